@@ -1,0 +1,1 @@
+"""Find, prove and fix JAX PRNG key misuse."""

@@ -1,0 +1,75 @@
+"""What a check returns: findings, with their places, fixes and verdicts."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["note", "warning", "error"]
+Applicability = Literal["safe", "unsafe"]
+Verdict = Literal["confirmed", "conditional", "refuted", "inconclusive"]
+
+
+@dataclass(frozen=True, order=True)
+class Position:
+    """A row and a column, both from 1. Columns count characters."""
+
+    row: int
+    column: int
+
+
+@dataclass(frozen=True)
+class Place:
+    """A stretch of a file, with its end excluded. In a notebook, rows count within `cell`, which starts at 1."""
+
+    filename: str
+    cell: int | None
+    location: Position
+    end_location: Position
+
+
+@dataclass(frozen=True)
+class Related(Place):
+    """Another site of a finding's fault."""
+
+    message: str
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Text to put in place of a stretch of the finding's own file. Line ends in `content` are always "\\n"."""
+
+    cell: int | None
+    location: Position
+    end_location: Position
+    content: str
+
+
+@dataclass(frozen=True)
+class Fix:
+    """Edits that go together. Two fixes may share an edit, such as an import, which is then made once."""
+
+    applicability: Applicability
+    message: str
+    edits: tuple[Edit, ...]
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """What happened when the finding's snippet was executed."""
+
+    verdict: Verdict
+    detail: str
+
+
+@dataclass(frozen=True)
+class Finding(Place):
+    """One fault. `label` is the few words that stand under its place in a source excerpt."""
+
+    code: str
+    name: str
+    severity: Severity
+    message: str
+    help: str
+    label: str = ""
+    related: tuple[Related, ...] = ()
+    fix: Fix | None = None
+    confirmation: Confirmation | None = None

@@ -1,0 +1,1 @@
+"""The reference PRNG and the snippet executor."""
