@@ -1,0 +1,1 @@
+"""Finding files and turning them into Python text: decoding, notebooks and noqa comments."""

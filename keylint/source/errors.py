@@ -1,0 +1,18 @@
+"""The two ways in which a file goes unchecked."""
+
+
+class SourceError(Exception):
+    """A file could not be checked. `offset` points into `Source.text`."""
+
+    def __init__(self, message: str, offset: int = 0) -> None:
+        super().__init__(message)
+        self.message = message
+        self.offset = offset
+
+
+class UnreadableError(SourceError):
+    """The file is missing, undecodable or not valid Python: KEY001."""
+
+
+class NotAnalysedError(SourceError):
+    """The file may well be valid, but it is past a limit or it met a fault: KEY002."""
