@@ -11,7 +11,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from flax import nnx
 from jax import lax, random
 from jax.experimental.random import stateful_rng
 
@@ -44,9 +43,9 @@ def same(first, second):
 
 
 def splits_inside(name, arguments):
-    jaxpr = str(jax.make_jaxpr(lambda key: getattr(random, name)(key, *arguments))(random.key(0)))
-    # The gamma family splits within one primitive, where a jaxpr does not show it.
-    return "random_split" in jaxpr or "random_gamma" in jaxpr
+    # Some samplers are one primitive in a jaxpr, so their split shows only once they are lowered.
+    lowered = jax.jit(lambda key: getattr(random, name)(key, *arguments)).lower(random.key(0))
+    return "threefry_split" in lowered.as_text(debug_info=True)
 
 
 def cases(**functions):
@@ -120,6 +119,8 @@ class TestDerivation:
             random.normal(random.split(random.key(0)))
 
     def test_an_nnx_stream_folds_in_a_count_that_advances(self):
+        # nnx imports private names of JAX, so it can lag behind the newest release.
+        nnx = pytest.importorskip("flax.nnx", exc_type=ImportError)
         rngs = nnx.Rngs(noise=random.key(3))
         assert all(same(rngs.noise(), random.fold_in(random.key(3), count)) for count in range(3))
 
