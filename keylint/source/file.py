@@ -69,6 +69,9 @@ class Source:
         """Whether a noqa comment, on the line at `offset` or for the whole file, covers the code."""
         return self._mentions_noqa and (self.comments.silence_file(code) or self.comments.silence_line(code, offset))
 
+    def silences_everywhere(self, code: str) -> bool:
+        return self._mentions_noqa and self.comments.silence_file(code)
+
     def _cell_at(self, offset: int) -> Cell | None:
         if not self.cells:
             return None

@@ -11,7 +11,7 @@ _REST = r"(?:\\\n|.)*"
 _TARGETS = r"[\w.,*()\[\] \t]++=[ \t]*+"
 _COMPOUND = r"(?:for|while|if|with|try|def|class|async)\b"
 _AUTOMAGICS = "cat|cd|conda|cp|env|load_ext|ls|matplotlib|mkdir|mv|pip|rm|run|timeit"
-# `%time` runs its statement once, as if it stood alone. `%timeit` repeats one on purpose, so it is hidden with the rest.
+# `%time` runs its statement once, as if it stood alone. `%timeit` repeats one on purpose, so it is hidden.
 _TIMED = re.compile(rf"[ \t]*+(?P<targets>{_TARGETS})?(?P<magic>%time[ \t]++)(?!{_COMPOUND})(?=[\w(\[])")
 _ESCAPE = re.compile(
     rf"""[ \t]*+ (?:

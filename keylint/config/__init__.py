@@ -1,0 +1,1 @@
+"""What to check and report, from `[tool.keylint]` and from flags."""

@@ -1,0 +1,47 @@
+"""Turning `select`, `extend-select` and `ignore` into a set of rule codes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from keylint.config.errors import unknown
+from keylint_rules import RULES
+
+ALL_CODES = frozenset(rule.code for rule in RULES)
+DEFAULT_CODES = frozenset(rule.code for rule in RULES if rule.on_by_default)
+# A file that went unchecked must not pass for a clean one, so only `ignore` switches these off.
+FILE_CODES = frozenset({"KEY001", "KEY002"})
+_CODE_BY_NAME = {rule.name: rule.code for rule in RULES}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """One layer of choices, from a file or from flags, as code prefixes."""
+
+    select: tuple[str, ...] | None = None
+    extend_select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+
+    def over(self, codes: frozenset[str]) -> frozenset[str]:
+        """Lay these choices over earlier ones. The longest prefix that fits a code decides, and `ignore` wins a tie."""
+        chosen = set(codes if self.select is None else codes & FILE_CODES)
+        choices = [(prefix, False) for prefix in (*(self.select or ()), *self.extend_select)]
+        choices += [(prefix, True) for prefix in self.ignore]
+        for prefix, ignored in sorted(choices):
+            fitting = {code for code in ALL_CODES if code.startswith(prefix)}
+            chosen = chosen - fitting if ignored else chosen | fitting
+        return frozenset(chosen)
+
+
+def prefixes(selectors: Iterable[str]) -> tuple[str, ...]:
+    """A selector is a code, the start of one, a rule's name or `ALL`."""
+    return tuple(map(_prefix, selectors))
+
+
+def _prefix(selector: str) -> str:
+    if selector == "ALL":
+        return ""
+    if selector.startswith("KEY") and any(code.startswith(selector) for code in ALL_CODES):
+        return selector
+    if selector in _CODE_BY_NAME:
+        return _CODE_BY_NAME[selector]
+    raise unknown("rule", selector, [*ALL_CODES, *_CODE_BY_NAME, "ALL"])

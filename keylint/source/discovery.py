@@ -1,0 +1,64 @@
+"""Finding the files to check under the paths that the user named."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from keylint.source import gitignore
+
+SUFFIXES = (".py", ".pyi", ".ipynb")
+SKIPPED_FOLDERS = frozenset(
+    {
+        *(".bzr", ".git", ".hg", ".svn"),
+        *(".direnv", ".eggs", ".nox", ".pyenv", ".tox", ".venv", "__pypackages__", "site-packages", "venv"),
+        *(".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".pytype", ".ruff_cache", "__pycache__"),
+        *("_build", "buck-out", "dist", "node_modules"),
+    }
+)
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+
+
+def find_files(paths: Iterable[Path], is_excluded: Callable[[Path], bool]) -> list[Path]:
+    """Absolute paths, sorted, one for each real file.
+
+    A path that cannot be read, such as a missing file or a closed folder, is listed too: reading it gives the cause.
+    """
+    found: set[Path] = set()
+    for path in (Path(os.path.abspath(path)) for path in paths):
+        found.update(_walk(path, is_excluded) if os.path.isdir(path) else [path])
+    by_target: dict[str, Path] = {}
+    for path in sorted(found, key=str):
+        target = os.path.realpath(path)
+        if target not in by_target or target == str(path):
+            by_target[target] = path
+    return sorted(by_target.values(), key=str)
+
+
+def _walk(top: Path, is_excluded: Callable[[Path], bool]) -> Iterator[Path]:
+    pending = [(top, gitignore.around(top))]
+    while pending:
+        folder, ignores = pending.pop()
+        try:
+            entries = list(os.scandir(folder))
+        except OSError:
+            yield folder
+            continue
+        if folder != top and any(entry.name in _ENVIRONMENT_MARKS for entry in entries):
+            continue
+        ignores = gitignore.entering(ignores, folder)
+        for entry in entries:
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if not (entry.name not in SKIPPED_FOLDERS if is_folder else _is_source_file(entry)):
+                continue
+            path = folder / entry.name
+            if gitignore.is_ignored(ignores, path, is_folder) or is_excluded(path):
+                continue
+            if is_folder:
+                pending.append((path, ignores))
+            else:
+                yield path
+
+
+def _is_source_file(entry: os.DirEntry[str]) -> bool:
+    # Opening a pipe would block, and a link that leads nowhere, such as an editor's lock file, holds no code.
+    return entry.name.endswith(SUFFIXES) and os.path.isfile(entry)
