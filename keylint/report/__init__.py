@@ -1,0 +1,1 @@
+"""Findings as text, one module an output format."""

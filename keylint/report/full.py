@@ -1,0 +1,62 @@
+"""The `full` format: each finding with its source, laid out like an error of rustc's."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+
+from keylint.findings import Finding
+from keylint.report.excerpt import Mark, marked_row
+from keylint.report.text import Palette, counted, footnotes, visible, where
+from keylint.source.file import Source
+
+Sources = Callable[[str], Source | None]
+_MAX_LISTED_ROWS = 5
+
+
+def render(findings: Sequence[Finding], sources: Sources, palette: Palette, fold_legacy: bool = True) -> str:
+    """KEY401 comes last, since there are often hundreds, and they would bury the bugs."""
+    legacy = [finding for finding in findings if finding.code == "KEY401"]
+    shown = [finding for finding in findings if finding.code != "KEY401"] + ([] if fold_legacy else legacy)
+    blocks = ["\n".join(_block(finding, sources, palette)) + "\n\n" for finding in shown]
+    if fold_legacy:
+        blocks += [_folded(list(in_file), palette) for _, in_file in groupby(legacy, lambda finding: finding.filename)]
+    return "".join(blocks)
+
+
+def _block(finding: Finding, sources: Sources, palette: Palette) -> Iterator[str]:
+    marks = [Mark(finding, "^", finding.severity, finding.label)]
+    marks += [Mark(site, "-", "frame", site.message) for site in finding.related]
+    margin = " " * max(2, *(len(str(mark.place.location.row)) for mark in marks))
+    heading = palette.paint(finding.severity, f"{finding.severity}[{finding.code}]")
+    yield f"{heading} {palette.paint('strong', visible(finding.message))}"
+
+    by_file: dict[tuple[str, int | None], list[Mark]] = {}
+    for mark in marks:
+        by_file.setdefault((mark.place.filename, mark.place.cell), []).append(mark)
+    for (filename, _), group in by_file.items():
+        arrow = "-->" if group[0].place is finding else ":::"
+        yield f"{margin}{palette.paint('frame', arrow)} {visible(where(group[0].place))}"
+        if source := sources(filename):
+            yield from _excerpt(source, group, margin, palette)
+
+    for title, text in footnotes(finding):
+        yield f"{margin} {palette.paint('frame', '=')} {palette.paint('strong', title)}: {visible(text)}"
+
+
+def _excerpt(source: Source, marks: list[Mark], margin: str, palette: Palette) -> Iterator[str]:
+    bar = f"{margin} {palette.paint('frame', '|')}"
+    yield bar
+    marks = sorted(marks, key=lambda mark: mark.place.location)
+    for row, on_row in groupby(marks, lambda mark: mark.place.location.row):
+        text, *underlines = marked_row(source.row_text(marks[0].place.cell, row), list(on_row), palette)
+        yield f"{palette.paint('frame', f'{row:>{len(margin)}} |')} {text}".rstrip()
+        yield from (f"{bar} {underline}" for underline in underlines)
+
+
+def _folded(findings: list[Finding], palette: Palette) -> str:
+    first = findings[0]
+    unit = "line" if first.cell is None else "cell"
+    numbers = list(dict.fromkeys(str(finding.cell or finding.location.row) for finding in findings))
+    listed = ", ".join(numbers[:_MAX_LISTED_ROWS]) + (", ..." if len(numbers) > _MAX_LISTED_ROWS else "")
+    heading = palette.paint(first.severity, f"{first.severity}[{first.code}]")
+    uses = f"{counted(len(findings), 'use')} of the legacy `PRNGKey`"
+    return f"{heading} {visible(first.filename)}: {uses} ({unit}{'s' if len(numbers) > 1 else ''} {listed})\n"

@@ -1,0 +1,75 @@
+"""Reading the `json` format back, for `--confirm-from`."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from keylint.findings import Finding, Place, Position, Related
+from keylint.rule import Rule
+
+T = TypeVar("T")
+_KINDS = {str: "a string", int: "a whole number from 1", dict: "an object", list: "an array"}
+
+
+class FindingsError(ValueError):
+    """The document is not an array of findings. The message says where it goes wrong."""
+
+
+def read_findings(data: bytes, rules: Mapping[str, Rule]) -> list[Finding]:
+    """Only `code`, `filename` and `location.row` are needed. Fixes and verdicts were about the old text, so they go."""
+    try:
+        items = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise FindingsError(f"not valid JSON: {error}") from error
+    if not isinstance(items, list):
+        raise FindingsError("expected an array of findings, as `--output-format json` prints")
+    findings = []
+    for number, item in enumerate(items, 1):
+        try:
+            findings.append(_finding(item, rules))
+        except FindingsError as error:
+            raise FindingsError(f"finding {number}: {error}") from error
+    return findings
+
+
+def _finding(item: Any, rules: Mapping[str, Rule]) -> Finding:
+    code = _field(item, "code", str)
+    if code not in rules:
+        raise FindingsError(f"unknown rule `{code}`")
+    rule, severity = rules[code], item.get("severity")
+    return Finding(
+        **vars(_place(item)),
+        code=code,
+        name=rule.name,
+        severity=severity if severity in ("note", "warning", "error") else rule.severity,
+        message=_field(item, "message", str, rule.summary),
+        help=_field(item, "help", str, ""),
+        label=_field(item, "label", str, ""),
+        related=tuple(
+            Related(**vars(_place(site)), message=_field(site, "message", str, ""))
+            for site in _field(item, "related", list, [])
+        ),
+    )
+
+
+def _place(item: Any) -> Place:
+    filename, start = _field(item, "filename", str), _field(item, "location", dict)
+    if "\0" in filename:
+        raise FindingsError("`filename` holds a null character")
+    cell = None if item.get("cell") is None else _field(item, "cell", int)
+    return Place(filename, cell, _position(start), _position(_field(item, "end_location", dict, start)))
+
+
+def _position(item: Any) -> Position:
+    return Position(_field(item, "row", int), _field(item, "column", int, 1))
+
+
+def _field(item: Any, name: str, kind: type[T], default: T | None = None) -> T:
+    if not isinstance(item, dict):
+        raise FindingsError(f"expected an object with `{name}`")
+    value: Any = default if item.get(name) is None else item[name]
+    if value is None:
+        raise FindingsError(f"`{name}` is missing")
+    if type(value) is not kind or (isinstance(value, int) and value < 1):
+        raise FindingsError(f"`{name}` must be {_KINDS[kind]}")
+    return value

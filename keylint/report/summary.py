@@ -1,0 +1,56 @@
+"""The closing lines of a run."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from keylint.findings import Finding, Verdict
+from keylint.report.text import counted
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What a run did. `findings` are those left after it, or that would be left if it was only a `preview`."""
+
+    findings: Sequence[Finding]
+    files: int
+    left_in_tests: int = 0
+    remedy: Literal["fix", "noqa"] | None = None
+    preview: bool = False
+    mended: int = 0
+    mended_files: int = 0
+
+
+def render(tally: Tally) -> str:
+    return "".join(f"{line}\n" for line in _lines(tally))
+
+
+def _lines(tally: Tally) -> Iterator[str]:
+    if tally.remedy:
+        done, planned = ("Fixed", "Would fix") if tally.remedy == "fix" else ("Silenced", "Would silence")
+        files = f" in {counted(tally.mended_files, 'file')}" if tally.mended else ""
+        yield f"{planned if tally.preview else done} {counted(tally.mended, 'finding')}{files}."
+    yield _totals(tally)
+    if tally.findings and (tally.remedy == "fix" or any(finding.fix for finding in tally.findings)):
+        yield _cures(tally.findings)
+    verdicts = Counter(finding.confirmation.verdict for finding in tally.findings if finding.confirmation)
+    if verdicts:
+        yield f"Verdicts: {', '.join(f'{verdicts[v]} {v}' for v in get_args(Verdict) if verdicts[v])}."
+
+
+def _totals(tally: Tally) -> str:
+    severities = Counter(finding.severity for finding in tally.findings)
+    found = ", ".join(counted(severities[level], level) for level in ("error", "warning", "note") if severities[level])
+    left = (" would be left" if tally.preview else " left") if tally.mended else ""
+    line = f"Checked {counted(tally.files, 'file')}: {found or 'no findings'}{left}."
+    if tally.left_in_tests:
+        line += f" Left out {counted(tally.left_in_tests, 'finding')} in test functions (see --include-tests)."
+    return line
+
+
+def _cures(findings: Sequence[Finding]) -> str:
+    tiers = Counter(finding.fix.applicability if finding.fix else "none" for finding in findings)
+    cures = {"safe": "--fix", "unsafe": "--fix --unsafe-fixes", "none": "a person"}
+    needs = (f"{tiers[t]} {'needs' if tiers[t] == 1 else 'need'} {cure}" for t, cure in cures.items() if tiers[t])
+    return f"Of these, {', '.join(needs)}."
