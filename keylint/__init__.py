@@ -1,1 +1,33 @@
 """Find, prove and fix JAX PRNG key misuse."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from keylint.findings import Finding
+
+__all__ = ["Finding", "check_paths", "check_source"]
+
+# The rules import this package, so what needs the rules is imported on the first call.
+
+
+def check_source(text: str, filename: str | os.PathLike[str] = "-") -> list[Finding]:
+    """Check text as if it were the file `filename`, which need not exist. For an `.ipynb`, the text is its JSON.
+
+    The nearest `[tool.keylint]` applies, and a mistake in it raises `ValueError`. A fault in the text is a finding.
+    """
+    from keylint.config.lookup import Configuration
+    from keylint.run.check import check_text
+
+    path = Path(os.path.abspath(filename))
+    return list(check_text(text, path, Configuration().settings_in(path.parent)).findings)
+
+
+def check_paths(paths: Iterable[str | os.PathLike[str]]) -> list[Finding]:
+    """Check files and folders as the command does, but in this process, since a fork hangs once JAX has run."""
+    from keylint.config.lookup import Configuration
+    from keylint.run.check import in_order
+    from keylint.run.tasks import perform, plan
+
+    named = [Path(paths)] if isinstance(paths, str | os.PathLike) else map(Path, paths)
+    return in_order(finding for task in plan(named, Configuration()) for finding in perform(task).checked.findings)

@@ -1,0 +1,85 @@
+"""Performing many tasks, and writing their changes."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from keylint.fix.errors import FixError
+from keylint.run.check import Checked, unchecked
+from keylint.run.tasks import Outcome, Task, perform
+from keylint.source.errors import NotAnalysedError
+
+# Each worker imports the parser for itself, which takes as long as checking a few files.
+_FILES_WORTH_A_WORKER = 4
+_MAX_ROUNDS = 10
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a file stands at the end of a run. `mended` counts the findings that went away."""
+
+    task: Task
+    checked: Checked
+    mended: int = 0
+    failure: str | None = None
+
+
+def perform_all(tasks: Sequence[Task], jobs: int, on_done: Callable[[], object]) -> list[Outcome]:
+    jobs = min(jobs, len(tasks) // _FILES_WORTH_A_WORKER)
+    outcomes: dict[int, Outcome] = {}
+    if jobs <= 1:
+        for index, task in enumerate(tasks):
+            outcomes[index] = perform(task)
+            on_done()
+        return list(outcomes.values())
+
+    from keylint.run.workers import Death, in_workers
+
+    with closing(in_workers(perform, tasks, jobs)) as finished:
+        for index, outcome in finished:
+            if isinstance(outcome, Death):
+                error = NotAnalysedError(f"the process that was checking this file died: {outcome.cause}")
+                outcome = Outcome(unchecked(tasks[index].path, tasks[index].settings, error))
+            outcomes[index] = outcome
+            on_done()
+    return [outcomes[index] for index in range(len(tasks))]
+
+
+def settle(tasks: Sequence[Task], perform_round: Callable[[Sequence[Task]], list[Outcome]]) -> list[Result]:
+    """Perform the tasks and write their changes, until a round changes nothing.
+
+    The analysis reads imported modules from disk. So nothing is written until a whole round is done, which makes the
+    result the same in any order, and files that still have findings are looked at again once others have changed.
+    """
+    results = {task.path: Result(task, Checked()) for task in tasks}
+    for _ in range(_MAX_ROUNDS):
+        written = set()
+        for task, outcome in zip(tasks, perform_round(tasks), strict=True):
+            earlier = results[task.path].mended
+            result = _write(task, outcome)
+            results[task.path] = replace(result, mended=earlier + result.mended)
+            if result.mended:
+                written.add(task.path)
+        unsettled = (result.task for result in results.values() if result.checked.findings and not result.failure)
+        tasks = [task for task in unsettled if len(written) > (task.path in written)]
+        if not tasks:
+            break
+    return list(results.values())
+
+
+def once_changed(task: Task, outcome: Outcome) -> Result:
+    """How the file stands once its change, if it has one, is made."""
+    if outcome.change:
+        return Result(task, outcome.change.remaining, outcome.change.count)
+    return Result(task, outcome.checked, failure=outcome.failure)
+
+
+def _write(task: Task, outcome: Outcome) -> Result:
+    if outcome.change:
+        from keylint.fix.write import replace_contents
+
+        try:
+            replace_contents(task.path, outcome.change.before, outcome.change.after)
+        except FixError as error:
+            return Result(task, outcome.checked, failure=str(error))
+    return once_changed(task, outcome)

@@ -1,0 +1,112 @@
+"""Checking one source under its settings. Whatever goes wrong becomes a finding."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from keylint.config.selection import FILE_CODES
+from keylint.config.settings import Settings
+from keylint.engine import analyse, concerns_keys
+from keylint.findings import Finding, Place, Position
+from keylint.source.errors import NotAnalysedError, SourceError, UnreadableError
+from keylint.source.file import Source, display_name, source_from_text
+from keylint.source.magics import blank
+from keylint.syntax.parse import check_syntax
+from keylint_rules import RULES
+
+_RULE_BY_CODE = {rule.code: rule for rule in RULES}
+_HELP = {
+    "KEY001": "nothing here was checked; mend it, or exclude the file",
+    "KEY002": "nothing here was checked; see `keylint --explain KEY002`",
+}
+
+
+@dataclass(frozen=True)
+class Checked:
+    """The findings to report, how many more were left out in test functions, and the text that they point into."""
+
+    findings: tuple[Finding, ...] = ()
+    left_in_tests: int = 0
+    source: Source | None = None
+
+
+def check(source: Source, settings: Settings, line_noqa: bool = True) -> Checked:
+    """`line_noqa=False` leaves the comments on single lines to the caller, as flake8 wants."""
+    codes = settings.codes_for(source.path)
+    shortcuts = os.environ.get("KEYLINT_NO_SHORTCUTS") != "1"
+    if shortcuts and source.is_notebook and not concerns_keys(source):
+        return Checked()
+    source, errors = without_broken_cells(source)
+    findings: list[Finding] = []
+    in_tests: list[Finding] = []
+    try:
+        analysis = analyse(source, RULES, codes, settings.custom, shortcuts)
+        findings, in_tests = list(analysis.findings), list(analysis.in_tests)
+    except Exception as error:
+        errors.append(as_source_error(error))
+    findings += [_file_finding(source.place(error.offset, error.offset + 1), error) for error in errors]
+
+    def is_reported(finding: Finding) -> bool:
+        if finding.code not in codes:
+            return False
+        # A comment about one line must not hide that the whole file went unchecked.
+        if not line_noqa or finding.code in FILE_CODES:
+            return not source.silences_everywhere(finding.code)
+        return not source.silences(finding.code, source.offset(finding.cell, finding.location))
+
+    findings, in_tests = list(filter(is_reported, findings)), list(filter(is_reported, in_tests))
+    if settings.include_tests:
+        findings, in_tests = findings + in_tests, []
+    return Checked(tuple(in_order(findings)), len(in_tests), source)
+
+
+def check_text(text: str, path: Path, settings: Settings, line_noqa: bool = True) -> Checked:
+    try:
+        return check(source_from_text(text, path), settings, line_noqa)
+    except Exception as error:
+        return unchecked(path, settings, error)
+
+
+def unchecked(path: Path, settings: Settings, error: Exception) -> Checked:
+    """The result for a file that gave no text to check."""
+    start = Position(1, 1)
+    finding = _file_finding(Place(display_name(path), None, start, start), as_source_error(error))
+    return Checked((finding,) if finding.code in settings.codes_for(path) else ())
+
+
+def without_broken_cells(source: Source) -> tuple[Source, list[SourceError]]:
+    """Blank each notebook cell that does not parse, so that it does not hide the others."""
+    parts, errors = [], []
+    for cell in source.cells:
+        code = source.text[cell.header : cell.end]
+        try:
+            check_syntax(code)
+        except Exception as error:
+            cause = as_source_error(error)
+            errors.append(type(cause)(cause.message, cell.header + min(cause.offset, len(code) - 1)))
+            code = blank(code)
+        parts.append(code)
+    return replace(source, text="".join(parts)) if errors else source, errors
+
+
+def as_source_error(error: Exception) -> SourceError:
+    if isinstance(error, SourceError):
+        return error
+    return NotAnalysedError(f"keylint failed on this file with {type(error).__name__}: {error}".removesuffix(": "))
+
+
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (finding.filename, finding.cell or 0, finding.location, finding.code))
+
+
+def _file_finding(place: Place, error: SourceError) -> Finding:
+    rule = _RULE_BY_CODE["KEY001" if isinstance(error, UnreadableError) else "KEY002"]
+    return Finding(
+        **vars(place),
+        code=rule.code,
+        name=rule.name,
+        severity=rule.severity,
+        message=error.message,
+        help=_HELP[rule.code],
+    )

@@ -1,0 +1,65 @@
+"""Changing one file's bytes in memory, pass after pass, until nothing more can be changed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from keylint.config.selection import FILE_CODES
+from keylint.config.settings import Settings
+from keylint.findings import Fix
+from keylint.fix.choose import compatible
+from keylint.fix.errors import FixError
+from keylint.fix.noqa import noqa_fixes
+from keylint.fix.splice import apply_edits
+from keylint.run.check import Checked, check, without_broken_cells
+from keylint.source.errors import SourceError
+from keylint.source.file import Source, source_from_bytes
+from keylint.syntax.parse import check_syntax
+
+Remedy = Literal["fix", "noqa"]
+MAX_PASSES = 50
+
+
+@dataclass(frozen=True)
+class Change:
+    """New bytes for a file, not yet written. `count` findings go away, and `remaining` is what is reported then."""
+
+    before: bytes
+    after: bytes
+    count: int
+    remaining: Checked
+
+
+def mend(data: bytes, path: Path, settings: Settings, checked: Checked, remedy: Remedy) -> Change | None:
+    """`checked` is the result for `data`. Raises `FixError` if the fixes break the code or never settle."""
+    after, total = data, 0
+    for _ in range(MAX_PASSES):
+        edits, count = compatible(_fixes(checked, settings, remedy))
+        if not edits:
+            return Change(data, after, total, checked) if after != data else None
+        source = source_from_bytes(after, path)
+        after, total = apply_edits(after, path, edits), total + count
+        checked = check(_parsed_again(source, after), settings)
+    raise FixError(f"the fixes had not settled after {MAX_PASSES} passes, which is a fault in keylint")
+
+
+def _fixes(checked: Checked, settings: Settings, remedy: Remedy) -> list[Fix]:
+    findings = [finding for finding in checked.findings if finding.code not in FILE_CODES]
+    if remedy == "noqa":
+        return noqa_fixes(checked.source, findings) if checked.source and findings else []
+    # The KEY4xx fixes share edits to imports that assume all of them, so none may lose its turn to another rule's fix.
+    findings.sort(key=lambda finding: not finding.code.startswith("KEY4"))
+    fixes = (finding.fix for finding in findings if finding.fix)
+    return [fix for fix in fixes if fix.applicability == "safe" or settings.unsafe_fixes]
+
+
+def _parsed_again(old: Source, data: bytes) -> Source:
+    try:
+        new = source_from_bytes(data, old.path)
+        if not new.is_notebook:
+            check_syntax(new.text)
+        elif len(errors := without_broken_cells(new)[1]) > len(without_broken_cells(old)[1]):
+            raise errors[0]
+    except SourceError as error:
+        raise FixError(f"the result would not parse: {error.message}") from error
+    return new

@@ -1,0 +1,66 @@
+"""A run as one task a file: planning the tasks, and performing one without touching the disk's contents."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from keylint.config.lookup import Configuration
+from keylint.config.settings import Settings
+from keylint.fix.errors import FixError
+from keylint.run.check import Checked, check, unchecked
+from keylint.run.mend import Change, Remedy, mend
+from keylint.source.discovery import find_files
+from keylint.source.file import read_bytes, source_from_bytes
+
+
+@dataclass(frozen=True)
+class Task:
+    """`data` stands for the file's contents when they came from standard input."""
+
+    path: Path
+    settings: Settings
+    remedy: Remedy | None = None
+    data: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`checked` is about the file as it is. `failure` says why a change was given up."""
+
+    checked: Checked
+    change: Change | None = None
+    failure: str | None = None
+
+
+def plan(paths: Iterable[Path], configuration: Configuration, remedy: Remedy | None = None) -> list[Task]:
+    def is_excluded(path: Path) -> bool:
+        settings = configuration.settings_in(path.parent)
+        return settings.exclude.match(path) or settings.extend_exclude.match(path)
+
+    named = (path for path in paths if not is_forced_out(Path(os.path.abspath(path)), configuration))
+    return [Task(path, configuration.settings_in(path.parent), remedy) for path in find_files(named, is_excluded)]
+
+
+def is_forced_out(path: Path, configuration: Configuration) -> bool:
+    """A path that the user named is checked even if it is excluded, unless `force-exclude` is on."""
+    settings = configuration.settings_in(path if os.path.isdir(path) else path.parent)
+    return settings.force_exclude and path != Path.cwd() and settings.excludes(path)
+
+
+def perform(task: Task) -> Outcome:
+    try:
+        data = read_bytes(task.path) if task.data is None else task.data
+        checked = check(source_from_bytes(data, task.path), task.settings)
+    except Exception as error:
+        return Outcome(unchecked(task.path, task.settings, error))
+    if not checked.findings:
+        return Outcome(replace(checked, source=None))
+    if not task.remedy:
+        return Outcome(checked)
+    try:
+        return Outcome(checked, mend(data, task.path, task.settings, checked, task.remedy))
+    except FixError as error:
+        return Outcome(checked, failure=str(error))
+    except Exception as error:
+        return Outcome(checked, failure=f"keylint failed with {type(error).__name__}: {error}")

@@ -1,0 +1,93 @@
+"""Sharing work between processes, any of which may die.
+
+The standard pools hang or give up when a worker dies, and deal neighbouring items to different workers. Here a death
+costs one item, and each worker keeps to a stretch of neighbours, which tend to import the modules that it has cached.
+"""
+
+import multiprocessing
+import signal
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Death:
+    """Stands for the result of the item that a worker held when it died."""
+
+    cause: str
+
+
+@dataclass(frozen=True)
+class _Worker:
+    process: multiprocessing.Process
+    connection: Connection
+    stretch: deque[int]
+
+
+def in_workers(
+    work: Callable[[Item], Result], items: Sequence[Item], jobs: int
+) -> Generator[tuple[int, Result | Death], None, None]:
+    """Yield each item's index with its result, as they finish. Closing the generator ends the workers."""
+    stretches = [deque(range(len(items) * job // jobs, len(items) * (job + 1) // jobs)) for job in range(jobs)]
+    workers: list[_Worker] = []
+    busy: dict[object, tuple[_Worker, int]] = {}
+
+    def start(stretch: deque[int]) -> _Worker:
+        ours, theirs = multiprocessing.Pipe()
+        process = multiprocessing.Process(target=_serve, args=(theirs, work, items), daemon=True)
+        process.start()
+        theirs.close()
+        workers.append(_Worker(process, ours, stretch))
+        return workers[-1]
+
+    def feed(worker: _Worker) -> None:
+        if not worker.stretch:
+            longest = max(stretches, key=len)
+            worker.stretch.extendleft([longest.pop() for _ in range((len(longest) + 1) // 2)])
+        if worker.stretch:
+            busy[worker.connection] = worker, worker.stretch.popleft()
+            with suppress(OSError):  # If it has died, reading from it says so.
+                worker.connection.send(busy[worker.connection][1])
+
+    try:
+        for stretch in stretches:
+            feed(start(stretch))
+        while busy:
+            for connection in wait([worker.connection for worker, _ in busy.values()]):
+                worker, index = busy.pop(connection)
+                try:
+                    result = worker.connection.recv()
+                except (EOFError, OSError):
+                    result = _death(worker)
+                    worker = start(worker.stretch)
+                feed(worker)
+                yield index, result
+    finally:
+        for worker in workers:
+            worker.process.kill()
+        for worker in workers:
+            worker.process.join()
+            worker.connection.close()
+
+
+def _serve(connection: Connection, work: Callable[[Item], Result], items: Sequence[Item]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and the parent answers for all.
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    with suppress(EOFError, OSError):
+        while parent.sentinel not in wait([connection, parent.sentinel]):
+            connection.send(work(items[connection.recv()]))
+
+
+def _death(worker: _Worker) -> Death:
+    worker.process.join()
+    worker.connection.close()
+    status = worker.process.exitcode or 0
+    return Death(signal.strsignal(-status) or f"signal {-status}" if status < 0 else f"exit status {status}")
