@@ -4,16 +4,19 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+    from pathspec import PathSpec
 
 
 @dataclass(frozen=True)
 class IgnoreFile:
+    """`GitIgnoreSpec` lets `*` outrank a later `!*/`, which suits files only. For folders the last match wins."""
+
     folder: Path
-    patterns: "GitIgnoreSpec"
+    for_files: "PathSpec[Any]"
+    for_folders: "PathSpec[Any]"
 
 
 Ignores = tuple[IgnoreFile, ...]
@@ -22,10 +25,10 @@ Ignores = tuple[IgnoreFile, ...]
 def is_ignored(ignores: Ignores, path: Path, is_folder: bool) -> bool:
     """The innermost file that has a say on the path decides."""
     for file in reversed(ignores):
-        relative = path.relative_to(file.folder).as_posix() + ("/" if is_folder else "")
-        verdict = file.patterns.check_file(relative).include
-        if verdict is not None:
-            return verdict
+        relative = path.relative_to(file.folder).as_posix()
+        verdict = file.for_folders.check_file(relative + "/") if is_folder else file.for_files.check_file(relative)
+        if verdict.include is not None:
+            return verdict.include
     return False
 
 
@@ -51,11 +54,13 @@ def _read(path: Path, folder: Path) -> Ignores:
         lines = path.read_text("utf-8-sig", "surrogateescape").split("\n")
     except OSError:
         return ()
-    from pathspec import GitIgnoreSpec
+    from pathspec import GitIgnoreSpec, PathSpec
 
     well_formed = []
     for line in lines:
         with suppress(ValueError):  # Git skips a malformed pattern too.
             GitIgnoreSpec.from_lines([line])
-            well_formed.append(line)
-    return (IgnoreFile(folder, GitIgnoreSpec.from_lines(well_formed)),)
+            # `data/**` ignores what is in the folder. pathspec takes the folder too, which would defeat a later `!`.
+            well_formed.append(line + "/*" if line.endswith("/**") else line)
+    for_files = GitIgnoreSpec.from_lines(well_formed)
+    return (IgnoreFile(folder, for_files, PathSpec(for_files.patterns)),)

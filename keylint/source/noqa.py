@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from keylint.source.lines import Line, lines
 
-_CODE = r"(?:[A-Z]+[0-9]+|KEY)\b"
+_CODE = r"(?:[A-Z]+[0-9]+|KEY)(?![\w-])"
 _DIRECTIVE = rf"noqa\b(?:(?P<colon>\s*:)(?:\s*(?P<codes>{_CODE}(?:[,\s]+{_CODE})*))?)?"
 LINE_DIRECTIVE = re.compile(rf"#\s*{_DIRECTIVE}", re.IGNORECASE)
 _FILE_DIRECTIVE = re.compile(rf"#\s*keylint\s*:\s*{_DIRECTIVE}", re.IGNORECASE)
