@@ -1,0 +1,115 @@
+"""`--fix`, `--diff` and `--add-noqa` from the command line."""
+
+import os
+import resource
+import shutil
+
+import pytest
+
+SEEDS = "import jax\n\n\ndef keys(seed, n):\n    return [jax.random.PRNGKey(seed + i) for i in range(n)]\n"
+AWKWARD = {
+    "bom.py": "\ufeffimport jax\r\né = jax.random.normal(jax.random.PRNGKey(0))  # é\r\n".encode(),
+    "latin é.py": "# coding: latin-1\nimport jax\né = jax.random.normal(jax.random.PRNGKey(0))".encode("latin-1"),
+    "carriage return.py": b"import jax\rx = jax.random.normal(jax.random.PRNGKey(0))\r",
+    'sub/"feed".py': b"import jax\n\x0c\ntry:\n\tjax.random.normal( jax.random.PRNGKey (0) )\nexcept E :\n\tpass\n",
+}
+
+
+def migrated(data):
+    return data.replace(b"PRNGKey", b"key")
+
+
+def test_no_other_byte_changes_and_a_second_run_changes_none(cli, write):
+    paths = {write(name, data): data for name, data in AWKWARD.items()}
+    for summary in ("Fixed 4 findings in 4 files.", "Fixed 0 findings."):
+        assert summary in cli("--fix").err
+        assert {path: path.read_bytes() for path in paths} == {path: migrated(data) for path, data in paths.items()}
+
+
+def test_git_applies_the_diff(cli, write, shell, notebook, legacy):
+    files = {**AWKWARD, "a.ipynb": notebook(legacy).encode()}
+    paths = {write(name, data): data for name, data in files.items()}
+    write("change.patch", cli("--diff").raw)
+    assert {path: path.read_bytes() for path in paths} == paths
+    assert shell("git", "apply", "change.patch").status == 0
+    assert {path: path.read_bytes() for path in paths} == {path: migrated(data) for path, data in paths.items()}
+
+
+def test_a_notebook_changes_only_in_the_edited_lines(cli, write, notebook, legacy):
+    before = notebook("md:Call `jax.random.PRNGKey`, é.", "!pip install jax", "x = (", "%%time\n" + legacy)
+    path = write("a.ipynb", before)
+    cli("--fix")
+    assert path.read_text() == before.replace("PRNGKey(0)", "key(0)")
+
+
+@pytest.mark.parametrize("flags", [[], ["--unsafe-fixes"]])
+def test_a_second_run_changes_no_fixture(cli, project, checkout, flags):
+    shutil.copytree(checkout / "fixtures", project / "fixtures")
+    first = cli("--fix", *flags)
+    assert first.status != 2 and "Fixed 0" not in first.err
+    assert cli("--diff", *flags).out == ""
+
+
+def test_fixes_that_change_numbers_need_their_flag(cli, write, found):
+    path = write("a.py", SEEDS)
+    assert "1 needs --fix --unsafe-fixes" in cli("--fix").err
+    assert "seed + i" in path.read_text()
+    assert cli("--fix", "--unsafe-fixes").status == 0
+    assert "fold_in" in path.read_text() and found() == []
+
+
+def test_a_suppressed_or_unselected_finding_is_not_fixed(cli, write, legacy):
+    silenced = legacy.replace("(2,))", "(2,))  # noqa: KEY401")
+    paths = [write("a.py", silenced), write("b.py", legacy)]
+    cli("--fix", "a.py")
+    cli("--fix", "--ignore=KEY401", "b.py")
+    assert [path.read_text() for path in paths] == [silenced, legacy]
+
+
+def test_standard_input_always_comes_back(cli, legacy, reuse):
+    assert cli("--fix", "-", stdin=legacy).raw == migrated(legacy.encode())
+    for unchanged in (reuse.encode(), legacy.encode() + b"(", b"\xff", b""):
+        assert cli("--fix", "-", stdin=unchanged).raw == unchanged
+    assert "KEY101" in cli("--fix", "-", stdin=reuse).err
+    assert cli("--fix", "--stdin-filename=a.py", "--exclude=a.py", "--force-exclude", stdin=legacy).out == legacy
+
+
+def test_a_read_only_file_is_left_and_the_rest_are_fixed(cli, write, legacy):
+    locked, other = write("a.py", legacy), write("b.py", legacy)
+    locked.chmod(0o444)
+    run = cli("--fix")
+    assert run.status == 2 and "a.py was left as it was: it is read-only" in run.err
+    assert locked.read_text() == legacy != other.read_text()
+
+
+def test_a_write_that_runs_out_of_room_leaves_the_file(shell, write, legacy):
+    path = write("a.py", legacy)
+    limit = f"import os, resource; resource.setrlimit({resource.RLIMIT_FSIZE}, (10, 10)); "
+    run = shell("python", "-Bc", limit + "from keylint.cli import main; raise SystemExit(main(['--fix']))")
+    assert run.status == 2 and "a.py was left as it was" in run.err
+    assert (path.read_text(), os.listdir()) == (legacy, ["a.py"])
+
+
+@pytest.mark.parametrize(
+    ("ending", "silenced"),
+    [
+        ("", "  # noqa: KEY101"),
+        ("  # why", "  # why  # noqa: KEY101"),
+        ("  # noqa: E501 long", "  # noqa: E501, KEY101 long"),
+        (" + \\\n        1", " + \\\n        1  # noqa: KEY101"),
+        (" + len('''\n''')", " + len('''\n''')  # noqa: KEY101"),
+    ],
+)
+def test_add_noqa(cli, write, found, reuse, ending, silenced):
+    template = reuse.replace("uniform(key, (2,))", "uniform(key, (2,)){}")
+    path = write("a.py", template.format(ending))
+    run = cli("--add-noqa")
+    assert run.status == 0 and "Silenced 1 finding in 1 file." in run.err
+    assert path.read_text() == template.format(silenced)
+    assert found() == []
+
+
+def test_add_noqa_in_a_notebook_lists_a_line_s_codes_together(cli, write, notebook):
+    path = write("a.ipynb", notebook("md:text", SEEDS.rstrip()))
+    cli("--add-noqa")
+    assert path.read_text() == notebook("md:text", SEEDS.rstrip() + "  # noqa: KEY301, KEY401")
