@@ -1,0 +1,183 @@
+"""Where a run starts, and how that function is called."""
+
+import ast
+import re
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
+from types import GeneratorType
+
+from keylint_runtime.claims import Site
+from keylint_runtime.executor.bindings import Definition, own_statements, positional
+from keylint_runtime.executor.calls import UNKNOWN_KEYWORDS, call, finish
+from keylint_runtime.executor.definitions import define_class, define_function
+from keylint_runtime.executor.elements import unpack
+from keylint_runtime.executor.events import Step
+from keylint_runtime.executor.expressions import make_function
+from keylint_runtime.executor.imports import module_scope
+from keylint_runtime.executor.objects import (
+    Class,
+    Descriptor,
+    Partial,
+    Transformed,
+    bind_member,
+    open_parameters,
+    underlying,
+)
+from keylint_runtime.executor.project import File
+from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.scopes import Scope
+from keylint_runtime.executor.statements import execute, note_reached
+from keylint_runtime.executor.unknowns import enclosing_scope, unknown_argument, unknown_self
+from keylint_runtime.executor.values import FEW, Value
+
+Nesting = tuple[Definition | ast.ClassDef, ...]
+PROCESS_PARAMETER = re.compile(r"(process|host|proc)_?(index|idx|id)\b")
+_MAX_LEFTOVERS = 8
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A function by the definitions that lead to it, or a module's own code if there are none."""
+
+    file: File
+    nesting: Nesting = ()
+
+    def holds(self, site: Site) -> bool:
+        return site.path == self.file.path and (not self.nesting or _spans(self.nesting[-1], site.row))
+
+
+def _spans(node: Definition | ast.ClassDef, row: int) -> bool:
+    return min(part.lineno for part in (node, *node.decorator_list)) <= row <= (node.end_lineno or 0)
+
+
+@cache
+def _definitions(node: ast.Module | Definition | ast.ClassDef) -> list[Definition | ast.ClassDef]:
+    return [inner for inner in own_statements(node.body) if isinstance(inner, Definition | ast.ClassDef)]
+
+
+def entries_around(file: File, row: int) -> list[Entry]:
+    """The functions that hold a row, from the inside out, or else the module."""
+    nesting: Nesting = ()
+    while inner := next((d for d in _definitions(nesting[-1] if nesting else file.tree) if _spans(d, row)), None):
+        nesting = (*nesting, inner)
+    ends = [end for end in range(len(nesting), 0, -1) if isinstance(nesting[end - 1], Definition)]
+    return [Entry(file, nesting[:end]) for end in ends] or [Entry(file)]
+
+
+def callers(entry: Entry) -> list[Entry]:
+    """The code in the same file that mentions an entry's name."""
+    name = entry.nesting[-1].name if entry.nesting else None
+    mentions = (n for n in ast.walk(entry.file.tree) if isinstance(n, ast.Name | ast.Attribute))
+    rows = sorted(node.lineno for node in mentions if (node.id if isinstance(node, ast.Name) else node.attr) == name)
+    return list(dict.fromkeys(entries_around(entry.file, row)[0] for row in rows))
+
+
+def enter(run: Run, entry: Entry) -> None:
+    """Run the entry, and then whatever it made but did not call on the way to a site."""
+    run.stop_before = _after_the_sites(run, entry)
+    if entry.nesting:
+        _call_with_unknowns(run, entry.file, _define(run, entry))
+    else:
+        scope = run.modules[entry.file.path] = Scope(entry.file, entry.file.tree, names={"__name__": "__main__"})
+        finish(execute(run, entry.file.tree.body, scope))
+    for _ in range(_MAX_LEFTOVERS):
+        waiting = [callee for callee in run.uncalled if _is_waiting(run, callee)]
+        if not waiting:
+            return
+        _call_with_unknowns(run, entry.file, waiting[-1])
+
+
+def _after_the_sites(run: Run, entry: Entry) -> ast.stmt | None:
+    """Where the entry can stop, if its sites are in its own code. One in a closure may run at any time."""
+    rows = [site.row for site in run.claim.sites if entry.holds(site)]
+    homes = [entries_around(entry.file, row)[0] for row in rows]
+    if run.scenario.follows_keys or not entry.holds(run.claim.primary) or any(home != entry for home in homes):
+        return None
+    body = entry.nesting[-1].body if entry.nesting else entry.file.tree.body
+    earlier = [statement for statement in body if statement.lineno <= max(rows)]
+    lambdas = (node for statement in earlier for node in ast.walk(statement) if isinstance(node, ast.Lambda))
+    if len(rows) < 2 or any(run.named_rows(entry.file, node) for node in lambdas):
+        return None
+    return next(iter(body[len(earlier) :]), None)
+
+
+def _is_waiting(run: Run, callee: Value) -> bool:
+    function = underlying(callee)
+    if isinstance(callee, Transformed):
+        return True
+    # A method that holds a site is an entry of its own.
+    is_method = function is not None and isinstance(function.scope.node, ast.ClassDef)
+    return function is not None and function.node not in run.entered and not (is_method and callee is function)
+
+
+def _define(run: Run, entry: Entry) -> Value:
+    """The entry with its decorators, in scopes that stand in for the functions and classes around it."""
+    scope = module_scope(run, entry.file)
+    for node in entry.nesting[:-1]:
+        with run.set_aside():
+            if isinstance(node, ast.ClassDef):
+                cls = scope.get(run, node.name)
+                if not (isinstance(cls, Class) and cls.scope and cls.scope.node is node):
+                    cls = define_class(run, node, scope)
+                assert cls.scope
+                scope = cls.scope
+            else:
+                scope = enclosing_scope(run, make_function(run, node, scope), _receiver(node, scope))
+    node = entry.nesting[-1]
+    assert isinstance(node, Definition)
+    note_reached(run, node, scope)
+    callee = define_function(run, node, scope)
+    if not isinstance(scope.node, ast.ClassDef):
+        return callee
+    if isinstance(callee, Descriptor) and callee.kind == "property":
+        callee = callee.function
+    return bind_member(callee, unknown_self(scope.owner), scope.owner)
+
+
+def _receiver(node: Definition, scope: Scope) -> Value:
+    decorators = {getattr(decorator, "id", None) for decorator in node.decorator_list}
+    if not isinstance(scope.node, ast.ClassDef) or "staticmethod" in decorators:
+        return None
+    return scope.owner if "classmethod" in decorators else unknown_self(scope.owner)
+
+
+def _call_with_unknowns(run: Run, file: File, callee: Value) -> None:
+    step = Step(file, 0, 0, run.serial(), "call")
+    for index in range(2 if run.scenario.twice or run.scenario.two_processes else 1):
+        run.process = index if run.scenario.two_processes else 0
+        args, kwargs = _unknown_arguments(run, callee, index)
+        with run.inside(replace(step, index=index)):
+            result = call(run, callee, args, kwargs)
+            if isinstance(result, GeneratorType):
+                list(islice(result, FEW))
+
+
+def _unknown_arguments(run: Run, callee: Value, index: int) -> tuple[list[Value], dict[str, Value]]:
+    function = underlying(callee)
+    if function is None:
+        return [run.fresh("an argument", guessed=False)], {}
+
+    def unknown(parameter: ast.arg) -> Value:
+        is_shared = run.scenario.two_processes and not PROCESS_PARAMETER.search(parameter.arg)
+        return unknown_argument(run, function, parameter, 0 if is_shared else index)
+
+    signature, given = function.node.args, _given_keywords(callee)
+    names = [parameter.arg for parameter in positional(function.node)]
+    # After one parameter has been given by keyword, so must the rest be.
+    limit = min((names.index(name) for name in given if name in names), default=len(names))
+    left = open_parameters(callee)
+    args = [unknown(parameter) for parameter in left if names.index(parameter.arg) < limit]
+    by_keyword = [*left[len(args) :], *(p for p in signature.kwonlyargs if p.arg not in given)]
+    kwargs = {parameter.arg: unknown(parameter) for parameter in by_keyword}
+    if signature.vararg:
+        args += unpack(run, unknown(signature.vararg), FEW)
+    if signature.kwarg:
+        kwargs[UNKNOWN_KEYWORDS] = unknown(signature.kwarg)
+    return args, kwargs
+
+
+def _given_keywords(callee: Value) -> set[str]:
+    if not isinstance(callee, Partial | Transformed):
+        return set()
+    return _given_keywords(callee.function) | set(callee.kwargs if isinstance(callee, Partial) else ())

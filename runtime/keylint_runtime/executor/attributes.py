@@ -1,0 +1,135 @@
+"""Reading and writing attributes."""
+
+from types import GeneratorType, ModuleType
+
+from keylint_runtime.executor.calls import call, special_method
+from keylint_runtime.executor.imports import member, module_scope
+from keylint_runtime.executor.objects import (
+    OWN_CALLABLES,
+    Class,
+    Descriptor,
+    Field,
+    Instance,
+    Module,
+    Partial,
+    Super,
+    bind_member,
+    name_of,
+)
+from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.scopes import MISSING
+from keylint_runtime.executor.tape import attempt, bind
+from keylint_runtime.executor.trees import leaves
+from keylint_runtime.executor.unknowns import initial_attribute
+from keylint_runtime.executor.values import Batch, Dynamic, KeyValue, StandIn, Value, digest, library
+
+
+def attribute(run: Run, value: Value, name: str) -> Value:
+    match value:
+        case StandIn(library=True) if not value.name.endswith(")"):
+            return member(run, value, name)
+        case Module() | ModuleType():
+            return member(run, value, name)
+        case Dynamic():
+            return bind(run, _dynamic_attribute, value, name)
+        case Instance():
+            return _instance_attribute(run, value, name)
+        case Class():
+            found = value.name if name == "__name__" else value.find(run, name)
+            return _opaque(value, name) if found is MISSING else bind_member(found, None, value)
+        case Super(after, receiver):
+            cls = receiver.cls if isinstance(receiver, Instance) else receiver if isinstance(receiver, Class) else after
+            found = cls.find(run, name, after)
+            return _opaque(value, name) if found is MISSING else _through(run, found, receiver, cls)
+    # Private attributes, frames and the fields of the executor's own objects would lead out of the snippet.
+    if name.startswith("_") or isinstance(value, (*OWN_CALLABLES, Descriptor, Field, GeneratorType)):
+        return value.function if isinstance(value, Descriptor) and name == "fget" else _opaque(value, name)
+    return attempt(run, getattr, value, name)
+
+
+def _opaque(value: Value, name: str) -> StandIn:
+    return StandIn(digest(name_of(value), name), f"{name_of(value)}.{name}")
+
+
+def _dynamic_attribute(run: Run, value: Value, name: str) -> Value:
+    if isinstance(value, StandIn):
+        return part(run, value, name, f".{name}")
+    if isinstance(value, KeyValue | Batch):
+        return StandIn(digest(value.token, name), f"key.{name}", guessed=True)
+    # A replay has put a record where the trace saw a stand-in.
+    return attribute(run, value, name)
+
+
+def part(run: Run, value: StandIn, selector: Value, suffix: str) -> Value:
+    """An attribute or an element of a stand-in: what was stored there, or else a stand-in that stays the same."""
+    stored = run.stored.get(value.token)
+    if stored and selector in stored:
+        return stored[selector]
+    parts = run.parts.setdefault(value.token, {})
+    if selector not in parts:
+        parts[selector] = value.child(selector, suffix)
+    return parts[selector]
+
+
+def _instance_attribute(run: Run, instance: Instance, name: str) -> Value:
+    if name in instance.fields:
+        return instance.fields[name]
+    if name == "__class__":
+        return instance.cls
+    if name == "__dict__":
+        return instance.fields
+    is_field = name in instance.cls.all_fields
+    found = MISSING if is_field else instance.cls.find(run, name)
+    if isinstance(found, (*OWN_CALLABLES, Descriptor, Class)) or (found is not MISSING and instance.constructed):
+        return _through(run, found, instance, instance.cls)
+    if name in ("replace", "_replace"):
+        return Partial(library("dataclasses.replace"), (instance,))
+    if name == "_asdict":
+        return Partial(library("dataclasses.asdict"), (instance,))
+    if not instance.constructed:
+        # The constructor may read the attribute that it is about to set.
+        instance.fields[name] = _opaque(instance, name)
+        initial = initial_attribute(run, instance, name)
+        del instance.fields[name]
+        # A key from the constructor would be a constant of a trace that in truth is given it.
+        if initial is not MISSING and not (run.tape is not None and _is_traced(run, instance, initial)):
+            instance.fields[name] = initial
+            return initial
+    if isinstance(found, KeyValue | Batch):
+        return found
+    if instance.rest is not None:
+        return attribute(run, instance.rest, name)
+    if fallback := special_method(run, instance, "__getattr__"):
+        return call(run, fallback, [name])
+    return instance.fields.setdefault(name, run.fresh(f"{instance.cls.name}.{name}"))
+
+
+def _is_traced(run: Run, instance: Instance, value: Value) -> bool:
+    is_data = any(isinstance(leaf, Dynamic) for leaf in leaves(value))
+    return is_data and any(equation.result is instance.rest for equation in run.tape or ())
+
+
+def _through(run: Run, found: Value, receiver: Value, cls: Class) -> Value:
+    if isinstance(found, Descriptor) and found.kind == "property":
+        return call(run, found.function, [receiver])
+    return bind_member(found, receiver if isinstance(receiver, Instance) else None, cls)
+
+
+def set_attribute(run: Run, target: Value, name: str, value: Value) -> None:
+    if isinstance(target, Instance):
+        target.fields[name] = value
+    elif isinstance(target, Class) and target.scope:
+        target.scope.set(name, value)
+    elif isinstance(target, Module) and (file := run.project.module(target.stem)):
+        module_scope(run, file).set(name, value)
+    elif isinstance(target, StandIn):
+        store(run, target, name, value)
+
+
+def store(run: Run, target: StandIn, selector: Value, value: Value) -> None:
+    bind(run, _store, target, selector, value)
+
+
+def _store(run: Run, target: Value, selector: Value, value: Value) -> None:
+    if isinstance(target, StandIn):
+        run.stored.setdefault(target.token, {})[selector] = value

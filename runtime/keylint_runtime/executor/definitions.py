@@ -1,0 +1,51 @@
+"""Executing `def` and `class`."""
+
+import ast
+
+from keylint_runtime.executor.bindings import Definition
+from keylint_runtime.executor.calls import call
+from keylint_runtime.executor.expressions import evaluate, make_function
+from keylint_runtime.executor.objects import OWN_CALLABLES, Class, Descriptor, holds_site, name_of
+from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.scopes import LazyScope, Scope
+from keylint_runtime.executor.values import Value
+
+# Decorators that are not run, and are known not to trace or repeat the function.
+_INERT = ("abc.", "typing.", "typing_extensions.", "functools.", "flax.linen.compact", "jaxtyping.", "beartype.")
+
+
+def define_function(run: Run, node: Definition, scope: Scope) -> Value:
+    value: Value = make_function(run, node, scope)
+    for expression in reversed(node.decorator_list):
+        if isinstance(expression, ast.Attribute) and expression.attr in ("setter", "deleter"):
+            return evaluate(run, expression.value, scope)
+        decorator = evaluate(run, expression, scope)
+        with run.inside(run.step(scope.file, expression)):
+            gaps = len(run.gaps)
+            decorated = call(run, decorator, [value])
+            del run.gaps[gaps:]
+        if isinstance(decorated, (*OWN_CALLABLES, Descriptor)):
+            value = decorated
+        elif holds_site(run, value) and run.scenario.twice and not name_of(decorator).startswith(_INERT):
+            # Otherwise an unseen decorator is taken to leave the function as it is.
+            run.gaps.append(f"the decorator `{name_of(decorator)}` was not run")
+    return value
+
+
+def define_class(run: Run, node: ast.ClassDef, scope: Scope) -> Class:
+    """Class decorators are not run: any class without `__init__` takes its annotated fields as a dataclass does."""
+    fields: dict[str, ast.expr | None] = {
+        statement.target.id: statement.annotation
+        for statement in node.body
+        if isinstance(statement, ast.AnnAssign)
+        and isinstance(statement.target, ast.Name)
+        and not _is_class_variable(statement.annotation)
+    }
+    cls = Class(node.name, tuple(evaluate(run, base, scope) for base in node.bases), fields=fields)
+    cls.scope = LazyScope(scope.file, node, scope.for_closures, owner=cls)
+    return cls
+
+
+def _is_class_variable(annotation: ast.expr) -> bool:
+    outer = annotation.value if isinstance(annotation, ast.Subscript) else annotation
+    return getattr(outer, "id", getattr(outer, "attr", "")) in ("ClassVar", "KW_ONLY")

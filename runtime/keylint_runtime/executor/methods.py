@@ -1,0 +1,92 @@
+"""Methods of keys, arrays and stand-ins."""
+
+import ast
+from collections.abc import Callable
+
+from keylint_runtime.executor.attributes import attribute, store
+from keylint_runtime.executor.calls import call
+from keylint_runtime.executor.elements import item, some_elements
+from keylint_runtime.executor.objects import RECORD, Class, Instance, underlying
+from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.scopes import MISSING
+from keylint_runtime.executor.unseen import call_unseen
+from keylint_runtime.executor.values import Dynamic, StandIn, Value, library
+
+# Array methods that do what the function of the same name in `jax.numpy` does.
+_ARRAY_METHODS = {
+    *("astype", "block_until_ready", "copy", "flatten", "item", "ravel", "repeat", "reshape", "squeeze", "tobytes"),
+    *("tolist", "view", "all", "any", "argmax", "argmin", "max", "mean", "min", "std", "sum", "transpose"),
+}
+
+
+def call_method(run: Run, receiver: Value, name: str, args: list[Value], kwargs: dict[str, Value]) -> Value:
+    if isinstance(receiver, Dynamic) and not (isinstance(receiver, StandIn) and receiver.library):
+        if isinstance(receiver, StandIn) and (instance := _by_annotation(run, receiver, name)):
+            return call(run, attribute(run, instance, name), args, kwargs)
+        if name in _ARRAY_METHODS:
+            return call(run, library(f"jax.numpy.{name}"), [receiver, *args], kwargs)
+        if isinstance(receiver, StandIn) and name in _METHODS and name not in run.stored.get(receiver.token, ()):
+            result = _METHODS[name](run, receiver, args, kwargs)
+            if result is not MISSING:
+                return result
+    if isinstance(receiver, Instance) and name in ("apply", "init") and _is_linen(run, receiver.cls, name):
+        return _run_linen(run, receiver, name, args, kwargs)
+    return call(run, attribute(run, receiver, name), args, kwargs)
+
+
+def _by_annotation(run: Run, receiver: StandIn, name: str) -> Instance | None:
+    """An instance of the class that an unknown receiver is annotated with, on the way to a site only."""
+    if receiver.token not in run.annotations or not any(s.touches(site) for s in run.path for site in run.claim.sites):
+        return None
+    cls = run.annotations[receiver.token]()
+    if isinstance(cls, Class) and name not in cls.all_fields and underlying(cls.find(run, name)):
+        return Instance(cls, dict(run.stored.get(receiver.token, {})), receiver, constructed=False)
+    return None
+
+
+def _is_linen(run: Run, cls: Class, name: str) -> bool:
+    return "flax.linen.Module" in cls.unseen_bases and cls.find(run, name) is MISSING
+
+
+def _run_linen(run: Run, module: Instance, name: str, args: list[Value], kwargs: dict[str, Value]) -> Value:
+    """Flax's handling of the keys is not run, but a module's own code is, where it holds a site."""
+    result = call_unseen(run, attribute(run, module, name), args, kwargs)
+    nodes = [(cls.scope.file, cls.scope.node) for cls in module.cls.order if cls.scope]
+    if any(isinstance(node, ast.ClassDef) and run.named_rows(file, node) for file, node in nodes):
+        if module.cls.find(run, "setup") is not MISSING:
+            call_method(run, module, "setup", [], {})
+        own = {k: v for k, v in kwargs.items() if k not in ("rngs", "mutable", "method", "capture_intermediates")}
+        method = kwargs.get("method") or "__call__"
+        function = underlying(method)
+        call_method(run, module, function.name if function else str(method), args[1:], own)
+    return result
+
+
+def _replace(run: Run, receiver: StandIn, args: list[Value], kwargs: dict[str, Value]) -> Value:
+    return MISSING if args else Instance(RECORD, dict(kwargs), receiver)
+
+
+def _get(run: Run, receiver: StandIn, args: list[Value], kwargs: dict[str, Value]) -> Value:
+    return item(run, receiver, args[0]) if args and isinstance(args[0], str) else MISSING
+
+
+def _items(run: Run, receiver: StandIn, args: list[Value], kwargs: dict[str, Value]) -> Value:
+    return MISSING if args else [(name, item(run, receiver, name)) for name in some_elements(run, receiver)]
+
+
+def _update(run: Run, receiver: StandIn, args: list[Value], kwargs: dict[str, Value]) -> Value:
+    if len(args) != 1 or not isinstance(args[0], dict) or kwargs:
+        return MISSING
+    for name, value in args[0].items():
+        store(run, receiver, name, value)
+    return call_unseen(run, attribute(run, receiver, "update"), args, kwargs)
+
+
+_METHODS: dict[str, Callable[[Run, StandIn, list[Value], dict[str, Value]], Value]] = {
+    "replace": _replace,
+    "_replace": _replace,
+    "get": _get,
+    "pop": _get,
+    "items": _items,
+    "update": _update,
+}

@@ -1,0 +1,103 @@
+"""Finding and parsing the files of the user's project. None is ever imported."""
+
+import ast
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+
+from keylint_runtime.claims import Document
+
+MAX_FILE_SIZE = 10_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class File:
+    path: str
+    name: str
+    tree: ast.Module
+    cells: tuple[tuple[int, int], ...] = ()
+
+    def line(self, row: int) -> str:
+        """A row as the user knows it."""
+        for number, first in reversed(self.cells):
+            if first <= row:
+                return f"cell {number} line {row - first + 1}"
+        return f"line {row}"
+
+
+@dataclass
+class Project:
+    """The files parsed so far. A folder without `__init__.py` is an empty file."""
+
+    files: dict[str, File | None] = field(default_factory=dict)
+    documents: dict[str, Document] = field(default_factory=dict)
+    roots: dict[tuple[str, str], Path | None] = field(default_factory=dict)
+
+    def add(self, document: Document) -> File:
+        """Let the document stand for its file. Raises SyntaxError."""
+        file = self.files.get(document.path)
+        if file is None or self.documents.get(document.path) != document:
+            file = File(document.path, document.name, _parse_document(document), document.cells)
+            self.files[document.path], self.documents[document.path] = file, document
+        return file
+
+    def module(self, stem: Path) -> File | None:
+        """The package or the module at a path without suffix."""
+        for path in (stem / "__init__.py", Path(f"{stem}.py"), stem):
+            if str(path) not in self.files:
+                self.files[str(path)] = _read(path)
+            if file := self.files[str(path)]:
+                return file
+        return None
+
+    def top_level(self, name: str, importer: File) -> Path | None:
+        """Where the module that `importer` imports as `name` lies, if it is part of the project."""
+        folder = os.path.dirname(importer.path)
+        if (name, folder) not in self.roots:
+            self.roots[name, folder] = next(_candidates(name, Path(folder)), None)
+        return self.roots[name, folder]
+
+
+def _candidates(name: str, folder: Path) -> Iterator[Path]:
+    for parent in (folder, *folder.parents):
+        if not (parent / "__init__.py").is_file():
+            for stem in (parent / name, parent / "src" / name):
+                if Path(f"{stem}.py").is_file() or any(stem.glob("*.py")) or folder.is_relative_to(stem):
+                    yield stem
+        if (parent == Path.cwd() and not (parent / "__init__.py").is_file()) or (parent / ".git").exists():
+            return
+
+
+def _parse(text: str | bytes) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(text)
+
+
+def _parse_document(document: Document) -> ast.Module:
+    try:
+        return _parse(document.text)
+    except SyntaxError:
+        if not document.cells:
+            raise
+    lines = document.text.split("\n")
+    body: list[ast.stmt] = []
+    for first, end in pairwise([*(row - 1 for _, row in document.cells), len(lines)]):
+        with suppress(SyntaxError):
+            body += _parse("\n" * first + "\n".join(lines[first:end])).body
+    return ast.Module(body, [])
+
+
+def _read(path: Path) -> File | None:
+    try:
+        if path.is_dir():
+            return File(str(path / "__init__.py"), path.name, ast.Module([], []))
+        if path.suffix == ".py" and path.is_file() and path.stat().st_size <= MAX_FILE_SIZE:
+            return File(str(path), Path(os.path.relpath(path)).as_posix(), _parse(path.read_bytes()))
+    except (OSError, SyntaxError, ValueError, RecursionError):
+        # What cannot be read is treated like any import from outside the project.
+        pass
+    return None

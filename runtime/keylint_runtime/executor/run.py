@@ -1,0 +1,184 @@
+"""The state of one execution of a snippet, along one path."""
+
+import ast
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from keylint_runtime.claims import Claim
+from keylint_runtime.executor.choices import Choices
+from keylint_runtime.executor.errors import Halt, NotRun
+from keylint_runtime.executor.events import Event, EventKind, Path, Step, StepKind
+from keylint_runtime.executor.project import File, Project
+from keylint_runtime.executor.values import StandIn, Value, digest, shorten
+
+MAX_STEPS = 100_000
+
+Located = ast.stmt | ast.expr | ast.excepthandler | ast.pattern
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    """The upper layers, which the lower ones call back. `foreign` calls what is not the user's own code."""
+
+    execute: Callable[["Run", list[ast.stmt], Any], Generator[Value, None, Any]]
+    evaluate: Callable[["Run", ast.expr, Any], Value]
+    foreign: Callable[["Run", Value, list[Value], dict[str, Value]], Value]
+    is_modelled: Callable[[str], bool]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """What a rule needs of a run beyond one call with unknown arguments."""
+
+    # Call the entry, and the outermost `jit`, a second time with other arguments.
+    twice: bool = False
+    # Call the entry again with the same arguments, as another process.
+    two_processes: bool = False
+    # Keep the arithmetic on named integers, so that a seed can be solved for them.
+    symbolic_integers: bool = False
+    # Let one unknown value that is folded in be a small counter.
+    small_counter: bool = False
+    # Take an unseen callee at the primary site to keep its state in Python, where a trace freezes it.
+    frozen_callee: bool = False
+    # Follow a key past the last site, to where it is used.
+    follows_keys: bool = True
+    # Record what the primary site returns or stores.
+    escapes: bool = False
+
+
+@dataclass
+class Settings:
+    """JAX's options, as the snippet has set them."""
+
+    x64: bool = False
+    partitionable: bool = True
+    impl: str = "threefry2x32"
+
+
+@dataclass(frozen=True, slots=True)
+class Equation:
+    """An operation on the tape. An `effect` is replayed even on unchanged operands. `guards` are `lax.cond` choices."""
+
+    operation: Callable[..., Value]
+    operands: tuple[Value, ...]
+    result: Value
+    path: Path
+    effect: bool
+    guards: tuple[tuple[Value, Value], ...]
+
+
+@dataclass(eq=False)
+class Run:
+    claim: Claim
+    scenario: Scenario
+    project: Project
+    interpreter: Interpreter
+    choices: Choices
+    settings: Settings = field(default_factory=Settings)
+
+    # Where execution is.
+    path: Path = ()
+    functions: list[ast.AST] = field(default_factory=list)
+    trying: int = 0
+    aside: bool = False
+    process: int = 0
+    steps: int = 0
+    serials: int = 0
+    # The steps left to the callee that is running, if it holds no site.
+    allowance: int | None = None
+
+    # The first statement of the entry that can no longer matter.
+    stop_before: ast.stmt | None = None
+
+    # The traces under way.
+    tape: list[Equation] | None = None
+    guards: tuple[tuple[Value, Value], ...] = ()
+    axes: tuple[tuple[Value, Value], ...] = ()
+    threads_state: bool = False
+
+    # What the snippet has built.
+    modules: dict[str, Any] = field(default_factory=dict)
+    stored: dict[int, dict[Any, Value]] = field(default_factory=dict)
+    parts: dict[int, dict[Any, StandIn]] = field(default_factory=dict)
+    annotations: dict[int, Callable[[], Value]] = field(default_factory=dict)
+    ranges: dict[str, range] = field(default_factory=dict)
+    counter: tuple[int, int] | None = None
+    uncalled: list[Value] = field(default_factory=list)
+
+    # What the judges read. A gap is a reason why finding no fault proves nothing.
+    events: list[Event] = field(default_factory=list)
+    keys: set[int] = field(default_factory=set)
+    reached: set[tuple[str, int]] = field(default_factory=set)
+    entered: set[ast.AST] = field(default_factory=set)
+    gaps: list[str] = field(default_factory=list)
+    # Each assumption comes with the number of events that do not depend on it.
+    assumptions: list[tuple[int, str]] = field(default_factory=list)
+    cut_short: bool = False
+
+    def __post_init__(self) -> None:
+        self._rows: dict[str, set[int]] = {}
+        for site in self.claim.sites:
+            self._rows.setdefault(site.path, set()).add(site.row)
+
+    def tick(self) -> None:
+        self.steps += 1
+        if self.steps > MAX_STEPS:
+            raise Halt(f"the snippet did not end within {MAX_STEPS:,} steps")
+        if self.allowance is not None:
+            self.allowance -= 1
+            if self.allowance < 0:
+                raise NotRun("it takes too long")
+
+    def serial(self) -> int:
+        self.serials += 1
+        return self.serials
+
+    def fresh(self, name: str, guessed: bool = True) -> StandIn:
+        """A stand-in unlike any other."""
+        return StandIn(digest(name, self.serial()), shorten(name), guessed=guessed)
+
+    def record(self, kind: EventKind, name: str, *values: Value, details: Any = None) -> None:
+        if not self.aside:
+            self.events.append(Event(kind, name, values, self.path, details))
+
+    def note_cut(self, passes: int | None, kept: int, earlier_events: int) -> None:
+        """After a known loop that derives keys is cut short, keys are no longer those of the real program."""
+        if passes and any(event.kind in ("split", "fold") for event in self.events[earlier_events:]):
+            self.assumptions.append((len(self.events), f"a loop of {passes} passes cut to {kept}"))
+
+    def step(self, file: File, node: Located, kind: StepKind = "site") -> Step:
+        return Step(file, node.lineno, node.end_lineno or node.lineno, self.serial(), kind)
+
+    def named_rows(self, file: File, first: Located, last: Located | None = None) -> list[int]:
+        """The rows of the claim's sites from the start of one node to the end of another."""
+        rows = self._rows.get(file.path)
+        return [row for row in rows if first.lineno <= row <= ((last or first).end_lineno or 0)] if rows else []
+
+    def is_primary(self, file: File, node: Located) -> bool:
+        site = self.claim.primary
+        return node.lineno <= site.row <= (node.end_lineno or 0) and file.path == site.path
+
+    @property
+    def at_primary(self) -> bool:
+        return bool(self.path) and self.path[-1].touches(self.claim.primary)
+
+    @contextmanager
+    def inside(self, step: Step) -> Iterator[None]:
+        outer = self.path
+        self.path = (*outer, step)
+        try:
+            yield
+        finally:
+            self.path = outer
+
+    @contextmanager
+    def set_aside(self) -> Iterator[None]:
+        """Run code that really ran before the snippet: outside any trace, and off the record."""
+        saved = self.aside, self.tape, self.path, self.trying, self.allowance
+        self.aside, self.tape, self.path, self.trying, self.allowance = True, None, (), 0, None
+        try:
+            yield
+        finally:
+            self.aside, self.tape, self.path, self.trying, self.allowance = saved

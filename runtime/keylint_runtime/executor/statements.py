@@ -1,0 +1,250 @@
+"""Executing statements. Blocks are generators, so that the user's own generators can be suspended."""
+
+import ast
+import operator
+from collections.abc import Generator
+from dataclasses import replace
+from types import GeneratorType
+from typing import Literal
+
+from keylint_runtime.executor.choices import BLAMED
+from keylint_runtime.executor.definitions import define_class, define_function
+from keylint_runtime.executor.elements import some_elements
+from keylint_runtime.executor.errors import Halt, NotRun, Raised
+from keylint_runtime.executor.events import Step
+from keylint_runtime.executor.expressions import at_site, evaluate, holds, loop_elements, operand
+from keylint_runtime.executor.imports import execute_import
+from keylint_runtime.executor.objects import Class, Instance, name_of
+from keylint_runtime.executor.operators import ARITHMETIC, arithmetic
+from keylint_runtime.executor.patterns import matches
+from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.scopes import Scope
+from keylint_runtime.executor.steering import Preference, prefer, sites_in
+from keylint_runtime.executor.targets import assign, note_escape
+from keylint_runtime.executor.values import FEW, StandIn, Test, Value, digest
+
+MAX_WHILE_PASSES = 200
+
+# How a block ends: by running out, by leaving a pass, or by returning the one value in a tuple.
+Exit = Literal["break", "continue"] | tuple[Value] | None
+Block = Generator[Value, None, Exit]
+
+
+def execute(run: Run, body: list[ast.stmt], scope: Scope) -> Block:
+    for statement in body:
+        run.tick()
+        if statement is run.stop_before and len(run.functions) <= 1 and not run.aside:
+            return (run.fresh("a result"),)
+        scope.statement = statement
+        note_reached(run, statement, scope)
+        leaving: Exit = None
+        match statement:
+            case ast.Expr(ast.Yield() | ast.YieldFrom()) | ast.Assign(value=ast.Yield() | ast.YieldFrom()):
+                yield from _yield(run, statement, scope)
+            case ast.If():
+                leaving = yield from execute(run, _branch(run, statement, scope), scope)
+            case ast.For() | ast.AsyncFor():
+                leaving = yield from _for(run, statement, scope)
+            case ast.While():
+                leaving = yield from _while(run, statement, scope)
+            case ast.With() | ast.AsyncWith():
+                _enter(run, statement, scope)
+                leaving = yield from execute(run, statement.body, scope)
+            case ast.Try() | ast.TryStar():
+                leaving = yield from _try(run, statement, scope)
+            case ast.Match():
+                leaving = yield from execute(run, _case(run, statement, scope), scope)
+            case _:
+                leaving = _simple(run, statement, scope)
+        if leaving:
+            return leaving
+    return None
+
+
+def note_reached(run: Run, statement: ast.stmt, scope: Scope) -> None:
+    """Note the sites in a statement, or in the header of one that has a body."""
+    decorators = getattr(statement, "decorator_list", None)
+    rows = run.named_rows(scope.file, decorators[0] if decorators else statement, statement)
+    if rows and not run.aside:
+        body = getattr(statement, "body", None)
+        header = [row for row in rows if not body or row < body[0].lineno or row == statement.lineno]
+        run.reached.update((scope.file.path, row) for row in header)
+
+
+def _simple(run: Run, statement: ast.stmt, scope: Scope) -> Exit:
+    match statement:
+        case ast.Assign(targets, expression):
+            value = evaluate(run, expression, scope)
+            for target in targets:
+                assign(run, target, value, scope)
+        case ast.Expr(expression):
+            evaluate(run, expression, scope)
+        case ast.Return(returned):
+            value = evaluate(run, returned, scope) if returned else None
+            note_escape(run, "returned", value, scope)
+            return (value,)
+        case ast.AnnAssign(target=target, value=ast.expr() as expression):
+            assign(run, target, evaluate(run, expression, scope), scope)
+        case ast.AugAssign():
+            _augment(run, statement, scope)
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            scope.set(statement.name, define_function(run, statement, scope))
+        case ast.ClassDef():
+            scope.set(statement.name, define_class(run, statement, scope))
+        case ast.Import() | ast.ImportFrom():
+            execute_import(run, statement, scope)
+        case ast.Global(names):
+            scope.declared.update((name, scope.module) for name in names if scope.parent)
+        case ast.Nonlocal(names) if scope.parent:
+            scope.declared.update((name, scope.parent.home(run, name)) for name in names)
+        case ast.Assert(test) if run.named_rows(scope.file, statement):
+            evaluate(run, test, scope)
+        case ast.Raise(raised):
+            error = evaluate(run, raised, scope) if raised else RuntimeError()
+            raise Raised(name_of(error).removesuffix("()"), error, certain=not scope.branched)
+        case ast.Break():
+            return "break"
+        case ast.Continue():
+            return "continue"
+    return None
+
+
+def _augment(run: Run, statement: ast.AugAssign, scope: Scope) -> None:
+    current, change = operand(run, statement.target, scope), operand(run, statement.value, scope)
+    function = ARITHMETIC[type(statement.op)]
+    if isinstance(current, list) and function is operator.add:
+        current += list(some_elements(run, change))
+    else:
+        with at_site(run, statement, scope):
+            current = arithmetic(run, function, current, change)
+    assign(run, statement.target, current, scope)
+
+
+def _yield(run: Run, statement: ast.Expr | ast.Assign, scope: Scope) -> Generator[Value, None, None]:
+    node = statement.value
+    assert isinstance(node, ast.Yield | ast.YieldFrom)
+    value = evaluate(run, node.value, scope) if node.value else None
+    note_escape(run, "yielded", value, scope)
+    yield from some_elements(run, value) if isinstance(node, ast.YieldFrom) else [value]
+    for target in getattr(statement, "targets", ()):
+        assign(run, target, run.fresh("a sent value"), scope)
+
+
+def _branch(run: Run, statement: ast.If, scope: Scope) -> list[ast.stmt]:
+    preference = prefer(run, scope, statement.body, statement.orelse)
+    decisions = len(run.choices.made)
+    taken = holds(run, statement.test, scope, preference)
+    # Input that fails a check is not worth a path.
+    if not taken and isinstance(statement.body[-1], ast.Raise) and not sites_in(run, scope, statement.body):
+        for decision in run.choices.made[decisions:][-1:]:
+            decision.settled = True
+    return statement.body if taken else statement.orelse
+
+
+def _header(run: Run, loop: ast.stmt, last: ast.expr, scope: Scope) -> Step:
+    return Step(scope.file, loop.lineno, last.end_lineno or loop.lineno, run.serial(), "pass")
+
+
+def _for(run: Run, loop: ast.For | ast.AsyncFor, scope: Scope) -> Block:
+    iterable = evaluate(run, loop.iter, scope)
+    outer, step = run.path, _header(run, loop, loop.iter, scope)
+    for index, element in enumerate(loop_elements(run, loop.target, iterable)):
+        run.path = (*outer, replace(step, index=index))
+        assign(run, loop.target, element, scope)
+        leaving = yield from execute(run, loop.body, scope)
+        run.path = outer
+        if leaving and leaving != "continue":
+            return None if leaving == "break" else leaving
+    return (yield from execute(run, loop.orelse, scope))
+
+
+def _while(run: Run, loop: ast.While, scope: Scope) -> Block:
+    outer, step, unknown_passes = run.path, _header(run, loop, loop.test, scope), 0
+    for index in range(MAX_WHILE_PASSES):
+        run.path = (*outer, replace(step, index=index))
+        asked, decisions = run.choices.asked, len(run.choices.made)
+        going = holds(run, loop.test, scope, Preference(unknown_passes < FEW))
+        if run.choices.asked > asked:
+            # The condition is unknown, so the loop has its few passes whatever was decided before.
+            for decision in run.choices.made[decisions:]:
+                decision.settled = True
+            going, unknown_passes = going and unknown_passes < FEW, unknown_passes + 1
+            run.cut_short |= not going
+        scope.overdue = index >= FEW - 1
+        leaving = (yield from execute(run, loop.body, scope)) if going else None
+        run.path, scope.overdue = outer, False
+        if not going:
+            return (yield from execute(run, loop.orelse, scope))
+        if leaving and leaving != "continue":
+            return None if leaving == "break" else leaving
+    reason = f"the loop on {scope.file.line(loop.lineno)} did not end within {MAX_WHILE_PASSES} passes"
+    raise Halt(reason) if run.allowance is None and not run.aside else NotRun(reason)
+
+
+def _enter(run: Run, statement: ast.With | ast.AsyncWith, scope: Scope) -> None:
+    for entry in statement.items:
+        context = evaluate(run, entry.context_expr, scope)
+        if isinstance(context, GeneratorType):
+            context = next(context, None)
+        if entry.optional_vars:
+            assign(run, entry.optional_vars, context, scope)
+
+
+def _try(run: Run, statement: ast.Try | ast.TryStar, scope: Scope) -> Block:
+    path, trying, handler, error, leaving = run.path, run.trying, None, None, None
+    run.trying += bool(statement.handlers)
+    try:
+        leaving = yield from execute(run, statement.body, scope)
+        handler = _supposed_handler(run, statement, scope)
+    except Raised as raised:
+        error = raised
+    except (NotRun, Halt):
+        run.trying = trying
+        raise
+    run.path, run.trying = path, trying
+    if error:
+        handler = next((h for h in statement.handlers if _catches(run, h, error, scope)), None)
+    if handler:
+        if handler.name:
+            scope.set(handler.name, run.fresh(handler.name))
+        leaving, error = (yield from execute(run, handler.body, scope)), None
+    elif not error and not leaving:
+        leaving = yield from execute(run, statement.orelse, scope)
+    final = yield from execute(run, statement.finalbody, scope)
+    if error and not final:
+        raise error
+    return final or leaving
+
+
+def _supposed_handler(run: Run, statement: ast.Try | ast.TryStar, scope: Scope) -> ast.ExceptHandler | None:
+    """Code that is not run may raise. That is explored where a handler holds a site."""
+    for handler in statement.handlers:
+        if sites_in(run, scope, handler.body) and run.choices.holds(Test(digest(run.serial())), True, BLAMED):
+            return handler
+    return None
+
+
+def _catches(run: Run, handler: ast.ExceptHandler, error: Raised, scope: Scope) -> bool:
+    caught = evaluate(run, handler.type, scope) if handler.type else BaseException
+    raised = error.exception.cls if isinstance(error.exception, Instance) else error.exception
+    kinds = [kind for cls in raised.order for kind in (cls, *cls.bases)] if isinstance(raised, Class) else [raised]
+    kinds = [type(kind) if isinstance(kind, BaseException) else kind for kind in kinds]
+    for option in caught if isinstance(caught, tuple) else [caught]:
+        if isinstance(option, type) and any(isinstance(kind, type) and issubclass(kind, option) for kind in kinds):
+            return True
+        if option in kinds or (isinstance(raised, StandIn) and (option is Exception or name_of(option) == error.name)):
+            return True
+    return False
+
+
+def _case(run: Run, statement: ast.Match, scope: Scope) -> list[ast.stmt]:
+    subject = evaluate(run, statement.subject, scope)
+    scope.branched = True
+    for index, case in enumerate(statement.cases):
+        later = [inner for other in statement.cases[index + 1 :] for inner in other.body]
+        preference = prefer(run, scope, case.body, later)
+        if matches(run, case.pattern, subject, scope, preference) and (
+            case.guard is None or holds(run, case.guard, scope, preference)
+        ):
+            return case.body
+    return []

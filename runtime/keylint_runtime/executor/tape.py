@@ -1,0 +1,64 @@
+"""Operations on dynamic values. While a trace is under way each goes on its tape, to be replayed."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from keylint_runtime.executor.errors import Raised
+from keylint_runtime.executor.objects import name_of
+from keylint_runtime.executor.run import Equation, Run
+from keylint_runtime.executor.trees import leaves
+from keylint_runtime.executor.values import Dynamic, StandIn, Value, digest, shorten
+
+# What a stand-in causes where a real value would not.
+_MISMATCHES = (TypeError, AttributeError, LookupError, ValueError)
+
+
+def bind(run: Run, operation: Callable[..., Value], *operands: Value, effect: bool = False) -> Value:
+    """`operation(run, *operands)`, on the tape if there is one."""
+    result = operation(run, *operands)
+    if run.tape is not None:
+        if isinstance(result, Dynamic):
+            # A replay finds a result by its identity, so no two equations may share one.
+            result = replace(result)
+        run.tape.append(Equation(operation, operands, result, run.path, effect, run.guards))
+    return result
+
+
+def identity(run: Run, value: Value) -> Value:
+    return value
+
+
+def pure(run: Run, name: str, *operands: Value) -> Value:
+    """The result of a function that is not computed, but is known to depend on its operands alone."""
+    flat = list(leaves(operands))
+    dynamic = [leaf for leaf in flat if isinstance(leaf, Dynamic)]
+    fixed = digest(name, [_fingerprint(leaf) for leaf in flat if not isinstance(leaf, Dynamic)])
+    return bind(run, _combine, name, fixed, *dynamic) if dynamic else _combine(run, name, fixed)
+
+
+def _combine(run: Run, name: str, fixed: int, *operands: Value) -> StandIn:
+    return StandIn(digest(fixed, [_fingerprint(leaf) for leaf in leaves(operands)]), shorten(name), guessed=True)
+
+
+def _fingerprint(leaf: Value) -> object:
+    if isinstance(leaf, Dynamic):
+        return leaf.token
+    if isinstance(leaf, slice):
+        return [_fingerprint(part) for part in (leaf.start, leaf.stop, leaf.step)]
+    if isinstance(leaf, int):
+        return hex(leaf)
+    return leaf if isinstance(leaf, str | float | bytes | range | None) else name_of(leaf)
+
+
+def attempt(run: Run, function: Callable[..., Value], *operands: Value) -> Value:
+    """Apply one of Python's own operations. Where it may have failed only for a stand-in, the result is one too."""
+    try:
+        return function(*operands)
+    except _MISMATCHES as error:
+        if not any(isinstance(leaf, Dynamic) for leaf in leaves(operands)):
+            if run.trying:
+                raise Raised(type(error).__name__, error) from error
+            run.gaps.append(f"a {type(error).__name__} was passed over")
+        return pure(run, f"{name_of(function)}()", *operands)
+    except (ArithmeticError, StopIteration) as error:
+        raise Raised(type(error).__name__, error) from error

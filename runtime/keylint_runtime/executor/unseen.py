@@ -1,0 +1,53 @@
+"""Calling code that is not run."""
+
+import re
+from collections.abc import Iterator
+
+from keylint_runtime.executor.objects import RECORD, Instance, holds_site, name_of
+from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.tape import bind
+from keylint_runtime.executor.trees import leaves
+from keylint_runtime.executor.values import Dynamic, Value
+
+_CONSTRUCTOR = re.compile(r"(^|\.)([A-Z]\w*|create)$")
+_KEY_KEYWORD = re.compile(r"(\w+_)?(p?rngs?|p?rng_?key|random_key)|key")
+
+
+def call_unseen(run: Run, callee: Value, args: list[Value], kwargs: dict[str, Value]) -> Value:
+    """Record what the callee is handed, and give a result that differs by call, lane and pass."""
+    name = name_of(callee)
+    handed = list(_handed([args, kwargs]))
+    if any(holds_site(run, value) for value in handed):
+        run.gaps.append(f"`{name}` was not run, and decides how the function that it is given runs")
+    for keyword, value in kwargs.items():
+        if _KEY_KEYWORD.fullmatch(keyword):
+            run.keys.update(leaf.token for leaf in _handed(value) if isinstance(leaf, Dynamic))
+    dynamic = [value for value in handed if isinstance(value, Dynamic)]
+    if run.scenario.frozen_callee and run.at_primary:
+        bind(run, _hand_over, name, *dynamic, effect=True)
+        return bind(run, _result, name, callee, *dynamic, effect=run.threads_state)
+    result = bind(run, _hand_over, name, *dynamic, effect=True)
+    if kwargs and _CONSTRUCTOR.search(name):
+        return Instance(RECORD, dict(kwargs), result)
+    return result
+
+
+def _handed(tree: Value) -> Iterator[Value]:
+    """The leaves of the arguments. A callee is not taken to use what an object with behaviour holds."""
+    if isinstance(tree, tuple | list | dict):
+        for child in tree.values() if isinstance(tree, dict) else tree:
+            yield from (child,) if isinstance(child, Dynamic) else _handed(child)
+    elif not isinstance(tree, Instance) or tree.constructed:
+        yield from leaves(tree)
+
+
+def _hand_over(run: Run, name: str, *values: Value) -> Value:
+    if values:
+        run.record("handoff", name, *leaves(values))
+    if run.at_primary:
+        run.record("unseen", name)
+    return _result(run, name)
+
+
+def _result(run: Run, name: str, *_: Value) -> Value:
+    return run.fresh(f"{name}()")

@@ -1,0 +1,1 @@
+"""Reading a run: did the fault that a claim names happen at its sites?"""

@@ -1,0 +1,104 @@
+"""KEY101 to KEY108: one key reaches two uses within a call."""
+
+from functools import partial
+
+from keylint_runtime.claims import Site
+from keylint_runtime.entries import entries_around
+from keylint_runtime.executor.events import TRACED, Event, Path, Step, parting, repeats, touches
+from keylint_runtime.executor.run import Run
+from keylint_runtime.judges.evidence import Evidence
+from keylint_runtime.judges.uses import Use, judge_pairs, uses
+from keylint_runtime.judges.witness import path_line, site_line
+
+_USES = ("draw", "split", "handoff")
+# The rules whose two uses are always two passes or two lanes.
+_REPEATING = ("KEY103", "KEY104", "KEY105")
+
+
+def judge(run: Run) -> Evidence:
+    claim = run.claim
+    kinds = [*_USES, "escape"]
+    if claim.code == "KEY107" and not any(e.kind in _USES and touches(e.path, claim.primary) for e in run.events):
+        kinds += ["seed", "fold"]
+    # A stale carry is used again wherever the next pass first uses it.
+    found = uses(run, lambda e: e.kind in kinds and (claim.code == "KEY104" or touches(e.path, *claim.sites)))
+    primary = [use for use in found if touches(use.event.path, claim.primary)]
+    if evidence := judge_pairs(run, found, partial(_counts, run, _peers(run, found))):
+        return evidence
+    if not primary:
+        return Evidence()
+    tokens = {use.key.token for use in primary}
+    for other in uses(run, lambda event: event.kind in _USES and not touches(event.path, claim.primary)):
+        if other.key.token in tokens and claim.code not in _REPEATING:
+            where = path_line(run, other.event.path)
+            return Evidence(doubt=f"the key is also used on {where}, which the finding does not name")
+    return Evidence(clean=f"{site_line(run, claim.primary)} never ran together with the finding's other use")
+
+
+def _peers(run: Run, found: list[Use]) -> list[Site]:
+    """The related sites that use a key in the primary site's own function, on another row."""
+    primary = run.claim.primary
+    file = run.project.files[primary.path]
+    assert file
+    home = entries_around(file, primary.row)[0]
+    others = [use.event.path for use in found if not touches(use.event.path, primary)]
+    return [
+        site
+        for site in run.claim.related
+        if site.path == primary.path
+        and entries_around(file, site.row)[0] == home
+        and any(step.kind == "site" and step.touches(site) for path in others for step in path)
+    ]
+
+
+def _counts(run: Run, peers: list[Site], first: Use, second: Use) -> bool:
+    """Whether two uses are the two that the claim is about."""
+    claim, paths = run.claim, (first.event.path, second.event.path)
+    at_primary = [touches(path, claim.primary) for path in paths]
+    escapes = [use.event.kind == "escape" for use in (first, second)]
+    if first.event is second.event or not any(at_primary) or all(escapes):
+        return False
+    depth, repeated = parting(*paths), repeats(*paths)
+    if claim.code == "KEY108":
+        return _escape_counts(run, *((first, second) if escapes[0] else (second, first)))
+    if depth is None or (claim.code in _REPEATING and not repeated):
+        return False
+    if all(at_primary):
+        return _same_site_counts(run, peers, first.event, second.event, depth)
+    own, other = (path[depth:] for path in (paths if at_primary[0] else paths[::-1]))
+    if claim.code == "KEY104":
+        return repeated is not None and repeated.kind in TRACED
+    return touches(other, *(peers if peers and own[0].touches(claim.primary) else claim.related))
+
+
+def _escape_counts(run: Run, escape: Use, use: Use) -> bool:
+    claim = run.claim
+    if escape.event.kind != "escape":
+        # An unseen constructor or setter at the primary site is how the key is stored.
+        at_primary = [u.event.kind == "handoff" and touches(u.event.path, claim.primary) for u in (escape, use)]
+        return at_primary[0] != at_primary[1]
+    # What is handed to an unseen callee in the statement itself is most likely being packed to be returned.
+    packed = use.event.kind == "handoff" and touches(use.event.path, claim.primary)
+    return not packed or any(site.row == claim.primary.row for site in claim.related)
+
+
+def _same_site_counts(run: Run, peers: list[Site], first: Event, second: Event, depth: int) -> bool:
+    """Both uses lie at or under the primary site, so they may be a callee's own fault and not the claim's."""
+    claim, repeated = run.claim, repeats(first.path, second.path)
+    tails = first.path[depth:], second.path[depth:]
+    named_loop = repeated is not None and _is_named(run, repeated, first.path[:depth])
+    if all(touches(tuple(s for s in tail if s.kind == "site"), claim.primary) for tail in tails):
+        if repeated:
+            return named_loop or not peers or claim.code in _REPEATING
+        return not peers or any(site.row == claim.primary.row for site in claim.related)
+    # Each lane may split one key and go on to fold its own index in.
+    if repeated and "split" in (first.kind, second.kind) and not touches(first.path[-1:], *claim.related):
+        return False
+    inner = [site for site in claim.related if site.row != claim.primary.row or site.path != claim.primary.path]
+    both_named = all(touches(tail, *inner) for tail in tails)
+    return (named_loop or (both_named and claim.code not in _REPEATING)) and (not peers or claim.code in _REPEATING)
+
+
+def _is_named(run: Run, loop: Step, before: Path) -> bool:
+    """Whether the claim names a loop, or a transform where it is made or where it is called."""
+    return touches((loop, *(before[-1:] if loop.kind in TRACED else ())), *run.claim.sites)

@@ -1,0 +1,1 @@
+"""What JAX, its libraries and Python's built-ins do to the executor's values."""

@@ -1,0 +1,143 @@
+"""The array functions that move keys about. Every other one gives a stand-in."""
+
+import operator
+from functools import partial
+
+from keylint_runtime.executor.calls import call
+from keylint_runtime.executor.elements import item
+from keylint_runtime.executor.operators import arithmetic, truth
+from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.tape import bind, pure
+from keylint_runtime.executor.tracing import lift
+from keylint_runtime.executor.trees import branches, map_leaves, rebuild
+from keylint_runtime.executor.values import (
+    FEW,
+    MANY,
+    Batch,
+    Dynamic,
+    KeyValue,
+    StandIn,
+    Value,
+    batch,
+    known,
+    library,
+    plain,
+)
+from keylint_runtime.models.table import Models, under
+
+_NUMPY = "jax.numpy numpy"
+
+
+def stack_trees(run: Run, trees: list[Value], length: int | None) -> Value:
+    """Trees of one structure as one tree of arrays, of which they are the first elements."""
+    children = [branches(tree) for tree in trees]
+    if children[0] is None:
+        rows = [lift(tree) for tree in trees]
+        return bind(run, _stack, length, *rows) if isinstance(rows[0], Dynamic) else trees[0]
+    alike = [found for found in children if found is not None and found.keys() == children[0].keys()]
+    stacked = {name: stack_trees(run, [found[name] for found in alike], length) for name in children[0]}
+    return rebuild(trees[0], stacked)
+
+
+def _stack(run: Run, length: int | None, *rows: Value) -> Batch:
+    return batch(list(rows), length)
+
+
+def _array(run: Run, value: Value = None, *_: Value, **options: Value) -> Value:
+    """`asarray`, `stack`, and whatever else leaves the elements as they are."""
+    value = options.get("arrays", value)
+    if plain(options.get("axis", 0)) != 0:
+        return pure(run, "stack()", value)
+    if isinstance(value, list | tuple | range):
+        rows = [lift(_array(run, row)) for row in value[: MANY * MANY]]
+        is_array = all(isinstance(row, Dynamic) for row in rows)
+        return bind(run, _stack, len(value), *rows) if is_array else pure(run, "array()", value)
+    return lift(value) if isinstance(lift(value), Dynamic) else pure(run, "array()", value)
+
+
+def _as_integer(run: Run, value: Value = None, *_: Value, **__: Value) -> Value:
+    return arithmetic(run, int, lift(value)) if isinstance(plain(value), float) else _array(run, value)
+
+
+def _same(run: Run, value: Value = None, *_: Value, **options: Value) -> Value:
+    return options.get("x", value)
+
+
+def _arange(run: Run, *ends: Value, **options: Value) -> Value:
+    numbers = [plain(end) for end in ends[:3]]
+    if numbers and all(isinstance(number, int) for number in numbers) and numbers[2:] != [0]:
+        rows = range(*numbers)[: 2**62]
+        return batch([known(row) for row in rows[:FEW]], len(rows), lambda index: known(rows[index]))
+    if len(ends) not in (1, 2) or "step" in options:
+        return pure(run, "arange()", ends, options)
+    start = ends[0] if len(ends) == 2 else 0
+    return bind(run, _stack, None, *(lift(arithmetic(run, operator.add, start, index)) for index in range(FEW)))
+
+
+def _expand_dims(run: Run, value: Value = None, axis: Value = None, **_: Value) -> Value:
+    return bind(run, _stack, 1, value) if axis == 0 else pure(run, "expand_dims()", value, axis)
+
+
+def _copies(name: str, run: Run, value: Value = None, *options: Value, **named: Value) -> Value:
+    """`broadcast_to`, `repeat` and `tile`, whose first rows are equal if there was one row to begin with."""
+    if not isinstance(value, Dynamic) or plain(named.get("axis", options[1] if len(options) > 1 else 0)) not in (
+        0,
+        None,
+    ):
+        return pure(run, f"{name}()", value, options, named)
+    return bind(run, _copy_rows, name, value)
+
+
+def _copy_rows(run: Run, name: str, value: Value) -> Value:
+    if isinstance(value, Batch):
+        if value.length != 1:
+            return pure(run, f"{name}()", value)
+        value = value.items[0]
+    return batch([value] * FEW, None, lambda _: value)
+
+
+def _replicate(run: Run, tree: Value = None, *_: Value, **__: Value) -> Value:
+    return map_leaves(lambda leaf: bind(run, _stack, None, *[leaf] * FEW) if isinstance(leaf, Dynamic) else leaf, tree)
+
+
+def _reshape(run: Run, value: Value = None, *shape: Value, **named: Value) -> Value:
+    sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple | list) else shape
+    if isinstance(value, KeyValue | StandIn) and sizes and sizes[0] == 1 and len(sizes) <= 2:
+        return bind(run, _stack, 1, value)
+    return pure(run, "reshape()", value, shape, named)
+
+
+def _squeeze(run: Run, value: Value = None, *_: Value, **__: Value) -> Value:
+    return item(run, value, 0) if isinstance(value, Batch) and value.length == 1 else _array(run, value)
+
+
+def _select(run: Run, condition: Value = None, *options: Value, **named: Value) -> Value:
+    """`where` on keys keeps one of two, as a conditional does."""
+    keys = [isinstance(o, KeyValue) or (isinstance(o, StandIn) and o.token in run.keys) for o in options]
+    if len(options) == 2 and any(keys) and isinstance(condition, StandIn) and condition.number is None:
+        return options[0] if truth(run, condition) else options[1]
+    return pure(run, "where()", condition, options, named)
+
+
+def _shard_key(run: Run, key: Value = None) -> Value:
+    return call(run, library("jax.random.split"), [key, run.fresh("local_device_count()")])
+
+
+MODELS: Models = {
+    **under(_NUMPY, "array asarray stack vstack copy astype item block_until_ready", _array),
+    **under(_NUMPY, "int32 int64 uint32 uint64", _as_integer),
+    **under(_NUMPY, "arange", _arange),
+    **under(_NUMPY, "expand_dims", _expand_dims),
+    **under(_NUMPY, "reshape", _reshape),
+    **under(_NUMPY, "squeeze", _squeeze),
+    **{f"{np}.{name}": partial(_copies, name) for np in _NUMPY.split() for name in ("broadcast_to", "repeat", "tile")},
+    "jax.lax.broadcast": _replicate,
+    "jax.numpy.where": _select,
+    "jax.lax.select": _select,
+    **under("jax", "device_put device_get block_until_ready", _same),
+    **under("jax.lax", "stop_gradient with_sharding_constraint pvary optimization_barrier", _same),
+    "jax.device_put_replicated": _replicate,
+    "jax.device_put_sharded": _array,
+    "flax.jax_utils.replicate": _replicate,
+    "flax.training.common_utils.shard_prng_key": _shard_key,
+}

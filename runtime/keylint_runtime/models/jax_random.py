@@ -1,0 +1,170 @@
+"""`jax.random`, and the options that change it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from keylint_runtime import prng
+from keylint_runtime.executor.choices import BLAMED
+from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.tape import bind, pure
+from keylint_runtime.executor.trees import leaves
+from keylint_runtime.executor.values import (
+    Batch,
+    KeyValue,
+    StandIn,
+    Value,
+    batch,
+    digest,
+    first_element,
+    plain,
+    word_for,
+)
+from keylint_runtime.models.keys import derived, seeded, single_key, subkeys
+from keylint_runtime.models.table import Models, under
+
+SAMPLERS = (
+    "ball bernoulli beta binomial bits categorical cauchy chisquare choice dirichlet double_sided_maxwell exponential "
+    "f gamma generalized_normal geometric gumbel laplace loggamma logistic lognormal maxwell multinomial "
+    "multivariate_normal normal orthogonal pareto permutation poisson rademacher randint rayleigh shuffle t triangular "
+    "truncated_normal uniform wald weibull_min"
+)
+_SMALL_COUNTERS = 3
+
+
+def _generator(run: Run, impl: Value, dtype: Value, unknown: str) -> str:
+    chosen = dtype if impl is None else impl
+    if chosen is None:
+        return run.settings.impl
+    return chosen if isinstance(chosen, str) and chosen in prng.GENERATORS else unknown
+
+
+def _make(typed: bool, run: Run, seed: Value = None, *, impl: Value = None, dtype: Value = None, **_: Value) -> Value:
+    return bind(run, _seed, typed, seed, _generator(run, impl, dtype, run.settings.impl), effect=True)
+
+
+def _seed(run: Run, typed: bool, seed: Value, impl: str) -> KeyValue:
+    number = plain(seed)
+    if not isinstance(number, int) or not -(2**63) <= number < 2**63:
+        number = word_for(seed if isinstance(seed, StandIn) else pure(run, "a seed", seed))
+    key = seeded(run, int(number), impl, typed)
+    run.record("seed", "key" if typed else "PRNGKey", key, details=seed)
+    return key
+
+
+def _split(run: Run, key: Value = None, num: Value = 2, *_: Value, **__: Value) -> Value:
+    sizes = [plain(size) for size in (num if isinstance(num, tuple | list) else [num])]
+    shape = tuple(size if isinstance(size, int) and size >= 0 else None for size in sizes)
+    return bind(run, _split_key, key, shape, effect=True)
+
+
+def _split_key(run: Run, key: Value, shape: tuple[int | None, ...]) -> Value:
+    parent = single_key(run, "split", key)
+    children = subkeys(run, parent, shape)
+    run.record("split", "split", parent, details=children)
+    return children
+
+
+def _fold_in(run: Run, key: Value = None, data: Value = None, *_: Value, **__: Value) -> Value:
+    return bind(run, _fold, key, data, effect=True)
+
+
+def _fold(run: Run, key: Value, data: Value) -> KeyValue:
+    parent, number = single_key(run, "fold_in", key), plain(data)
+    if isinstance(number, int | float) and abs(number) < 2**64:
+        word = int(number) % 2**32
+    else:
+        word = _unknown_word(run, data if isinstance(data, StandIn) else pure(run, "data", data))
+    child = derived(parent, prng.fold_in(parent.key, word), f"jax.random.fold_in({{}}, {word})", run)
+    run.record("fold", "fold_in", child, details=data)
+    return child
+
+
+def _unknown_word(run: Run, data: StandIn) -> int:
+    if run.scenario.small_counter and not run.aside:
+        if data.formula:
+            run.gaps.append("the data that is folded in is not known")
+        elif run.counter is None:
+            # Only one value is small, or two unrelated ones would be taken for equal.
+            choice = run.choices.choose(digest("counter", data.token), _SMALL_COUNTERS + 1, 0, BLAMED)
+            if choice:
+                run.counter = data.token, choice - 1
+                run.assumptions.append((0, f"`{data.name}` = {choice - 1}"))
+    return run.counter[1] if run.counter and run.counter[0] == data.token else word_for(data)
+
+
+def _sample(name: str, run: Run, key: Value = None, *args: Value, **kwargs: Value) -> Value:
+    return bind(run, _draw, name, key, args, kwargs, effect=True)
+
+
+def _draw(run: Run, name: str, key: Value, args: tuple[Value, ...], kwargs: dict[str, Value]) -> StandIn:
+    used = single_key(run, name, key)
+    run.record("draw", name, used, details=(args, kwargs))
+    parameters = [getattr(leaf, "token", None) for leaf in leaves((args, kwargs))]
+    return StandIn(digest(name, used.token, parameters), f"{name}()", guessed=True)
+
+
+def _each_key(run: Run, change: Callable[[KeyValue], Value], value: Value) -> Value:
+    if isinstance(value, Batch):
+        return batch([_each_key(run, change, element) for element in value.items], value.length)
+    # An unknown value may be one key or many, and stays the same keys.
+    return change(value) if isinstance(value, KeyValue) else value
+
+
+def _key_data(run: Run, keys: Value = None, *_: Value, **__: Value) -> Value:
+    return bind(run, _unwrap, keys)
+
+
+def _unwrap(run: Run, keys: Value) -> Value:
+    return _each_key(run, lambda k: derived(k, replace(k.key, typed=False), "jax.random.key_data({})", run), keys)
+
+
+def _wrap_key_data(run: Run, data: Value = None, *, impl: Value = None, dtype: Value = None, **named: Value) -> Value:
+    data = named.get("key_bits_array", data)
+    own = first_element(data).key.impl if isinstance(first_element(data), KeyValue) else run.settings.impl
+    return bind(run, _wrap, data, _generator(run, impl, dtype, own), effect=True)
+
+
+def _wrap(run: Run, data: Value, impl: str) -> Value:
+    def wrap(raw: KeyValue) -> Value:
+        if prng.GENERATORS[impl].width != len(raw.key.words):
+            return run.fresh("a key of the wrong width")
+        recipe = f"jax.random.wrap_key_data(jax.random.key_data({{}}), impl={impl!r})"
+        return derived(raw, replace(raw.key, impl=impl, typed=True), recipe, run)
+
+    run.record("wrap", impl, first_element(data))
+    return _each_key(run, wrap, data)
+
+
+def _key_impl(run: Run, keys: Value = None, *_: Value, **__: Value) -> Value:
+    key = first_element(keys)
+    return key.key.impl if isinstance(key, KeyValue) and not key.root else pure(run, "key_impl()", keys)
+
+
+def _configure(run: Run, name: Value = None, value: Value = None, *_: Value, **__: Value) -> None:
+    if name == "jax_enable_x64" and isinstance(value, int):
+        run.settings.x64 = bool(value)
+    elif name == "jax_threefry_partitionable" and isinstance(value, int):
+        run.settings.partitionable = bool(value)
+    elif name == "jax_default_prng_impl" and isinstance(value, str) and value in prng.GENERATORS:
+        run.settings.impl = value
+
+
+def _process_index(run: Run, *_: Value, **__: Value) -> StandIn:
+    return StandIn(digest("process", run.process), "jax.process_index()")
+
+
+MODELS: Models = {
+    **{f"jax.random.{name}": partial(_sample, name) for name in SAMPLERS.split()},
+    "jax.random.key": partial(_make, True),
+    "jax.random.PRNGKey": partial(_make, False),
+    "jax.random.split": _split,
+    "jax.random.fold_in": _fold_in,
+    "jax.random.clone": lambda run, key=None: key,
+    "jax.random.key_data": _key_data,
+    "jax.random.wrap_key_data": _wrap_key_data,
+    "jax.random.key_impl": _key_impl,
+    "jax.random.key_dtype": lambda run, impl=None: impl,
+    **under("jax.config jax.config.config", "update", _configure),
+    **under("jax", "process_index host_id", _process_index),
+}

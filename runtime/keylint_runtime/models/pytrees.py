@@ -1,0 +1,119 @@
+"""`jax.tree`. An unknown tree has a few leaves."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+
+from keylint_runtime.executor.attributes import attribute
+from keylint_runtime.executor.calls import call
+from keylint_runtime.executor.elements import elements, item
+from keylint_runtime.executor.objects import Instance, Transformed
+from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.tape import bind
+from keylint_runtime.executor.trees import REST, branches, leaves, map_leaves, rebuild
+from keylint_runtime.executor.values import FEW, Batch, KeyValue, StandIn, Value, batch
+from keylint_runtime.models.table import Models
+from keylint_runtime.models.transforms import repetitions
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """A tree definition, by an example of the tree."""
+
+    example: Value
+
+    @property
+    def num_leaves(self) -> Value:
+        return len(_known_leaves(self.example))
+
+
+def _is_unknown(tree: Value) -> bool:
+    return (isinstance(tree, StandIn) and tree.number is None) or (isinstance(tree, Batch) and tree.tree)
+
+
+def _known_leaves(tree: Value) -> list[Value]:
+    return [leaf for leaf in leaves(tree) if leaf is not None]
+
+
+def _tree_of(run: Run, *found: Value) -> Batch:
+    return batch(list(found), tree=True)
+
+
+def _map(run: Run, f: Value = None, tree: Value = None, *rest: Value, **_: Value) -> Value:
+    step, counter = repetitions(run, run.path, "leaf"), count()
+
+    def apply(*found: Value) -> Value:
+        with run.inside(replace(step, index=next(counter))):
+            return call(run, f, list(found))
+
+    def walk(first: Value, others: list[Value], depth: int) -> Value:
+        children = branches(first) if depth < 6 else None
+        if children is not None:
+            return rebuild(
+                first, {n: walk(c, [_part(run, first, o, n) for o in others], depth + 1) for n, c in children.items()}
+            )
+        # Whatever is mapped beside a key or an array of keys is one leaf too.
+        is_leaf = any(isinstance(other, KeyValue | Batch) and not _is_unknown(other) for other in others)
+        if _is_unknown(first) and not is_leaf and first.token not in run.keys:
+            trees = [first, *others]
+            return bind(run, _tree_of, *(apply(*(_leaf(run, t, i) for t in trees)) for i in range(FEW)))
+        return None if first is None else apply(first, *others)
+
+    return walk(tree, list(rest), 0)
+
+
+def _leaf(run: Run, tree: Value, index: int) -> Value:
+    if branches(tree) is None:
+        return item(run, tree, index) if _is_unknown(tree) else tree
+    found = _known_leaves(tree)
+    return found[index] if index < len(found) else run.fresh("a leaf")
+
+
+def _part(run: Run, like: Value, tree: Value, name: Value) -> Value:
+    if name is REST:
+        return tree.rest if isinstance(tree, Instance) else tree
+    return attribute(run, tree, name) if isinstance(like, Instance) and isinstance(name, str) else item(run, tree, name)
+
+
+def _map_with_path(run: Run, f: Value = None, *trees: Value, **_: Value) -> Value:
+    return _map(run, Transformed(f, lambda args, _: call(run, f, [run.fresh("path", guessed=False), *args])), *trees)
+
+
+def _leaves(run: Run, tree: Value = None, *_: Value, **__: Value) -> Value:
+    if _is_unknown(tree):
+        return tree
+    return [
+        part
+        for leaf in _known_leaves(tree)
+        for part in ([leaf] if not isinstance(leaf, Batch) or not leaf.tree else leaf.items)
+    ]
+
+
+def _structure(run: Run, tree: Value = None, *_: Value, **__: Value) -> Value:
+    return run.fresh("treedef") if any(map(_is_unknown, leaves(tree))) else Structure(tree)
+
+
+def _flatten(run: Run, tree: Value = None, *_: Value, **__: Value) -> Value:
+    return _leaves(run, tree), _structure(run, tree)
+
+
+def _unflatten(run: Run, treedef: Value = None, leaves: Value = None, **_: Value) -> Value:
+    supply: Iterator[Value] = elements(run, leaves)
+    if isinstance(treedef, Structure):
+        return map_leaves(lambda old: None if old is None else next(supply, run.fresh("a leaf")), treedef.example)
+    return bind(run, _tree_of, *(next(supply, run.fresh("a leaf")) for _ in range(FEW)))
+
+
+MODELS: Models = {
+    name: model
+    for short, model in (
+        ("map", _map),
+        ("multimap", _map),
+        ("map_with_path", _map_with_path),
+        ("leaves", _leaves),
+        ("structure", _structure),
+        ("flatten", _flatten),
+        ("unflatten", _unflatten),
+    )
+    for name in (f"jax.tree.{short}", f"jax.tree_util.tree_{short}", f"jax.tree_{short}")
+}

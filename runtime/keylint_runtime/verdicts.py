@@ -1,0 +1,162 @@
+"""Exploring a claim: each entry, along each path, until the fault happens or a limit is met."""
+
+import ast
+import heapq
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+from keylint_runtime.claims import Claim, Outcome
+from keylint_runtime.entries import Entry, callers, enter, entries_around
+from keylint_runtime.executor.choices import Choices
+from keylint_runtime.executor.errors import Halt, NotRun, Raised
+from keylint_runtime.executor.project import File, Project
+from keylint_runtime.executor.run import Run, Scenario
+from keylint_runtime.judges import repeats, representation, reuse, seeds
+from keylint_runtime.judges.evidence import Evidence
+from keylint_runtime.models.foreign import INTERPRETER
+
+MAX_PATHS = 64
+# The steps of all paths from one entry.
+MAX_WORK = 150_000
+# How many more paths are tried for a confirmation once there is a conditional verdict.
+_PATHS_AFTER_CONDITIONAL = 3
+_MAX_CALLERS = 4
+
+_WITHIN_A_CALL = Scenario(follows_keys=False)
+RULES: dict[str, tuple[Scenario, Callable[[Run], Evidence]]] = {
+    **dict.fromkeys(("KEY101", "KEY102", "KEY103", "KEY105"), (_WITHIN_A_CALL, reuse.judge)),
+    # A stale carry may be used again anywhere in the body, and KEY106 may be any fault of this group.
+    **dict.fromkeys(("KEY104", "KEY106"), (Scenario(), reuse.judge)),
+    "KEY107": (replace(_WITHIN_A_CALL, small_counter=True), reuse.judge),
+    "KEY108": (replace(_WITHIN_A_CALL, escapes=True), reuse.judge),
+    "KEY109": (Scenario(twice=True), repeats.judge_use),
+    "KEY201": (Scenario(twice=True), repeats.judge_use),
+    "KEY202": (Scenario(twice=True), repeats.judge_host),
+    "KEY203": (Scenario(twice=True), repeats.judge_source),
+    "KEY204": (Scenario(twice=True, frozen_callee=True), repeats.judge_source),
+    "KEY301": (Scenario(symbolic_integers=True), seeds.judge_arithmetic),
+    "KEY302": (Scenario(symbolic_integers=True), seeds.judge_arithmetic),
+    "KEY303": (Scenario(), seeds.judge_range),
+    "KEY304": (Scenario(two_processes=True), seeds.judge_global),
+    "KEY402": (Scenario(), representation.judge_arithmetic),
+    "KEY403": (Scenario(), representation.judge_buffer),
+    "KEY404": (Scenario(), representation.judge_array),
+    "KEY405": (Scenario(), representation.judge_wrap),
+    "KEY407": (Scenario(), representation.judge_conversion),
+    "KEY501": (Scenario(), representation.judge_batched),
+}
+
+
+@dataclass
+class Search:
+    """What the paths so far have shown."""
+
+    claim: Claim
+    project: Project
+    conditional: Outcome | None = None
+    clean: Evidence | None = None
+    doubts: list[str] = field(default_factory=list)
+    reached: set[tuple[str, int]] = field(default_factory=set)
+    # The functions that ran as callees of another entry.
+    called: set[object] = field(default_factory=set)
+    cut_short: bool = False
+
+
+def judge(claim: Claim, project: Project) -> Outcome:
+    if claim.code not in RULES:
+        return Outcome("inconclusive", f"there is no scenario for {claim.code}")
+    files: dict[str, File] = {}
+    for document in claim.documents:
+        try:
+            files[document.path] = project.add(document)
+        except (SyntaxError, ValueError, RecursionError) as error:
+            if document.path == claim.primary.path:
+                return Outcome("inconclusive", f"this Python cannot parse {document.name}: {error}")
+    claim = replace(claim, related=tuple(site for site in claim.related if site.path in files))
+    search = Search(claim, project)
+    for entry in _entries(search, files):
+        if confirmed := _explore(search, entry):
+            return confirmed
+    return search.conditional or _without_fault(search, files)
+
+
+def _entries(search: Search, files: dict[str, File]) -> Iterator[Entry]:
+    """The functions around the sites, and then their callers if the sites have not met."""
+    own, *others = (entries_around(files[site.path], site.row) for site in search.claim.sites)
+    around = list(dict.fromkeys([*own, *(entry for chain in others for entry in chain)]))
+    for entry in around:
+        # A callee that has run as part of the fault's function has nothing to show alone.
+        if entry in own or not any(node in search.called for node in entry.nesting):
+            yield entry
+    if not search.conditional and not (search.clean and search.clean.compared):
+        yield from [entry for entry in callers(own[-1]) if entry not in around][:_MAX_CALLERS]
+
+
+def _explore(search: Search, entry: Entry) -> Outcome | None:
+    scenario, read = RULES[search.claim.code]
+    queue: list[tuple[int, int, tuple[int, ...]]] = [(0, 0, ())]
+    paths, work, limit = 0, 0, _PATHS_AFTER_CONDITIONAL if search.conditional else MAX_PATHS
+    while queue and paths < limit and work < MAX_WORK:
+        cost, _, forced = heapq.heappop(queue)
+        run = Run(search.claim, scenario, search.project, INTERPRETER, Choices(forced))
+        stop = _execute(run, entry)
+        evidence = read(run)
+        paths, work = paths + 1, work + run.steps
+        if evidence.fault and evidence.fault.verdict == "confirmed":
+            return evidence.fault
+        if evidence.fault and not search.conditional:
+            search.conditional, limit = evidence.fault, paths + _PATHS_AFTER_CONDITIONAL
+        _note(search, run, evidence, stop)
+        for extra, alternative in run.choices.alternatives():
+            heapq.heappush(queue, (cost + extra, len(alternative), alternative))
+    if queue:
+        search.doubts.append(f"the fault did not happen on {paths} paths, and there are more")
+    return None
+
+
+def _execute(run: Run, entry: Entry) -> str:
+    """Why the run did not end, if that leaves something unexplored."""
+    try:
+        enter(run, entry)
+    except Raised as error:
+        return f"the snippet raises {error.name}" if error.certain or not run.choices.made else ""
+    except (Halt, NotRun) as error:
+        return str(error)
+    except RecursionError:
+        return "the snippet is nested too deeply"
+    return ""
+
+
+def _note(search: Search, run: Run, evidence: Evidence, stop: str) -> None:
+    search.doubts += filter(None, [stop, evidence.doubt, *run.gaps])
+    search.reached |= run.reached
+    search.cut_short |= run.cut_short
+    primary = run.claim.primary
+    if (primary.path, primary.row) in run.reached:
+        search.called |= run.entered
+    if evidence.clean and not (search.clean and search.clean.compared):
+        search.clean = evidence
+
+
+def _without_fault(search: Search, files: dict[str, File]) -> Outcome:
+    primary = search.claim.primary
+    where = files[primary.path].line(primary.row)
+    if search.doubts:
+        return Outcome("inconclusive", search.doubts[0])
+    if not search.clean:
+        ran = (primary.path, primary.row) in search.reached
+        return Outcome(
+            "inconclusive",
+            f"{where} ran, but did nothing to a key that the rule is about" if ran else f"{where} was not reached",
+        )
+    for site in search.claim.related:
+        if (site.path, site.row) not in search.reached and _holds_code(files[site.path], site.row):
+            return Outcome("inconclusive", f"{files[site.path].name} {files[site.path].line(site.row)} was not reached")
+    if search.cut_short and not search.clean.compared:
+        return Outcome("inconclusive", "the sites did not run together in the first few passes of a loop")
+    return Outcome("refuted", search.clean.clean)
+
+
+def _holds_code(file: File, row: int) -> bool:
+    """Whether a call or a loop starts on the row. A site that was edited away needs no reaching."""
+    return any(isinstance(node, ast.Call | ast.For | ast.While) and node.lineno == row for node in ast.walk(file.tree))
