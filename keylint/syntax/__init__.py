@@ -1,0 +1,1 @@
+"""Python text to a small IR, parsed piece by piece as the analysis asks for it."""

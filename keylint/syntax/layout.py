@@ -1,0 +1,49 @@
+"""Where on disk an import points, within the importing file's own project."""
+
+import os
+import sys
+from pathlib import Path
+
+ROOT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
+NEVER_FOLLOWED = frozenset({"jax", "numpy", *sys.stdlib_module_names})
+
+
+class Layout:
+    """It answers from memory, so it lives for one check."""
+
+    def __init__(self) -> None:
+        self._roots: dict[str, list[str]] = {}
+        self._stems: dict[tuple[str, str], str | None] = {}
+
+    def start(self, importer: Path, dotted: str) -> tuple[str, list[str]] | None:
+        """The path, without a suffix, of the import's first module or package, and the names below that."""
+        folder = os.path.dirname(importer)
+        relative = dotted.lstrip(".")
+        parts = relative.split(".") if relative else []
+        if level := len(dotted) - len(relative):
+            return os.path.normpath(os.path.join(folder, *[".."] * (level - 1))), parts
+        if not parts or parts[0] in NEVER_FOLLOWED:
+            return None
+        if (folder, parts[0]) not in self._stems:
+            self._stems[folder, parts[0]] = self._stem(folder, parts[0])
+        stem = self._stems[folder, parts[0]]
+        return None if stem is None else (stem, parts[1:])
+
+    def _stem(self, folder: str, name: str) -> str | None:
+        stems = [os.path.join(root, name) for root in self._roots_of(folder)]
+        for stem in stems:
+            if os.path.isfile(os.path.join(stem, "__init__.py")) or os.path.isfile(stem + ".py"):
+                return stem
+        # A namespace package has no `__init__.py`: it is an enclosing folder of that name, or a folder in a root.
+        above, found, _ = (folder + os.sep).rpartition(os.sep + name + os.sep)
+        return above + found[:-1] if found else next(filter(os.path.isdir, stems), None)
+
+    def _roots_of(self, folder: str) -> list[str]:
+        """The folders from which absolute imports in `folder` may start."""
+        if folder not in self._roots:
+            ancestors = [Path(folder), *Path(folder).parents]
+            roots = [next((a for a in ancestors if not os.path.exists(a / "__init__.py")), ancestors[-1])]
+            if top := next((a for a in ancestors if any(os.path.exists(a / m) for m in ROOT_MARKERS)), None):
+                roots += [top, top / "src"]
+            self._roots[folder] = [str(root) for root in dict.fromkeys(roots)]
+        return self._roots[folder]

@@ -1,0 +1,48 @@
+"""Refuse code that is nested deeply enough to overflow the parser's stack, before the parser sees it."""
+
+import re
+
+from keylint.source.errors import NotAnalysedError
+
+MAX_BRACKET_DEPTH = 100
+MAX_CHAIN = 3_000
+
+_TOKEN = re.compile(r"""[(\[{]|[)\]}]|[,;\n]|\\\n|[-+*/%@&|^~<>.]|\b(?:and|or|not|if|lambda|await|for)\b|"+""")
+_BRACKET = re.compile(r"[(\[{]")
+_ARM = re.compile(r"^([ \t]*)(el)?if\b", re.MULTILINE)
+
+
+def check_nesting(masked: str, start: int, end: int) -> None:
+    """Raise NotAnalysedError if this stretch of masked text passes a limit."""
+    if end - start > MAX_CHAIN or len(_BRACKET.findall(masked, start, end)) > MAX_BRACKET_DEPTH:
+        _check_expressions(masked, start, end)
+    if masked.count("elif", start, end) > MAX_CHAIN:
+        _check_arms(masked, start, end)
+
+
+def _check_expressions(masked: str, start: int, end: int) -> None:
+    enclosing: list[int] = []
+    chain = 0
+    for match in _TOKEN.finditer(masked, start, end):
+        token = match[0]
+        if token in "([{":
+            chain += 1
+            enclosing.append(chain)
+            if len(enclosing) > MAX_BRACKET_DEPTH:
+                raise NotAnalysedError(f"brackets are nested more than {MAX_BRACKET_DEPTH} deep", match.start())
+        elif token in ")]}":
+            chain = enclosing.pop() if enclosing else 0
+        elif token in ",;" or (token == "\n" and not enclosing):
+            chain = enclosing[-1] if enclosing else 0
+        elif token[-1] != "\n":
+            chain += 1
+        if chain > MAX_CHAIN:
+            raise NotAnalysedError(f"an expression chains more than {MAX_CHAIN:,} operations", match.start())
+
+
+def _check_arms(masked: str, start: int, end: int) -> None:
+    arms: dict[str, int] = {}
+    for match in _ARM.finditer(masked, start, end):
+        arms[match[1]] = arms.get(match[1], 0) + 1 if match[2] else 0
+        if arms[match[1]] > MAX_CHAIN:
+            raise NotAnalysedError(f"an `if` has more than {MAX_CHAIN:,} `elif` arms", match.end(1))

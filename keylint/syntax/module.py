@@ -1,0 +1,94 @@
+"""One module: its units, and which of them bind a name."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from keylint.source.file import Source
+from keylint.syntax import ir
+from keylint.syntax.mask import mask
+from keylint.syntax.outline import outline
+from keylint.syntax.parse import parse_module
+
+WORD = re.compile(r"[^\W\d]\w*")
+_COMPOUND = re.compile(r"\s*(?:if|try|with|for|while|match|async|type|import|from)\b")
+_FROM = re.compile(r"\s*(?:from\s*([\w.\s]+?)\s*\b)?import\b")
+_BRACKET_OR_EQUALS = re.compile(r"[][(){}]|(?<![=!<>])=(?!=)")
+
+
+class Scope:
+    """The units of a module or class body, indexed by the names that their text may bind."""
+
+    def __init__(self, masked: str, units: list[ir.Unit]) -> None:
+        self.masked, self.units = masked, units
+        self._bindings: dict[str, list[ir.Node]] = {}
+
+    @cached_property
+    def binders(self) -> dict[str, list[ir.Unit]]:
+        index: dict[str, list[ir.Unit]] = {}
+        for unit in self.units:
+            for name in self.may_bind(unit):
+                index.setdefault(name, []).append(unit)
+        return index
+
+    def may_bind(self, unit: ir.Unit) -> set[str]:
+        if unit.name:
+            return {unit.name}
+        if unit.kind == "import":
+            return {alias.name for alias in self.aliases(unit)}
+        code = self.masked[unit.start : unit.end]
+        if _COMPOUND.match(code):
+            return set(WORD.findall(code))
+        depth, last = 0, max(code.find(":"), 0) if "=" not in code else 0
+        for token in _BRACKET_OR_EQUALS.finditer(code):
+            if token[0] != "=":
+                depth += 1 if token[0] in "([{" else -1
+            elif depth == 0:
+                last = token.start()
+        return set(WORD.findall(code[:last].partition(":")[0]))
+
+    def aliases(self, unit: ir.Unit) -> Iterator[ir.Alias]:
+        """What an import unit binds, read from its text: a module has dozens, and few of them matter."""
+        code = self.masked[unit.start : unit.end].replace("\\\n", " ")
+        head = _FROM.match(code) or re.match(r"\s*from\s*([.\s]+)import\b", code)
+        if head is None:
+            return
+        prefix = "".join((head[1] or "").split())
+        prefix += "." if prefix.strip(".") else ""
+        for item in code[head.end() :].strip().strip("()").split(","):
+            if words := item.split():
+                target = words[0] if prefix or len(words) > 1 else words[0].partition(".")[0]
+                yield ir.Alias(unit.start, unit.end, words[-1] if len(words) > 1 else target, prefix + target)
+
+    def bindings(self, name: str) -> list[ir.Node]:
+        """The nodes that bind `name`, in source order."""
+        if name not in self._bindings:
+            nodes: list[ir.Node] = []
+            for unit in self.binders.get(name, ()):
+                if unit.kind == "import":
+                    nodes += (alias for alias in self.aliases(unit) if alias.name == name)
+                else:
+                    nodes += (node for bound, node in ir.bindings(unit.statements) if bound == name)
+            self._bindings[name] = nodes
+        return self._bindings[name]
+
+
+class Module(Scope):
+    """With `piecewise`, units are parsed on demand, and any use of the module may raise PieceError."""
+
+    def __init__(self, source: Source, *, piecewise: bool) -> None:
+        self.source, self.piecewise = source, piecewise
+        self.text = source.text + "\n"
+        masked = mask(self.text)
+        super().__init__(masked, outline(self.text, masked) if piecewise else parse_module(self.text, masked))
+
+    def code(self, node: ir.Node | ir.Unit) -> str:
+        return self.masked[node.start : node.end]
+
+    def leaves(self, units: list[ir.Unit] | None = None) -> Iterator[ir.Unit]:
+        """Every unit but imports, with each class replaced by its members."""
+        for unit in self.units if units is None else units:
+            if unit.kind == "class":
+                yield from self.leaves(unit.members)
+            elif unit.kind != "import":
+                yield unit

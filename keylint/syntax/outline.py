@@ -1,0 +1,80 @@
+"""Cut a module into its statements and its classes' members without parsing it, as parsing is most of the cost."""
+
+import re
+import unicodedata
+from functools import partial
+
+from keylint.syntax import ir
+from keylint.syntax.parse import PieceError, parse_piece
+
+_FIRST_LINE = re.compile(r"^([ \t]*)\S", re.MULTILINE)
+_CONTINUES = re.compile(r"[ \t]*(?:else|elif|except|finally)\b")
+_HEAD = re.compile(r"[ \t]*(?:(?:async\s+)?(def|class)\s+([^\s(:\[]+)|(import|from)\b)")
+
+
+class _Outliner:
+    def __init__(self, text: str, masked: str) -> None:
+        self.text, self.masked = text, masked
+
+    def is_whole(self, start: int, end: int) -> bool:
+        """Whether a statement can end at `end`: its brackets are closed, and its line is not continued."""
+        return self.depth(start, end) == 0 and not self.masked.endswith("\\\n", start, end)
+
+    def depth(self, start: int, end: int) -> int:
+        piece = self.masked[start:end]
+        return sum(map(piece.count, "([{")) - sum(map(piece.count, ")]}"))
+
+    def line_starts(self, start: int, end: int, indentation: str) -> list[int]:
+        """Where the logical lines with exactly this indentation start."""
+        starts, depth, counted = [start], 0, start
+        for match in re.compile(rf"\n{indentation}(?=[^\s)\]}}])").finditer(self.masked, start, end):
+            line = match.start() + 1
+            depth += self.depth(counted, line)
+            counted = line
+            if depth == 0 and self.masked[line - 2] != "\\":
+                starts.append(line)
+        if depth + self.depth(counted, end):
+            raise PieceError
+        return starts
+
+    def block(self, start: int, end: int) -> list[ir.Unit]:
+        first = _FIRST_LINE.search(self.masked, start, end)
+        if first is None:
+            return []
+        starts = self.line_starts(first.start(), end, first[1])
+        starts = [starts[0], *(line for line in starts[1:] if not _CONTINUES.match(self.masked, line))]
+        units, decorators = [], None
+        for line, after in zip(starts, [*starts[1:], end], strict=True):
+            if self.masked[line + len(first[1])] == "@" and after != end:
+                decorators = line if decorators is None else decorators
+            else:
+                units.append(self.unit(line if decorators is None else decorators, line, after))
+                decorators = None
+        return units
+
+    def unit(self, start: int, head: int, end: int) -> ir.Unit:
+        load = partial(parse_piece, self.text, self.masked, start, end)
+        match = _HEAD.match(self.masked, head)
+        if match is None or (match[3] and ";" in self.masked[head:end]):
+            return ir.Unit(start, end, "other", "", load)
+        if match[3]:
+            return ir.Unit(start, end, "import", "", load)
+        name = unicodedata.normalize("NFKC", match[2])
+        if match[1] == "def":
+            return ir.Unit(start, end, "def", name, load)
+        body = self.masked.index("\n", head) + 1
+        while body < end and not self.is_whole(head, body):
+            body = self.masked.index("\n", body) + 1
+        if members := self.block(body, end):
+            header = partial(parse_piece, self.text, self.masked, start, body, members)
+            return ir.Unit(start, end, "class", name, header, members)
+        [whole] = load()
+        assert isinstance(whole, ir.Class)
+        return ir.Unit(start, end, "class", name, lambda: [whole], whole.members)
+
+
+def outline(text: str, masked: str) -> list[ir.Unit]:
+    """The units of `text`, which ends in a line end. Raises PieceError where only a real parse can tell them."""
+    if "\f" in masked:
+        raise PieceError
+    return _Outliner(text, masked).block(0, len(text))

@@ -1,0 +1,110 @@
+"""Find and load the other modules of a file's project. They are read, never imported."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache, partial
+from pathlib import Path
+
+from keylint.source.errors import SourceError
+from keylint.source.file import Source, read_source
+from keylint.syntax import ir
+from keylint.syntax.layout import Layout
+from keylint.syntax.module import Module
+from keylint.syntax.parse import PieceError
+
+MAX_REEXPORTS = 10
+
+Target = tuple[Module, str]
+"""A module and a name in it. The name is "" for the module itself."""
+
+
+def _forgive(units: list[ir.Unit]) -> None:
+    """Make a unit that does not parse an empty one. Its error is reported when its own file is checked."""
+
+    def attempt(load: Callable[[], list[ir.Node]]) -> list[ir.Node]:
+        try:
+            return load()
+        except (PieceError, SourceError):
+            return []
+
+    for unit in units:
+        unit.load = partial(attempt, unit.load)
+        _forgive(unit.members)
+
+
+@lru_cache(maxsize=1024)
+def _load(path: str, stamp: tuple[int, int], folder: str, piecewise: bool) -> Module | None:
+    """`stamp` and `folder` only key the cache: a source's text and its shown name depend on them."""
+    with suppress(SourceError):
+        source = read_source(Path(path))
+        try:
+            module = Module(source, piecewise=piecewise)
+        except PieceError:
+            module = Module(source, piecewise=False)
+        _forgive(module.units)
+        return module
+    return None
+
+
+class Project:
+    """The modules seen from one checked file. It answers from memory, so it lives for one check."""
+
+    def __init__(self, source: Source, *, piecewise: bool, shortcuts: bool) -> None:
+        self._shortcuts = shortcuts
+        self._files: dict[str, Module | None] = {}
+        self._targets: dict[tuple[Module, str], Target | None] = {}
+        self._layout = Layout()
+        self.module = Module(source, piecewise=piecewise)
+        self._files[str(source.path)] = self.module
+
+    def _file(self, path: str) -> Module | None:
+        if path not in self._files:
+            try:
+                status = os.stat(path)
+                self._files[path] = _load(path, (status.st_mtime_ns, status.st_size), os.getcwd(), self._shortcuts)
+            except (OSError, ValueError):
+                self._files[path] = None
+        return self._files[path]
+
+    def _module_at(self, stem: str) -> Module | None:
+        return self._file(os.path.join(stem, "__init__.py")) or self._file(stem + ".py")
+
+    def resolve(self, importer: Module, dotted: str, hops: int = 0) -> Target | None:
+        """Where the dotted name of an import in `importer` is defined, past any re-exports within the project."""
+        key = (importer, dotted)
+        if key not in self._targets:
+            self._targets[key] = None  # ends import cycles
+            if hops < MAX_REEXPORTS and (start := self._layout.start(importer.source.path, dotted)):
+                self._targets[key] = self._resolve(*start, hops)
+        return self._targets[key]
+
+    def _resolve(self, stem: str, parts: list[str], hops: int) -> Target | None:
+        if not parts:
+            module = self._module_at(stem)
+            return module and (module, "")
+        owner = self._module_at(os.path.join(stem, *parts[:-1]))
+        if owner and (member := self.member(owner, parts[-1], hops)):
+            return member
+        module = self._module_at(os.path.join(stem, *parts))
+        return module and (module, "")
+
+    def member(self, module: Module, name: str, hops: int = 0) -> Target | None:
+        """Where `module.name` is defined. A name imported from outside the project stays with `module`."""
+        if units := module.binders.get(name):
+            if units[-1].kind != "import":
+                return module, name
+            alias = module.bindings(name)[-1]
+            assert isinstance(alias, ir.Alias)
+            if target := self.resolve(module, alias.target, hops + 1):
+                return target
+            if self._layout.start(module.source.path, alias.target) is None:
+                return module, name
+        for star in module.bindings("*"):
+            assert isinstance(star, ir.Alias)
+            if target := self.resolve(module, star.target[:-1] + name, hops + 1):
+                return target
+        if module.source.path.name == "__init__.py":
+            submodule = self._module_at(os.path.join(module.source.path.parent, name))
+            return submodule and (submodule, "")
+        return None
