@@ -11,3 +11,7 @@ class CustomFunctions:
     ignorers: tuple[str, ...] = ()
     makers: tuple[str, ...] = ()
     jit_wrappers: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.consumers, *self.ignorers, *self.makers, *self.jit_wrappers)

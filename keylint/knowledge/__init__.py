@@ -1,0 +1,1 @@
+"""What libraries do with a key: one table a library."""

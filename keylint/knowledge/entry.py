@@ -1,0 +1,91 @@
+"""The vocabulary of the library tables.
+
+A table maps dotted names to entries. In a name, `*` stands for one part, `**` for any text, `{a,b}` for either, and
+`()` for the result of a call: "equinox.nn.Dropout()" is what calling a dropout layer does. The first match wins.
+"""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Effect(Enum):
+    # Keys
+    SEED = auto()
+    LEGACY_SEED = auto()
+    SPLIT = auto()
+    FOLD = auto()
+    CLONE = auto()
+    UNWRAP = auto()
+    WRAP = auto()
+    DRAW = auto()
+    MAKE = auto()
+    """Returns a fresh key."""
+    IGNORE = auto()
+    """Uses no key up, and takes typed keys."""
+    NUMERIC = auto()
+    """Uses no key up, and may depend on a raw key's shape or type."""
+    HOST_ARRAY = auto()
+    """Raises on a typed key."""
+    LOG = auto()
+    # Arrays and containers
+    SAME = auto()
+    MOVE = auto()
+    """Rearranges its first argument."""
+    REPEAT = auto()
+    STACK = auto()
+    SELECT = auto()
+    SHAPE_OF = auto()
+    INDICES = auto()
+    REPLACE = auto()
+    COPY = auto()
+    FIELD = auto()
+    PARTIAL = auto()
+    SPEC = auto()
+    # Transforms
+    JIT = auto()
+    VMAP = auto()
+    SHARD_MAP = auto()
+    TRACE = auto()
+    """Wraps a function that runs traced, with arguments of the transform's making."""
+    TRANSPARENT = auto()
+    GRAD = auto()
+    SCAN = auto()
+    FORI_LOOP = auto()
+    WHILE_LOOP = auto()
+    LAX_MAP = auto()
+    COND = auto()
+    SWITCH = auto()
+    TREE_MAP = auto()
+    CALL = auto()
+    """Calls its first argument with the others."""
+    DRY_RUN = auto()
+    HAIKU_TRANSFORM = auto()
+    # The host
+    HOST_RANDOM = auto()
+    HOST_GENERATOR = auto()
+    HOST_SEEDING = auto()
+    CLOCK = auto()
+    PROCESS_INDEX = auto()
+    STREAM = auto()
+    """Makes an object that hands out keys and advances itself."""
+    NEXT_KEY = auto()
+    """Takes a key from state that only the library's own transforms thread."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    effect: Effect
+    position: int | None = 0
+    """Where a drawing function takes its key. None: by keyword only."""
+    keywords: tuple[str, ...] = ("key",)
+    dropout: bool = False
+    initialises: bool = False
+    splits_inside: bool = False
+    keeps_order: bool = False
+    """Shuffles or picks rows, so that sharing its key between arrays keeps them aligned."""
+    threads_state: bool = False
+    wide: bool = False
+    """Returns an integer of more than 32 bits."""
+
+
+Table = dict[str, Entry]

@@ -1,0 +1,32 @@
+"""Flax: linen and nnx. Linen's `init` and `apply(rngs=...)` are conventions, which need no entry."""
+
+from keylint.knowledge.entry import Effect, Entry, Table
+from keylint.knowledge.jax import initialisers
+
+TABLE: Table = {
+    **initialisers("flax.{linen,nnx,nn,linen.linear,nnx.nn}.initializers"),
+    "flax.linen.linear.default_kernel_init": Entry(Effect.DRAW, initialises=True),
+    "flax.linen.Dropout()": Entry(Effect.DRAW, position=2, keywords=("rng",), dropout=True),
+    "flax.{linen,linen.attention,nnx}.{dot_product_attention,dot_product_attention_weights}": Entry(
+        Effect.DRAW, position=None, keywords=("dropout_rng",), dropout=True
+    ),
+    "flax.linen.{compact,nowrap}": Entry(Effect.SAME),
+    "flax.struct.field": Entry(Effect.FIELD),
+    "flax.nnx.Rngs": Entry(Effect.STREAM),
+    "flax.nnx.jit": Entry(Effect.JIT, threads_state=True),
+    "flax.nnx.{vmap,pmap}": Entry(Effect.VMAP, threads_state=True),
+    "flax.nnx.shard_map": Entry(Effect.SHARD_MAP, threads_state=True),
+    "flax.nnx.scan": Entry(Effect.TRACE, threads_state=True),
+    "flax.nnx.fori_loop": Entry(Effect.FORI_LOOP, threads_state=True),
+    "flax.nnx.while_loop": Entry(Effect.WHILE_LOOP, threads_state=True),
+    "flax.nnx.cond": Entry(Effect.COND),
+    "flax.nnx.switch": Entry(Effect.SWITCH),
+    "flax.nnx.{grad,value_and_grad}": Entry(Effect.GRAD),
+    "flax.nnx.remat": Entry(Effect.TRANSPARENT),
+    "flax.nnx.eval_shape": Entry(Effect.DRY_RUN),
+    "flax.jax_utils.replicate": Entry(Effect.REPEAT, keywords=()),
+    "flax.training.common_utils.shard_prng_key": Entry(Effect.SPLIT, keywords=("prng_key",)),
+    "flax.core.{freeze,unfreeze,FrozenDict,frozen_dict.freeze,frozen_dict.unfreeze}": Entry(Effect.SAME),
+    "flax.serialization.{to_bytes,msgpack_serialize}": Entry(Effect.HOST_ARRAY),
+    "flax.{serialization,training.checkpoints}.*": Entry(Effect.NUMERIC),
+}

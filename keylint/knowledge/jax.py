@@ -1,0 +1,79 @@
+"""JAX itself."""
+
+from keylint.knowledge.entry import Effect, Entry, Table
+
+SPLITS_INSIDE = (
+    "ball,beta,binomial,chisquare,dirichlet,double_sided_maxwell,f,gamma,generalized_normal,loggamma,multinomial,"
+    "poisson,randint,t,wald"
+)
+DRAWS_DIRECTLY = (
+    "bernoulli,bits,categorical,cauchy,exponential,geometric,gumbel,laplace,logistic,lognormal,maxwell,"
+    "multivariate_normal,normal,orthogonal,pareto,rademacher,rayleigh,triangular,truncated_normal,uniform,weibull_min"
+)
+REMOVED_TYPES = frozenset({"jax.random.KeyArray", "jax.random.PRNGKeyArray"})
+LEGACY_CONSTRUCTOR = "jax.random.PRNGKey"
+DEFAULT_GENERATOR = "threefry2x32"
+FIRST_KEY_GENERATORS = frozenset({"rbg", "unsafe_rbg"})
+
+
+def initialisers(module: str) -> Table:
+    """`jax.nn.initializers`, which flax exports again."""
+    return {
+        module + ".{zeros,ones}": Entry(Effect.IGNORE),
+        module + ".{constant,zeros_init,ones_init}()": Entry(Effect.IGNORE),
+        module + ".*()": Entry(Effect.DRAW, initialises=True),
+    }
+
+
+TABLE: Table = {
+    "jax.random.key": Entry(Effect.SEED),
+    LEGACY_CONSTRUCTOR: Entry(Effect.LEGACY_SEED),
+    "jax.random.split": Entry(Effect.SPLIT),
+    "jax.random.fold_in": Entry(Effect.FOLD),
+    "jax.random.clone": Entry(Effect.CLONE),
+    "jax.random.key_data": Entry(Effect.UNWRAP),
+    "jax.random.wrap_key_data": Entry(Effect.WRAP),
+    "jax.random.{key_impl,key_dtype}": Entry(Effect.IGNORE),
+    "jax.random.{choice,permutation,shuffle}": Entry(Effect.DRAW, splits_inside=True, keeps_order=True),
+    f"jax.random.{{{SPLITS_INSIDE}}}": Entry(Effect.DRAW, splits_inside=True),
+    f"jax.random.{{{DRAWS_DIRECTLY}}}": Entry(Effect.DRAW),
+    "jax.experimental.random.stateful_rng": Entry(Effect.STREAM, threads_state=True),
+    "jax.experimental.sparse.random_bcoo": Entry(Effect.DRAW, splits_inside=True),
+    **initialisers("jax.nn.initializers"),
+    "jax.example_libraries.stax.{glorot,glorot_normal,normal,randn}()": Entry(Effect.DRAW, initialises=True),
+    "jax.{process_index,host_id}": Entry(Effect.PROCESS_INDEX),
+    "jax.{jit,experimental.pjit.pjit}": Entry(Effect.JIT),
+    "jax.{vmap,pmap}": Entry(Effect.VMAP),
+    "jax.{shard_map,experimental.shard_map.shard_map}": Entry(Effect.SHARD_MAP),
+    "jax.experimental.pallas.pallas_call": Entry(Effect.TRACE),
+    "jax.{checkpoint,remat,named_call,custom_jvp,custom_vjp,ad_checkpoint.checkpoint}": Entry(Effect.TRANSPARENT),
+    "jax.{grad,value_and_grad,jacfwd,jacrev,jacobian,hessian,experimental.checkify.checkify}": Entry(Effect.GRAD),
+    "jax.{vjp,linearize}": Entry(Effect.CALL),
+    "jax.eval_shape": Entry(Effect.DRY_RUN),
+    "jax.lax.scan": Entry(Effect.SCAN),
+    "jax.lax.fori_loop": Entry(Effect.FORI_LOOP),
+    "jax.lax.while_loop": Entry(Effect.WHILE_LOOP),
+    "jax.lax.map": Entry(Effect.LAX_MAP),
+    "jax.lax.cond": Entry(Effect.COND),
+    "jax.lax.switch": Entry(Effect.SWITCH),
+    "jax.{tree.map,tree_map,tree_multimap,tree_util.tree_map,tree_util.tree_multimap}": Entry(Effect.TREE_MAP),
+    "jax.{tree.map_with_path,tree_util.tree_map_with_path}": Entry(Effect.TREE_MAP, position=1),
+    "jax.tree_util.Partial": Entry(Effect.PARTIAL),
+    "jax.sharding.PartitionSpec": Entry(Effect.SPEC),
+    "jax.{P,experimental.PartitionSpec}": Entry(Effect.SPEC),
+    "jax.{device_put,block_until_ready,lax.stop_gradient,numpy.asarray,numpy.copy}": Entry(Effect.SAME),
+    "jax.numpy.{array,stack}": Entry(Effect.STACK),
+    "jax.numpy.{broadcast_to,repeat,tile}": Entry(Effect.REPEAT),
+    "jax.{device_put_replicated,lax.broadcast}": Entry(Effect.REPEAT),
+    "jax.numpy.{reshape,squeeze,expand_dims,swapaxes,transpose,concatenate,vstack}": Entry(Effect.MOVE),
+    "jax.{numpy.where,lax.select,lax.select_n}": Entry(Effect.SELECT),
+    "jax.numpy.{zeros_like,ones_like,empty_like,full_like,shape,ndim,size}": Entry(Effect.SHAPE_OF),
+    "jax.numpy.arange": Entry(Effect.INDICES),
+    "jax.debug.print": Entry(Effect.LOG),
+    "jax.{pure_callback,debug.callback,experimental.io_callback,dtypes.issubdtype}": Entry(Effect.IGNORE),
+    "jax.{tree.unflatten,tree_util.tree_unflatten,tree.structure,tree_util.tree_structure}": Entry(Effect.IGNORE),
+    "jax.*": Entry(Effect.NUMERIC),
+    "jax.{numpy,lax,nn,scipy,tree,tree_util,flatten_util,experimental,core,debug,sharding,stages}.**": Entry(
+        Effect.NUMERIC
+    ),
+}

@@ -1,0 +1,35 @@
+"""The standard library, NumPy and SciPy."""
+
+from keylint.knowledge.entry import Effect, Entry, Table
+
+_GENERATOR = "{numpy.random.default_rng,numpy.random.RandomState,numpy.random.Generator,random.Random}"
+
+TABLE: Table = {
+    _GENERATOR: Entry(Effect.HOST_GENERATOR),
+    "random.SystemRandom": Entry(Effect.HOST_GENERATOR),
+    "{random,numpy.random}.seed": Entry(Effect.HOST_SEEDING),
+    "{random,numpy.random}.{getstate,setstate,get_state,set_state}": Entry(Effect.NUMERIC),
+    _GENERATOR + "().{seed,getstate,setstate,get_state,set_state,spawn}": Entry(Effect.NUMERIC),
+    "numpy.random.{SeedSequence,PCG64,PCG64DXSM,MT19937,Philox,SFC64}": Entry(Effect.NUMERIC),
+    _GENERATOR + "().*": Entry(Effect.HOST_RANDOM),
+    "{random,numpy.random,random.SystemRandom()}.*": Entry(Effect.HOST_RANDOM),
+    "secrets.{choice,randbelow,randbits,token_bytes,token_hex,token_urlsafe}": Entry(Effect.HOST_RANDOM),
+    "{os.urandom,scipy.stats.*.rvs,scipy.stats.*().rvs}": Entry(Effect.HOST_RANDOM),
+    "time.{time_ns,perf_counter_ns,monotonic_ns}": Entry(Effect.CLOCK, wide=True),
+    "time.{time,perf_counter,monotonic,process_time}": Entry(Effect.CLOCK),
+    "datetime.datetime.{now,utcnow}": Entry(Effect.CLOCK),
+    "functools.partial": Entry(Effect.PARTIAL),
+    "functools.{wraps(),cache,lru_cache(),cached_property}": Entry(Effect.SAME),
+    "dataclasses.replace": Entry(Effect.REPLACE),
+    "dataclasses.field": Entry(Effect.FIELD),
+    "copy.{copy,deepcopy}": Entry(Effect.COPY),
+    "typing.cast": Entry(Effect.SAME, position=1),
+    "itertools.repeat": Entry(Effect.REPEAT),
+    "{tqdm.tqdm,tqdm.auto.tqdm,tqdm.notebook.tqdm,rich.progress.track}": Entry(Effect.SAME),
+    "{tqdm.trange,tqdm.auto.trange,tqdm.notebook.trange,numpy.arange}": Entry(Effect.INDICES),
+    "{logging,absl.logging,warnings,pprint}.**": Entry(Effect.LOG),
+    "{pickle,functools,itertools,collections,typing}.*": Entry(Effect.IGNORE),
+    "numpy.{array,asarray,asanyarray,ascontiguousarray,save,savez,savez_compressed,savetxt}": Entry(Effect.HOST_ARRAY),
+    "numpy.{zeros_like,ones_like,empty_like,shape,ndim,size}": Entry(Effect.SHAPE_OF),
+    "{numpy,scipy,math,operator,json,struct,hashlib,base64,torch,tensorflow,einops}.**": Entry(Effect.NUMERIC),
+}
