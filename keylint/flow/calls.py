@@ -1,0 +1,203 @@
+"""Calls: decide what the callee is, and follow it if its source can be seen."""
+
+from keylint.flow import definitions, expressions, library, objects, statements, transforms, unseen
+from keylint.flow.destinations import Hazard
+from keylint.flow.guards import ALWAYS
+from keylint.flow.relevance import is_relevant
+from keylint.flow.state import Frame, Run
+from keylint.flow.trail import Arguments, Exit, Given
+from keylint.flow.values import (
+    Bound,
+    Choice,
+    Class,
+    Closure,
+    External,
+    Partial,
+    Symbol,
+    Transformed,
+    Value,
+    lineage,
+    matters,
+    origins_of,
+)
+from keylint.knowledge.conventions import RAW_TYPE, is_key_name
+from keylint.syntax import ir
+
+MAX_DEPTH = 12
+MAX_RECURSION = 2
+
+
+def call(run: Run, callee: Value, arguments: Arguments, *, insist: bool = False) -> Value:
+    """Call `callee` from the site on top of the stack. With `insist`, follow it even if it seems irrelevant."""
+    if isinstance(callee, Choice):
+        return run.spread(callee, lambda option: call(run, option, arguments))
+    if (entry := library.custom(run, callee)) is not None:
+        return library.call(run, callee, entry, arguments)
+    match callee:
+        case Closure():
+            if insist or worth_following(run, callee, arguments):
+                return enter(run, callee, arguments)
+            return run.fresh(*arguments.values())
+        case Bound():
+            if insist or worth_following(run, callee, arguments):
+                unseen.follow_namesakes(run, callee.name, arguments)
+                return call(run, callee.target, Arguments([Given(callee.receiver)]).then(arguments), insist=True)
+            return run.fresh(callee.receiver, *arguments.values())
+        case Partial():
+            if not any(map(matters, callee.bound.values())):
+                return call(run, callee.target, callee.bound.then(arguments), insist=insist)
+            with run.at(callee.site.node, callee.bound, callee.site.frame):
+                return call(run, callee.target, callee.bound.then(arguments), insist=insist)
+        case Transformed():
+            return transforms.apply(run, callee, arguments)
+        case Class():
+            assert run.site is not None
+            return objects.instantiate(run, callee, arguments, run.site.node) or unseen.call(run, callee, arguments)
+        case External():
+            return library.call_external(run, callee, arguments)
+    return _call_opaque(run, callee, arguments)
+
+
+def _call_opaque(run: Run, callee: Value, arguments: Arguments) -> Value:
+    assert run.site is not None
+    node = run.site.node
+    if run.trace or any(map(matters, arguments.values())) or origins_of(*arguments.values()):
+        refined = objects.refine(run, callee, node)
+        if refined is not callee:
+            return call(run, refined, arguments)
+    if callee.cls and (method := objects.from_class(run, callee, callee.cls.lineage, "__call__", node)):
+        return call(run, method, arguments)
+    return library.call_external(run, callee, arguments)
+
+
+def underlying(callee: Value | None) -> Closure | None:
+    while isinstance(callee, Bound | Partial | Transformed):
+        callee = callee.target
+    return callee if isinstance(callee, Closure) else None
+
+
+def worth_following(run: Run, callee: Value, arguments: Arguments) -> bool:
+    closure = underlying(callee)
+    if closure is None or closure.frame.function is not None or closure.function is run.subject:
+        return True
+    if any(matters(value) or origins_of(value) for value in arguments.values()):
+        return True
+    return is_relevant(closure.frame.module, closure.function)
+
+
+def enter(run: Run, closure: Closure, arguments: Arguments) -> Value:
+    function, caller, guard = closure.function, run.frame, run.guard
+    is_subject = function is run.subject
+    if not is_subject:
+        if definitions.is_stub(function):
+            return unseen.call(run, closure, arguments)
+        local = closure.frame.in_root and function not in run.entered
+        if run.stack.count(function) >= MAX_RECURSION or (
+            not local and (len(run.stack) >= MAX_DEPTH or run.budget < 0)
+        ):
+            run.destinations.expose(Hazard.LOST, caller, run.site.node if run.site else function, *arguments.values())
+            return run.fresh(*arguments.values())
+    frame = Frame(closure.frame.module, function, closure.frame, closure.owner or closure.frame.owner)
+    frame.in_root = is_subject or (closure.frame.in_root and closure.frame.function is not None)
+    frame.live, frame.born = guard, run.region_bits
+    _bind(run, closure, frame, arguments)
+    if is_subject:
+        run.subject, run.trail.subjects[run.world] = None, frame
+    if not run.muted:
+        run.entered.add(function)
+        if not is_subject:
+            run.usage.followed.add(function)
+    run.frame, defaulting = frame, run.defaulting
+    run.stack.append(function)
+    statements.execute_block(run, function.body)
+    run.stack.pop()
+    results = [(path, value) for path, value, _ in frame.returns] + [(run.guard, run.none)] * bool(run.guard)
+    run.frame, run.guard, run.defaulting = caller, guard, defaulting
+    run.returned = frame.spot(frame.returns[-1][2]) if frame.returns else None
+    if is_subject:
+        _record_exits(run, frame)
+    if frame.yields is not None:
+        return run.record("iterator", frame.yields)
+    result = run.choose(results)
+    if function.returns and RAW_TYPE.search(frame.spot(function.returns).text):
+        run.destinations.expose(Hazard.ANNOTATED, frame, function.returns, result)
+    return result
+
+
+def unknown_argument(run: Run, closure: Closure, parameter: ir.Parameter) -> Value:
+    """The argument of a caller that cannot be seen."""
+    symbol = Symbol(run.region_bits, parameter.name)
+    symbol.source = "parameter"
+    if parameter.annotation:
+        objects.annotate(symbol, parameter.annotation, closure.frame)
+    if not isinstance(parameter.default, ir.Constant) and (default := _default(run, closure, parameter)):
+        symbol.is_key, symbol.library = (
+            symbol.is_key or default.is_key,
+            default.library if default.parent is None and not default.not_key else "",
+        )
+        if default.origins:
+            symbol.origins, symbol.rank = default.origins, default.rank
+    return symbol
+
+
+def _bind(run: Run, closure: Closure, frame: Frame, arguments: Arguments) -> None:
+    positional = [given.value for given in reversed(arguments.positional)]
+    keywords = {name: given.value for name, given in arguments.keywords.items()}
+    if arguments.loose:
+        run.destinations.lose(run.frame, *(given.value for given in arguments.loose))
+    for parameter in closure.function.parameters:
+        value: Value
+        if parameter.kind == "*":
+            value = rest = run.record("tuple", positional[::-1])
+            rest.exact, positional = not arguments.open, []
+        elif parameter.kind == "**":
+            value = options = run.record("dict")
+            options.exact = not arguments.open
+            for name in list(keywords):
+                objects.put(options, run.constant(name), keywords.pop(name))
+        elif parameter.kind == "positional" and positional:
+            value = positional.pop()
+        else:
+            given = keywords.pop(parameter.name, None)
+            given = given or (None if arguments.open else _default(run, closure, parameter))
+            value = given or unknown_argument(run, closure, parameter)
+        _name_argument(run, closure, parameter, value)
+        frame.variables[parameter.name] = frame.parameters[parameter.name] = value
+    if positional or keywords:
+        run.destinations.lose(run.frame, *positional, *keywords.values())
+
+
+def _name_argument(run: Run, closure: Closure, parameter: ir.Parameter, value: Value) -> None:
+    """Let what the callee says of its parameter describe an argument of which nothing is known."""
+    if value.not_key:
+        return
+    if not value.name or (is_key_name(parameter.name) and not is_key_name(value.name)):
+        value.name = parameter.name
+    if parameter.annotation:
+        if value.origins and RAW_TYPE.search(closure.frame.spot(parameter.annotation).text):
+            run.destinations.expose(Hazard.ANNOTATED, closure.frame, parameter.annotation, value)
+        if value.annotation is None and value.cls is None and not value.library and value.parent is not None:
+            objects.annotate(value, parameter.annotation, closure.frame)
+
+
+def _default(run: Run, closure: Closure, parameter: ir.Parameter) -> Value | None:
+    if parameter.default and parameter.name not in closure.defaults:
+        run.defaulting += 1
+        with run.aside(closure.frame):
+            closure.defaults[parameter.name] = expressions.evaluate(run, parameter.default)
+        run.defaulting -= 1
+    return closure.defaults.get(parameter.name)
+
+
+def _record_exits(run: Run, frame: Frame) -> None:
+    assert frame.function is not None
+    exits = [Exit(value, node, path, frame, run.world) for path, value, node in frame.returns]
+    for (holder, step), node in frame.stores.items():
+        outlives = any(ancestor in frame.parameters.values() for ancestor in lineage(holder))
+        if outlives and holder.fields and step in holder.fields:
+            exits.append(Exit(holder.fields[step][1], node, ALWAYS, frame, run.world, stored=True))
+    run.trail.exits += exits
+    for value, node in [(e.value, e.node) for e in exits] + [(item, frame.function) for item in frame.yields or ()]:
+        run.destinations.leave(frame, node, value)
+    for _, value, _ in frame.returns:
+        run.destinations.keep(frame.function.name + "()", value)

@@ -1,0 +1,170 @@
+"""Find used keys that outlive the call that used them: returned, stored, or left as they were on `self`."""
+
+import re
+from collections.abc import Iterator
+
+from keylint.flow.collisions import spare_subkey
+from keylint.flow.facts import Escape, Fact, Spot, StuckKey
+from keylint.flow.guards import Guard
+from keylint.flow.places import locate, site_tokens, use_site
+from keylint.flow.state import Frame, Run
+from keylint.flow.trail import Action, Exit, Use
+from keylint.flow.values import MAX_NESTING, Choice, Class, Member, Record, Value, contents, lineage, text_of, within
+from keylint.knowledge.conventions import CONSTRUCTORS
+from keylint.syntax import ir
+
+
+def find_escapes(run: Run, uses: list[Use]) -> Iterator[tuple[Fact, ir.Function | None]]:
+    """Each fact comes with the function that the key leaves."""
+    by_world: dict[int, list[Use]] = {}
+    for use in uses:
+        by_world.setdefault(use.world, []).append(use)
+    for departure in run.trail.exits:
+        if departure.world in by_world and (fact := _escape(run, departure, by_world[departure.world])):
+            yield fact, departure.frame.function
+
+
+def _held(run: Run, value: Value, guard: Guard, found: dict[Value, Guard], depth: int = MAX_NESTING) -> None:
+    if isinstance(value, Choice):
+        for condition, option in value.options:
+            if narrowed := run.guards.both(guard, condition):
+                _held(run, option, narrowed, found, depth)
+        return
+    found[value] = run.guards.either(found.get(value, 0), guard)
+    # What was appended to a list is a record of the past, not a key for later.
+    if depth and isinstance(value, Record) and (value.exact or value.kind in ("dict", "object")):
+        for inner in contents(value):
+            _held(run, inner, guard, found, depth - 1)
+
+
+def _carrier(key: Value, held: dict[Value, Guard], bases: dict[Value, Record]) -> Value | None:
+    """The escaping value that is the key, or a state that still has it in a field."""
+    if key in held:
+        return key
+    if isinstance(key, Member) and text_of(key.step) and key.parent is not None:
+        state = bases.get(key.parent) or key.parent
+        if state in held and key.step.identity not in (state.fields or {}) and state.cls is None:
+            return state
+    return None
+
+
+def _escape(run: Run, departure: Exit, uses: list[Use]) -> Fact | None:
+    held: dict[Value, Guard] = {}
+    _held(run, departure.value, departure.guard, held)
+    bases = {value.base: value for value in held if isinstance(value, Record) and value.base}
+    holders = {use for value in held if isinstance(value, Record) for use in value.held}
+    used = {use.key for use in uses if use not in holders}
+    weaker = None
+    for use in uses:
+        carrier = None if use in holders else _carrier(use.key, held, bases)
+        if carrier is None or not run.guards.without(run.guards.both(held[carrier], use.guard), run.raised):
+            continue
+        if (
+            _is_only_recorded(run, departure, use.key, held, used)
+            or (site := locate(run, use, _level(use, departure.frame))) is None
+        ):
+            continue
+        node = departure.node
+        chain = use.site.chain()[_level(use, departure.frame) :]
+        fact = Escape(
+            spot=departure.frame.spot(node.value or node if isinstance(node, ir.Return) else node),
+            claims=frozenset(("escaped", site.node) for site in chain[:1]) | site_tokens(chain[:1]),
+            needs=site_tokens(chain[:1]) | {("escaped", site.node) for site in chain},
+            use=use_site(use, chain[0] if chain[0].frame.module is run.module else site),
+            stored=departure.stored,
+            depth=len(chain),
+            evident=use.is_known and use.key.is_key,
+            spare=spare_subkey(run, departure.frame),
+        )
+        if fact.evident:
+            return fact
+        weaker = weaker or fact
+    return weaker
+
+
+def _level(use: Use, frame: Frame) -> int:
+    """How many calls on the use's stack lie outside `frame`."""
+    return next((site.depth - 1 for site in use.site.chain() if site.frame.function is frame.function), 0)
+
+
+def _is_only_recorded(run: Run, departure: Exit, key: Value, held: dict[Value, Guard], used: set[Value]) -> bool:
+    if departure.stored:
+        target = departure.node
+        return isinstance(target, ir.Attribute) and len(re.findall(rf"\.{target.name}\b", run.module.masked)) < 2
+    # Its successor goes out beside it, and is what the caller will go on with.
+    return any(value.is_key and value not in used and key in list(lineage(value))[1:] for value in held)
+
+
+def find_stuck(run: Run, uses: list[Use]) -> Iterator[Fact]:
+    seen = set()
+    for use in uses:
+        frame, key = run.trail.subjects.get(use.world), use.key
+        if frame is None or frame.function is None or frame.owner is None or not isinstance(key, Member):
+            continue
+        receiver, name = next(iter(frame.parameters.values()), None), text_of(key.step)
+        if not name or key.parent is not receiver or receiver is None or receiver.cls is None or (frame, key) in seen:
+            continue
+        if not use.is_known or not key.is_key or use.initialises or not run.guards.without(use.guard, run.raised):
+            continue
+        seen.add((frame, key))
+        site = locate(run, use, 0)
+        written = _written_once(run, receiver.cls, name)
+        if site and written and _is_called_again(run, frame) and not _hands_on(run, use, frame):
+            needs = site_tokens(use.site.chain()[_level(use, frame) :])
+            shown = use_site(use, site)
+            yield StuckKey(spot=shown.spot, needs=needs, use=shown, written=written, method=frame.function.name)
+
+
+def _written_once(run: Run, cls: Class, name: str) -> Spot | None:
+    """Where the attribute gets its value, if that is only in a constructor or a field's declaration."""
+    written = None
+    for module in dict.fromkeys(ancestor.frame.module for ancestor in cls.lineage):
+        for unit in module.leaves():
+            text = module.text[unit.start : unit.end]
+            if name not in text:
+                continue
+            mine = any(unit in ancestor.node.members for ancestor in cls.lineage)
+            if re.search(rf"""(?:replace|tree_at|setattr|__setattr__)\(.*\b{name}\b""", text, re.DOTALL):
+                return None
+            for node in ir.walk(unit.statements):
+                targets = (
+                    node.targets
+                    if isinstance(node, ir.Assign)
+                    else [node.target]
+                    if isinstance(node, ir.AugmentedAssign)
+                    else []
+                )
+                for target in (leaf for whole in targets for leaf in ir.targets(whole) if ir.last_name(leaf) == name):
+                    if isinstance(target, ir.Attribute) and unit.name not in CONSTRUCTORS:
+                        return None
+                    if mine and (isinstance(target, ir.Attribute) or unit.kind == "other"):
+                        written = Spot(module, target.start, target.end)
+    return written
+
+
+def _is_called_again(run: Run, frame: Frame) -> bool:
+    """False for a constructor, for what only constructors call, and for an object that is built for one call."""
+    assert frame.function is not None and frame.owner is not None
+    method, module = frame.function.name, run.module
+    mentions = [unit.name for unit in module.leaves() if re.search(rf"\.{method}\b", module.code(unit))]
+    if method in CONSTRUCTORS or (mentions and all(name in CONSTRUCTORS for name in mentions)):
+        return False
+    built = [
+        (node, statement)
+        for unit in module.leaves()
+        if f"{frame.owner.name}(" in module.code(unit)
+        for statement in unit.statements
+        for node in ir.walk([statement])
+        if isinstance(node, ir.Call)
+        and ir.last_name(node.callee) == frame.owner.name
+        and not isinstance(node.callee, ir.Call)
+    ]
+    return not built or not all(module.masked[node.end : node.end + 1] in (".", "(") for node, _ in built)
+
+
+def _hands_on(run: Run, use: Use, frame: Frame) -> bool:
+    """Whether the method returns the advanced key, in a new object or beside a result, for its caller to keep."""
+    if use.action is not Action.SPLIT:
+        return False
+    results = [value for _, value, _ in frame.returns if not value.is_key]
+    return any(inner.is_key and use.key in lineage(inner) for result in results for inner in within(result))

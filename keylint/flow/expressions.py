@@ -1,0 +1,187 @@
+"""Evaluate expressions."""
+
+from collections.abc import Callable
+from typing import Any
+
+from keylint.flow import builtins, calls, definitions, loops, objects, operators, scopes, sequences, statements
+from keylint.flow.conditions import tests_for_absence, truth
+from keylint.flow.guards import Guard
+from keylint.flow.state import Run
+from keylint.flow.trail import Arguments, Given
+from keylint.flow.values import Choice, External, Record, Value, origins_of, text_of
+from keylint.knowledge.conventions import is_key_name
+from keylint.knowledge.jax import LEGACY_CONSTRUCTOR
+from keylint.syntax import ir
+
+
+def evaluate(run: Run, node: ir.Node) -> Value:
+    return _EVALUATORS[type(node)](run, node)
+
+
+def _read(run: Run, value: Value, node: ir.Name | ir.Attribute) -> Value:
+    value.reads += 1
+    if value.library == LEGACY_CONSTRUCTOR and isinstance(value, External) and value.reference is None:
+        mention = External(node if run.frame.module is run.module else ir.Node(-1, -1))
+        mention.library, mention.identity = value.library, value.identity
+        if run.frame.module is run.module:
+            run.destinations.reached.add(node.start)
+        return mention
+    return value
+
+
+def _name(run: Run, node: ir.Name) -> Value:
+    value = run.narrow(scopes.lookup(run, node.name))
+    for _, option in value.options if isinstance(value, Choice) else ():
+        option.reads += 1
+    return _read(run, value, node)
+
+
+def _attribute(run: Run, node: ir.Attribute) -> Value:
+    return _read(run, objects.attribute(run, evaluate(run, node.value), node.name, node), node)
+
+
+def _subscript(run: Run, node: ir.Subscript) -> Value:
+    if isinstance(node.value, ir.Attribute) and node.value.name == "shape" and _is_zero(node.index):
+        array = evaluate(run, node.value.value)
+        if array.rank:  # the leading axis of an array of keys is the same, raw or typed
+            return operators.compute(run, "len", [array], node)
+        base = objects.attribute(run, array, "shape", node.value)
+    else:
+        base = evaluate(run, node.value)
+    value = sequences.subscript(run, base, evaluate(run, node.index), node)
+    value.reads += 1
+    return value
+
+
+def _is_zero(node: ir.Node) -> bool:
+    return isinstance(node, ir.Constant) and node.value == 0
+
+
+def _display(run: Run, node: ir.Display) -> Value:
+    record = run.record("tuple" if node.kind == "tuple" else "list")
+    for item in node.items:
+        value = evaluate(run, item)
+        if not isinstance(item, ir.Starred):
+            record.items.append(value)
+        elif (unpacked := sequences.items(run, value, item)) is not None:
+            record.items += unpacked
+        else:
+            record.items += sequences.some_items(run, value, item)
+            record.exact = False
+    return record
+
+
+def _dict(run: Run, node: ir.Dict) -> Value:
+    record = run.record("dict")
+    for key, item in zip(node.keys, node.values, strict=True):
+        if isinstance(key, ir.Starred):
+            builtins.update(run, record, evaluate(run, key.value))
+        else:
+            step, value = evaluate(run, key), evaluate(run, item)
+            objects.put(record, step, value)
+            record.exact = record.exact and step.fixed
+            if (name := text_of(step)) and is_key_name(name):
+                run.destinations.keep(name, value)
+    return record
+
+
+def _operation(run: Run, node: ir.Operation) -> Value:
+    if node.operator in ("and", "or"):
+        left = evaluate(run, node.operands[0])
+        holds = truth(run, left)
+        goes_on = holds if node.operator == "and" else run.guards.negate(holds)
+        return _either(run, goes_on, lambda: evaluate(run, node.operands[1]), lambda: left, node.operator == "or")
+    operands = [evaluate(run, operand) for operand in node.operands]
+    if node.operator == "await":
+        return operands[0]
+    if node.operator == "yield":
+        run.frame.yields = [*(run.frame.yields or ())[-sequences.MAX_ITEMS :], *operands]
+        return run.fresh()
+    if node.operator == "case":
+        return run.fresh()
+    return operators.operate(run, node.operator, operands, node)
+
+
+def _either(run: Run, test: Guard, then: Callable[[], Value], otherwise: Callable[[], Value], default: bool) -> Value:
+    outer, options = run.guard, []
+    run.defaulting += default
+    for run.guard, branch in ((run.guards.both(outer, test), then), (run.guards.without(outer, test), otherwise)):
+        if run.guard:
+            options.append((run.guard, branch()))
+    run.guard = outer
+    run.defaulting -= default
+    return run.choose(options)
+
+
+def _conditional(run: Run, node: ir.Conditional) -> Value:
+    test, default = truth(run, evaluate(run, node.test)), tests_for_absence(node.test)
+    return _either(run, test, lambda: evaluate(run, node.then), lambda: evaluate(run, node.otherwise), default)
+
+
+def _arguments(run: Run, node: ir.Call) -> Arguments:
+    arguments = Arguments()
+    for argument in node.arguments:
+        value, where = evaluate(run, argument.value), argument.value
+        if argument.keyword is None:
+            (arguments.loose or arguments.positional).append(Given(value, where))
+        elif argument.keyword == "*":
+            unpacked = None if arguments.loose else sequences.items(run, value, where)
+            if unpacked is None:
+                arguments.open = True
+                arguments.loose.append(Given(value, where))
+            else:
+                arguments.positional += (Given(item, where) for item in unpacked)
+        elif argument.keyword == "**":
+            known = {text_of(step): stored for step, stored in (value.fields or {}).values()}
+            arguments.keywords |= {name: Given(stored, where) for name, stored in known.items() if name}
+            if not (isinstance(value, Record) and value.exact):
+                arguments.open = True
+                if origins_of(value) and (None in known or not known):
+                    run.destinations.lose(run.frame, value)
+        else:
+            arguments.keywords[argument.keyword] = Given(value, where)
+    return arguments
+
+
+def _call(run: Run, node: ir.Call) -> Value:
+    run.budget -= 1
+    method = node.callee if isinstance(node.callee, ir.Attribute) else None
+    if method is None:
+        callee = evaluate(run, node.callee)
+        arguments = _arguments(run, node)
+        with run.at(node, arguments):
+            return calls.call(run, callee, arguments)
+    receiver = evaluate(run, method.value)
+    arguments = _arguments(run, node)
+
+    def call_method(option: Value) -> Value:
+        with run.at(node, arguments):
+            return builtins.call_method(run, option, method.name, arguments, node) or calls.call(
+                run, _read(run, objects.attribute(run, option, method.name, method), method), arguments
+            )
+
+    return run.spread(receiver, call_method)
+
+
+def _walrus(run: Run, node: ir.Assign) -> Value:
+    assert node.value is not None
+    value = evaluate(run, node.value)
+    statements.assign(run, node.targets[0], value)
+    return value
+
+
+_EVALUATORS: dict[type[ir.Node], Callable[[Run, Any], Value]] = {
+    ir.Name: _name,
+    ir.Constant: lambda run, node: run.constant(node.value),
+    ir.Attribute: _attribute,
+    ir.Subscript: _subscript,
+    ir.Starred: lambda run, node: evaluate(run, node.value),
+    ir.Display: _display,
+    ir.Dict: _dict,
+    ir.Operation: _operation,
+    ir.Conditional: _conditional,
+    ir.Call: _call,
+    ir.Assign: _walrus,
+    ir.Comprehension: lambda run, node: loops.comprehend(run, node),
+    ir.Function: lambda run, node: definitions.define_function(run, node),
+}

@@ -1,0 +1,270 @@
+"""What the analysis finds out about a file. Rules pick among these facts and put them into words."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Literal, TypeVar
+
+from keylint.syntax import ir
+from keylint.syntax.module import Module
+
+MAX_QUOTE = 40
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A stretch of a module's text."""
+
+    module: Module
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.module.text[self.start : self.end]
+
+    @property
+    def quote(self) -> str:
+        """The text on one short line."""
+        words = " ".join(self.text.split())
+        return words if len(words) <= MAX_QUOTE else words[: MAX_QUOTE - 3] + "..."
+
+    @property
+    def row(self) -> int:
+        return self.module.source.place(self.start, self.end).location.row
+
+
+@dataclass(frozen=True)
+class UseSite:
+    """A use of a key as one function sees it. `inner` is the draw or split, where that lies in a callee."""
+
+    spot: Spot
+    key: str
+    callee: str
+    action: Literal["draw", "split", "call"]
+    known: bool
+    certain: bool
+    """It was followed all the way to `jax.random` or a table entry."""
+    inner: Spot | None = None
+    splits_inside: bool = False
+    dropout: bool = False
+
+
+@dataclass(frozen=True)
+class Enclosure:
+    """A loop or transform."""
+
+    spot: Spot
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fact:
+    """Of the facts about one fault only one is reported: it is dropped if a stronger one `claims` what it `needs`."""
+
+    spot: Spot
+    claims: frozenset[Hashable] = frozenset()
+    needs: frozenset[Hashable] = frozenset()
+    in_test: bool = False
+
+
+class Repeat(Enum):
+    SEQUENCE = auto()
+    PYTHON_LOOP = auto()
+    LAX_LOOP = auto()
+    LANES = auto()
+
+
+@dataclass(frozen=True)
+class DroppedSuccessor:
+    """The `_` in `_, subkey = split(key)`, where `key` could stand instead."""
+
+    spot: Spot
+    key: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reuse(Fact):
+    """Equal keys are used up twice. `other` is None where one use repeats itself."""
+
+    repeat: Repeat
+    use: UseSite
+    other: UseSite | None = None
+    enclosure: Enclosure | None = None
+    carried: Spot | None = None
+    """Where a loop body returns the key that it used."""
+    evident: bool = True
+    """At least one use is known, and the value is a key on evidence."""
+    spare: str | None = None
+    """A subkey that lies unused nearby."""
+    dropped: DroppedSuccessor | None = None
+
+    @property
+    def uses(self) -> tuple[UseSite, ...]:
+        return (self.other, self.use) if self.other else (self.use,)
+
+    @property
+    def dropout(self) -> bool:
+        return any(use.dropout for use in self.uses)
+
+    @property
+    def splits(self) -> bool:
+        return any(use.action == "split" for use in self.uses)
+
+    @property
+    def certain(self) -> bool:
+        """The numbers repeat whatever the code that was not seen does."""
+        splitting = {use.action == "split" or use.splits_inside for use in self.uses}
+        return all(use.certain for use in self.uses) and not (self.splits and False in splitting)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DuplicateKey(Fact):
+    """Two keys were made separately, at `made`, and are equal."""
+
+    cause: Literal["same data", "split and fold", "past the end", "same seed"]
+    use: UseSite
+    other: UseSite
+    made: tuple[Spot, ...]
+    evident: bool
+    certain: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Escape(Fact):
+    """A used key is returned or stored."""
+
+    use: UseSite
+    stored: bool
+    depth: int
+    """How many calls deep the use is."""
+    evident: bool
+    spare: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class StuckKey(Fact):
+    """A method uses an attribute that only the constructor writes."""
+
+    use: UseSite
+    written: Spot
+    method: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class CapturedKey(Fact):
+    use: UseSite
+    enclosure: Enclosure
+
+
+@dataclass(frozen=True, kw_only=True)
+class HostRandomness(Fact):
+    function: str
+    enclosure: Enclosure
+    inner: Spot | None
+    clock: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConstantKey(Fact):
+    """`enclosure` is None where the key is put over a parameter."""
+
+    use: UseSite
+    enclosure: Enclosure | None
+    traced: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class StatefulKey(Fact):
+    enclosure: Enclosure
+    inner: Spot | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MixedSeed(Fact):
+    """A seed made by arithmetic or from the process index. `parts` is (base seed, index) where both are plain."""
+
+    seed: Spot
+    process: Spot | None
+    parts: tuple[Spot, Spot] | None
+    constructor: Spot
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutOfRange(Fact):
+    problem: Literal["wide seed", "negative", "fractional", "wide data"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProcessKeyForGlobalArray(Fact):
+    enclosure: Enclosure
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mishandled(Fact):
+    """A key is treated as something that it is not. `cause` is where it got the form that it has."""
+
+    problem: Literal["arithmetic", "word", "buffer axis", "array", "generator lost", "as data", "first key only"]
+    detail: str = ""
+    cause: Spot | None = None
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """A use that keeps a raw key from becoming typed, or makes that unsafe."""
+
+    spot: Spot
+    reason: str
+    advice: str
+    blocks: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reference(Fact):
+    """A mention of a name from `jax.random`. `scope` holds the names that enclosing functions bind."""
+
+    node: ir.Node
+    target: str
+    scope: frozenset[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LegacyKey(Reference):
+    """`PRNGKey`, called or passed. Those with the same `group` meet, and share their `obstacle`."""
+
+    group: int = 0
+    obstacle: Obstacle | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemovedType(Reference):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnusedKey(Fact):
+    parameter: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class RiskySetting(Fact):
+    setting: Literal["unsafe_rbg", "not partitionable"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HardCodedDraw(Fact):
+    pass
+
+
+F = TypeVar("F", bound=Fact)
+
+
+@dataclass
+class Facts:
+    module: Module
+    found: list[Fact] = field(default_factory=list)
+    selected: frozenset[str] = frozenset()
+    """The codes that will be reported, and so fixed."""
+
+    def of(self, kind: type[F]) -> Iterator[F]:
+        return (fact for fact in self.found if isinstance(fact, kind))

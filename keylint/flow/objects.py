@@ -1,0 +1,275 @@
+"""Attributes, instances and the classes behind them."""
+
+import re
+
+from keylint.flow import calls, definitions, expressions, scopes, sequences, traces
+from keylint.flow.destinations import Hazard
+from keylint.flow.guards import ALWAYS
+from keylint.flow.state import Frame, Run
+from keylint.flow.trail import Arguments, Given
+from keylint.flow.values import (
+    Bound,
+    Callable,
+    Choice,
+    Class,
+    Constant,
+    External,
+    Imported,
+    Member,
+    Record,
+    Value,
+    matters,
+    new_identity,
+    text_of,
+)
+from keylint.knowledge.conventions import CONSTRUCTORS, KEY_TYPE, is_key_name
+from keylint.syntax import ir
+
+SHAPE_ATTRIBUTES = frozenset({"shape", "dtype", "ndim", "size"})
+
+
+def attribute(run: Run, base: Value, name: str, node: ir.Node) -> Value:
+    match base:
+        case Choice():
+            return run.spread(base, lambda option: attribute(run, option, name, node))
+        case External():
+            return scopes.external(run, f"{base.library}.{name}")
+        case Imported():
+            return scopes.module_member(run, base, name)
+    step = run.constant(name)
+    if base.fields and step.identity in base.fields:
+        return stored(run, base, step)
+    if name in SHAPE_ATTRIBUTES:
+        base.probes += 1
+    if base.origins and not sequences.is_sequence(base):
+        run.destinations.expose(Hazard.INSPECTED, run.frame, node, base)
+    cls = base if isinstance(base, Class) else base.cls
+    if cls and (found := from_class(run, base, cls.lineage, name, node)):
+        return found
+    if isinstance(base, Record) and base.base is not None:
+        return attribute(run, base.base, name, node)
+    value = sequences.member(run, base, step)
+    if name in SHAPE_ATTRIBUTES:
+        value.taint &= ~run.draw_bits
+    elif cls and is_key_name(name) and not value.reads:
+        _describe(run, value, cls)
+    return value
+
+
+def from_class(run: Run, receiver: Value, classes: list[Class], name: str, node: ir.Node) -> Value | None:
+    """A method, property or nested class. Data is left to the instance, which may hold another value."""
+    if not any(unit.name for cls in classes for unit in cls.scope.binders.get(name, ())):
+        return None
+    value, definition = definitions.class_member(run, classes, name) or (None, None)
+    if value is None or not isinstance(definition, ir.Function) or not isinstance(value, Callable):
+        return value if isinstance(value, Class) else None
+    if definitions.is_stub(definition):
+        return None
+    if definitions.decorated_with(definition, "classmethod"):
+        receiver = receiver.cls or receiver
+    elif isinstance(receiver, Class) or definitions.decorated_with(definition, "staticmethod"):
+        return value
+    bound = Bound(value, receiver)
+    bound.identity, bound.name = run.identity("bound", value.identity, receiver.identity), name
+    if not definitions.decorated_with(definition, "property", "cached_property"):
+        return bound
+    if not calls.worth_following(run, bound, Arguments()):
+        return None
+    with run.at(node, Arguments()):
+        return calls.call(run, bound, Arguments())
+
+
+def stored(run: Run, base: Value, step: Value) -> Value:
+    assert base.fields is not None
+    value = run.narrow(base.fields[step.identity][1])
+    release(base, value)
+    return value
+
+
+def release(holder: Value, value: Value) -> None:
+    """The unseen constructor of `holder` only kept `value`, as the code has now shown."""
+    if isinstance(holder, Record):
+        for use in holder.held:
+            use.void = use.void or use.key is value
+
+
+def put(holder: Value, step: Value, value: Value) -> None:
+    if holder.fields is None:
+        holder.fields = {}
+    holder.fields[step.identity] = (step, value)
+
+
+def store(run: Run, base: Value, step: Value, value: Value, node: ir.Node) -> None:
+    """Carry out `base.step = value` or `base[step] = value`."""
+    if isinstance(base, Choice):
+        run.spread(base, lambda option: store(run, option, step, value, node) or option)  # type: ignore[func-returns-value]
+        return
+    name = text_of(step)
+    run.destinations.keep(name or base.name, value if name else sequences.vague(run, value))
+    if isinstance(base, External | Imported | Constant):
+        return
+    if isinstance(base, Record) and base.items:
+        if base.exact and step.fixed and isinstance(step.number, int) and abs(step.number) < len(base.items):
+            base.items[step.number] = run.overwrite(base.items[step.number], value, ALWAYS)
+        else:
+            base.items, base.exact = [*base.items[-sequences.MAX_ITEMS :], value], False
+        return
+    if base.fields and step.identity in base.fields:
+        old = stored(run, base, step)
+    else:
+        old = sequences.member(run, base.base or base if isinstance(base, Record) else base, step)
+    if not step.fixed and isinstance(base, Record):
+        base.exact = False
+    traces.check_write(run, base, old, value, node)
+    put(base, step, run.overwrite(old, value, run.guards.negate(run.raised)))
+    run.frame.stores[base, step.identity] = node
+
+
+def replace(run: Run, original: Value, changes: dict[str, Given]) -> Value:
+    def copy(base: Value) -> Value:
+        record = run.record(base.kind if isinstance(base, Record) else "object")
+        record.fields, record.cls, record.name = dict(base.fields or {}), base.cls, base.name
+        if isinstance(base, Record):
+            record.items, record.exact, record.base = list(base.items), base.exact, base.base
+            record.held, record.library = base.held, base.library
+        else:
+            record.base = base
+        for name, given in changes.items():
+            step = run.constant(name)
+            if base.fields and step.identity in base.fields:
+                stored(run, base, step)
+            put(record, step, given.value)
+            run.destinations.keep(name, given.value)
+        return record
+
+    return run.spread(original, copy)
+
+
+def instantiate(run: Run, cls: Class, arguments: Arguments, node: ir.Node) -> Value | None:
+    """None if the constructor cannot be seen."""
+    instance = run.record("object")
+    instance.cls = cls
+    if constructor := from_class(run, instance, cls.lineage, "__init__", node):
+        instance.exact = False
+        calls.call(run, constructor, arguments)
+        return instance
+    if not any(map(matters, arguments.values())) and not any(a.value.origins for a in arguments.all()):
+        instance.exact = False
+        return instance
+    names = _field_names(cls)
+    if not names:
+        return None
+    given = dict(zip(names, arguments.positional, strict=False)) | arguments.keywords
+    for name in sorted(given, key=lambda name: names.index(name) if name in names else len(names)):
+        put(instance, run.constant(name), given[name].value)
+        run.destinations.keep(name, given[name].value)
+    instance.exact = list(names[: len(given)]) == [text_of(step) for step, _ in (instance.fields or {}).values()]
+    run.destinations.lose(run.frame, *(g.value for g in (*arguments.loose, *arguments.positional[len(names) :])))
+    if finish := from_class(run, instance, cls.lineage, "__post_init__", node):
+        calls.call(run, finish, Arguments())
+    return instance
+
+
+def _field_names(cls: Class) -> list[str]:
+    names: dict[str, None] = {}
+    for ancestor in reversed(cls.lineage):
+        for unit in ancestor.node.members:
+            for node in unit.statements if unit.kind == "other" else ():
+                if isinstance(node, ir.Assign) and node.annotation and isinstance(node.targets[0], ir.Name):
+                    names[node.targets[0].name] = None
+    return list(names)
+
+
+def refine(run: Run, value: Value, node: ir.Node, depth: int = 0) -> Value:
+    """Work out what an opaque value is, from annotations and constructors. It is costly, so only callees get it."""
+    name = text_of(value.step) if isinstance(value, Member) else None
+    if name and value.parent and depth < 4 and not value.library and not value.cls:
+        owner = refine(run, value.parent, node, depth + 1)
+        if isinstance(owner, External | Imported | Class) and owner is not value.parent:
+            return attribute(run, owner, name, node)
+        if cls := owner if isinstance(owner, Class) else owner.cls:
+            if found := from_class(run, owner, cls.lineage, name, node) or _describe(run, value, cls):
+                return found
+        if owner.library and not value.library:
+            value.library = f"{owner.library}.{name}"
+    if value.annotation:
+        annotation, frame = value.annotation
+        value.annotation = None
+        _apply_annotation(run, value, annotation, frame)
+    return value
+
+
+def _describe(run: Run, value: Value, cls: Class) -> Value | None:
+    """Give an attribute what its class says of it. Returns the function that it holds, if that is known."""
+    held = _constructed(run, cls, value.name)
+    declaration = definitions.class_member(run, cls.lineage, value.name)
+    if declaration and isinstance(declaration[1], ir.Assign):
+        held = held if held and (held.library or held.cls or matters(held)) else declaration[0]
+        if annotation := declaration[1].annotation:
+            owner = next(c for c in cls.lineage if value.name in c.scope.binders)
+            annotate(value, annotation, owner.frame)
+    if isinstance(held, Choice):
+        options = [option for _, option in held.options if not isinstance(option, Constant)]
+        held = options[0] if len(options) == 1 or all(option.is_key for option in options) else None
+    if isinstance(held, Callable | External | Class):
+        return held
+    if held is not None:
+        value.is_key = value.is_key or held.is_key
+        value.cls, value.library, value.not_key = held.cls, held.library, held.not_key and not held.fixed
+        value.annotation = None if held.cls or held.library else value.annotation or held.annotation
+    return None
+
+
+def _constructed(run: Run, cls: Class, name: str) -> Value | None:
+    """What the constructor stores under `name` when it is given unknown arguments."""
+    if cls.prototype is None:
+        writers = (
+            owner.frame.module.code(unit)
+            for owner in cls.lineage
+            for constructor in CONSTRUCTORS
+            for unit in owner.scope.binders.get(constructor, ())
+        )
+        if not any(re.search(rf"\.{name}\b[^\n(]*=", code) for code in writers):
+            return None
+        with run.aside(cls.frame):
+            cls.prototype = prototype = run.record("object")
+            prototype.cls, prototype.exact = cls, False
+            for constructor in CONSTRUCTORS:
+                if method := from_class(run, prototype, cls.lineage, constructor, cls.node):
+                    with run.at(cls.node, Arguments()):
+                        calls.call(run, method, Arguments(open=True), insist=True)
+    entry = (cls.prototype.fields or {}).get(run.constant(name).identity)
+    return entry[1] if entry else None
+
+
+def annotate(value: Value, annotation: ir.Node, frame: Frame) -> None:
+    text = frame.module.text[annotation.start : annotation.end]
+    if KEY_TYPE.search(text) and not re.search(r"(?i)tuple|list|dict|sequence|mapping|callable|iter|\bint\b", text):
+        value.is_key = True
+    else:
+        value.annotation = (annotation, frame)
+
+
+def _apply_annotation(run: Run, value: Value, annotation: ir.Node, frame: Frame) -> None:
+    while isinstance(annotation, ir.Subscript | ir.Operation):
+        if isinstance(annotation, ir.Operation):
+            annotation = annotation.operands[0] if annotation.operands else ir.Node(0, 0)
+        else:
+            annotation = annotation.index if ir.last_name(annotation.value) == "Optional" else annotation.value
+    if isinstance(annotation, ir.Name | ir.Attribute):
+        with run.aside(frame):
+            kind = expressions.evaluate(run, annotation)
+        if isinstance(kind, Class):
+            value.cls = kind
+        elif isinstance(kind, External) and not kind.library.startswith(
+            ("typing.", "collections.", "builtins.", "jax.")
+        ):
+            value.library = kind.library + "()"
+
+
+def unsettle(receiver: Value) -> None:
+    """An unseen method ran, and may have replaced the keys in its object."""
+    receiver.epoch = new_identity()
+    if receiver.fields:
+        kept = {i: pair for i, pair in receiver.fields.items() if not pair[1].looks_like_key() or pair[1].origins}
+        receiver.fields = kept

@@ -1,0 +1,95 @@
+"""Arithmetic and comparison: on numbers, on sequences, and on keys, where it is a fault."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from keylint.flow import sequences
+from keylint.flow.destinations import Hazard
+from keylint.flow.facts import Mishandled
+from keylint.flow.state import Run
+from keylint.flow.values import Choice, Computed, Constant, Value, is_none, taint_of
+from keylint.syntax import ir
+
+ARITHMETIC: dict[str, Callable[..., Any]] = {
+    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "//": operator.floordiv,
+    "%": operator.mod, "**": operator.pow, "<<": operator.lshift, ">>": operator.rshift, "&": operator.and_,
+    "|": operator.or_, "^": operator.xor, "neg": operator.neg, "pos": operator.pos,
+}  # fmt: skip
+_NUMERIC = ARITHMETIC | {"int": int, "float": float, "abs": abs}
+_HARMLESS = frozenset({"is", "is not", "not", "isinstance", "type", "id", "callable", "hasattr", "len", "case"})
+MAX_BITS = 256
+MAX_MASKED_DRAWS = 16
+
+
+def operate(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
+    """Apply an operator as Python code does, with all that this means for keys among the operands."""
+    if name in ("+", "*") and (joined := sequences.combine(run, name, *operands)):
+        return joined
+    if name not in _HARMLESS and not any(map(is_none, operands)):
+        formats = name in ("format", "str", "repr") or (name == "%" and isinstance(operands[0], Constant))
+        run.destinations.expose(Hazard.PRINTED if formats else Hazard.ARITHMETIC, run.frame, node, *operands)
+        if name in ARITHMETIC and not formats:
+            _check_key_arithmetic(run, operands, node)
+    if name == "*":
+        mask(run, operands[0], operands[1], True)
+        mask(run, operands[1], operands[0], True)
+    return compute(run, name, operands, node)
+
+
+def _check_key_arithmetic(run: Run, operands: list[Value], node: ir.Node) -> None:
+    for operand in operands:
+        options = [option for _, option in run.options(operand)] if isinstance(operand, Choice) else [operand]
+        if options and all(option.is_key and option.rank is not None for option in options):
+            if not any(other.fixed and other.number == 0 for other in operands):
+                run.note(Mishandled(spot=run.frame.spot(node), problem="arithmetic", claims=arithmetic_claim(node)))
+            return
+
+
+def arithmetic_claim(node: ir.Node) -> frozenset[object]:
+    return frozenset(("arithmetic", part) for part in ir.walk([node]) if isinstance(part, ir.Operation))
+
+
+def compute(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
+    number = _number(name, operands)
+    if number is not None and all(isinstance(operand, Constant) and not operand.name for operand in operands):
+        return run.constant(number)
+    result = Computed(name, tuple(operands), node, run.frame.module)
+    result.taint = taint_of(*operands)
+    result.fixed = all(operand.fixed for operand in operands)
+    if number is None:
+        result.identity = run.identity(name, *(operand.identity for operand in operands))
+    else:
+        result.number, result.identity = number, run.identity("constant", number)
+    counters = [operand.counter for operand in operands if operand.counter]
+    if len(counters) == 1 and name in ("+", "-", "int"):
+        result.counter = counters[0]
+    return result
+
+
+def _number(name: str, operands: list[Value]) -> int | float | None:
+    numbers = [operand.number for operand in operands if operand.number is not None]
+    if name not in _NUMERIC or not numbers or len(numbers) < len(operands):
+        return None
+    if name in ("**", "<<") and abs(numbers[1]) > MAX_BITS:
+        return None
+    try:
+        number = _NUMERIC[name](*numbers)
+    except (ArithmeticError, TypeError, ValueError):
+        return None
+    return number if isinstance(number, int | float) and abs(number) < 2**MAX_BITS else None
+
+
+def mask(run: Run, kept: Value, condition: Value, outcome: bool, *others: Value) -> None:
+    """Note that the draws behind `kept`, and behind none of the others, matter only where the condition is so."""
+    if condition.number is not None or not run.draw_bits:
+        return
+    bits = taint_of(kept) & run.draw_bits & ~taint_of(condition, *others)
+    for _ in range(MAX_MASKED_DRAWS):
+        if not bits:
+            return
+        newest = 1 << (bits.bit_length() - 1)
+        bits ^= newest
+        for use in run.draws[newest]:
+            if len(use.masks) < MAX_MASKED_DRAWS:
+                use.masks.append((condition, outcome))

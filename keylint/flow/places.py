@@ -1,0 +1,99 @@
+"""Where in the source a use of a key is best shown."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Literal
+
+from keylint.flow.facts import Enclosure, Spot, UseSite
+from keylint.flow.trail import Action, Region, Site, Use
+from keylint.flow.values import Record, Repeated, Value, View, lineage, within
+from keylint.syntax import ir
+
+if TYPE_CHECKING:
+    from keylint.flow.state import Run
+
+_ACTIONS: dict[Action, Literal["draw", "split", "call"]] = {
+    Action.DRAW: "draw",
+    Action.SPLIT: "split",
+    Action.CONVENTION: "draw",
+    Action.ASSUMED: "call",
+}
+
+
+def own_site(run: Run, site: Site | None) -> Site | None:
+    """The innermost call on the stack that is in the checked file."""
+    while site is not None and site.frame.module is not run.module:
+        site = site.caller
+    return site
+
+
+def enclosure(region: Region) -> Enclosure:
+    return Enclosure(region.frame.spot(region.node), region.name)
+
+
+def site_tokens(sites: Iterable[Site]) -> frozenset[Hashable]:
+    """What a fact claims to say that it accounts for these calls."""
+    return frozenset(site.node for site in sites)
+
+
+def occurrences(site: Site, key: Value) -> list[ir.Node]:
+    """The argument once for each time that it brings `key`, or what `key` comes from. The nearest relative wins."""
+    for relative in lineage(key):
+        found = []
+        for value, node in site.arguments.all():
+            if node is not None:
+                found += [node] * _count(value, relative)
+        if found:
+            return found
+    return []
+
+
+def _count(value: Value, key: Value) -> int:
+    count = int(value is key)
+    for inner in within(value):
+        if isinstance(inner, Record):
+            count += [*inner.items, *(held for _, held in (inner.fields or {}).values()), inner.base].count(key)
+        elif isinstance(inner, Repeated | View) and inner.parent is key:
+            count += 2 if isinstance(inner, Repeated) else 1
+    return count or int(key in within(value))
+
+
+def argument_spot(site: Site, key: Value) -> Spot | None:
+    nodes = occurrences(site, key)
+    return site.frame.spot(nodes[-1]) if nodes else None
+
+
+def locate(run: Run, use: Use, level: int) -> Site | None:
+    """The first call in the checked file, from `level` calls deep, that is handed the key; else the last one."""
+    own = [site for site in use.site.chain()[min(level, use.site.depth - 1) :] if site.frame.module is run.module]
+    return next((site for site in own if occurrences(site, use.key)), own[-1] if own else None)
+
+
+def use_site(use: Use, site: Site) -> UseSite:
+    """`use` as the function that makes the call `site` sees it."""
+    argument = argument_spot(site, use.key)
+    spot = argument or site.frame.spot(site.node)
+    inner = argument_spot(use.site, use.key) or use.site.frame.spot(use.site.node)
+    names = [called.callee_name.lower() for called in use.site.chain()[site.depth - 1 :]]
+    return UseSite(
+        spot,
+        _key_text(argument, use.key)
+        if argument
+        else inner.quote
+        if argument_spot(use.site, use.key)
+        else use.key.name or "key",
+        use.callee if site is use.site and use.callee else site.callee_name,
+        _ACTIONS[use.action],
+        use.is_known,
+        use.action in (Action.DRAW, Action.SPLIT),
+        None if site is use.site else inner,
+        use.entry is not None and use.entry.splits_inside,
+        use.dropout or (use.is_known and not use.initialises and any("dropout" in name for name in names)),
+    )
+
+
+def _key_text(argument: Spot, key: Value) -> str:
+    """The key's own name, where the argument is a container around it."""
+    packed = argument.text[:1] in "([{" or argument.text.startswith("dict(")
+    return key.name if packed and key.name and key.name in argument.text else argument.quote

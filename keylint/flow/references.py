@@ -1,0 +1,256 @@
+"""Facts that need names resolved but no flow: mentions of legacy names, settings, unused keys and pinned draws."""
+
+import re
+from collections.abc import Iterator
+
+from keylint.flow.facts import Fact, HardCodedDraw, LegacyKey, RemovedType, RiskySetting, Spot, UnusedKey
+from keylint.knowledge.conventions import KEY_TYPE, is_key_name, is_test_name
+from keylint.knowledge.entry import Effect
+from keylint.knowledge.jax import LEGACY_CONSTRUCTOR, REMOVED_TYPES
+from keylint.knowledge.lookup import canonical, library_entry
+from keylint.syntax import ir
+from keylint.syntax.module import Module
+
+_DOTTED = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
+_TYPE_FORMS = frozenset({"TypeVar", "NewType", "cast", "isinstance"})
+_COMPARERS = re.compile(r"allclose|isclose|assert_?(?:array_)?(?:almost_?)?equal|assertAllClose", re.IGNORECASE)
+
+Names = dict[str, str | None]
+"""The names that enclosing functions bind, each with its import's target if it is one."""
+
+
+def resolve(module: Module, dotted: str, names: Names) -> str:
+    """What a dotted name means by the file's imports; "" if it does not start with an imported name."""
+    head, dot, rest = dotted.partition(".")
+    if head in names:
+        target = names[head]
+    else:
+        nodes = module.bindings(head)
+        target = (
+            nodes[0].target
+            if nodes and all(isinstance(n, ir.Alias) for n in nodes) and isinstance(nodes[0], ir.Alias)
+            else None
+        )
+        if not nodes and any(
+            isinstance(star, ir.Alias) and star.target == "jax.random.*" for star in module.bindings("*")
+        ):
+            target = f"jax.random.{head}"
+    return canonical(target + dot + rest) if target else ""
+
+
+def dotted_name(node: ir.Node) -> str:
+    if isinstance(node, ir.Attribute):
+        base = dotted_name(node.value)
+        return base and f"{base}.{node.name}"
+    return node.name if isinstance(node, ir.Name) else ""
+
+
+def local_names(function: ir.Function) -> Names:
+    names: Names = {parameter.name: None for parameter in function.parameters}
+    names |= {name: node.target if isinstance(node, ir.Alias) else None for name, node in ir.bindings(function.body)}
+    return names
+
+
+class _Scan:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.facts: list[Fact] = []
+
+    def spot(self, node: ir.Node) -> Spot:
+        return Spot(self.module, node.start, node.end)
+
+    def visit(self, node: ir.Node, names: Names, is_type: bool = False) -> None:
+        match node:
+            case ir.Name() | ir.Attribute() if dotted := dotted_name(node):
+                self.mention(node, dotted, names, is_type)
+            case ir.Constant(value=str()) if is_type:
+                for match in _DOTTED.finditer(self.module.text, node.start + 1, node.end):
+                    self.mention(ir.Node(*match.span()), match[0], names, True)
+            case ir.Function():
+                self.function(node, names)
+            case ir.Class():
+                self.each([*node.decorators, *node.bases], names)
+                self.each([statement for unit in node.members for statement in unit.statements], names)
+            case ir.Assign():
+                self.assignment(node, names)
+            case ir.Call():
+                self.visit(node.callee, names)
+                form = ir.last_name(node.callee)
+                for position, argument in enumerate(node.arguments):
+                    self.visit(argument, names, form in _TYPE_FORMS and (position == 0) == (form == "cast"))
+            case ir.Subscript():
+                self.visit(node.value, names, is_type)
+                generic = ir.last_name(node.value)
+                self.visit(
+                    node.index,
+                    names,
+                    generic != "Literal"
+                    and (
+                        is_type
+                        or (
+                            (generic.istitle() or generic in ("tuple", "list", "dict"))
+                            and not isinstance(node.index, ir.Constant)
+                        )
+                    ),
+                )
+            case ir.Comprehension():
+                bound = (t.name for clause in node.clauses for t in ir.targets(clause.target) if isinstance(t, ir.Name))
+                self.each(list(ir.children(node)), names | dict.fromkeys(bound))
+            case _:
+                is_union = isinstance(node, ir.Operation) and node.operator == "|"
+                for child in ir.children(node):
+                    self.visit(child, names, is_type or (is_union and not isinstance(child, ir.Constant)))
+
+    def each(self, nodes: list[ir.Node], names: Names) -> None:
+        for node in nodes:
+            self.visit(node, names)
+
+    def function(self, node: ir.Function, names: Names) -> None:
+        self.each([*node.decorators, *(p.default for p in node.parameters if p.default)], names)
+        for annotation in filter(None, [*(p.annotation for p in node.parameters), node.returns]):
+            self.visit(annotation, names, True)
+        self.each(node.body, names | local_names(node))
+
+    def assignment(self, node: ir.Assign, names: Names) -> None:
+        self.each([target for target in node.targets if not isinstance(target, ir.Name)], names)
+        if node.annotation:
+            self.visit(node.annotation, names, True)
+        if node.value:
+            alias = node.targets[0].name if node.targets and isinstance(node.targets[0], ir.Name) else ""
+            declared = node.annotation is not None and ir.last_name(node.annotation) == "TypeAlias"
+            self.visit(node.value, names, declared or (bool(dotted_name(node.value)) and self.is_type_alias(alias)))
+
+    def is_type_alias(self, name: str) -> bool:
+        """Whether the file annotates with the name and never calls it."""
+        code = self.module.masked
+        annotates = re.search(rf"(?::|->|\[) *{re.escape(name)}\b", code)
+        return bool(name and annotates and not re.search(rf"(?<![.\w]){re.escape(name)}\(", code))
+
+    def mention(self, node: ir.Node, dotted: str, names: Names, is_type: bool) -> None:
+        target = resolve(self.module, dotted, names)
+        if target in REMOVED_TYPES or target == LEGACY_CONSTRUCTOR:
+            kind = RemovedType if is_type or target in REMOVED_TYPES else LegacyKey
+            self.facts.append(kind(spot=self.spot(node), node=node, target=target, scope=frozenset(names)))
+
+
+def find_references(module: Module) -> list[Fact]:
+    """Each `PRNGKey` and removed type in the file. Only the units that spell one are parsed."""
+    words = {"PRNGKey", "KeyArray"}
+    words |= set(re.findall(r"(?:PRNGKey|KeyArray)\s+as\s+(\w+)", module.masked))
+    scan = _Scan(module)
+    if "jax" in module.masked:
+        for unit in module.leaves():
+            text = module.text[unit.start : unit.end]
+            if any(word in text for word in words):
+                scan.each(unit.statements, {})
+    return scan.facts
+
+
+def find_settings(module: Module) -> Iterator[Fact]:
+    for unit in module.leaves():
+        text = module.text[unit.start : unit.end]
+        if "unsafe_rbg" in text or "partitionable" in text.lower():
+            yield from _settings(module, unit.statements)
+
+
+def _settings(module: Module, statements: list[ir.Node]) -> Iterator[Fact]:
+    for node in ir.walk(statements):
+        if isinstance(node, ir.Call):
+            literals = [a.value.value for a in node.arguments if isinstance(a.value, ir.Constant)]
+            named = [ir.last_name(node.callee), *literals[:1]]
+        elif isinstance(node, ir.Assign) and node.targets and isinstance(node.targets[0], ir.Subscript):
+            parts = (node.targets[0].index, node.value)
+            literals = named = [part.value for part in parts if isinstance(part, ir.Constant)]
+        else:
+            continue
+        spot = Spot(module, node.start, node.end)
+        chooses = any(re.search(r"(?i)key|prng", str(name)) for name in named)
+        if chooses and "unsafe_rbg" in literals:
+            yield RiskySetting(spot=spot, setting="unsafe_rbg")
+        elif any("threefry_partitionable" in str(name).lower() for name in named):
+            if literals and str(literals[-1]).lower() in ("false", "0"):
+                yield RiskySetting(spot=spot, setting="not partitionable")
+
+
+def find_in_functions(module: Module, units: list[ir.Unit]) -> Iterator[Fact]:
+    for unit in units:
+        for function in ir.walk(unit.statements):
+            if isinstance(function, ir.Function) and function.name != "<lambda>":
+                names = local_names(function)
+                yield from _unused(module, function, names)
+                if is_test_name(function.name):
+                    yield from _hard_coded(module, function, names)
+
+
+def _effect(module: Module, node: ir.Node, names: Names) -> Effect | None:
+    name = resolve(module, dotted_name(node.callee), names) if isinstance(node, ir.Call) else ""
+    entry = library_entry(name) if name.startswith("jax.random.") else None
+    return entry.effect if entry else None
+
+
+def _unused(module: Module, function: ir.Function, names: Names) -> Iterator[Fact]:
+    nodes = list(ir.walk(function.body))
+    written = {leaf for n in nodes if isinstance(n, ir.Assign) for target in n.targets for leaf in ir.targets(target)}
+    read = {node.name for node in nodes if isinstance(node, ir.Name) and node not in written}
+    if "locals" in read:
+        return
+    is_stub = all(isinstance(node, ir.Constant | ir.Simple) for node in function.body)
+    for parameter in () if is_stub or "jax" not in module.masked else function.parameters:
+        annotated = parameter.annotation and KEY_TYPE.search(module.code(parameter.annotation))
+        named = parameter.annotation is None and is_key_name(parameter.name) and "random" in module.masked
+        if (annotated or named) and parameter.name not in read and not parameter.name.startswith(("_", "unused")):
+            yield UnusedKey(spot=Spot(module, parameter.start, parameter.end), parameter=True)
+    for node in ir.walk(function.body, into_functions=False):
+        if (
+            isinstance(node, ir.Assign)
+            and node.value
+            and _effect(module, node.value, names) in (Effect.SPLIT, Effect.FOLD)
+        ):
+            for leaf in (leaf for target in node.targets for leaf in ir.targets(target) if isinstance(leaf, ir.Name)):
+                if leaf.name not in read and leaf.name.strip("_") and "unused" not in leaf.name:
+                    yield UnusedKey(spot=Spot(module, leaf.start, leaf.end), parameter=False)
+
+
+def _hard_coded(module: Module, function: ir.Function, names: Names) -> Iterator[Fact]:
+    drawn: set[str] = set()
+
+    def is_draw(node: ir.Node) -> bool:
+        while isinstance(node, ir.Subscript) or (
+            isinstance(node, ir.Call) and ir.last_name(node) in ("float", "int", "item", "tolist")
+        ):
+            inner = (
+                node.value
+                if isinstance(node, ir.Subscript)
+                else node.arguments[0].value
+                if node.arguments
+                else node.callee
+            )
+            node = (
+                inner.value
+                if isinstance(node, ir.Call) and isinstance(inner, ir.Attribute) and not node.arguments
+                else inner
+            )
+        return _effect(module, node, names) is Effect.DRAW or (isinstance(node, ir.Name) and node.name in drawn)
+
+    for node in ir.walk(function.body):
+        sides: list[ir.Node] = []
+        if isinstance(node, ir.Assign) and node.value and node.targets and isinstance(node.targets[0], ir.Name):
+            (drawn.add if is_draw(node.value) else drawn.discard)(node.targets[0].name)
+        elif isinstance(node, ir.Operation) and node.operator == "==":
+            sides = node.operands
+        elif isinstance(node, ir.Call) and _COMPARERS.search(ir.last_name(node)):
+            sides = [argument.value for argument in node.arguments[:2]]
+        if any(map(is_draw, sides)) and any(map(_is_literal, sides)):
+            yield HardCodedDraw(spot=Spot(module, node.start, node.end))
+
+
+def _is_literal(node: ir.Node) -> bool:
+    if isinstance(node, ir.Call):
+        return (
+            ir.last_name(node) in ("array", "asarray", "approx")
+            and bool(node.arguments)
+            and _is_literal(node.arguments[0].value)
+        )
+    if isinstance(node, ir.Display | ir.Operation):
+        return all(map(_is_literal, ir.children(node)))
+    return isinstance(node, ir.Constant) and isinstance(node.value, int | float)

@@ -1,0 +1,73 @@
+"""Faults in the form of a key: arrays for single keys, arithmetic, words, generators, and typed keys as data."""
+
+from keylint.flow import keys, operators
+from keylint.flow.destinations import Hazard
+from keylint.flow.facts import Mishandled, Spot
+from keylint.flow.places import argument_spot, own_site
+from keylint.flow.state import Run
+from keylint.flow.trail import Arguments
+from keylint.flow.values import Computed, Member, Split, Symbol, Value, is_none, text_of
+from keylint.knowledge.jax import DEFAULT_GENERATOR
+
+
+def _note(run: Run, value: Value, problem: str, detail: str = "", cause: Spot | None = None) -> None:
+    if site := own_site(run, run.site):
+        spot = argument_spot(site, value) or site.frame.spot(site.node)
+        run.note(Mishandled(spot=spot, problem=problem, detail=detail, cause=cause))  # type: ignore[arg-type]
+
+
+def check_single_key(run: Run, key: Value) -> None:
+    """`key` is given to something that takes exactly one key."""
+    if isinstance(key, Split):
+        # A callee's own test of the shape may be what keeps an array of keys from this use.
+        made = key.use
+        if not run.guards.without(made.guard, run.guard) or (run.site and made.site.frame is run.site.frame):
+            _note(run, key, "array", cause=made.site.frame.spot(made.site.node))
+    elif isinstance(key, Computed) and key.operator in operators.ARITHMETIC and key.module is run.module:
+        if not _is_selection(key):
+            claims = operators.arithmetic_claim(key.node)
+            spot = Spot(key.module, key.node.start, key.node.end)
+            run.note(Mishandled(spot=spot, problem="arithmetic", claims=claims, needs=claims))
+
+
+def _is_selection(value: Computed) -> bool:
+    """`mask * a + (1 - mask) * b` picks one of two raw keys whole."""
+    products = [part for part in value.operands if isinstance(part, Computed) and part.operator == "*"]
+    return value.operator == "+" and len(products) == 2 and not any(f.fixed for p in products for f in p.operands)
+
+
+def word_of(value: Value) -> Value | None:
+    """The single raw key of which `value` is a word."""
+    if isinstance(value, Member) and value.parent and isinstance(value.step.number, int):
+        whole = value.parent
+        if (whole.is_key and whole.rank == 0) or (isinstance(whole, Symbol) and whole.source == "key data"):
+            return whole
+    return None
+
+
+def unwrap(run: Run, key: Value) -> Value:
+    key.is_key = not key.not_key
+    data = run.fresh(key)
+    data.source, data.generator, data.site = "key data", key.generator, run.site
+    return data
+
+
+def wrap(run: Run, data: Value, arguments: Arguments) -> Value:
+    assert run.site is not None
+    run.destinations.expose(Hazard.NUMERIC, run.frame, run.site.node, data)
+    choice = arguments.get(None, "impl", "dtype")
+    unchosen = (choice is None or is_none(choice)) and not arguments.open
+    if unchosen and data.generator not in (None, DEFAULT_GENERATOR):
+        cause = data.site.frame.spot(data.site.node) if isinstance(data, Symbol) and data.site else None
+        _note(run, data, "generator lost", data.generator or "", cause)
+    key = keys.make(run, data)
+    key.raw, key.generator = False, text_of(choice)
+    return key
+
+
+def check_host_array(run: Run, function: str, values: list[Value]) -> None:
+    """The values go to something that raises on a typed key."""
+    for value in values:
+        options = [option for _, option in run.options(value)]
+        if options and all(option.is_key and option.raw is False for option in options):
+            _note(run, value, "as data", function)

@@ -1,0 +1,118 @@
+"""Faults in the numbers that keys are made from."""
+
+import re
+from collections.abc import Iterator
+
+from keylint.flow import operators, representation, traces
+from keylint.flow.facts import Mishandled, MixedSeed, OutOfRange, Spot
+from keylint.flow.places import argument_spot, own_site
+from keylint.flow.state import Run
+from keylint.flow.trail import Arguments, Site
+from keylint.flow.values import Choice, Computed, Constant, Counter, Member, Seed, Symbol, Value, lineage
+from keylint.knowledge.conventions import PROCESS_INDEX_NAMES
+from keylint.syntax import ir
+
+_MIXING = frozenset({"+", "-", "^", "|"})
+_X64 = re.compile(r"(?i)enable_x64")
+MAX_PARTS = 64
+
+
+def _parts(value: Value) -> Iterator[Value]:
+    """The value and everything that arithmetic made it from."""
+    pending = [value]
+    for _ in range(MAX_PARTS):
+        if not pending:
+            return
+        yield (part := pending.pop())
+        if isinstance(part, Computed) and (part.operator in operators.ARITHMETIC or part.operator in ("int", "abs")):
+            pending += part.operands
+
+
+def _source(value: Value) -> Symbol | None:
+    return next((a for a in lineage(value) if isinstance(a, Symbol) and a.source in ("clock", "host")), None)
+
+
+def _is_process_index(value: Value) -> bool:
+    if isinstance(value, Symbol):
+        return value.source == "process" or (value.source == "parameter" and value.name in PROCESS_INDEX_NAMES)
+    return False
+
+
+def check_seed(run: Run, key: Seed, arguments: Arguments) -> None:
+    site = own_site(run, key.site)
+    if site is None or run.muted:
+        return
+    for _, seed in run.options(key.seed):
+        parts = list(_parts(seed))
+        spot = site.frame.spot(site.node)
+        for part in parts:
+            if (source := _source(part)) and source.source == "clock" and source.site:
+                traces.note_host_call(run, source.site, source.library.removesuffix("()"), clock=True)
+            if representation.word_of(part) and site is key.site:
+                run.note(Mishandled(spot=spot, problem="word"))
+                return
+        if _is_wide(seed) and not _X64.search(run.module.text):
+            run.note(OutOfRange(spot=spot, problem="wide seed"))
+        _check_mixing(run, site, seed, parts)
+
+
+def _check_mixing(run: Run, site: Site, seed: Value, parts: list[Value]) -> None:
+    leaves = [part for part in parts if not (isinstance(part, Computed) and part.operands[0] in parts)]
+    process = next(filter(_is_process_index, leaves), None)
+    mixes = [p for p in parts if isinstance(p, Computed) and p.operator in _MIXING and p.module is run.module]
+    bases = [leaf for leaf in leaves if not isinstance(leaf, Counter) and (leaf.name or not leaf.fixed)]
+    # A sweep has no base seed to collide on, and neither has a seed from the clock or from entropy.
+    nearby = mixes and bases and not seed.fixed and not any(map(_source, leaves))
+    if process is None and not nearby:
+        return
+    if isinstance(process, Symbol) and process.site and process.site.frame.module is not run.module and not mixes:
+        return
+    frame, spot = site.frame, site.frame.spot(site.node)
+    written = argument_spot(site, seed) or spot
+    index = process.site.frame.spot(process.site.node) if isinstance(process, Symbol) and process.site else written
+    callee = site.node.callee if isinstance(site.node, ir.Call) else site.node
+    plain = _base_and_index(run, site, seed, process)
+    run.note(MixedSeed(spot=spot, seed=written, process=process and index, parts=plain, constructor=frame.spot(callee)))
+
+
+def _base_and_index(run: Run, site: Site, seed: Value, process: Value | None) -> tuple[Spot, Spot] | None:
+    """For `key(a + b)` written out, in which exactly one side is plainly the index, the two sides."""
+    if site is not run.site or not isinstance(seed, Computed) or seed.operator != "+":
+        return None
+    if not isinstance(site.node, ir.Call) or not isinstance(seed.node, ir.Operation) or len(site.node.arguments) != 1:
+        return None
+    if site.node.arguments[0].value is not seed.node:
+        return None
+
+    def is_index(value: Value) -> bool:
+        literal = isinstance(value, Constant) and not value.name and isinstance(value.number, int) and value.number > 0
+        return value is process if process else literal or (isinstance(value, Counter) and (value.number or 0) >= 0)
+
+    for base, index in ((0, 1), (1, 0)):
+        plain = isinstance(seed.operands[base], Symbol | Member | Constant | Choice)
+        if plain and is_index(seed.operands[index]) and not is_index(seed.operands[base]):
+            return site.frame.spot(seed.node.operands[base]), site.frame.spot(seed.node.operands[index])
+    return None
+
+
+def _is_wide(value: Value) -> bool:
+    if value.number is not None:
+        return value.fixed and not -(2**31) <= value.number < 2**32
+    if isinstance(value, Computed) and value.operator in ("+", "-", "*", "^", "|", "int", "abs"):
+        scales_clock = value.operator == "*" and any((part.number or 0) >= 1000 for part in value.operands)
+        if scales_clock and any(part.library == "time.time()" for part in value.operands):
+            return True
+        return any(_is_wide(part) for part in value.operands if not part.fixed)
+    return isinstance(value, Symbol) and value.wide
+
+
+def check_fold(run: Run, data: Value) -> None:
+    site = own_site(run, run.site)
+    if site is None or (spot := argument_spot(site, data)) is None:
+        return
+    if data.fixed and data.number is not None and data.number < 0:
+        run.note(OutOfRange(spot=spot, problem="negative"))
+    elif data.fixed and isinstance(data.number, float) and not data.number.is_integer():
+        run.note(OutOfRange(spot=spot, problem="fractional"))
+    elif _is_wide(data):
+        run.note(OutOfRange(spot=spot, problem="wide data"))

@@ -1,0 +1,175 @@
+"""Calls whose source cannot be seen and that no table names. A key handed to one is assumed to be used."""
+
+from keylint.flow import calls, definitions, keys, objects, scopes
+from keylint.flow.destinations import Hazard
+from keylint.flow.state import Run
+from keylint.flow.trail import Action, Arguments, Given, Use
+from keylint.flow.values import (
+    Choice,
+    Class,
+    Constant,
+    Member,
+    Record,
+    Symbol,
+    Value,
+    contents,
+    matters,
+    origins_of,
+    text_of,
+)
+from keylint.knowledge import conventions
+from keylint.syntax import ir
+
+_INSPECTING_METHODS = frozenset({"lower", "trace", "eval_shape", "tabulate", "format", "join", "index", "count"})
+
+
+def call(run: Run, callee: Value, arguments: Arguments) -> Value:
+    assert run.site is not None
+    node = run.site.node
+    name = callee.library.rpartition(".")[2].removesuffix("()") if callee.library else callee.name
+    receiver = callee.parent if isinstance(callee, Member) and text_of(callee.step) else None
+    is_method = receiver is not None or ("." in callee.library and not callee.library.endswith("()"))
+    result = run.fresh(callee, *arguments.values())
+    result.library = callee.library + "()" if 0 < len(callee.library) < 120 else ""
+    if receiver is not None:
+        run.destinations.adopt(result, name + "()")
+        if not receiver.is_key:
+            receiver.not_key = True
+        follow_namesakes(run, name, arguments)
+    if _only_inspects(run, callee, name, arguments, node):
+        return result
+    uses = [] if in_evaluation_mode(arguments) else _use_arguments(run, name, is_method, arguments)
+    for use in uses:
+        use.callee, use.receiver = name, receiver
+    keys.attach(run, result, uses)
+    if conventions.is_class_name(name) or (name == "create" and is_method):
+        return _construct(run, result, arguments, uses)
+    run.destinations.leave(run.frame, node, *(g.value for g in arguments.all() if not _is_streams(name, g, arguments)))
+    if receiver is not None and not any(use.key.looks_like_key() for use in uses):
+        objects.unsettle(receiver)
+    if name in ("apply", "init") and receiver is not None and run.trace:
+        _run_module(run, receiver, arguments, node)
+    return result
+
+
+def _only_inspects(run: Run, callee: Value, name: str, arguments: Arguments, node: ir.Node) -> bool:
+    hazard = None
+    if name.startswith("assert") or name in ("format", "join"):
+        hazard = Hazard.NUMERIC if name.startswith("assert") else Hazard.PRINTED
+    elif name in ("lower", "trace") or _is_compiled(callee):
+        hazard = Hazard.SIGNATURE
+    elif conventions.SAVES_OR_LOGS.search(name) or name in conventions.LOGGER_METHODS:
+        hazard = Hazard.SAVED
+    if hazard:
+        run.destinations.expose(hazard, run.frame, node, *arguments.values())
+    inspects = name in _INSPECTING_METHODS or conventions.PREDICATE.match(name) is not None
+    return inspects or hazard in (Hazard.NUMERIC, Hazard.SAVED)
+
+
+def _is_compiled(callee: Value) -> bool:
+    return callee.library.endswith("compile()")
+
+
+def in_evaluation_mode(arguments: Arguments) -> bool:
+    flags = ((arguments.get(None, name), off) for name, off in conventions.EVALUATION_FLAGS.items())
+    return any(isinstance(flag, Constant) and flag.value is off for flag, off in flags)
+
+
+def _is_streams(name: str, given: Given, arguments: Arguments) -> bool:
+    """Whether the argument is linen's `rngs`: a key, or a dict of keys by stream."""
+    first_of_init = name in conventions.INITIALISING_METHODS and given in arguments.positional[:1]
+    return first_of_init or given is arguments.keywords.get("rngs")
+
+
+def _use_arguments(run: Run, name: str, is_method: bool, arguments: Arguments) -> list[Use]:
+    uses: list[Use] = []
+    used: set[Value] = set()
+    initialises = conventions.INITIALISER.search(name) is not None
+    dropout = "dropout" in name.lower()
+    conventional = dropout or (is_method and name in conventions.DRAWING_METHODS)
+    for given in arguments.all():
+        value, seed = given.value, given is arguments.keywords.get("seed")
+        if _is_streams(name, given, arguments) and isinstance(value, Record) and value.kind == "dict":
+            if given is arguments.keywords.get("rngs") or any(map(matters, contents(value))):
+                uses += _use_streams(run, value, initialises)
+            continue
+        known = conventional or seed or _is_streams(name, given, arguments)
+        for key in _keys_in(value):
+            if key not in used:
+                used.add(key)
+                direct = known and key is value
+                if direct and _is_named_beyond_doubt(key, initialises or seed or dropout):
+                    key.is_key = True
+                for use in keys.use(run, key, Action.CONVENTION if direct else Action.ASSUMED):
+                    use.initialises, use.dropout = initialises, dropout and direct
+                    uses.append(use)
+    return uses
+
+
+def _is_named_beyond_doubt(value: Value, takes_no_generator: bool) -> bool:
+    """A name and a convention together are evidence, unless `rng` may be a NumPy generator or `rngs` an nnx one."""
+    name = value.name.lower()
+    return value.looks_like_key() and "rngs" not in name and ("key" in name or takes_no_generator)
+
+
+def _use_streams(run: Run, streams: Record, initialises: bool) -> list[Use]:
+    uses: list[Use] = []
+    for step, key in (streams.fields or {}).values():
+        if not (initialises and any(use.key is key for use in uses)):
+            keys.expect_one(run, key)
+            for use in keys.use(run, key, Action.CONVENTION):
+                use.key.is_key = True
+                use.initialises, use.dropout = initialises, not initialises and "dropout" in (text_of(step) or "")
+                uses.append(use)
+    return uses
+
+
+def _keys_in(value: Value, depth: int = 2) -> list[Value]:
+    """What may be a key in an argument. One inside an object is only carried along."""
+    if isinstance(value, Record):
+        if not depth or not value.exact or value.kind == "object":
+            return []
+        return [key for inner in contents(value) for key in _keys_in(inner, depth - 1)]
+    if value.not_key or (isinstance(value, Symbol) and not value.name and not value.is_key):
+        return []
+    return [value] if isinstance(value, Symbol | Member | Choice) or value.is_key else []
+
+
+def _construct(run: Run, result: Symbol, arguments: Arguments, uses: list[Use]) -> Value:
+    """An unseen class may use a key or just hold it, so the use stands until the code reads the key back."""
+    if not any(matters(value) or origins_of(value) for value in arguments.values()):
+        return result
+    record = run.record("object")
+    record.library, record.held, record.taint = result.library, uses, result.taint
+    record.exact = not arguments.keywords and not arguments.open
+    for position, given in enumerate([*arguments.positional, *arguments.loose]):
+        objects.put(record, run.constant(position), given.value)
+    for name, given in arguments.keywords.items():
+        objects.put(record, run.constant(name), given.value)
+        run.destinations.keep(name, given.value)
+    return record
+
+
+def _run_module(run: Run, module: Value, arguments: Arguments, node: ir.Node) -> None:
+    """Linen's `init` and `apply` run the module's `__call__`, which is then traced too."""
+    if module.cls and "method" not in arguments.keywords:
+        if method := objects.from_class(run, module, module.cls.lineage, "__call__", node):
+            keywords = {name: given for name, given in arguments.keywords.items() if name not in ("rngs", "mutable")}
+            calls.call(run, method, Arguments(arguments.positional[1:], keywords, arguments.loose, arguments.open))
+
+
+def follow_namesakes(run: Run, name: str, arguments: Arguments) -> None:
+    """A method call may land in any method of that name in the file, so see what each would do to a raw key."""
+    if not run.destinations.reached or name in run.namesakes or not origins_of(*arguments.values()):
+        return
+    run.namesakes.add(name)
+    for unit in run.module.units:
+        if unit.kind == "class" and any(member.name == name for member in unit.members):
+            cls = scopes.global_value(run, run.module, unit.name)
+            if isinstance(cls, Class) and definitions.class_member(run, [cls], name):
+                with run.aside(run.frame), run.at(cls.node, arguments):
+                    instance = run.fresh()
+                    instance.cls = cls
+                    if method := objects.from_class(run, instance, [cls], name, cls.node):
+                        calls.call(run, method, arguments)
+    run.namesakes.remove(name)

@@ -1,0 +1,312 @@
+"""Abstract values. A key is a term that says how it was derived, so equal keys have equal identities."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from typing import TYPE_CHECKING, Literal
+
+from keylint.flow.guards import Guard
+from keylint.knowledge.conventions import is_key_name
+from keylint.knowledge.entry import Entry
+from keylint.syntax import ir
+from keylint.syntax.module import Module, Scope
+
+if TYPE_CHECKING:
+    from keylint.flow.state import Frame
+    from keylint.flow.trail import Arguments, Site, Use
+
+new_identity = count(1).__next__
+
+MAX_NESTING = 4
+"""How deep inside containers a key is looked for."""
+MAX_LINEAGE = 64
+
+
+class Value:
+    """Any value. The class attributes are the defaults for one of which nothing is known."""
+
+    identity: int = 0
+    """Equal for values that are equal, however they were made."""
+    taint: int = 0
+    """A bit for each lane, trace and draw on which the value may depend."""
+    parent: Value | None = None
+    """The key or container from which it was derived or taken."""
+    name: str = ""
+    is_key: bool = False
+    """There is evidence that it is a key, or an array of keys. Evidence can come after the value's first use."""
+    not_key: bool = False
+    rank: int | None = None
+    """How many axes an array of keys has: 0 for one key."""
+    raw: bool | None = None
+    generator: str | None = None
+    origins: frozenset[int] = frozenset()
+    """The offsets of the `PRNGKey` references that it may come from."""
+    number: int | float | None = None
+    fixed: bool = False
+    """A constant expression. A loop counter has a number but is not fixed."""
+    counter: Counter | None = None
+    """The loop counter that it follows one to one."""
+    library: str = ""
+    """The table name of what it is, such as "equinox.nn.Dropout()"."""
+    cls: Class | None = None
+    annotation: tuple[ir.Node, Frame] | None = None
+    fields: dict[int, tuple[Value, Value]] | None = None
+    """What was stored in it, as (attribute name or subscript, value) by the identity of the first."""
+    epoch: int = 0
+    """Counts the unseen calls that may have replaced a key in it."""
+    reads: int = 0
+    probes: int = 0
+    """How many of the reads took only its shape."""
+
+    def looks_like_key(self) -> bool:
+        return self.is_key or (not self.not_key and is_key_name(self.name))
+
+    def inherit(self, key: Value, rank: int | None) -> None:
+        """Become a key of the same representation as `key`."""
+        self.is_key, self.raw, self.generator = key.is_key, key.raw, key.generator
+        self.origins, self.rank = key.origins, rank
+
+
+class Symbol(Value):
+    """A value of its own: a parameter, or the result of something that was not followed."""
+
+    source: Literal["", "parameter", "clock", "host", "process", "key data", "stream", "placeholder"] = ""
+    site: Site | None = None
+    wide: bool = False
+    use: Use | None = None
+    """The draw that gave it, or that stands for the stream that it came from."""
+
+    def __init__(self, taint: int = 0, name: str = "") -> None:
+        self.identity, self.taint, self.name = new_identity(), taint, name
+
+
+@dataclass(eq=False)
+class Constant(Value):
+    value: object
+    not_key = fixed = True
+
+
+@dataclass(eq=False)
+class Counter(Value):
+    """The index of a pass or lane. Its number is a sample, which tells keys apart but decides no condition."""
+
+    loop: object
+    not_key = True
+
+
+@dataclass(eq=False)
+class Member(Value):
+    """An attribute or element of its parent that nothing was seen to store."""
+
+    step: Value
+
+
+@dataclass(eq=False)
+class Computed(Value):
+    """The result of an operator or pure built-in."""
+
+    operator: str
+    operands: tuple[Value, ...]
+    node: ir.Node
+    module: Module
+
+
+@dataclass(eq=False)
+class Seed(Value):
+    seed: Value
+    site: Site
+    defaulting: bool
+    """Made because no key was given."""
+    is_key = True
+
+
+@dataclass(eq=False)
+class Split(Value):
+    size: Value
+    use: Use
+    statement: ir.Assign | None = None
+    is_key = True
+
+
+@dataclass(eq=False)
+class Fold(Value):
+    data: Value
+    site: Site
+    is_key = True
+
+
+@dataclass(eq=False)
+class View(Value):
+    """The elements of its parent from `offset` on. As a `listed` one, it is a Python sequence."""
+
+    offset: Value
+    length: int | None
+    listed: bool = False
+
+
+@dataclass(eq=False)
+class Repeated(Value):
+    """A sequence or array whose every element is its parent."""
+
+    listed: bool
+
+
+@dataclass(eq=False)
+class Range(Value):
+    first: Value
+    step: int
+    length: int | None
+
+
+@dataclass(eq=False)
+class Zipped(Value):
+    parts: list[Value]
+
+
+RecordKind = Literal["tuple", "list", "dict", "object", "array", "spec", "iterator"]
+
+
+@dataclass(eq=False)
+class Record(Value):
+    """A container or object made in sight. One made by `replace` falls back on its `base`."""
+
+    kind: RecordKind
+    items: list[Value] = field(default_factory=list)
+    exact: bool = True
+    """`items` is all of the sequence, in order."""
+    base: Value | None = None
+    held: list[Use] = field(default_factory=list)
+    """The assumed uses by the unseen constructor that made it."""
+
+
+@dataclass(eq=False)
+class Choice(Value):
+    """One of several values, each under its own condition."""
+
+    options: list[tuple[Guard, Value]]
+
+
+@dataclass(eq=False)
+class External(Value):
+    """A name from outside the project; `library` holds it. `reference` is where the checked file mentions it."""
+
+    reference: ir.Node | None = None
+    not_key = True
+
+
+@dataclass(eq=False)
+class Imported(Value):
+    """A module of the project."""
+
+    module: Module
+    not_key = True
+
+
+@dataclass(eq=False)
+class Class(Value):
+    node: ir.Class
+    frame: Frame
+    scope: Scope
+    lineage: list[Class] = field(default_factory=list)
+    """Itself and the bases that can be seen."""
+    outside_bases: list[str] = field(default_factory=list)
+    prototype: Record | None = None
+    not_key = True
+
+
+class Callable(Value):
+    not_key = True
+
+
+@dataclass(eq=False)
+class Closure(Callable):
+    function: ir.Function
+    frame: Frame
+    owner: Class | None = None
+    defaults: dict[str, Value] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Bound(Callable):
+    target: Value
+    receiver: Value
+
+
+@dataclass(eq=False)
+class Partial(Callable):
+    target: Value
+    bound: Arguments
+    site: Site
+
+
+@dataclass(eq=False)
+class Transformed(Callable):
+    """A function under `jit`, `vmap` or their kin. With no `target`, it still waits for one, as a decorator does."""
+
+    entry: Entry
+    target: Value | None
+    options: Arguments
+    site: Site
+    calls: int = 0
+
+
+def contents(value: Value) -> Iterator[Value]:
+    """The values directly in a container or choice."""
+    if isinstance(value, Record):
+        yield from value.items
+    elif isinstance(value, Choice):
+        yield from (option for _, option in value.options)
+    elif isinstance(value, Zipped):
+        yield from value.parts
+    if value.fields:
+        yield from (stored for _, stored in value.fields.values())
+
+
+def within(value: Value, depth: int = MAX_NESTING) -> Iterator[Value]:
+    """The value and whatever it holds, breadth first."""
+    yield value
+    if value.fields or isinstance(value, Record | Choice | Zipped):
+        seen, level = {value}, [value]
+        for _ in range(depth):
+            level = list(dict.fromkeys(inner for outer in level for inner in contents(outer) if inner not in seen))
+            seen.update(level)
+            yield from level
+
+
+def lineage(value: Value) -> Iterator[Value]:
+    """The value and those that it was derived or taken from, nearest first."""
+    ancestor: Value | None = value
+    for _ in range(MAX_LINEAGE):
+        if ancestor is None:
+            return
+        yield ancestor
+        ancestor = ancestor.parent
+
+
+def taint_of(*values: Value) -> int:
+    taint = 0
+    for value in values:
+        taint |= value.taint
+        if isinstance(value, Record):
+            for inner in within(value, 2):
+                taint |= inner.taint
+    return taint
+
+
+def origins_of(*values: Value) -> frozenset[int]:
+    return frozenset().union(*(inner.origins for value in values for inner in within(value)))
+
+
+def matters(value: Value) -> bool:
+    """Whether handing the value to a function gives a reason to follow the call."""
+    return any(inner.looks_like_key() or isinstance(inner, Callable) for inner in within(value, 2))
+
+
+def is_none(value: Value) -> bool:
+    return isinstance(value, Constant) and value.value is None
+
+
+def text_of(value: Value | None) -> str | None:
+    return value.value if isinstance(value, Constant) and isinstance(value.value, str) else None
