@@ -1,0 +1,5 @@
+"""KEY001: a file cannot be read or parsed."""
+
+from keylint.rule import Rule
+
+RULE = Rule("KEY001", "unreadable-file", "error", "A file cannot be read or parsed.")

@@ -1,0 +1,5 @@
+"""KEY002: a valid file was skipped."""
+
+from keylint.rule import Rule
+
+RULE = Rule("KEY002", "not-analysed", "error", "A valid file was skipped.")

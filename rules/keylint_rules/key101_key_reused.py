@@ -1,0 +1,18 @@
+"""KEY101: one key is drawn from twice."""
+
+from collections.abc import Iterator
+
+from keylint.flow.facts import Facts, Repeat
+from keylint.rule import Report, Rule
+from keylint_rules.wording import cure, notes, participle, reuses, severity
+
+
+def check(facts: Facts) -> Iterator[Report]:
+    for reuse in reuses(facts, Repeat.SEQUENCE):
+        if not reuse.splits:
+            message = f"`{reuse.use.key}` is {participle(reuse.use)} after it was already used"
+            label = "gets the same random bits" if reuse.certain else "would get the same random bits"
+            yield Report(reuse, message, cure(reuse), label, notes(reuse), severity(reuse))
+
+
+RULE = Rule("KEY101", "key-reused", "error", "One key is drawn from twice.", check, rivalry=11)

@@ -1,0 +1,18 @@
+"""KEY103: a loop draws from a key that does not change."""
+
+from collections.abc import Iterator
+
+from keylint.flow.facts import Facts, Repeat
+from keylint.rule import Report, Rule
+from keylint_rules.wording import cure, notes, participle, reuses, severity
+
+
+def check(facts: Facts) -> Iterator[Report]:
+    for reuse in reuses(facts, Repeat.PYTHON_LOOP):
+        if not reuse.splits:
+            each = "for every leaf" if reuse.enclosure and reuse.enclosure.name == "tree.map" else "in every pass"
+            message = f"the same `{reuse.use.key}` is {participle(reuse.use)} {each}"
+            yield Report(reuse, message, cure(reuse), f"repeats its numbers {each}", notes(reuse), severity(reuse))
+
+
+RULE = Rule("KEY103", "key-reused-in-loop", "error", "A loop draws from a key that does not change.", check, rivalry=10)

@@ -1,0 +1,27 @@
+"""KEY106: dropout shares its key."""
+
+from collections.abc import Iterator
+
+from keylint.flow.facts import Facts, Repeat
+from keylint.rule import Report, Rule
+from keylint_rules.wording import cure, notes, reuses, severity
+
+
+def check(facts: Facts) -> Iterator[Report]:
+    for reuse in reuses(facts):
+        if not reuse.dropout:
+            continue
+        if reuse.repeat is Repeat.LANES:
+            sharers = "every lane"
+        elif reuse.enclosure:
+            sharers = "every pass"
+        elif all(use.dropout for use in reuse.uses):
+            sharers = "two dropout calls"
+        else:
+            sharers = "dropout and other randomness"
+        message = f"the dropout key `{reuse.use.key}` is shared by {sharers}"
+        label = "the mask repeats" if all(use.dropout for use in reuse.uses) else "the mask is tied to the other use"
+        yield Report(reuse, message, cure(reuse), label, notes(reuse), severity(reuse))
+
+
+RULE = Rule("KEY106", "shared-dropout-key", "error", "Dropout shares its key.", check, rivalry=1)

@@ -1,0 +1,29 @@
+"""KEY107: two keys are made separately but are equal."""
+
+from collections.abc import Iterator
+
+from keylint.flow.facts import DuplicateKey, Facts
+from keylint.rule import Report, Rule
+from keylint_rules.wording import inner_note, participle
+
+
+def check(facts: Facts) -> Iterator[Report]:
+    for twin in facts.of(DuplicateKey):
+        if not twin.evident:
+            continue
+        reason, advice = {
+            "same data": ("both fold the same data into one key", "fold in different data each time"),
+            "split and fold": (
+                "`split(key)[i]` is `fold_in(key, i)`",
+                "derive from one key in one way only: split first, then fold into a subkey",
+            ),
+            "past the end": ("an index past the end of a split gives its last key", "split into more keys"),
+            "same seed": ("both are made from one seed", "make the key once, and split it"),
+        }[twin.cause]
+        related = [(twin.other.spot, f"the equal key is {participle(twin.other)} here")]
+        related += [*((spot, "made here") for spot in twin.made), *inner_note(twin.other), *inner_note(twin.use)]
+        message = f"`{twin.use.key}` equals the key used on line {twin.other.spot.row}: {reason}"
+        yield Report(twin, message, advice, "not a new key", related, "error" if twin.certain else "warning")
+
+
+RULE = Rule("KEY107", "duplicate-derivation", "error", "Two keys are made separately but are equal.", check, rivalry=8)

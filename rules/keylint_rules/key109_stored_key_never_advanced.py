@@ -1,0 +1,26 @@
+"""KEY109: a method uses a stored key that nothing replaces."""
+
+from collections.abc import Iterator
+
+from keylint.flow.facts import Facts, StuckKey
+from keylint.rule import Report, Rule
+from keylint_rules.wording import inner_note, participle, split_line
+
+
+def check(facts: Facts) -> Iterator[Report]:
+    for stuck in facts.of(StuckKey):
+        use = stuck.use
+        message = f"`{use.key}` is {participle(use)} but never replaced, so every call of `{stuck.method}` repeats"
+        advice = f"{split_line(use.key)} and use `subkey`, or take a key as an argument"
+        related = [(stuck.written, "set only here"), *inner_note(use)]
+        yield Report(stuck, message, advice, "the same key in every call", related)
+
+
+RULE = Rule(
+    "KEY109",
+    "stored-key-never-advanced",
+    "warning",
+    "A method uses a stored key that nothing replaces.",
+    check,
+    rivalry=13,
+)

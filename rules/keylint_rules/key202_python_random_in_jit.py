@@ -1,0 +1,22 @@
+"""KEY202: Python or NumPy randomness runs in traced code."""
+
+from collections.abc import Iterator
+
+from keylint.flow.facts import Facts, HostRandomness
+from keylint.rule import Report, Rule
+
+
+def check(facts: Facts) -> Iterator[Report]:
+    for host in facts.of(HostRandomness):
+        function = host.function.rpartition("().")[2]
+        message = f"`{function}` runs once, when `{host.enclosure.name}` traces this code, and its result is frozen"
+        advice = "pass in a key and draw with `jax.random`, or call it outside and pass in the result"
+        if host.clock:
+            advice = "make the key outside the traced code and pass it in"
+        related = [(host.enclosure.spot, "traced here"), *([(host.inner, "called here")] if host.inner else [])]
+        yield Report(host, message, advice, "the same value every time", related)
+
+
+RULE = Rule(
+    "KEY202", "python-random-in-jit", "error", "Python or NumPy randomness runs in traced code.", check, rivalry=2
+)

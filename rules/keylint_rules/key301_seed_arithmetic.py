@@ -1,0 +1,19 @@
+"""KEY301: a seed is made by adding to another."""
+
+from collections.abc import Iterator
+
+from keylint.flow.facts import Facts, MixedSeed
+from keylint.rewrite.cures import fold_index
+from keylint.rule import Report, Rule
+
+
+def check(facts: Facts) -> Iterator[Report]:
+    for mixed in facts.of(MixedSeed):
+        if mixed.process is None:
+            base, index = (part.quote for part in mixed.parts) if mixed.parts else ("seed", "index")
+            message = f"the seed `{mixed.seed.quote}` is made by arithmetic, so runs with nearby seeds share streams"
+            advice = f"write `jax.random.fold_in(jax.random.key({base}), {index})`"
+            yield Report(mixed, message, advice, "another seed gives this same key", fix=fold_index(mixed))
+
+
+RULE = Rule("KEY301", "seed-arithmetic", "warning", "A seed is made by adding to another.", check, rivalry=15)

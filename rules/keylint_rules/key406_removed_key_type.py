@@ -1,0 +1,20 @@
+"""KEY406: an annotation names a key type that `jax.random` does not have."""
+
+from collections.abc import Iterator
+
+from keylint.flow.facts import Facts, RemovedType
+from keylint.rewrite.names import plan
+from keylint.rule import Report, Rule
+
+
+def check(facts: Facts) -> Iterator[Report]:
+    fixes = plan(facts)
+    for mention in facts.of(RemovedType):
+        problem = "is a function, not a type" if mention.target.endswith("PRNGKey") else "was removed from JAX"
+        message = f"`{mention.target}` {problem}"
+        yield Report(mention, message, "write `jax.Array`", "not a type", fix=fixes.get(mention.spot.start))
+
+
+RULE = Rule(
+    "KEY406", "removed-key-type", "warning", "An annotation names a key type that `jax.random` does not have.", check
+)

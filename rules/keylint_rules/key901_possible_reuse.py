@@ -1,0 +1,31 @@
+"""KEY901: a key goes to code that cannot be seen more than once."""
+
+from collections.abc import Iterator
+
+from keylint.flow.facts import DuplicateKey, Escape, Facts, Reuse
+from keylint.rule import Report, Rule
+from keylint_rules.wording import cure, notes, participle
+
+
+def check(facts: Facts) -> Iterator[Report]:
+    for reuse in facts.of(Reuse):
+        if not reuse.evident:
+            again = f"by every lane or pass of `{reuse.enclosure.name}`" if reuse.enclosure else "twice"
+            message = f"`{reuse.use.key}` may be used {again}"
+            yield Report(reuse, message, cure(reuse), participle(reuse.use), notes(reuse))
+    for twin in facts.of(DuplicateKey):
+        if not twin.evident:
+            message = f"`{twin.use.key}` equals the key passed on line {twin.other.spot.row}"
+            related = [(twin.other.spot, "the equal key"), *((spot, "made here") for spot in twin.made)]
+            yield Report(twin, message, "derive each key differently", participle(twin.use), related)
+    for escape in facts.of(Escape):
+        if not escape.evident:
+            use = escape.use
+            message = f"`{use.key}` is {participle(use)} and also {'stored' if escape.stored else 'returned'}"
+            advice = f"split `{use.key}`, use one half and hand on the other"
+            yield Report(escape, message, advice, "may be used up", [(use.spot, f"{participle(use)} here")])
+
+
+RULE = Rule(
+    "KEY901", "possible-reuse", "warning", "A key goes to code that cannot be seen more than once.", check, rivalry=16
+)

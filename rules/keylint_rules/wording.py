@@ -1,0 +1,68 @@
+"""The phrases and related places that the rules about reuse have in common."""
+
+from collections.abc import Iterator
+
+from keylint.findings import Severity
+from keylint.flow.facts import Facts, Repeat, Reuse, UseSite
+from keylint.rule import Note
+
+_PARTICIPLES = {"draw": "drawn from", "split": "split", "call": "passed on"}
+
+
+def reuses(facts: Facts, *repeats: Repeat) -> Iterator[Reuse]:
+    """The reuses that are evident enough to report by default."""
+    return (reuse for reuse in facts.of(Reuse) if reuse.evident and (not repeats or reuse.repeat in repeats))
+
+
+def participle(use: UseSite) -> str:
+    """What happens to the key, to follow "is"."""
+    if use.action == "call" or not use.certain:
+        return f"passed to `{use.callee}`" if use.callee else "passed on"
+    return _PARTICIPLES[use.action] + (f" in `{use.callee}`" if use.inner and use.callee else "")
+
+
+def inner_note(use: UseSite) -> list[Note]:
+    return [(use.inner, f"{_PARTICIPLES[use.action]} here")] if use.inner else []
+
+
+def notes(reuse: Reuse) -> list[Note]:
+    related: list[Note] = []
+    if other := reuse.other:
+        when = "in the next pass" if reuse.carried else "in the previous pass" if reuse.enclosure else "first"
+        related.append(
+            (other.spot, f"first {participle(other)} here" if when == "first" else f"{participle(other)} here {when}")
+        )
+    for use in reuse.uses:
+        related += inner_note(use)
+    if reuse.carried:
+        related.append((reuse.carried, "carried on to the next pass here"))
+    if reuse.enclosure:
+        unit = "lane" if reuse.repeat is Repeat.LANES else "pass"
+        related.append((reuse.enclosure.spot, f"the key is the same in every {unit}"))
+    return related
+
+
+def severity(reuse: Reuse) -> Severity:
+    return "error" if reuse.certain and reuse.repeat is not Repeat.LANES else "warning"
+
+
+def cure(reuse: Reuse) -> str:
+    """How to give each use its own key."""
+    key = reuse.use.key
+    if reuse.spare:
+        return f"`{reuse.spare}` is split off and never used: it is probably the key that was meant"
+    if reuse.repeat is Repeat.LANES:
+        return f"map over `jax.random.split({key}, n)`, or fold `jax.lax.axis_index(...)` into `{key}`"
+    if reuse.repeat is Repeat.LAX_LOOP:
+        return f"split `{key}` in the body and carry the unused half, or fold the step's index into it"
+    if reuse.enclosure and reuse.enclosure.name == "tree.map":
+        return f"split `{key}` into one key a leaf, and map over those too"
+    if reuse.enclosure:
+        return f"{split_line(key)} in each pass, or use `jax.random.fold_in({key}, index)`"
+    return f"{split_line(key)} first, and use each half once"
+
+
+def split_line(key: str) -> str:
+    return (
+        f"write `{key}, subkey = jax.random.split({key})`" if key.replace(".", "").isidentifier() else f"split `{key}`"
+    )
