@@ -16,8 +16,8 @@ from keylint_runtime.judges.evidence import Evidence
 from keylint_runtime.models.foreign import INTERPRETER
 
 MAX_PATHS = 64
-# The steps of all paths from one entry.
-MAX_WORK = 150_000
+# The steps of all paths from one entry, after which no further path is begun.
+MAX_WORK = 60_000
 # How many more paths are tried for a confirmation once there is a conditional verdict.
 _PATHS_AFTER_CONDITIONAL = 3
 _MAX_CALLERS = 4

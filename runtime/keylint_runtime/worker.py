@@ -1,6 +1,7 @@
 """The process in which snippets run: pickled claims on standard input, outcomes on standard output."""
 
 import faulthandler
+import gc
 import pickle
 import sys
 
@@ -26,6 +27,8 @@ def serve(seconds: float) -> None:
         limit = min(limit for limit in (MAX_MEMORY, *resource.getrlimit(resource.RLIMIT_AS)) if limit > 0)
         resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
     sys.setrecursionlimit(3000)
+    # Syntax trees are many small objects that stay, and the collector would visit them over and over.
+    gc.set_threshold(100_000)
     project = Project()
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         claim = pickle.load(sys.stdin.buffer)

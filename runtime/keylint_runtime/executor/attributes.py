@@ -18,7 +18,7 @@ from keylint_runtime.executor.objects import (
 )
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
-from keylint_runtime.executor.tape import attempt, bind
+from keylint_runtime.executor.tape import attempt, bind, pure
 from keylint_runtime.executor.trees import leaves
 from keylint_runtime.executor.unknowns import initial_attribute
 from keylint_runtime.executor.values import Batch, Dynamic, KeyValue, StandIn, Value, digest, library
@@ -44,6 +44,9 @@ def attribute(run: Run, value: Value, name: str) -> Value:
     # Private attributes, frames and the fields of the executor's own objects would lead out of the snippet.
     if name.startswith("_") or isinstance(value, (*OWN_CALLABLES, Descriptor, Field, GeneratorType)):
         return value.function if isinstance(value, Descriptor) and name == "fget" else _opaque(value, name)
+    if isinstance(value, int | float | str | tuple) and not hasattr(value, name) and not run.trying:
+        # It may be a member of an enumeration, or a number that JAX would have made an array.
+        return value if name == "value" else pure(run, name, value)
     return attempt(run, getattr, value, name)
 
 

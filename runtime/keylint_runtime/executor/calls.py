@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator
 
 from keylint_runtime.executor.bindings import is_abstract, is_generator, positional
 from keylint_runtime.executor.errors import NotRun, Raised
+from keylint_runtime.executor.events import touches
 from keylint_runtime.executor.objects import (
     Class,
     Field,
@@ -17,8 +18,9 @@ from keylint_runtime.executor.objects import (
 )
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING, Scope
+from keylint_runtime.executor.trees import leaves
 from keylint_runtime.executor.unseen import call_unseen
-from keylint_runtime.executor.values import FEW, StandIn, Value
+from keylint_runtime.executor.values import FEW, StandIn, Value, first_element
 
 MAX_DEPTH = 40
 # The steps that a callee which holds no site may take, with all that it calls.
@@ -68,10 +70,15 @@ def _call_function(run: Run, function: Function, args: list[Value], kwargs: dict
     outer, path, has_site = run.allowance, run.path, holds_site(run, function) and not run.aside
     run.allowance = None if has_site else ALLOWANCE if outer is None else outer
     run.functions.append(node)
+    decisions, events = len(run.choices.made), len(run.events)
     try:
         if isinstance(node, ast.Lambda):
-            return run.interpreter.evaluate(run, node.body, scope)
-        return finish(run.interpreter.execute(run, node.body, scope))
+            result = run.interpreter.evaluate(run, node.body, scope)
+        else:
+            result = finish(run.interpreter.execute(run, node.body, scope))
+        if len(run.choices.made) > decisions and not has_site and _only_computed(run, [args, kwargs], result, events):
+            run.choices.settle(decisions)
+        return result
     except NotRun as error:
         if outer is not None:
             raise
@@ -89,8 +96,23 @@ def _call_function(run: Run, function: Function, args: list[Value], kwargs: dict
     return _give_up(run, function, args, kwargs, reason)
 
 
+def _only_computed(run: Run, arguments: Value, result: Value, earlier_events: int) -> bool:
+    """Whether a call away from the sites had nothing to do with keys, so that its other paths need no exploring."""
+    if touches(run.path, *run.claim.sites) or isinstance(result, int | str):
+        return False
+    if any(
+        event.kind in ("split", "fold", "seed") or touches(event.path, *run.claim.sites)
+        for event in run.events[earlier_events:]
+    ):
+        return False
+    return not any(
+        run.is_key(first_element(leaf)) or isinstance(leaf, Function) for leaf in leaves([arguments, result])
+    )
+
+
 def _give_up(run: Run, function: Function, args: list[Value], kwargs: dict[str, Value], reason: str) -> Value:
-    run.gaps.append(f"`{function.name}` was given up, because {reason}")
+    if holds_site(run, function) or touches(run.path, *run.claim.sites):
+        run.gaps.append(f"`{function.name}` was given up, because {reason}")
     return call_unseen(run, function, args, kwargs)
 
 

@@ -57,8 +57,13 @@ class Choices:
         if result != preferred and cost == BLAMED:
             for decision in self.made:
                 if decision.subject == test.subject:
-                    decision.cost = BLAMED
+                    decision.cost, decision.settled = BLAMED, False
         return result
+
+    def settle(self, start: int) -> None:
+        """Leave the other options of the decisions from `start` on unexplored."""
+        for decision in self.made[start:]:
+            decision.settled = True
 
     def alternatives(self) -> Iterator[tuple[int, tuple[int, ...]]]:
         """Each way to leave this path after its forced decisions, with its cost."""

@@ -1,6 +1,7 @@
 """The state of one execution of a snippet, along one path."""
 
 import ast
+import re
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,9 +12,10 @@ from keylint_runtime.executor.choices import Choices
 from keylint_runtime.executor.errors import Halt, NotRun
 from keylint_runtime.executor.events import Event, EventKind, Path, Step, StepKind
 from keylint_runtime.executor.project import File, Project
-from keylint_runtime.executor.values import StandIn, Value, digest, shorten
+from keylint_runtime.executor.values import KeyValue, StandIn, Value, digest, shorten
 
 MAX_STEPS = 100_000
+_KEY_NAME = re.compile(r"(\b|_)(p?rngs?|(sub|prng|rng)?keys?)(\b|_|\d)[^.]*$")
 
 Located = ast.stmt | ast.expr | ast.excepthandler | ast.pattern
 
@@ -138,6 +140,12 @@ class Run:
     def fresh(self, name: str, guessed: bool = True) -> StandIn:
         """A stand-in unlike any other."""
         return StandIn(digest(name, self.serial()), shorten(name), guessed=guessed)
+
+    def is_key(self, value: Value) -> bool:
+        """A stand-in is a key if it has been used as one, or is named like one."""
+        if isinstance(value, StandIn):
+            return not value.library and (value.token in self.keys or bool(_KEY_NAME.search(value.name)))
+        return isinstance(value, KeyValue)
 
     def record(self, kind: EventKind, name: str, *values: Value, details: Any = None) -> None:
         if not self.aside:

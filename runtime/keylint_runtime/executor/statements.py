@@ -136,8 +136,7 @@ def _branch(run: Run, statement: ast.If, scope: Scope) -> list[ast.stmt]:
     taken = holds(run, statement.test, scope, preference)
     # Input that fails a check is not worth a path.
     if not taken and isinstance(statement.body[-1], ast.Raise) and not sites_in(run, scope, statement.body):
-        for decision in run.choices.made[decisions:][-1:]:
-            decision.settled = True
+        run.choices.settle(decisions)
     return statement.body if taken else statement.orelse
 
 
@@ -166,8 +165,7 @@ def _while(run: Run, loop: ast.While, scope: Scope) -> Block:
         going = holds(run, loop.test, scope, Preference(unknown_passes < FEW))
         if run.choices.asked > asked:
             # The condition is unknown, so the loop has its few passes whatever was decided before.
-            for decision in run.choices.made[decisions:]:
-                decision.settled = True
+            run.choices.settle(decisions)
             going, unknown_passes = going and unknown_passes < FEW, unknown_passes + 1
             run.cut_short |= not going
         scope.overdue = index >= FEW - 1

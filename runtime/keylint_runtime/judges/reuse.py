@@ -89,7 +89,7 @@ def _same_site_counts(run: Run, peers: list[Site], first: Event, second: Event, 
     named_loop = repeated is not None and _is_named(run, repeated, first.path[:depth])
     if all(touches(tuple(s for s in tail if s.kind == "site"), claim.primary) for tail in tails):
         if repeated:
-            return named_loop or not peers or claim.code in _REPEATING
+            return touches((repeated,), *claim.related) or not peers or claim.code in _REPEATING
         return not peers or any(site.row == claim.primary.row for site in claim.related)
     # Each lane may split one key and go on to fold its own index in.
     if repeated and "split" in (first.kind, second.kind) and not touches(first.path[-1:], *claim.related):

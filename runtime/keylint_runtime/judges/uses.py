@@ -1,6 +1,5 @@
 """The uses of keys in a run, and the witness of two that share one."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
@@ -12,7 +11,6 @@ from keylint_runtime.judges.evidence import Evidence
 from keylint_runtime.judges.witness import Script, assuming_callee, conditional, first_value, path_line, step_line
 from keylint_runtime.models.keys import key_of
 
-_KEY_NAME = re.compile(r"(\b|_)(p?rngs?|(sub|prng|rng)?keys?)(\b|_|\d)[^.]*$")
 _VERBS = {"draw": "drew from", "split": "split", "seed": "made", "fold": "made", "take": "took"}
 _REPETITIONS = {
     "pass": "passes {} and {} of the loop on {}",
@@ -39,13 +37,13 @@ class Use:
 
 
 def keys_in(run: Run, value: Value) -> Iterator[KeyValue]:
-    """The keys in a value. A stand-in is one if it was used as one, or is named like one."""
+    """The keys in a value, with real bits for a stand-in that is one."""
     if isinstance(value, KeyValue):
         yield value
     elif isinstance(value, Batch):
         for element in value.items:
             yield from keys_in(run, element)
-    elif isinstance(value, StandIn) and not value.library and (value.token in run.keys or _KEY_NAME.search(value.name)):
+    elif isinstance(value, StandIn) and run.is_key(value):
         yield key_of(run, value)
 
 

@@ -134,7 +134,7 @@ def _filter(run: Run, keep: Value = None, source: Value = ()) -> Iterator[Value]
 
 
 def _reversed(run: Run, source: Value = ()) -> Iterator[Value]:
-    return reversed(list(some_elements(run, source)))
+    return iter(list(some_elements(run, source))[::-1])
 
 
 def _sorted(run: Run, source: Value = (), **options: Value) -> Value:
