@@ -101,7 +101,7 @@ def parser() -> argparse.ArgumentParser:
     add = command.add_argument_group("confirmation (executes parts of the checked code)").add_argument
     add("--confirm", action="store_true", help="prove or refute each finding by running its snippet")
     add("--confirm-from", metavar="FINDINGS.json", help="judge earlier findings against the files as they are now")
-    add("--repro", type=Path, metavar="DIR", help="write scripts that reproduce the findings into this folder")
+    add("--repro", type=Path, metavar="DIR", help="write a JAX script for each confirmed finding into this folder")
     return command
 
 

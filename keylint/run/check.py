@@ -35,9 +35,9 @@ def check(source: Source, settings: Settings, line_noqa: bool = True) -> Checked
     """`line_noqa=False` leaves the comments on single lines to the caller, as flake8 wants."""
     codes = settings.codes_for(source.path)
     shortcuts = os.environ.get("KEYLINT_NO_SHORTCUTS") != "1"
-    if shortcuts and source.is_notebook and not concerns_keys(source):
-        return Checked()
-    source, errors = without_broken_cells(source)
+    errors: list[SourceError] = []
+    if source.is_notebook and (not shortcuts or concerns_keys(source)):
+        source, errors = without_broken_cells(source)
     findings: list[Finding] = []
     in_tests: list[Finding] = []
     try:
