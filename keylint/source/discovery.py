@@ -61,4 +61,4 @@ def _walk(top: Path, is_excluded: Callable[[Path], bool]) -> Iterator[Path]:
 
 def _is_source_file(entry: os.DirEntry[str]) -> bool:
     # Opening a pipe would block, and a link that leads nowhere, such as an editor's lock file, holds no code.
-    return entry.name.endswith(SUFFIXES) and os.path.isfile(entry)
+    return entry.name.lower().endswith(SUFFIXES) and os.path.isfile(entry)

@@ -72,6 +72,11 @@ class Source:
     def silences_everywhere(self, code: str) -> bool:
         return self._mentions_noqa and self.comments.silence_file(code)
 
+    def hides(self, name: str) -> bool:
+        """Whether a name occurs in code that is left out of `text`, such as a `%timeit` line or a broken cell."""
+        uses = re.finditer(rf"\b{re.escape(name)}\b", self.written) if self.cells else ()
+        return any(not self.text.startswith(name, use.start()) for use in uses)
+
     def _cell_at(self, offset: int) -> Cell | None:
         if not self.cells:
             return None
@@ -86,7 +91,7 @@ class Source:
 
 
 def is_notebook(path: Path) -> bool:
-    return path.suffix == ".ipynb"
+    return path.suffix.lower() == ".ipynb"
 
 
 def display_name(path: Path) -> str:

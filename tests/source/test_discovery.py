@@ -12,9 +12,9 @@ def names(*paths):
 
 
 def test_environments_and_other_kinds_of_file_are_skipped(write):
-    for name in ("a.py", "b.ipynb", "c.txt", ".hidden/d.py", ".venv/e.py", "any/pyvenv.cfg", "any/f.py"):
+    for name in ("a.py", "b.IPYNB", "c.txt", ".hidden/d.py", ".venv/e.py", "any/pyvenv.cfg", "any/f.py"):
         write(name)
-    assert names(".") == [".hidden/d.py", "a.py", "b.ipynb"]
+    assert names(".") == [".hidden/d.py", "a.py", "b.IPYNB"]
     assert names("c.txt", "any", "missing.py") == ["any/f.py", "c.txt", "missing.py"]
 
 

@@ -1,10 +1,11 @@
 """Notebooks are checked as one module, and findings name the cell."""
 
 import json
+from pathlib import Path
 
 import pytest
 
-from keylint.source.file import MAX_CODE_SIZE
+from keylint.source.file import MAX_CODE_SIZE, source_from_text
 from keylint.source.magics import as_python
 
 FIRST = "import jax\nkey = jax.random.key(0)\na = jax.random.normal(key)"
@@ -85,3 +86,8 @@ def test_the_excerpt_shows_the_cell_as_written(cli, write, notebook):
     out = cli().out
     assert f"--> a.ipynb:cell 2:1:30\n   |\n 1 | %time {SECOND}\n" in out
     assert "::: a.ipynb:cell 1:3:23\n" in out
+
+
+def test_names_in_hidden_code_are_known(notebook):
+    source = source_from_text(notebook("seen = 1", "%timeit unseen(0)"), Path("a.ipynb"))
+    assert source.hides("unseen") and not source.hides("seen")
