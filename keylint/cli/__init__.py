@@ -1,11 +1,15 @@
 """The `keylint` command."""
 
+import gc
 from collections.abc import Sequence
 
 _INTERRUPTED = 130
+# Syntax trees are many small objects that live long. At Python's default of 700, collecting is a fifth of a run.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         # Imported here so that Ctrl-C during start-up ends as cleanly as it does later.
         from keylint.cli.command import run
