@@ -1,6 +1,7 @@
 """Rendering findings in the format that was asked for."""
 
 import argparse
+import os
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -19,8 +20,10 @@ def render(
 ) -> str:
     @cache
     def source_of(filename: str) -> Source | None:
+        if filename in sources or not os.path.isfile(filename):  # Opening a pipe a second time would block.
+            return sources.get(filename)
         try:
-            return sources.get(filename) or read_source(Path(filename))
+            return read_source(Path(filename))
         except SourceError:
             return None
 
