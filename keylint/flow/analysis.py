@@ -126,7 +126,7 @@ def analyse_module(project: Project, custom: CustomFunctions, *, shortcuts: bool
     """With `extras`, also gather the facts that only opt-in rules need."""
     module, analysis = project.module, _Analysis(project, custom)
     seeds = relevance(module).seeds | imported_names(project) | {name.rpartition(".")[2] for name in custom.names}
-    relevant = relevance(module).closure(seeds)[1]
+    relevant = relevance(module).closure(module, seeds)[1] | relevance(module).with_keys()
     facts = analysis.misuse(relevant if shortcuts else set(module.leaves()))
     mentions = references.find_references(module)
     facts.found += analysis.legacy_keys(mentions) if any(isinstance(m, LegacyKey) for m in mentions) else mentions

@@ -202,6 +202,10 @@ def call_method(run: Run, receiver: Value, name: str, arguments: Arguments, node
         if isinstance(receiver, Record):
             receiver.exact = False
         return item
+    if name == "items" and first is None and not isinstance(receiver, Record):
+        labels = run.fresh(receiver)
+        labels.not_key = True
+        return _zipped([labels, sequences.member(run, receiver, run.constant(...))])
     if isinstance(receiver, Record) and receiver.kind == "dict":
         return _dict_method(run, receiver, name, arguments, node)
     return None

@@ -1,13 +1,14 @@
 """Calls: decide what the callee is, and follow it if its source can be seen."""
 
-from keylint.flow import definitions, expressions, library, objects, statements, transforms, unseen
+from keylint.flow import definitions, expressions, library, objects, sequences, statements, transforms, unseen
 from keylint.flow.destinations import Hazard
 from keylint.flow.guards import ALWAYS
-from keylint.flow.relevance import is_relevant
+from keylint.flow.relevance import mentions_keys, relevance
 from keylint.flow.state import Frame, Run
 from keylint.flow.trail import Arguments, Exit, Given
 from keylint.flow.values import (
     Bound,
+    Callable,
     Choice,
     Class,
     Closure,
@@ -19,6 +20,7 @@ from keylint.flow.values import (
     lineage,
     matters,
     origins_of,
+    within,
 )
 from keylint.knowledge.conventions import RAW_TYPE, is_key_name
 from keylint.syntax import ir
@@ -40,6 +42,10 @@ def call(run: Run, callee: Value, arguments: Arguments, *, insist: bool = False)
             return run.fresh(*arguments.values())
         case Bound():
             if insist or worth_following(run, callee, arguments):
+                if (method := underlying(callee)) and definitions.is_stub(method.function) and not insist:
+                    return unseen.call(
+                        run, sequences.member(run, callee.receiver, run.constant(callee.name)), arguments
+                    )
                 unseen.follow_namesakes(run, callee.name, arguments)
                 return call(run, callee.target, Arguments([Given(callee.receiver)]).then(arguments), insist=True)
             return run.fresh(callee.receiver, *arguments.values())
@@ -61,7 +67,7 @@ def call(run: Run, callee: Value, arguments: Arguments, *, insist: bool = False)
 def _call_opaque(run: Run, callee: Value, arguments: Arguments) -> Value:
     assert run.site is not None
     node = run.site.node
-    if run.trace or any(map(matters, arguments.values())) or origins_of(*arguments.values()):
+    if run.trace or any(matters(value) or origins_of(value) for value in arguments.values()):
         refined = objects.refine(run, callee, node)
         if refined is not callee:
             return call(run, refined, arguments)
@@ -78,11 +84,21 @@ def underlying(callee: Value | None) -> Closure | None:
 
 def worth_following(run: Run, callee: Value, arguments: Arguments) -> bool:
     closure = underlying(callee)
-    if closure is None or closure.frame.function is not None or closure.function is run.subject:
+    if closure is None or closure.frame.function is not None or closure.source is run.subject or _draws(closure):
         return True
-    if any(matters(value) or origins_of(value) for value in arguments.values()):
-        return True
-    return is_relevant(closure.frame.module, closure.function)
+    module = closure.frame.module
+    for value in (inner for argument in arguments.values() for inner in within(argument, 2)):
+        if value.is_key or value.origins:
+            return True
+        if value.looks_like_key() and mentions_keys(module.code(closure.source)):
+            return True
+        if isinstance(value, Callable) and (handed := underlying(value)) and _draws(handed):
+            return True
+    return bool(origins_of(*arguments.values())) if run.destinations.reached else False
+
+
+def _draws(closure: Closure) -> bool:
+    return relevance(closure.frame.module).covers(closure.frame.module, closure.source)
 
 
 def enter(run: Run, closure: Closure, arguments: Arguments) -> Value:

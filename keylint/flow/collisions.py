@@ -56,15 +56,16 @@ class _Children:
 def _kept(run: Run, use: Use) -> Guard:
     kept = use.guard
     for condition, outcome in use.masks:
-        holds = truth(run, condition)
-        kept = (run.guards.both(kept, holds) if outcome else run.guards.without(kept, holds)) or kept
+        holds = truth(run, condition) if outcome else run.guards.negate(truth(run, condition))
+        # Masks that contradict each other show that the result goes two ways, not that it is dropped.
+        kept = holds and (run.guards.both(kept, holds) or kept)
     return kept
 
 
 def _can_meet(run: Run, first: Use, second: Use) -> bool:
     guards = run.guards
     path = guards.both(first.guard, second.guard)
-    if path and (first.masks or second.masks) and first.site.node is not second.site.node:
+    if path and (first.masks or second.masks) and not _loop_between(first, second):
         path = guards.both(_kept(run, first), _kept(run, second))
     if path and first.key is not second.key and any(_is_counted(use.key) for use in (first, second)):
         path = guards.both(path, run.sampled)
@@ -185,7 +186,7 @@ def _reuse(run: Run, first: Use, second: Use, loop: Region | None) -> Fact | Non
         repeat=repeat,
         use=later,
         other=None if earlier == later and first.site.node is second.site.node else earlier,
-        enclosure=loop and enclosure(loop),
+        enclosure=enclosure(loop) if loop else None,
         carried=carried,
         evident=_is_evident(first, second),
         spare=spare_subkey(run, sites[1].frame),

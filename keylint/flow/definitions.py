@@ -1,5 +1,7 @@
 """Turn `def`, `lambda` and `class` into values."""
 
+import re
+
 from keylint.flow import calls, expressions
 from keylint.flow.state import Frame, Run
 from keylint.flow.trail import Arguments
@@ -8,6 +10,7 @@ from keylint.syntax import ir
 from keylint.syntax.module import Scope
 
 MAX_BASES = 16
+_UNDECORATED = re.compile(r"\s*def\b")
 DESCRIPTORS = frozenset(
     {"property", "cached_property", "staticmethod", "classmethod", "abstractmethod", "overload", "setter", "override"}
 )
@@ -30,6 +33,16 @@ def define_function(run: Run, node: ir.Function, owner: Class | None = None) -> 
         if ir.last_name(decorator) not in DESCRIPTORS:
             value = _decorate(run, decorator, value)
     return value
+
+
+def unparsed(frame: Frame, scope: Scope, name: str, owner: Class | None = None) -> Closure | None:
+    """The function of that name, if it has no decorators and so need not be parsed until it is followed."""
+    units = scope.binders.get(name, ())
+    if len(units) != 1 or units[0].kind != "def" or not _UNDECORATED.match(scope.masked, units[0].start):
+        return None
+    closure = Closure(units[0], frame, owner)
+    closure.identity, closure.name = new_identity(), name
+    return closure
 
 
 def _decorate(run: Run, decorator: ir.Node, function: Value) -> Value:

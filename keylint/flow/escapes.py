@@ -12,6 +12,7 @@ from keylint.flow.trail import Action, Exit, Use
 from keylint.flow.values import MAX_NESTING, Choice, Class, Member, Record, Value, contents, lineage, text_of, within
 from keylint.knowledge.conventions import CONSTRUCTORS
 from keylint.syntax import ir
+from keylint.syntax.module import WORD
 
 
 def find_escapes(run: Run, uses: list[Use]) -> Iterator[tuple[Fact, ir.Function | None]]:
@@ -108,38 +109,38 @@ def find_stuck(run: Run, uses: list[Use]) -> Iterator[Fact]:
             continue
         seen.add((frame, key))
         site = locate(run, use, 0)
-        written = _written_once(run, receiver.cls, name)
+        written = _written_once(receiver.cls, name)
         if site and written and _is_called_again(run, frame) and not _hands_on(run, use, frame):
             needs = site_tokens(use.site.chain()[_level(use, frame) :])
             shown = use_site(use, site)
             yield StuckKey(spot=shown.spot, needs=needs, use=shown, written=written, method=frame.function.name)
 
 
-def _written_once(run: Run, cls: Class, name: str) -> Spot | None:
+def _written_once(cls: Class, name: str) -> Spot | None:
     """Where the attribute gets its value, if that is only in a constructor or a field's declaration."""
     written = None
+    family = {ancestor.name for ancestor in cls.lineage}
     for module in dict.fromkeys(ancestor.frame.module for ancestor in cls.lineage):
-        for unit in module.leaves():
-            text = module.text[unit.start : unit.end]
-            if name not in text:
-                continue
-            mine = any(unit in ancestor.node.members for ancestor in cls.lineage)
-            if re.search(rf"""(?:replace|tree_at|setattr|__setattr__)\(.*\b{name}\b""", text, re.DOTALL):
-                return None
-            for node in ir.walk(unit.statements):
-                targets = (
-                    node.targets
-                    if isinstance(node, ir.Assign)
-                    else [node.target]
-                    if isinstance(node, ir.AugmentedAssign)
-                    else []
-                )
-                for target in (leaf for whole in targets for leaf in ir.targets(whole) if ir.last_name(leaf) == name):
-                    if isinstance(target, ir.Attribute) and unit.name not in CONSTRUCTORS:
+        if re.search(rf"(?:replace|tree_at|setattr)_*\([^()]*\b{name}\b", module.text):
+            return None
+        for top in module.units:
+            header = module.masked[top.start : top.members[0].start] if top.members else ""
+            related = not family.isdisjoint(WORD.findall(header))
+            family |= {top.name} if related else set()
+            for unit in module.leaves([top]):
+                for target in _writes(unit, name) if name in module.code(unit) else ():
+                    on_self = isinstance(target, ir.Attribute) and ir.last_name(target.value) == "self"
+                    if related and (unit.name in CONSTRUCTORS if on_self else unit.kind == "other"):
+                        written = written or Spot(module, target.start, target.end)
+                    elif isinstance(target, ir.Attribute) and (related or not on_self):
                         return None
-                    if mine and (isinstance(target, ir.Attribute) or unit.kind == "other"):
-                        written = Spot(module, target.start, target.end)
     return written
+
+
+def _writes(unit: ir.Unit, name: str) -> Iterator[ir.Node]:
+    for node in ir.walk(unit.statements):
+        for whole in node.targets if isinstance(node, ir.Assign) else ():
+            yield from (target for target in ir.targets(whole) if ir.last_name(target) == name)
 
 
 def _is_called_again(run: Run, frame: Frame) -> bool:

@@ -72,7 +72,7 @@ def execute_loop(run: Run, node: ir.Loop) -> None:
         run.guard = guards.either(run.guard, frame.continues)
 
     region = run.region(RegionKind.PYTHON_LOOP, "for" if node.target else "while", header(node))
-    repeat(run, region, iterable and _size(run, iterable), one_pass, frame.module.code(node))
+    repeat(run, region, _size(run, iterable) if iterable else None, one_pass, frame.module.code(node))
     breaks = frame.breaks
     frame.breaks, frame.continues = outer
     endless = isinstance(node.head, ir.Constant) and not node.target

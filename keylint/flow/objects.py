@@ -5,6 +5,7 @@ import re
 from keylint.flow import calls, definitions, expressions, scopes, sequences, traces
 from keylint.flow.destinations import Hazard
 from keylint.flow.guards import ALWAYS
+from keylint.flow.relevance import mentions_keys
 from keylint.flow.state import Frame, Run
 from keylint.flow.trail import Arguments, Given
 from keylint.flow.values import (
@@ -25,6 +26,7 @@ from keylint.flow.values import (
 from keylint.knowledge.conventions import CONSTRUCTORS, KEY_TYPE, is_key_name
 from keylint.syntax import ir
 
+_PROPERTY = re.compile(r"[\s@]*(?:\w+\.)?(?:cached_)?property\b")
 SHAPE_ATTRIBUTES = frozenset({"shape", "dtype", "ndim", "size"})
 
 
@@ -58,9 +60,16 @@ def attribute(run: Run, base: Value, name: str, node: ir.Node) -> Value:
 
 def from_class(run: Run, receiver: Value, classes: list[Class], name: str, node: ir.Node) -> Value | None:
     """A method, property or nested class. Data is left to the instance, which may hold another value."""
-    if not any(unit.name for cls in classes for unit in cls.scope.binders.get(name, ())):
+    cls = next((cls for cls in classes if name in cls.scope.binders), None)
+    if cls is None or not cls.scope.binders[name][-1].name:
         return None
-    value, definition = definitions.class_member(run, classes, name) or (None, None)
+    if plain := definitions.unparsed(cls.frame, cls.scope, name, cls):
+        return plain if isinstance(receiver, Class) else _bind(run, plain, receiver, name)
+    unit = cls.scope.binders[name][0]
+    is_property = _PROPERTY.match(cls.scope.masked, unit.start) is not None
+    if is_property and not mentions_keys(cls.frame.module.code(unit)):
+        return None
+    value, definition = definitions.class_member(run, [cls], name) or (None, None)
     if value is None or not isinstance(definition, ir.Function) or not isinstance(value, Callable):
         return value if isinstance(value, Class) else None
     if definitions.is_stub(definition):
@@ -69,14 +78,16 @@ def from_class(run: Run, receiver: Value, classes: list[Class], name: str, node:
         receiver = receiver.cls or receiver
     elif isinstance(receiver, Class) or definitions.decorated_with(definition, "staticmethod"):
         return value
-    bound = Bound(value, receiver)
-    bound.identity, bound.name = run.identity("bound", value.identity, receiver.identity), name
-    if not definitions.decorated_with(definition, "property", "cached_property"):
-        return bound
-    if not calls.worth_following(run, bound, Arguments()):
-        return None
+    if not is_property:
+        return _bind(run, value, receiver, name)
     with run.at(node, Arguments()):
-        return calls.call(run, bound, Arguments())
+        return calls.call(run, _bind(run, value, receiver, name), Arguments(), insist=True)
+
+
+def _bind(run: Run, method: Value, receiver: Value, name: str) -> Value:
+    bound = Bound(method, receiver)
+    bound.identity, bound.name = run.identity("bound", receiver.identity, name), name
+    return bound
 
 
 def stored(run: Run, base: Value, step: Value) -> Value:
@@ -204,7 +215,11 @@ def _describe(run: Run, value: Value, cls: Class) -> Value | None:
     held = _constructed(run, cls, value.name)
     declaration = definitions.class_member(run, cls.lineage, value.name)
     if declaration and isinstance(declaration[1], ir.Assign):
-        held = held if held and (held.library or held.cls or matters(held)) else declaration[0]
+        held = (
+            held
+            if held and (held.library or held.cls or held.is_key or isinstance(held, Callable | Choice))
+            else declaration[0]
+        )
         if annotation := declaration[1].annotation:
             owner = next(c for c in cls.lineage if value.name in c.scope.binders)
             annotate(value, annotation, owner.frame)

@@ -16,7 +16,7 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "%": operator.mod, "**": operator.pow, "<<": operator.lshift, ">>": operator.rshift, "&": operator.and_,
     "|": operator.or_, "^": operator.xor, "neg": operator.neg, "pos": operator.pos,
 }  # fmt: skip
-_NUMERIC = ARITHMETIC | {"int": int, "float": float, "abs": abs}
+_NUMERIC: dict[str, Callable[..., Any]] = ARITHMETIC | {"int": int, "float": float, "abs": abs}
 _HARMLESS = frozenset({"is", "is not", "not", "isinstance", "type", "id", "callable", "hasattr", "len", "case"})
 MAX_BITS = 256
 MAX_MASKED_DRAWS = 16

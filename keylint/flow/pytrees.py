@@ -70,7 +70,9 @@ def meet(run: Run, node: ir.Node, first: Value, second: Value, depth: int = MAX_
         assert isinstance(record, Record)
         steps = [*map(run.constant, range(len(record.items))), *(step for step, _ in (record.fields or {}).values())]
         for step in steps if depth else ():
-            meet(run, node, *(sequences.element(run, tree, step, node) for tree in (record, other)), depth=depth - 1)  # type: ignore[call-arg]
+            held = sequences.element(run, record, step, node)
+            if isinstance(other, Record) or origins_of(held):
+                meet(run, node, held, sequences.element(run, other, step, node), depth - 1)
     elif not any(_follows_its_input(leaf) for leaf in (first, second)):
         run.destinations.meet(run.frame, node, first, second)
 

@@ -9,24 +9,31 @@ from keylint.syntax import ir
 from keylint.syntax.module import WORD, Module
 from keylint.syntax.project import Project
 
-_TOPIC = re.compile(r"key(?!s\(\)|word|error|board)|rng|random|seed|secrets|rvs")
+_RANDOMNESS = re.compile(r"rng|random|seed|secrets|rvs|keyarray")
+_KEY = re.compile(r"key(?!s\(\)|word|error|board|path|entry)")
 _RANDOM_MODULE = re.compile(r"(?:^|\.)(?:random|secrets)(?:\.|$)")
+MAX_HOPS = 4
+"""Code is relevant through at most this many functions that do not themselves mention randomness."""
 
 
 def mentions_keys(code: str) -> bool:
-    return _TOPIC.search(code.lower()) is not None
+    code = code.lower()
+    return bool(_RANDOMNESS.search(code) or _KEY.search(code))
 
 
 class Relevance:
-    """The units of one module that mention keys or randomness, or a name that such a unit binds."""
+    """`names` are bound by the units that mention randomness, or that mention one of those names."""
 
     def __init__(self, module: Module) -> None:
         self.imports = [alias for unit in module.units if unit.kind == "import" for alias in module.aliases(unit)]
         self.seeds = {alias.name for alias in self.imports if _RANDOM_MODULE.search(alias.target)}
-        self.code = {unit: module.code(unit) for unit in module.leaves()}
-        self.binds: dict[ir.Unit, set[str]] = {}
-        self._index(module, module.units, set())
-        self.names, self.units = self.closure(self.seeds)
+        self._code = {unit: module.code(unit) for unit in module.leaves()}
+        self._direct = {unit for unit, code in self._code.items() if _RANDOMNESS.search(code.lower())}
+        self._binds: dict[ir.Unit, set[str]] = {}
+        self._known: dict[int, bool] = {}
+        self.names: set[str] = set()
+        if self.seeds or self._direct:
+            self.names = self.closure(module, self.seeds)[0]
 
     def _index(self, module: Module, units: list[ir.Unit], classes: set[str]) -> None:
         for unit in units:
@@ -36,51 +43,45 @@ class Relevance:
                 # Calling a class runs its constructor, and calling an instance its `__call__`.
                 runs_by_class = unit.kind == "other" or unit.name in (*CONSTRUCTORS, "__call__")
                 own = set() if unit.name.startswith("__") else module.may_bind(unit)
-                self.binds[unit] = own | classes if runs_by_class else own
+                self._binds[unit] = own | classes if runs_by_class else own
 
     @cached_property
-    def users(self) -> dict[str, list[ir.Unit]]:
-        index: dict[str, list[ir.Unit]] = {}
-        for unit, code in self.code.items():
-            if unit not in self.direct:
-                for word in set(WORD.findall(code)):
-                    index.setdefault(word, []).append(unit)
-        return index
+    def _words(self) -> dict[ir.Unit, set[str]]:
+        return {unit: set(WORD.findall(code)) for unit, code in self._code.items() if unit not in self._direct}
 
-    @cached_property
-    def direct(self) -> set[ir.Unit]:
-        return {unit for unit, code in self.code.items() if mentions_keys(code)}
-
-    def closure(self, seeds: set[str]) -> tuple[set[str], set[ir.Unit]]:
-        units = set(self.direct)
-        names = seeds.union(*(self.binds[unit] for unit in units))
-        pending = list(names)
-        while pending:
-            for unit in self.users.get(pending.pop(), ()):
-                if unit not in units:
-                    units.add(unit)
-                    pending += self.binds[unit] - names
-                    names |= self.binds[unit]
+    def closure(self, module: Module, seeds: set[str]) -> tuple[set[str], set[ir.Unit]]:
+        """The relevant names and units, given some relevant names from outside the module."""
+        if not self._binds:
+            self._index(module, module.units, set())
+        units = set(self._direct)
+        new = seeds.union(*(self._binds[unit] for unit in units))
+        names = set(new)
+        for _ in range(MAX_HOPS if new else 0):
+            found = [unit for unit, words in self._words.items() if unit not in units and not words.isdisjoint(new)]
+            units.update(found)
+            new = set().union(*(self._binds[unit] for unit in found)) - names
+            names |= new
         return names, units
+
+    def with_keys(self) -> set[ir.Unit]:
+        return {unit for unit, code in self._code.items() if _KEY.search(code.lower())}
+
+    def covers(self, module: Module, node: ir.Node | ir.Unit) -> bool:
+        """Whether a stretch of the module mentions randomness, or a name of the module that does."""
+        if node.start not in self._known:
+            code = module.code(node)
+            direct = _RANDOMNESS.search(code.lower())
+            self._known[node.start] = bool(direct or (self.names and not self.names.isdisjoint(WORD.findall(code))))
+        return self._known[node.start]
 
 
 _RELEVANCE: WeakKeyDictionary[Module, Relevance] = WeakKeyDictionary()
-_FUNCTIONS: WeakKeyDictionary[Module, dict[int, bool]] = WeakKeyDictionary()
 
 
 def relevance(module: Module) -> Relevance:
     if module not in _RELEVANCE:
         _RELEVANCE[module] = Relevance(module)
     return _RELEVANCE[module]
-
-
-def is_relevant(module: Module, node: ir.Node | ir.Unit) -> bool:
-    """Whether a stretch of the module mentions keys, or a name of the module that does."""
-    known = _FUNCTIONS.setdefault(module, {})
-    if node.start not in known:
-        code = module.code(node)
-        known[node.start] = mentions_keys(code) or not relevance(module).names.isdisjoint(WORD.findall(code))
-    return known[node.start]
 
 
 def imported_names(project: Project) -> set[str]:

@@ -81,6 +81,8 @@ def global_value(run: Run, module: Module, name: str) -> Value:
 
 def _define(run: Run, module: Module, unknown: Symbol) -> Value:
     name = unknown.name
+    if plain := definitions.unparsed(run.module_frame(module), module, name):
+        return plain
     nodes = module.bindings(name)
     if not nodes:
         return _starred(run, module, name) or external(run, f"builtins.{name}")

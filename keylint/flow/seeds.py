@@ -72,7 +72,11 @@ def _check_mixing(run: Run, site: Site, seed: Value, parts: list[Value]) -> None
     index = process.site.frame.spot(process.site.node) if isinstance(process, Symbol) and process.site else written
     callee = site.node.callee if isinstance(site.node, ir.Call) else site.node
     plain = _base_and_index(run, site, seed, process)
-    run.note(MixedSeed(spot=spot, seed=written, process=process and index, parts=plain, constructor=frame.spot(callee)))
+    run.note(
+        MixedSeed(
+            spot=spot, seed=written, process=index if process else None, parts=plain, constructor=frame.spot(callee)
+        )
+    )
 
 
 def _base_and_index(run: Run, site: Site, seed: Value, process: Value | None) -> tuple[Spot, Spot] | None:

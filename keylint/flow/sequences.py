@@ -91,6 +91,7 @@ def _of_record(run: Run, base: Record, index: Value, node: ir.Node) -> Value:
 
 def _of_array(run: Run, base: Value, index: Value, node: ir.Node) -> Value:
     found = member(run, base, index)
+    found.not_key = found.not_key or (base.not_key and not base.name and text_of(index) is None)
     if isinstance(base, Split) and base.rank == 1 and base.parent and not isinstance(index, Record):
         size = length(base)
         if size and index.fixed and isinstance(index.number, int):
@@ -145,9 +146,10 @@ def subscript(run: Run, base: Value, index: Value, node: ir.Node) -> Value:
 
 
 def _slice(run: Run, base: Value, index: Computed, node: ir.Node) -> Value:
-    lower, upper, step = index.operands
+    lower, _, step = index.operands
     plain = all(is_none(bound) or (bound.fixed and isinstance(bound.number, int)) for bound in index.operands)
-    bounds = slice(lower.number, upper.number, step.number or None)
+    first, last, stride = (bound.number if isinstance(bound.number, int) else None for bound in index.operands)
+    bounds = slice(first, last, stride or None)
     size = length(base)
     if isinstance(base, Record):
         part = run.record(base.kind, base.items[bounds] if plain and base.exact else list(base.items))
@@ -162,7 +164,7 @@ def _slice(run: Run, base: Value, index: Computed, node: ir.Node) -> Value:
     if plain and size is not None:
         size = len(range(size)[bounds])
     else:
-        size = max(bounds.stop - (bounds.start or 0), 0) if plain and (upper.number or 0) > 0 else None
+        size = max(last - (first or 0), 0) if plain and last and last > 0 else None
     part_of_array = view(run, base, run.constant(0) if is_none(lower) else lower, size, is_sequence(base))
     part_of_array.identity = run.identity("slice", base.identity, index.identity)
     return part_of_array

@@ -136,7 +136,7 @@ class Run:
     def counter(self, loop: object, number: int | float, taint: int = 0) -> Value:
         counter = Counter(loop)
         counter.identity, counter.number = self.identity("constant", number), number
-        counter.counter, counter.taint = counter, taint | self.region_bits
+        counter.counter, counter.taint = counter, taint | (loop.bit if isinstance(loop, Region) else 0)
         return counter
 
     def fresh(self, *inputs: Value) -> Symbol:

@@ -101,7 +101,7 @@ def _augmented(run: Run, node: ir.AugmentedAssign) -> None:
     operands = [expressions.evaluate(run, node.target), expressions.evaluate(run, node.value)]
     value = operators.operate(run, node.operator, operands, node)
     if value.number is not None and run.passes:
-        value = run.counter(node, value.number)
+        value = run.counter(node, value.number, value.taint)
     assign(run, node.target, value)
 
 

@@ -222,10 +222,21 @@ class Callable(Value):
 
 @dataclass(eq=False)
 class Closure(Callable):
-    function: ir.Function
+    """`source` is a unit where the function has not had to be parsed yet."""
+
+    source: ir.Function | ir.Unit
     frame: Frame
     owner: Class | None = None
     defaults: dict[str, Value] = field(default_factory=dict)
+
+    @property
+    def function(self) -> ir.Function:
+        if isinstance(self.source, ir.Unit):
+            parsed = [node for node in self.source.statements if isinstance(node, ir.Function)]
+            return (
+                parsed[0] if parsed else ir.Function(self.source.start, self.source.start, self.name, [], [], None, [])
+            )
+        return self.source
 
 
 @dataclass(eq=False)
@@ -300,8 +311,10 @@ def origins_of(*values: Value) -> frozenset[int]:
 
 
 def matters(value: Value) -> bool:
-    """Whether handing the value to a function gives a reason to follow the call."""
-    return any(inner.looks_like_key() or isinstance(inner, Callable) for inner in within(value, 2))
+    """Whether the value may be or hold a key."""
+    if not value.fields and not isinstance(value, Record | Choice | Zipped):
+        return value.looks_like_key()
+    return any(inner.looks_like_key() for inner in within(value, 2))
 
 
 def is_none(value: Value) -> bool:

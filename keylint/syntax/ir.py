@@ -229,7 +229,8 @@ class Unit:
 
 def children(node: Node) -> Iterator[Node]:
     """The nodes directly under `node`. A class's members are left out, so that none is parsed by accident."""
-    for slot in node.__match_args__[2:]:
+    slots: tuple[str, ...] = node.__match_args__
+    for slot in slots[2:]:
         part = getattr(node, slot)
         if isinstance(part, Node):
             yield part

@@ -162,8 +162,8 @@ class Lowering(ExpressionLowering):
             return
         captured = getattr(node, "name", None) or getattr(node, "rest", None)
         for child in node.children:
-            if child is captured:
-                name = self.identifier(captured)
+            if child is captured and isinstance(child, cst.Name):
+                name = self.identifier(child)
                 captures.append(ir.Name(self.position - len(name), self.position, name))
             else:
                 self.pattern(child, captures)

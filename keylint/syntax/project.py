@@ -82,12 +82,12 @@ class Project:
     def _resolve(self, stem: str, parts: list[str], hops: int) -> Target | None:
         if not parts:
             module = self._module_at(stem)
-            return module and (module, "")
+            return (module, "") if module else None
         owner = self._module_at(os.path.join(stem, *parts[:-1]))
         if owner and (member := self.member(owner, parts[-1], hops)):
             return member
         module = self._module_at(os.path.join(stem, *parts))
-        return module and (module, "")
+        return (module, "") if module else None
 
     def member(self, module: Module, name: str, hops: int = 0) -> Target | None:
         """Where `module.name` is defined. A name imported from outside the project stays with `module`."""
@@ -106,5 +106,5 @@ class Project:
                 return target
         if module.source.path.name == "__init__.py":
             submodule = self._module_at(os.path.join(module.source.path.parent, name))
-            return submodule and (submodule, "")
+            return (submodule, "") if submodule else None
         return None
