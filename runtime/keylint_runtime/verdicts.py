@@ -18,9 +18,10 @@ from keylint_runtime.models.foreign import INTERPRETER
 MAX_PATHS = 64
 # The steps of all paths from one entry, after which no further path is begun.
 MAX_WORK = 60_000
-# How many more paths are tried for a confirmation once there is a conditional verdict.
+# How many more paths are tried after a conditional verdict, if another one might run the callee.
 _PATHS_AFTER_CONDITIONAL = 3
 _MAX_CALLERS = 4
+_MAX_CHECKPOINTS = 12
 
 _WITHIN_A_CALL = Scenario(follows_keys=False)
 RULES: dict[str, tuple[Scenario, Callable[[Run], Evidence]]] = {
@@ -83,35 +84,52 @@ def judge(claim: Claim, project: Project) -> Outcome:
 def _entries(search: Search, files: dict[str, File]) -> Iterator[Entry]:
     """The functions around the sites, and then their callers if the sites have not met."""
     own, *others = (entries_around(files[site.path], site.row) for site in search.claim.sites)
+    outermost = own[-1]
+    # The fault needs all its sites, so the smallest function that holds most of them comes first.
+    own.sort(key=lambda entry: -sum(map(entry.holds, search.claim.sites)))
     around = list(dict.fromkeys([*own, *(entry for chain in others for entry in chain)]))
     for entry in around:
         # A callee that has run as part of the fault's function has nothing to show alone.
         if entry in own or not any(node in search.called for node in entry.nesting):
             yield entry
     if not search.conditional and not (search.clean and search.clean.compared):
-        yield from [entry for entry in callers(own[-1]) if entry not in around][:_MAX_CALLERS]
+        yield from [entry for entry in callers(outermost) if entry not in around][:_MAX_CALLERS]
 
 
 def _explore(search: Search, entry: Entry) -> Outcome | None:
     scenario, read = RULES[search.claim.code]
     queue: list[tuple[int, int, tuple[int, ...]]] = [(0, 0, ())]
-    paths, work, limit = 0, 0, _PATHS_AFTER_CONDITIONAL if search.conditional else MAX_PATHS
+    paths, work, limit = 0, 0, 1 if search.conditional else MAX_PATHS
     while queue and paths < limit and work < MAX_WORK:
         cost, _, forced = heapq.heappop(queue)
-        run = Run(search.claim, scenario, search.project, INTERPRETER, Choices(forced))
+        run = Run(search.claim, scenario, search.project, INTERPRETER, Choices(forced), _stop_at_fault(read))
         stop = _execute(run, entry)
         evidence = read(run)
         paths, work = paths + 1, work + run.steps
         if evidence.fault and evidence.fault.verdict == "confirmed":
             return evidence.fault
         if evidence.fault and not search.conditional:
-            search.conditional, limit = evidence.fault, paths + _PATHS_AFTER_CONDITIONAL
+            unreached = any((site.path, site.row) not in run.reached for site in search.claim.sites)
+            search.conditional = evidence.fault
+            limit = paths + (_PATHS_AFTER_CONDITIONAL if unreached or run.gaps else 0)
         _note(search, run, evidence, stop)
         for extra, alternative in run.choices.alternatives():
             heapq.heappush(queue, (cost + extra, len(alternative), alternative))
     if queue:
         search.doubts.append(f"the fault did not happen on {paths} paths, and there are more")
     return None
+
+
+def _stop_at_fault(read: Callable[[Run], Evidence]) -> Callable[[Run], None]:
+    looks = iter(range(_MAX_CHECKPOINTS))
+
+    def checkpoint(run: Run) -> None:
+        if run.reached.issuperset((site.path, site.row) for site in run.claim.sites) and next(looks, None) is not None:
+            fault = read(run).fault
+            if fault and fault.verdict == "confirmed":
+                raise Halt("the fault has happened")
+
+    return checkpoint
 
 
 def _execute(run: Run, entry: Entry) -> str:

@@ -41,6 +41,8 @@ def attribute(run: Run, value: Value, name: str) -> Value:
             cls = receiver.cls if isinstance(receiver, Instance) else receiver if isinstance(receiver, Class) else after
             found = cls.find(run, name, after)
             return _opaque(value, name) if found is MISSING else _through(run, found, receiver, cls)
+    if value is object and name == "__setattr__":
+        return setattr
     # Private attributes, frames and the fields of the executor's own objects would lead out of the snippet.
     if name.startswith("_") or isinstance(value, (*OWN_CALLABLES, Descriptor, Field, GeneratorType)):
         return value.function if isinstance(value, Descriptor) and name == "fget" else _opaque(value, name)
@@ -57,6 +59,9 @@ def _opaque(value: Value, name: str) -> StandIn:
 def _dynamic_attribute(run: Run, value: Value, name: str) -> Value:
     if isinstance(value, StandIn):
         return part(run, value, name, f".{name}")
+    if isinstance(value, KeyValue) and not value.root and name in ("shape", "ndim"):
+        shape = () if value.key.typed else (len(value.key.words),)
+        return shape if name == "shape" else len(shape)
     if isinstance(value, KeyValue | Batch):
         return StandIn(digest(value.token, name), f"key.{name}", guessed=True)
     # A replay has put a record where the trace saw a stand-in.
@@ -130,7 +135,7 @@ def set_attribute(run: Run, target: Value, name: str, value: Value) -> None:
 
 
 def store(run: Run, target: StandIn, selector: Value, value: Value) -> None:
-    bind(run, _store, target, selector, value)
+    bind(run, _store, target, selector, value, effect=True)
 
 
 def _store(run: Run, target: Value, selector: Value, value: Value) -> None:

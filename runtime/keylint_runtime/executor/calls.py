@@ -4,6 +4,7 @@ import ast
 from collections.abc import Generator, Iterator
 
 from keylint_runtime.executor.bindings import is_abstract, is_generator, positional
+from keylint_runtime.executor.choices import BLAMED
 from keylint_runtime.executor.errors import NotRun, Raised
 from keylint_runtime.executor.events import touches
 from keylint_runtime.executor.objects import (
@@ -19,7 +20,7 @@ from keylint_runtime.executor.objects import (
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING, Scope
 from keylint_runtime.executor.trees import leaves
-from keylint_runtime.executor.unseen import call_unseen
+from keylint_runtime.executor.unseen import call_unseen, note_kept
 from keylint_runtime.executor.values import FEW, StandIn, Value, first_element
 
 MAX_DEPTH = 40
@@ -57,7 +58,7 @@ def special_method(run: Run, value: Value, name: str) -> Value:
 
 def _call_function(run: Run, function: Function, args: list[Value], kwargs: dict[str, Value]) -> Value:
     node = function.node
-    if is_abstract(node) and function.name not in ("__init__", "__post_init__"):
+    if is_abstract(node) and not function.name.endswith("init__"):
         return call_unseen(run, function, args, kwargs)
     if len(run.functions) >= MAX_DEPTH or run.functions.count(node) >= FEW:
         return _give_up(run, function, args, kwargs, "it recurses too deeply")
@@ -88,6 +89,8 @@ def _call_function(run: Run, function: Function, args: list[Value], kwargs: dict
         if has_site or run.trying or error.certain:
             raise
         reason = f"it raises {error.name}"
+        for decision in run.choices.made[decisions:][-2:]:
+            decision.cost = BLAMED if touches(path, *run.claim.sites) else decision.cost
     finally:
         run.functions.pop()
         run.path = path
@@ -161,6 +164,8 @@ def _arguments(run: Run, function: Function, args: list[Value], kwargs: dict[str
 
 def _construct(run: Run, cls: Class, args: list[Value], kwargs: dict[str, Value]) -> Value:
     instance = Instance(cls, {})
+    if touches(run.path[-1:], *run.claim.sites):
+        note_kept(run, cls, args, kwargs)
     is_open = any(not name.startswith(_INERT_BASES) for name in cls.unseen_bases)
     if is_open:
         instance.rest = StandIn(run.fresh(cls.name).token, cls.name, guessed=True)

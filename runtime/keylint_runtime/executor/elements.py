@@ -10,7 +10,19 @@ from keylint_runtime.executor.objects import Class, Instance
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
 from keylint_runtime.executor.tape import attempt, bind, pure
-from keylint_runtime.executor.values import FEW, MANY, Batch, Dynamic, KeyValue, StandIn, Value, batch, digest, plain
+from keylint_runtime.executor.values import (
+    FEW,
+    MANY,
+    Batch,
+    Dynamic,
+    KeyValue,
+    StandIn,
+    Value,
+    batch,
+    digest,
+    first_element,
+    plain,
+)
 
 # The most elements that are taken from an iterator to make a list or a call's arguments.
 MAX_ELEMENTS = 2_000
@@ -57,7 +69,7 @@ def _dynamic_item(run: Run, value: Value, index: Value) -> Value:
         if run.at_primary and isinstance(index, int):
             run.record("word", "[]", value, found, details=index)
         return found
-    return pure(run, "an element", value, index)
+    return pure(run, "some of the keys" if run.is_key(first_element(value)) else "an element", value, index)
 
 
 def _is_everything(index: Value) -> bool:

@@ -58,7 +58,7 @@ def _run_linen(run: Run, module: Instance, name: str, args: list[Value], kwargs:
         own = {k: v for k, v in kwargs.items() if k not in ("rngs", "mutable", "method", "capture_intermediates")}
         method = kwargs.get("method") or "__call__"
         function = underlying(method)
-        call_method(run, module, function.name if function else str(method), args[1:], own)
+        call_method(run, module, function.name.rpartition(".")[2] if function else str(method), args[1:], own)
     return result
 
 

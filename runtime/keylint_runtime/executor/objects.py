@@ -20,7 +20,11 @@ class Function:
 
     @property
     def name(self) -> str:
-        return "lambda" if isinstance(self.node, ast.Lambda) else self.node.name
+        if isinstance(self.node, ast.Lambda):
+            return "lambda"
+        return (
+            f"{self.scope.node.name}.{self.node.name}" if isinstance(self.scope.node, ast.ClassDef) else self.node.name
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -78,6 +78,8 @@ class Run:
     project: Project
     interpreter: Interpreter
     choices: Choices
+    # Called after each statement that holds a site, so that the run can end once the fault has happened.
+    checkpoint: Callable[["Run"], None] = lambda run: None
     settings: Settings = field(default_factory=Settings)
 
     # Where execution is.

@@ -36,7 +36,7 @@ def execute(run: Run, body: list[ast.stmt], scope: Scope) -> Block:
         if statement is run.stop_before and len(run.functions) <= 1 and not run.aside:
             return (run.fresh("a result"),)
         scope.statement = statement
-        note_reached(run, statement, scope)
+        holds_site = note_reached(run, statement, scope)
         leaving: Exit = None
         match statement:
             case ast.Expr(ast.Yield() | ast.YieldFrom()) | ast.Assign(value=ast.Yield() | ast.YieldFrom()):
@@ -56,19 +56,22 @@ def execute(run: Run, body: list[ast.stmt], scope: Scope) -> Block:
                 leaving = yield from execute(run, _case(run, statement, scope), scope)
             case _:
                 leaving = _simple(run, statement, scope)
+        if holds_site:
+            run.checkpoint(run)
         if leaving:
             return leaving
     return None
 
 
-def note_reached(run: Run, statement: ast.stmt, scope: Scope) -> None:
-    """Note the sites in a statement, or in the header of one that has a body."""
+def note_reached(run: Run, statement: ast.stmt, scope: Scope) -> bool:
+    """Note the sites in a statement, or in the header of one that has a body. True if it holds any."""
     decorators = getattr(statement, "decorator_list", None)
     rows = run.named_rows(scope.file, decorators[0] if decorators else statement, statement)
     if rows and not run.aside:
         body = getattr(statement, "body", None)
         header = [row for row in rows if not body or row < body[0].lineno or row == statement.lineno]
         run.reached.update((scope.file.path, row) for row in header)
+    return bool(rows) and not run.aside
 
 
 def _simple(run: Run, statement: ast.stmt, scope: Scope) -> Exit:

@@ -15,11 +15,12 @@ from keylint_runtime.executor.values import Dynamic, KeyValue, StandIn, Value, f
 
 @dataclass(frozen=True)
 class Trace:
-    """`depth` is where the lane, pass or call stands in each equation's path."""
+    """`dropped` identifies the results that are not replayed. `depth` is the place of the lane or pass in a path."""
 
     inputs: Value
     outputs: Value
     equations: list[Equation]
+    dropped: set[int]
     depth: int
 
 
@@ -44,7 +45,9 @@ def trace(run: Run, body: Callable[[Value], Value], inputs: Value, step: Step, t
         with run.inside(step):
             # The body gets its own containers, so that what it stores in them is not taken for an input.
             outputs = body(_unshared(inputs))
-        return Trace(inputs, outputs, tape[start:], depth)
+        needed = _needed(run, tape[start:], outputs)
+        dropped = {id(equation.result) for equation in tape[start:]} - {id(equation.result) for equation in needed}
+        return Trace(inputs, outputs, needed, dropped, depth)
     finally:
         run.tape, run.threads_state = outer, threading
 
@@ -56,12 +59,45 @@ def _unshared(tree: Value, depth: int = 6) -> Value:
     return rebuild(tree, {name: _unshared(child, depth - 1) for name, child in children.items()})
 
 
-def matters(run: Run, traced: Trace) -> bool:
-    """Whether a replay could change a key or reach a site. Most traces in real code only compute."""
-    values = (*leaves(traced.outputs), *(equation.result for equation in traced.equations))
-    if any(isinstance(first_element(v), KeyValue) or getattr(v, "token", None) in run.keys for v in values):
+def _is_followed(run: Run, leaf: Value) -> bool:
+    """Whether a value is worth replaying: a key, or something that was not lost in code that is not run."""
+    leaf = first_element(leaf)
+    return run.is_key(leaf) or (isinstance(leaf, StandIn) and not leaf.guessed)
+
+
+def _needed(run: Run, equations: list[Equation], outputs: Value) -> list[Equation]:
+    """The equations that bear on keys or on the sites. Most of a real trace only computes."""
+    wanted = {id(leaf) for leaf in leaves(outputs) if _is_followed(run, leaf)}
+    kept = []
+    for equation in reversed(equations):
+        is_wanted = isinstance(equation.result, Dynamic) and id(equation.result) in wanted
+        if not is_wanted and not equation.effect:
+            continue
+        operands = [leaf for leaf in leaves(equation.operands) if isinstance(leaf, Dynamic)]
+        if not is_wanted and not _is_watched(run, equation, operands):
+            continue
+        if equation.effect and not isinstance(first_element(equation.result), KeyValue):
+            # The data that goes into a draw or an unseen callee changes no key.
+            operands = [leaf for leaf in operands if _is_followed(run, leaf)]
+        wanted.update(map(id, operands), (id(selector) for selector, _ in equation.guards))
+        kept.append(equation)
+    return kept[::-1]
+
+
+def _is_watched(run: Run, equation: Equation, operands: list[Value]) -> bool:
+    if touches(equation.path[-1:], run.claim.primary):
         return True
-    return any(equation.effect and touches(equation.path, *run.claim.sites) for equation in traced.equations)
+    has_key = any(run.is_key(first_element(leaf)) for leaf in operands)
+    # An equation without a result stores its operands or records them.
+    return has_key and (
+        equation.result is None or run.scenario.follows_keys or touches(equation.path, *run.claim.sites)
+    )
+
+
+def matters(run: Run, traced: Trace) -> bool:
+    """Whether a replay could change a key or reach a site."""
+    has_key = any(run.is_key(first_element(leaf)) for leaf in leaves(traced.outputs))
+    return has_key or any(equation.effect for equation in traced.equations)
 
 
 def replay(run: Run, traced: Trace, inputs: Value, step: Step) -> Value:
@@ -90,7 +126,14 @@ def replay(run: Run, traced: Trace, inputs: Value, step: Step) -> Value:
                 changed[id(equation.result)] = result
     finally:
         run.path, run.guards = path, guards
+    for leaf in leaves(traced.outputs):
+        if isinstance(leaf, Dynamic) and id(leaf) in traced.dropped:
+            changed[id(leaf)] = bind(run, _computed, effect=True)
     return map_leaves(current, traced.outputs)
+
+
+def _computed(run: Run) -> StandIn:
+    return run.fresh("a computed value")
 
 
 def _pair(run: Run, old: Value, new: Value, changed: dict[int, Value], depth: int = 6) -> None:

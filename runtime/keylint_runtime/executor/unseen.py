@@ -32,6 +32,12 @@ def call_unseen(run: Run, callee: Value, args: list[Value], kwargs: dict[str, Va
     return result
 
 
+def note_kept(run: Run, cls: Value, args: list[Value], kwargs: dict[str, Value]) -> None:
+    """A new object may use the keys that it is given later on, in code that this run does not reach."""
+    dynamic = [value for value in _handed([args, kwargs]) if isinstance(value, Dynamic)]
+    bind(run, _hand_over, f"{name_of(cls)}(...)", *dynamic, effect=True)
+
+
 def _handed(tree: Value) -> Iterator[Value]:
     """The leaves of the arguments. A callee is not taken to use what an object with behaviour holds."""
     if isinstance(tree, tuple | list | dict):

@@ -1,8 +1,9 @@
 """KEY109 and KEY201 to KEY204: what should be new in each call or pass is the same."""
 
+from functools import partial
 from itertools import combinations
 
-from keylint_runtime.executor.events import TRACED, Event, Path, repeats, touches
+from keylint_runtime.executor.events import TRACED, Path, StepKind, repeats, touches
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.values import KeyValue
 from keylint_runtime.judges.evidence import Evidence
@@ -10,6 +11,13 @@ from keylint_runtime.judges.uses import Use, judge_pairs, uses
 from keylint_runtime.judges.witness import Script, assuming_callee, site_line
 
 _USES = ("draw", "split", "handoff")
+# The repetitions that each rule is about.
+_REPETITIONS: dict[str, tuple[StepKind, ...]] = {
+    "KEY109": ("call",),
+    "KEY201": ("traced call",),
+    "KEY203": ("pass", "leaf", *TRACED),
+    "KEY204": TRACED,
+}
 
 
 def judge_use(run: Run) -> Evidence:
@@ -41,15 +49,19 @@ def _without_splits(found: list[Use]) -> list[Use]:
 
 
 def _compare(run: Run, found: list[Use]) -> Evidence:
-    return judge_pairs(run, found, lambda first, second: _is_repeat(run, first.event, second.event)) or Evidence()
+    # The scenario's own two calls are the last resort: any function with a fixed seed repeats in those.
+    for kinds in (_REPETITIONS[run.claim.code], ("call",)):
+        if evidence := judge_pairs(run, found, partial(_is_repeat, run, kinds)):
+            return evidence
+    return Evidence()
 
 
-def _is_repeat(run: Run, first: Event, second: Event) -> bool:
-    step = repeats(first.path, second.path)
-    if step is None or _rows(first.path) != _rows(second.path):
+def _is_repeat(run: Run, kinds: tuple[StepKind, ...], first: Use, second: Use) -> bool:
+    step = repeats(first.event.path, second.event.path)
+    if step is None or step.kind not in kinds or _rows(first.event.path) != _rows(second.event.path):
         return False
-    # Lanes that share a key are another rule's fault, and so are passes for a key that is stored or captured.
-    return step.kind in ("call", "traced call") or run.claim.code in ("KEY203", "KEY204")
+    # State can only be frozen by a trace.
+    return not (run.claim.code == "KEY204" and step.kind == "call" and first.key == second.key)
 
 
 def _rows(path: Path) -> list[int]:

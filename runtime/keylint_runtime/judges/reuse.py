@@ -77,9 +77,22 @@ def _escape_counts(run: Run, escape: Use, use: Use) -> bool:
         # An unseen constructor or setter at the primary site is how the key is stored.
         at_primary = [u.event.kind == "handoff" and touches(u.event.path, claim.primary) for u in (escape, use)]
         return at_primary[0] != at_primary[1]
+    # A key that is returned fresh is there to be used afterwards, by the caller or by the next call.
+    frame = _frame(escape.event.path)
+    is_later = run.events.index(use.event) > run.events.index(escape.event)
+    if is_later and (use.event.path[: len(frame)] != frame or repeats(escape.event.path, use.event.path)):
+        return False
     # What is handed to an unseen callee in the statement itself is most likely being packed to be returned.
     packed = use.event.kind == "handoff" and touches(use.event.path, claim.primary)
     return not packed or any(site.row == claim.primary.row for site in claim.related)
+
+
+def _frame(path: Path) -> Path:
+    """The path to the call that a statement runs in."""
+    path = path[:-1]
+    while path and path[-1].kind == "pass":
+        path = path[:-1]
+    return path
 
 
 def _same_site_counts(run: Run, peers: list[Site], first: Event, second: Event, depth: int) -> bool:

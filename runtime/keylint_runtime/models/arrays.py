@@ -19,6 +19,7 @@ from keylint_runtime.executor.values import (
     StandIn,
     Value,
     batch,
+    first_element,
     known,
     library,
     plain,
@@ -104,7 +105,7 @@ def _reshape(run: Run, value: Value = None, *shape: Value, **named: Value) -> Va
     sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple | list) else shape
     if isinstance(value, KeyValue | StandIn) and sizes and sizes[0] == 1 and len(sizes) <= 2:
         return bind(run, _stack, 1, value)
-    return pure(run, "reshape()", value, shape, named)
+    return pure(run, "reshape(keys)" if run.is_key(first_element(value)) else "reshape()", value, shape, named)
 
 
 def _squeeze(run: Run, value: Value = None, *_: Value, **__: Value) -> Value:

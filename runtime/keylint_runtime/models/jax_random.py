@@ -6,6 +6,7 @@ from functools import partial
 
 from keylint_runtime import prng
 from keylint_runtime.executor.choices import BLAMED
+from keylint_runtime.executor.objects import Partial
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.tape import bind, pure
 from keylint_runtime.executor.trees import leaves
@@ -17,6 +18,7 @@ from keylint_runtime.executor.values import (
     batch,
     digest,
     first_element,
+    library,
     plain,
     word_for,
 )
@@ -28,6 +30,11 @@ SAMPLERS = (
     "f gamma generalized_normal geometric gumbel laplace loggamma logistic lognormal maxwell multinomial "
     "multivariate_normal normal orthogonal pareto permutation poisson rademacher randint rayleigh shuffle t triangular "
     "truncated_normal uniform wald weibull_min"
+)
+# The factories in `jax.nn.initializers` whose initialisers draw. Flax exports the same ones.
+INITIALIZERS = (
+    "glorot_normal glorot_uniform he_normal he_uniform kaiming_normal kaiming_uniform lecun_normal lecun_uniform "
+    "normal orthogonal truncated_normal uniform variance_scaling xavier_normal xavier_uniform"
 )
 _SMALL_COUNTERS = 3
 
@@ -104,6 +111,10 @@ def _draw(run: Run, name: str, key: Value, args: tuple[Value, ...], kwargs: dict
     return StandIn(digest(name, used.token, parameters), f"{name}()", guessed=True)
 
 
+def _initializer(run: Run, *_: Value, **__: Value) -> Partial:
+    return Partial(library("jax.random.initializer"), ())
+
+
 def _each_key(run: Run, change: Callable[[KeyValue], Value], value: Value) -> Value:
     if isinstance(value, Batch):
         return batch([_each_key(run, change, element) for element in value.items], value.length)
@@ -156,6 +167,8 @@ def _process_index(run: Run, *_: Value, **__: Value) -> StandIn:
 
 MODELS: Models = {
     **{f"jax.random.{name}": partial(_sample, name) for name in SAMPLERS.split()},
+    "jax.random.initializer": partial(_sample, "initializer"),
+    **under("jax.nn.initializers flax.linen.initializers flax.nnx.initializers", INITIALIZERS, _initializer),
     "jax.random.key": partial(_make, True),
     "jax.random.PRNGKey": partial(_make, False),
     "jax.random.split": _split,

@@ -75,7 +75,7 @@ def _unchanged(run: Run, value: Value = None, *_: Value, **__: Value) -> Value:
 
 
 MODELS: Models = {
-    **under("functools jax.tree_util equinox", "partial Partial", _partial),
+    **under("functools jax jax.tree_util equinox", "partial Partial", _partial),
     "functools.reduce": _reduce,
     "functools.wraps": lambda run, *_, **__: Partial(Transformed(None, lambda args, _: args[0]), ()),
     "functools.update_wrapper": _unchanged,
