@@ -12,7 +12,7 @@ from keylint_runtime.executor.bindings import Definition, own_statements, positi
 from keylint_runtime.executor.calls import UNKNOWN_KEYWORDS, call, finish
 from keylint_runtime.executor.definitions import define_class, define_function
 from keylint_runtime.executor.elements import unpack
-from keylint_runtime.executor.events import Step
+from keylint_runtime.executor.events import Step, touches
 from keylint_runtime.executor.expressions import make_function
 from keylint_runtime.executor.imports import module_scope
 from keylint_runtime.executor.objects import (
@@ -28,6 +28,7 @@ from keylint_runtime.executor.project import File
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import Scope
 from keylint_runtime.executor.statements import execute, note_reached
+from keylint_runtime.executor.trees import leaves
 from keylint_runtime.executor.unknowns import enclosing_scope, unknown_argument, unknown_self
 from keylint_runtime.executor.values import FEW, Value
 
@@ -83,9 +84,14 @@ def enter(run: Run, entry: Entry) -> None:
         finish(execute(run, entry.file.tree.body, scope))
     for _ in range(_MAX_LEFTOVERS):
         waiting = [callee for callee in run.uncalled if _is_waiting(run, callee)]
-        if not waiting:
-            return
-        _call_with_unknowns(run, entry.file, waiting[-1])
+        given_away = {underlying(callee) for callee in run.given_away}
+        public = [callee for callee in waiting if not entry.nesting or underlying(callee) in given_away]
+        if not public:
+            if not waiting or any(touches(event.path, run.claim.primary) for event in run.events):
+                return
+            # Its call may lie on another path, so it must not meet the uses on this one.
+            run.events.clear()
+        _call_with_unknowns(run, entry.file, (public or waiting)[-1])
 
 
 def _after_the_sites(run: Run, entry: Entry) -> ast.stmt | None:
@@ -149,6 +155,7 @@ def _call_with_unknowns(run: Run, file: File, callee: Value) -> None:
         args, kwargs = _unknown_arguments(run, callee, index)
         with run.inside(replace(step, index=index)):
             result = call(run, callee, args, kwargs)
+            run.given_away += leaves(result)
             if isinstance(result, GeneratorType):
                 list(islice(result, FEW))
 

@@ -124,6 +124,8 @@ def _through(run: Run, found: Value, receiver: Value, cls: Class) -> Value:
 
 
 def set_attribute(run: Run, target: Value, name: str, value: Value) -> None:
+    if isinstance(value, OWN_CALLABLES):
+        run.given_away.append(value)
     if isinstance(target, Instance):
         target.fields[name] = value
     elif isinstance(target, Class) and target.scope:

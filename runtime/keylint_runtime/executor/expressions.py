@@ -20,7 +20,7 @@ from keylint_runtime.executor.steering import Preference, prefer
 from keylint_runtime.executor.tape import attempt, bind, pure
 from keylint_runtime.executor.targets import assign, note_escape
 from keylint_runtime.executor.trees import leaves
-from keylint_runtime.executor.values import MANY, Dynamic, StandIn, Value, known, plain
+from keylint_runtime.executor.values import MANY, Dynamic, StandIn, Value, first_element, known, plain
 
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 _STORING_METHODS = ("append", "appendleft", "extend", "insert", "setdefault", "update")
@@ -224,6 +224,8 @@ def _keywords(run: Run, keywords: list[ast.keyword], scope: Scope) -> dict[str, 
 
 def _note_key_argument(run: Run, node: ast.Call, values: list[Value]) -> None:
     """A finding sits on a key, which is the only way to tell that a stand-in given to unseen callees is one."""
+    if any(run.is_key(first_element(leaf)) for leaf in leaves(values) if not isinstance(leaf, StandIn)):
+        return
     site, arguments = run.claim.primary, [*node.args, *(keyword.value for keyword in node.keywords)]
     for argument, value in zip(arguments, values, strict=False) if len(arguments) == len(values) else ():
         start, end = (argument.lineno, argument.col_offset), (argument.end_lineno or 0, argument.end_col_offset or 0)

@@ -109,7 +109,9 @@ class Run:
     annotations: dict[int, Callable[[], Value]] = field(default_factory=dict)
     ranges: dict[str, range] = field(default_factory=dict)
     counter: tuple[int, int] | None = None
+    # The functions with a site that were made and not called, and those that others may call.
     uncalled: list[Value] = field(default_factory=list)
+    given_away: list[Value] = field(default_factory=list)
 
     # What the judges read. A gap is a reason why finding no fault proves nothing.
     events: list[Event] = field(default_factory=list)

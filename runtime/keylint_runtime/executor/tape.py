@@ -58,7 +58,8 @@ def attempt(run: Run, function: Callable[..., Value], *operands: Value) -> Value
         if not any(isinstance(leaf, Dynamic) for leaf in leaves(operands)):
             if run.trying:
                 raise Raised(type(error).__name__, error) from error
-            run.gaps.append(f"the snippet may raise {type(error).__name__}")
+            if run.allowance is None and not run.aside:
+                run.gaps.append(f"the snippet may raise {type(error).__name__}")
         return pure(run, f"{name_of(function)}()", *operands)
     except (ArithmeticError, StopIteration) as error:
         raise Raised(type(error).__name__, error) from error

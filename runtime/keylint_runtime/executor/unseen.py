@@ -17,7 +17,8 @@ def call_unseen(run: Run, callee: Value, args: list[Value], kwargs: dict[str, Va
     """Record what the callee is handed, and give a result that differs by call, lane and pass."""
     name = name_of(callee)
     handed = list(_handed([args, kwargs]))
-    if any(holds_site(run, value) for value in handed):
+    if functions := [value for value in handed if holds_site(run, value)]:
+        run.given_away += functions
         run.gaps.append(f"`{name}` was not run, and decides how the function that it is given runs")
     for keyword, value in kwargs.items():
         if _KEY_KEYWORD.fullmatch(keyword):

@@ -63,7 +63,11 @@ def _counts(run: Run, peers: list[Site], first: Use, second: Use) -> bool:
         return _escape_counts(run, *((first, second) if escapes[0] else (second, first)))
     if depth is None or (claim.code in _REPEATING and not repeated):
         return False
-    if all(at_primary):
+    in_tail = [touches(tuple(s for s in path[depth:] if s.kind == "site"), claim.primary) for path in paths]
+    if in_tail[0] != in_tail[1]:
+        # A call that spans many rows holds both uses, but only one of them is at the primary site.
+        at_primary = in_tail
+    elif all(at_primary):
         return _same_site_counts(run, peers, first.event, second.event, depth)
     own, other = (path[depth:] for path in (paths if at_primary[0] else paths[::-1]))
     if claim.code == "KEY104":

@@ -108,7 +108,7 @@ def _cond(
     """Only one branch has an effect, so only one runs on each path."""
     if "operand" in named:
         operands = (named["operand"],)
-    wanted = [_wanted(run, true_fun), _wanted(run, false_fun)]
+    wanted = _weigh(run, [true_fun, false_fun])
     taken = truth(run, pred, wanted[0] >= wanted[1], BLAMED if wanted[0] != wanted[1] else FAR)
     if len(operands) == 2 and isinstance(operands[1], OWN_CALLABLES):
         # The old signature: a predicate, then an operand and a function for each branch.
@@ -124,9 +124,15 @@ def _switch(run: Run, index: Value = None, branches: Value = None, *operands: Va
     if isinstance(plain(index), int):
         chosen = min(max(plain(index), 0), len(options) - 1)
     else:
-        wanted = [_wanted(run, option) for option in options]
+        wanted = _weigh(run, options)
         chosen = run.choices.choose(index.token, len(options), wanted.index(max(wanted)), FAR)
     return _branch(run, index, options[chosen], list(operands))
+
+
+def _weigh(run: Run, branches: list[Value]) -> list[int]:
+    """How much each branch is worth taking. Nothing will call the others."""
+    run.uncalled = [callee for callee in run.uncalled if not any(callee is branch for branch in branches)]
+    return [_wanted(run, branch) for branch in branches]
 
 
 def _wanted(run: Run, branch: Value) -> int:
