@@ -30,7 +30,7 @@ from keylint_runtime.executor.scopes import Scope
 from keylint_runtime.executor.statements import execute, note_reached
 from keylint_runtime.executor.trees import leaves
 from keylint_runtime.executor.unknowns import enclosing_scope, unknown_argument, unknown_self
-from keylint_runtime.executor.values import FEW, Value
+from keylint_runtime.executor.values import FEW, KeyValue, Value
 
 Nesting = tuple[Definition | ast.ClassDef, ...]
 PROCESS_PARAMETER = re.compile(r"(process|host|proc)_?(index|idx|id)\b")
@@ -169,11 +169,13 @@ def _unknown_arguments(run: Run, callee: Value, index: int) -> tuple[list[Value]
         is_shared = run.scenario.two_processes and not PROCESS_PARAMETER.search(parameter.arg)
         return unknown_argument(run, function, parameter, 0 if is_shared else index)
 
-    signature, given = function.node.args, _given_keywords(callee)
+    # A key that is a default value is left to apply.
+    defaults = {name for name, value in function.defaults.items() if isinstance(value, KeyValue)}
+    signature, given = function.node.args, _given_keywords(callee) | defaults
     names = [parameter.arg for parameter in positional(function.node)]
     # After one parameter has been given by keyword, so must the rest be.
     limit = min((names.index(name) for name in given if name in names), default=len(names))
-    left = open_parameters(callee)
+    left = [parameter for parameter in open_parameters(callee) if parameter.arg not in given]
     args = [unknown(parameter) for parameter in left if names.index(parameter.arg) < limit]
     by_keyword = [*left[len(args) :], *(p for p in signature.kwonlyargs if p.arg not in given)]
     kwargs = {parameter.arg: unknown(parameter) for parameter in by_keyword}

@@ -92,7 +92,9 @@ def _entries(search: Search, files: dict[str, File]) -> Iterator[Entry]:
         # A callee that has run as part of the fault's function has nothing to show alone.
         if entry in own or not any(node in search.called for node in entry.nesting):
             yield entry
-    if not search.conditional and not (search.clean and search.clean.compared):
+    # The function alone shows whether two uses share a key, but not where a seed or a single key comes from.
+    is_settled = search.clean and search.clean.compared and search.claim.code < "KEY300"
+    if not search.conditional and not is_settled:
         yield from [entry for entry in callers(outermost) if entry not in around][:_MAX_CALLERS]
 
 
@@ -176,5 +178,10 @@ def _without_fault(search: Search, files: dict[str, File]) -> Outcome:
 
 
 def _holds_code(file: File, row: int) -> bool:
-    """Whether a call or a loop starts on the row. A site that was edited away needs no reaching."""
-    return any(isinstance(node, ast.Call | ast.For | ast.While) and node.lineno == row for node in ast.walk(file.tree))
+    """Whether a call, a loop or a decorator starts on the row. A site that was edited away needs no reaching."""
+    nodes = list(ast.walk(file.tree))
+    decorators = [decorator for node in nodes for decorator in getattr(node, "decorator_list", ())]
+    return any(
+        node.lineno == row
+        for node in (*decorators, *(n for n in nodes if isinstance(n, ast.Call | ast.For | ast.While)))
+    )

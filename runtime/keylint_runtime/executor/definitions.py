@@ -26,7 +26,9 @@ def define_function(run: Run, node: Definition, scope: Scope) -> Value:
             del run.gaps[gaps:]
         if isinstance(decorated, (*OWN_CALLABLES, Descriptor)):
             value = decorated
-        elif holds_site(run, value) and run.scenario.twice and not name_of(decorator).startswith(_INERT):
+        elif run.named_rows(scope.file, expression) or (
+            holds_site(run, value) and run.scenario.twice and not name_of(decorator).startswith(_INERT)
+        ):
             # Otherwise an unseen decorator is taken to leave the function as it is.
             run.gaps.append(f"the decorator `{name_of(decorator)}` was not run")
     return value
@@ -34,6 +36,8 @@ def define_function(run: Run, node: Definition, scope: Scope) -> Value:
 
 def define_class(run: Run, node: ast.ClassDef, scope: Scope) -> Class:
     """Class decorators are not run: any class without `__init__` takes its annotated fields as a dataclass does."""
+    if any(run.named_rows(scope.file, decorator) for decorator in node.decorator_list):
+        run.gaps.append(f"the decorators of `{node.name}` were not run")
     fields: dict[str, ast.expr | None] = {
         statement.target.id: statement.annotation
         for statement in node.body

@@ -9,7 +9,7 @@ from typing import Any
 from keylint_runtime.executor.attributes import attribute
 from keylint_runtime.executor.bindings import FunctionNode, positional
 from keylint_runtime.executor.calls import UNKNOWN_KEYWORDS, call
-from keylint_runtime.executor.elements import item, some_elements
+from keylint_runtime.executor.elements import item, length, some_elements
 from keylint_runtime.executor.imports import look_up
 from keylint_runtime.executor.methods import call_method
 from keylint_runtime.executor.objects import RECORD, Class, Function, Instance, Super
@@ -187,6 +187,9 @@ def _passes(run: Run, node: Comprehension, loops: list[ast.comprehension], scope
 def loop_elements(run: Run, target: ast.expr, iterable: Value) -> Iterator[Value]:
     if isinstance(target, ast.Name) and isinstance(iterable, range):
         run.ranges[target.id] = iterable
+    elif length(iterable) in (0, 1):
+        # Code that was not run may have added to it.
+        run.cut_short = True
     return some_elements(run, iterable, MANY)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from keylint_runtime.executor.attributes import attribute, store
 from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.elements import item, some_elements
+from keylint_runtime.executor.events import touches
 from keylint_runtime.executor.objects import RECORD, Class, Instance, underlying
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
@@ -35,12 +36,13 @@ def call_method(run: Run, receiver: Value, name: str, args: list[Value], kwargs:
 
 
 def _by_annotation(run: Run, receiver: StandIn, name: str) -> Instance | None:
-    """An instance of the class that an unknown receiver is annotated with, on the way to a site only."""
-    if receiver.token not in run.annotations or not any(s.touches(site) for s in run.path for site in run.claim.sites):
+    """An instance of the class that an unknown receiver is annotated with, near a site only."""
+    is_near = run.allowance is None or touches(run.path, *run.claim.sites)
+    if receiver.token not in run.annotations or not is_near:
         return None
     cls = run.annotations[receiver.token]()
     if isinstance(cls, Class) and name not in cls.all_fields and underlying(cls.find(run, name)):
-        return Instance(cls, dict(run.stored.get(receiver.token, {})), receiver, constructed=False)
+        return Instance(cls, run.stored.setdefault(receiver.token, {}), receiver, constructed=False)
     return None
 
 

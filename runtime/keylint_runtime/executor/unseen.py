@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from keylint_runtime.executor.objects import RECORD, Instance, holds_site, name_of
+from keylint_runtime.executor.events import touches
+from keylint_runtime.executor.objects import OWN_CALLABLES, RECORD, Class, Instance, holds_site, name_of
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.tape import bind
 from keylint_runtime.executor.trees import leaves
@@ -17,8 +18,10 @@ def call_unseen(run: Run, callee: Value, args: list[Value], kwargs: dict[str, Va
     """Record what the callee is handed, and give a result that differs by call, lane and pass."""
     name = name_of(callee)
     handed = list(_handed([args, kwargs]))
-    if functions := [value for value in handed if holds_site(run, value)]:
-        run.given_away += functions
+    functions = [value for value in handed if holds_site(run, value)]
+    run.given_away += functions
+    takes_code = any(isinstance(arg, (*OWN_CALLABLES, Class)) for arg in (*args, *kwargs.values()))
+    if functions or (takes_code and touches(run.path[-1:], *run.claim.sites)):
         run.gaps.append(f"`{name}` was not run, and decides how the function that it is given runs")
     for keyword, value in kwargs.items():
         if _KEY_KEYWORD.fullmatch(keyword):

@@ -9,9 +9,9 @@ from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.elements import elements, item
 from keylint_runtime.executor.objects import Instance, Transformed
 from keylint_runtime.executor.run import Run
-from keylint_runtime.executor.tape import bind
+from keylint_runtime.executor.tape import bind, pure
 from keylint_runtime.executor.trees import REST, branches, leaves, map_leaves, rebuild
-from keylint_runtime.executor.values import FEW, Batch, KeyValue, StandIn, Value, batch
+from keylint_runtime.executor.values import FEW, Batch, Dynamic, KeyValue, StandIn, Value, batch, first_element
 from keylint_runtime.models.table import Models
 from keylint_runtime.models.transforms import repetitions
 
@@ -28,7 +28,14 @@ class Structure:
 
 
 def _is_unknown(tree: Value) -> bool:
-    return (isinstance(tree, StandIn) and tree.number is None) or (isinstance(tree, Batch) and tree.tree)
+    """An array of unknown values, such as the result of a `vmap`, may be a tree of arrays."""
+    inner = first_element(tree)
+    return (isinstance(inner, StandIn) and inner.number is None) or (isinstance(tree, Batch) and tree.tree)
+
+
+def _is_keys(run: Run, tree: Value) -> bool:
+    """Whether an unknown value has been used as a key, or is an array of such."""
+    return not (isinstance(tree, Batch) and tree.tree) and first_element(tree).token in run.keys
 
 
 def _known_leaves(tree: Value) -> list[Value]:
@@ -54,7 +61,7 @@ def _map(run: Run, f: Value = None, tree: Value = None, *rest: Value, **_: Value
             )
         # Whatever is mapped beside a key or an array of keys is one leaf too.
         is_leaf = any(isinstance(other, KeyValue | Batch) and not _is_unknown(other) for other in others)
-        if _is_unknown(first) and not is_leaf and first.token not in run.keys:
+        if _is_unknown(first) and not is_leaf and not _is_keys(run, first):
             trees = [first, *others]
             return bind(run, _tree_of, *(apply(*(_leaf(run, t, i) for t in trees)) for i in range(FEW)))
         return None if first is None else apply(first, *others)
@@ -63,8 +70,11 @@ def _map(run: Run, f: Value = None, tree: Value = None, *rest: Value, **_: Value
 
 
 def _leaf(run: Run, tree: Value, index: int) -> Value:
-    if branches(tree) is None:
-        return item(run, tree, index) if _is_unknown(tree) else tree
+    if branches(tree) is None and not _is_unknown(tree):
+        return tree
+    if isinstance(tree, Dynamic):
+        is_stacked = isinstance(tree, Batch) and not tree.tree
+        return pure(run, "a leaf", tree, index) if is_stacked else item(run, tree, index)
     found = _known_leaves(tree)
     return found[index] if index < len(found) else run.fresh("a leaf")
 
