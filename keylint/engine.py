@@ -1,5 +1,6 @@
 """Check one source with the rules that it is handed."""
 
+import gc
 import re
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -68,7 +69,14 @@ def analyse(
         except PieceError:
             return attempt(False)
 
-    return on_large_stack(work)
+    # The collector would walk the parser's short-lived nodes again and again, for a fifth of the run's time.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return on_large_stack(work)
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _findings(facts: Facts, rules: Sequence[Rule]) -> Analysis:
@@ -106,7 +114,7 @@ def _finding(rule: Rule, report: Report) -> Finding:
     source = spot.module.source
     related = [
         Related(**vars(other.module.source.place(other.start, other.end)), message=message)
-        for other, message in {other: message for other, message in reversed(report.related)}.items()
+        for other, message in dict(reversed(report.related)).items()
         if other != spot
     ]
     fix = None

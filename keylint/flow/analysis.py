@@ -14,6 +14,7 @@ from keylint.flow.frozen import find_frozen
 from keylint.flow.guards import TooComplexError
 from keylint.flow.relevance import imported_names, relevance
 from keylint.flow.state import Run, Usage
+from keylint.flow.subkeys import Subkeys
 from keylint.knowledge.conventions import is_test_name
 from keylint.knowledge.custom import CustomFunctions
 from keylint.syntax import ir
@@ -116,17 +117,18 @@ class _Analysis:
 def _facts_of(run: Run) -> Iterator[tuple[Fact, ir.Function | None]]:
     trail = run.trail
     uses = [use for use in trail.uses if use.counts()]
+    subkeys = Subkeys(run, uses)
     plain = [*trail.facts, *(fact for value, fact in trail.taken if value.is_key)]
-    yield from ((fact, None) for fact in (*plain, *find_collisions(run, uses), *find_stuck(run, uses)))
+    yield from ((fact, None) for fact in (*plain, *find_collisions(run, uses, subkeys), *find_stuck(run, uses)))
     yield from find_frozen(run, uses)
-    yield from find_escapes(run, uses)
+    yield from find_escapes(run, uses, subkeys)
 
 
 def analyse_module(project: Project, custom: CustomFunctions, *, shortcuts: bool, extras: bool) -> Facts:
     """With `extras`, also gather the facts that only opt-in rules need."""
     module, analysis = project.module, _Analysis(project, custom)
-    seeds = relevance(module).seeds | imported_names(project) | {name.rpartition(".")[2] for name in custom.names}
-    relevant = relevance(module).closure(module, seeds)[1] | relevance(module).with_keys()
+    seeds = imported_names(project) | {name.rpartition(".")[2] for name in custom.names}
+    relevant = relevance(module).closure(seeds)[1] | relevance(module).handing_on_keys()
     facts = analysis.misuse(relevant if shortcuts else set(module.leaves()))
     mentions = references.find_references(module)
     facts.found += analysis.legacy_keys(mentions) if any(isinstance(m, LegacyKey) for m in mentions) else mentions

@@ -178,11 +178,11 @@ def call_method(run: Run, receiver: Value, name: str, arguments: Arguments, node
         return None
     if receiver.library == "builtins.super()":
         return _call_inherited(run, receiver, name, arguments, node)
-    if receiver.cls and any(name in cls.scope.binders for cls in receiver.cls.lineage):
-        return None
     first = arguments.get(0)
     if name in ("replace", "_replace") and first is None:
         return objects.replace(run, receiver, arguments.keywords)
+    if receiver.cls and any(name in cls.scope.binders for cls in receiver.cls.lineage):
+        return None
     if name == "copy" and first is None and not receiver.looks_like_key():
         return objects.replace(run, receiver, {})
     if name in ("reshape", "squeeze", "block_until_ready") and receiver.looks_like_key():

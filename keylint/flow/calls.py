@@ -84,21 +84,30 @@ def underlying(callee: Value | None) -> Closure | None:
 
 def worth_following(run: Run, callee: Value, arguments: Arguments) -> bool:
     closure = underlying(callee)
-    if closure is None or closure.frame.function is not None or closure.source is run.subject or _draws(closure):
+    if closure is None or closure.frame.function is not None or closure.source is run.subject or _draws(run, closure):
         return True
     module = closure.frame.module
     for value in (inner for argument in arguments.values() for inner in within(argument, 2)):
         if value.is_key or value.origins:
             return True
-        if value.looks_like_key() and mentions_keys(module.code(closure.source)):
+        if value.looks_like_key() and value.name != "rngs" and mentions_keys(module.code(closure.source)):
             return True
-        if isinstance(value, Callable) and (handed := underlying(value)) and _draws(handed):
+        if (
+            isinstance(value, Callable)
+            and module is run.module
+            and (handed := underlying(value))
+            and _draws(run, handed)
+        ):
             return True
     return bool(origins_of(*arguments.values())) if run.destinations.reached else False
 
 
-def _draws(closure: Closure) -> bool:
-    return relevance(closure.frame.module).covers(closure.frame.module, closure.source)
+def _draws(run: Run, closure: Closure) -> bool:
+    """Whether the function is worth following for its own sake, whatever it is given."""
+    module = closure.frame.module
+    if module is run.module:
+        return relevance(module).covers(closure.source)
+    return run.frame.module in (run.module, module) and relevance(module).draws(closure.source)
 
 
 def enter(run: Run, closure: Closure, arguments: Arguments) -> Value:

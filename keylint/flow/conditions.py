@@ -7,7 +7,7 @@ from typing import Any
 from keylint.flow import values
 from keylint.flow.guards import ALWAYS, NEVER, Guard
 from keylint.flow.state import Run
-from keylint.flow.values import Choice, Class, Computed, Constant, External, Member, Record, Value, is_none
+from keylint.flow.values import Choice, Class, Computed, Constant, Counter, External, Member, Record, Value, is_none
 from keylint.syntax import ir
 
 _NEGATIONS = {"!=": "==", "is not": "is", "not in": "in", ">=": "<", "<=": ">"}
@@ -105,11 +105,26 @@ def _ordered(run: Run, name: str, left: Value, right: Value) -> Guard:
     known = left.number is not None and right.number is not None
     if known and left.fixed and right.fixed:
         return ALWAYS if _ORDER[name](left.number, right.number) else NEVER
+    if edge := _edge(run, *((left, right) if name == "<" else (right, left))):
+        return edge
     sides = [(side.counter, side.identity) for side in (left, right)]
     holds = run.guards.atom(("<", *(sides if name == "<" else sides[::-1])))
     if known:
         _sample(run, holds, _ORDER[name](left.number, right.number))
     return holds
+
+
+def _edge(run: Run, smaller: Value, larger: Value) -> Guard | None:
+    """`smaller < larger` where that sets apart only the first or the last pass of a loop."""
+    if isinstance(larger, Counter) and smaller.fixed and smaller.number == 0:
+        return run.guards.negate(_equal(run, larger, smaller))
+    if isinstance(smaller, Counter) and larger.fixed and larger.number == 1:
+        return _equal(run, smaller, run.constant(0))
+    offset = isinstance(larger, Computed) and larger.operator == "-" and larger.operands[1].number == 1
+    shifted = isinstance(smaller, Computed) and smaller.operator == "+" and smaller.operands[1].number == 1
+    if smaller.counter and not larger.counter and (offset or shifted):
+        return run.guards.negate(_equal(run, smaller, larger))
+    return None
 
 
 def _sample(run: Run, condition: Guard, outcome: bool) -> None:

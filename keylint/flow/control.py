@@ -59,7 +59,10 @@ def _carried(run: Run, carry: Value, loop: object) -> Value:
             return run.counter(loop, value.number)
         return run.fresh() if isinstance(value, Constant) and isinstance(value.value, bool) else value
 
-    return pytrees.rebuild(run, carry, leaf)
+    copy = pytrees.rebuild(run, carry, leaf)
+    if isinstance(loop, Region):
+        loop.carries.append(copy)
+    return copy
 
 
 def _pass(run: Run, region: Region, body: Value, *inputs: Value) -> Value:
@@ -176,7 +179,8 @@ def _tree_map(run: Run, function: Value, entry: Entry, trees: list[Value], node:
             others = [run.fresh() for _ in trees[1:]]
             return calls.call(run, function, Arguments.of(*paths, leaf, *others))
 
-    return [pytrees.rebuild(run, tree, on_raw_key) for tree in trees][0]
+    first, *_ = (pytrees.rebuild(run, tree, on_raw_key) for tree in trees)
+    return first
 
 
 def _leaves(run: Run, tree: Value) -> Value:

@@ -3,25 +3,25 @@
 import re
 from collections.abc import Iterator
 
-from keylint.flow.collisions import spare_subkey
 from keylint.flow.facts import Escape, Fact, Spot, StuckKey
 from keylint.flow.guards import Guard
 from keylint.flow.places import locate, site_tokens, use_site
 from keylint.flow.state import Frame, Run
-from keylint.flow.trail import Action, Exit, Use
+from keylint.flow.subkeys import Subkeys
+from keylint.flow.trail import Action, Exit, Site, Use
 from keylint.flow.values import MAX_NESTING, Choice, Class, Member, Record, Value, contents, lineage, text_of, within
 from keylint.knowledge.conventions import CONSTRUCTORS
 from keylint.syntax import ir
 from keylint.syntax.module import WORD
 
 
-def find_escapes(run: Run, uses: list[Use]) -> Iterator[tuple[Fact, ir.Function | None]]:
+def find_escapes(run: Run, uses: list[Use], subkeys: Subkeys) -> Iterator[tuple[Fact, ir.Function | None]]:
     """Each fact comes with the function that the key leaves."""
     by_world: dict[int, list[Use]] = {}
     for use in uses:
         by_world.setdefault(use.world, []).append(use)
     for departure in run.trail.exits:
-        if departure.world in by_world and (fact := _escape(run, departure, by_world[departure.world])):
+        if departure.world in by_world and (fact := _escape(run, departure, by_world[departure.world], subkeys)):
             yield fact, departure.frame.function
 
 
@@ -49,16 +49,18 @@ def _carrier(key: Value, held: dict[Value, Guard], bases: dict[Value, Record]) -
     return None
 
 
-def _escape(run: Run, departure: Exit, uses: list[Use]) -> Fact | None:
+def _escape(run: Run, departure: Exit, uses: list[Use], subkeys: Subkeys) -> Fact | None:
     held: dict[Value, Guard] = {}
     _held(run, departure.value, departure.guard, held)
     bases = {value.base: value for value in held if isinstance(value, Record) and value.base}
     holders = {use for value in held if isinstance(value, Record) for use in value.held}
+    if isinstance(departure.value, Record):
+        holders = {use for use in holders if use.key not in departure.value.items}
     used = {use.key for use in uses if use not in holders}
     weaker = None
     for use in uses:
         carrier = None if use in holders else _carrier(use.key, held, bases)
-        if carrier is None or not run.guards.without(run.guards.both(held[carrier], use.guard), run.raised):
+        if carrier is None or not run.survives(run.guards.both(held[carrier], use.guard)):
             continue
         if (
             _is_only_recorded(run, departure, use.key, held, used)
@@ -67,6 +69,8 @@ def _escape(run: Run, departure: Exit, uses: list[Use]) -> Fact | None:
             continue
         node = departure.node
         chain = use.site.chain()[_level(use, departure.frame) :]
+        if len(chain) > 1 and _reads_from_state(chain[0], use.key):
+            continue
         fact = Escape(
             spot=departure.frame.spot(node.value or node if isinstance(node, ir.Return) else node),
             claims=frozenset(("escaped", site.node) for site in chain[:1]) | site_tokens(chain[:1]),
@@ -75,12 +79,21 @@ def _escape(run: Run, departure: Exit, uses: list[Use]) -> Fact | None:
             stored=departure.stored,
             depth=len(chain),
             evident=use.is_known and use.key.is_key,
-            spare=spare_subkey(run, departure.frame),
+            spare=subkeys.spare(use.key, departure.frame),
         )
         if fact.evident:
             return fact
         weaker = weaker or fact
     return weaker
+
+
+def _reads_from_state(site: Site, key: Value) -> bool:
+    """Whether the call is handed a whole state and takes the key from that, as an observer or renderer does."""
+    values = site.arguments.values()
+    states = (
+        v for v in values if (isinstance(v, Record) and v.kind == "object" and key in within(v)) or v is key.parent
+    )
+    return key not in values and any(not state.is_key for state in states)
 
 
 def _level(use: Use, frame: Frame) -> int:
@@ -105,7 +118,7 @@ def find_stuck(run: Run, uses: list[Use]) -> Iterator[Fact]:
         receiver, name = next(iter(frame.parameters.values()), None), text_of(key.step)
         if not name or key.parent is not receiver or receiver is None or receiver.cls is None or (frame, key) in seen:
             continue
-        if not use.is_known or not key.is_key or use.initialises or not run.guards.without(use.guard, run.raised):
+        if not use.is_known or not key.is_key or use.initialises or not run.survives(use.guard):
             continue
         seen.add((frame, key))
         site = locate(run, use, 0)

@@ -105,9 +105,10 @@ def _operation(run: Run, node: ir.Operation) -> Value:
 def _either(run: Run, test: Guard, then: Callable[[], Value], otherwise: Callable[[], Value], default: bool) -> Value:
     outer, options = run.guard, []
     run.defaulting += default
-    for run.guard, branch in ((run.guards.both(outer, test), then), (run.guards.without(outer, test), otherwise)):
-        if run.guard:
-            options.append((run.guard, branch()))
+    for guard, branch in ((run.guards.both(outer, test), then), (run.guards.without(outer, test), otherwise)):
+        if guard:
+            run.guard = guard
+            options.append((guard, branch()))
     run.guard = outer
     run.defaulting -= default
     return run.choose(options)

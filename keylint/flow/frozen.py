@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from keylint.flow import calls
-from keylint.flow.collisions import spare_subkey
 from keylint.flow.facts import CapturedKey, ConstantKey, Fact, Repeat, Reuse
+from keylint.flow.intent import compares_models
 from keylint.flow.places import enclosure, locate, own_site, site_tokens, use_site
 from keylint.flow.state import Run
 from keylint.flow.trail import Action, Region, RegionKind, Use
@@ -18,7 +18,7 @@ def find_frozen(run: Run, uses: list[Use]) -> Iterator[tuple[Fact, ir.Function |
         if use.action is Action.SPLIT or not (use.passes or run.trail.overwritten):
             continue
         ancestors = list(lineage(use.key))
-        if not run.trail.stateful.isdisjoint(ancestors) or not run.guards.without(use.guard, run.raised):
+        if not run.trail.stateful.isdisjoint(ancestors) or not run.survives(use.guard):
             continue
         root = ancestors[-1]
         if isinstance(root, Seed) and root.fixed:
@@ -60,13 +60,13 @@ def _unvarying(run: Run, use: Use, region: Region, ancestors: list[Value]) -> It
                 repeat=Repeat.LANES,
                 use=shown,
                 enclosure=enclosure(region),
-                evident=evident,
-                spare=spare_subkey(run, site.frame),
+                evident=evident and not compares_models(use, region),
             ),
             None,
         )
     elif evident and not any(use.key.taint & p.region.bit for p in use.passes if p.region.kind is RegionKind.JIT):
-        claims = tokens | site_tokens(use.site.chain()[region.depth :])
+        claims = tokens | {("frozen", site.node) for site in use.site.chain()[region.depth :][:1]}
+        claims |= {("frozen", site.node) for site in head.site.chain()[region.depth :][:1]}
         yield CapturedKey(spot=shown.spot, claims=claims, use=shown, enclosure=enclosure(region)), _jitted(region)
 
 

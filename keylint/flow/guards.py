@@ -80,7 +80,7 @@ class Guards:
         return a if a == b else self.select(a, ALWAYS, b)
 
     def without(self, a: Guard, b: Guard) -> Guard:
-        return NEVER if a == b or a == NEVER else self.select(b, NEVER, a)
+        return NEVER if a in (b, NEVER) else self.select(b, NEVER, a)
 
     def negate(self, a: Guard) -> Guard:
         return self.select(a, NEVER, ALWAYS)

@@ -4,7 +4,21 @@ from keylint.flow import representation, seeds
 from keylint.flow.destinations import Hazard
 from keylint.flow.state import Run
 from keylint.flow.trail import Action, Arguments, Use
-from keylint.flow.values import Constant, External, Fold, Record, Seed, Split, Symbol, Value, is_none, taint_of, text_of
+from keylint.flow.values import (
+    Computed,
+    Constant,
+    External,
+    Fold,
+    Record,
+    Seed,
+    Split,
+    Symbol,
+    Value,
+    is_none,
+    origins_of,
+    taint_of,
+    text_of,
+)
 from keylint.knowledge.entry import Effect, Entry
 from keylint.knowledge.jax import DEFAULT_GENERATOR
 
@@ -69,6 +83,7 @@ def split(run: Run, key: Value, size: Value) -> Value:
     children.inherit(key, len(size.items) if isinstance(size, Record) and size.exact else 1)
     children.identity = run.identity("split", key.identity, size.identity)
     children.parent, children.taint, uses[0].callee = key, key.taint, "split"
+    attach(run, children, uses)
     return children
 
 
@@ -103,6 +118,26 @@ def draw(run: Run, name: str, entry: Entry, arguments: Arguments) -> Value:
                 recorded.key.use.dropout = True
         attach(run, result, uses)
     return result
+
+
+def stream(run: Run, constructor: Value, arguments: Arguments) -> Value:
+    """An object that hands out keys derived from the keys or seeds that it is given."""
+    given: dict[Value, bool] = {}
+    for name, (value, _) in [*(("", g) for g in arguments.positional), *arguments.keywords.items()]:
+        given[value] = given.get(value, True) and name == "dropout"
+    for value, dropout in given.items():
+        if not value.is_key and (value.number is not None or isinstance(value, Computed)):
+            value = seed(run, constructor, Entry(Effect.SEED), Arguments.of(value))
+        if value.looks_like_key() and value.name != "rngs":
+            entry = Entry(Effect.DRAW, dropout=dropout, initialises=not dropout, splits_inside=True)
+            for recorded in use(run, value, Action.DRAW, entry):
+                recorded.callee = constructor.library.rpartition(".")[2]
+    item = make(run)
+    item.origins = origins_of(*given)
+    item.rank = 0 if item.origins else None
+    source = run.record("iterator", [item])
+    source.not_key = True
+    return source
 
 
 def clone(run: Run, key: Value) -> Value:

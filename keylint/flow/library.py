@@ -113,12 +113,7 @@ def _on_keys(run: Run, callee: Value, entry: Entry, arguments: Arguments) -> Val
             made.use = run.haiku_streams[-1]() if run.haiku_streams else None
             return made
         case Effect.STREAM:
-            stream = run.record("iterator", [keys.make(run)])
-            stream.not_key, stream.items[0].origins = True, frozenset().union(*(v.origins for v in arguments.values()))
-            stream.items[0].rank = 0 if stream.items[0].origins else None
-            for value in filter(lambda value: value.is_key, arguments.values()):
-                keys.use(run, value, Action.ASSUMED)
-            return stream
+            return keys.stream(run, callee, arguments)
     if key is None:
         return None
     match entry.effect:

@@ -132,7 +132,7 @@ def store(run: Run, base: Value, step: Value, value: Value, node: ir.Node) -> No
     if not step.fixed and isinstance(base, Record):
         base.exact = False
     traces.check_write(run, base, old, value, node)
-    put(base, step, run.overwrite(old, value, run.guards.negate(run.raised)))
+    put(base, step, run.overwrite(old, value, ALWAYS))
     run.frame.stores[base, step.identity] = node
 
 

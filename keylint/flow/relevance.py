@@ -2,77 +2,111 @@
 
 import re
 from functools import cached_property
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 from keylint.knowledge.conventions import CONSTRUCTORS
 from keylint.syntax import ir
 from keylint.syntax.module import WORD, Module
 from keylint.syntax.project import Project
 
-_RANDOMNESS = re.compile(r"rng|random|seed|secrets|rvs|keyarray")
-_KEY = re.compile(r"key(?!s\(\)|word|error|board|path|entry)")
+_RANDOMNESS = re.compile(r"random\b(?<!_random)|secrets\.|\.rvs\(|next_rng_key|PRNGKey\(")
+_KEY = re.compile(r"key(?!s\(\)|word|error|board|path|entry)|rng(?!s\b)|seed")
+_HANDS_ON_KEY = re.compile(r"""(?:key|rng(?!s\b))\w*(?:(?:\[[^][]*\])?\s*[,)}]|=|\.\w+\()|rngs=[{d]|seed=""")
 _RANDOM_MODULE = re.compile(r"(?:^|\.)(?:random|secrets)(?:\.|$)")
-MAX_HOPS = 4
+MAX_HOPS = 3
 """Code is relevant through at most this many functions that do not themselves mention randomness."""
 
 
 def mentions_keys(code: str) -> bool:
-    code = code.lower()
-    return bool(_RANDOMNESS.search(code) or _KEY.search(code))
+    return bool(_KEY.search(code.lower()) or _RANDOMNESS.search(code))
 
 
 class Relevance:
-    """`names` are bound by the units that mention randomness, or that mention one of those names."""
-
     def __init__(self, module: Module) -> None:
-        self.imports = [alias for unit in module.units if unit.kind == "import" for alias in module.aliases(unit)]
-        self.seeds = {alias.name for alias in self.imports if _RANDOM_MODULE.search(alias.target)}
-        self._code = {unit: module.code(unit) for unit in module.leaves()}
-        self._direct = {unit for unit, code in self._code.items() if _RANDOMNESS.search(code.lower())}
-        self._binds: dict[ir.Unit, set[str]] = {}
+        self._module = ref(module)
         self._known: dict[int, bool] = {}
-        self.names: set[str] = set()
-        if self.seeds or self._direct:
-            self.names = self.closure(module, self.seeds)[0]
+        self._exported: dict[str, bool] = {}
 
-    def _index(self, module: Module, units: list[ir.Unit], classes: set[str]) -> None:
-        for unit in units:
-            if unit.kind == "class":
-                self._index(module, unit.members, {unit.name})
-            elif unit.kind != "import":
-                # Calling a class runs its constructor, and calling an instance its `__call__`.
-                runs_by_class = unit.kind == "other" or unit.name in (*CONSTRUCTORS, "__call__")
-                own = set() if unit.name.startswith("__") else module.may_bind(unit)
-                self._binds[unit] = own | classes if runs_by_class else own
+    @property
+    def module(self) -> Module:
+        module = self._module()
+        assert module is not None
+        return module
 
     @cached_property
-    def _words(self) -> dict[ir.Unit, set[str]]:
-        return {unit: set(WORD.findall(code)) for unit, code in self._code.items() if unit not in self._direct}
+    def _aliases(self) -> re.Pattern[str] | None:
+        """The other names under which the module imports randomness, such as `jr` or `normal`."""
+        module = self.module
+        units = (unit for unit in module.units if unit.kind == "import")
+        imports = (a for unit in units if re.search("random|secrets", module.code(unit)) for a in module.aliases(unit))
+        names = {alias.name for alias in imports if _RANDOM_MODULE.search(alias.target)} - {"random"}
+        if "*" in names:
+            return re.compile("")
+        return re.compile(rf"(?:{'|'.join(sorted(names))})\b") if names else None
 
-    def closure(self, module: Module, seeds: set[str]) -> tuple[set[str], set[ir.Unit]]:
-        """The relevant names and units, given some relevant names from outside the module."""
-        if not self._binds:
-            self._index(module, module.units, set())
-        units = set(self._direct)
-        new = seeds.union(*(self._binds[unit] for unit in units))
+    def _is_random(self, code: str) -> bool:
+        return bool(_RANDOMNESS.search(code) or (self._aliases and self._aliases.search(code)))
+
+    def exports(self, name: str) -> bool:
+        """Whether the function of that name itself mentions randomness, so that other modules' calls follow it."""
+        if name not in self._exported:
+            units = self.module.binders.get(name, ())
+            self._exported[name] = any(u.kind == "def" and self._is_random(self.module.code(u)) for u in units)
+        return self._exported[name]
+
+    def draws(self, node: ir.Node | ir.Unit) -> bool:
+        return self._is_random(self.module.code(node))
+
+    @cached_property
+    def _code(self) -> dict[ir.Unit, str]:
+        return {unit: self.module.code(unit) for unit in self.module.leaves()}
+
+    @cached_property
+    def _classes(self) -> dict[ir.Unit, str]:
+        """Calling a class runs its constructor, and calling an instance its `__call__`."""
+        return {
+            member: unit.name
+            for unit in self.module.units
+            for member in unit.members
+            if member.kind == "other" or member.name in (*CONSTRUCTORS, "__call__")
+        }
+
+    def _binds(self, units: list[ir.Unit]) -> set[str]:
+        names = {self._classes[unit] for unit in units if unit in self._classes}
+        return names.union(*(self.module.may_bind(unit) for unit in units if not unit.name.startswith("__")))
+
+    def closure(self, imported: set[str]) -> tuple[set[str], set[ir.Unit]]:
+        """The units that mention randomness or a name bound by one that does, and those names."""
+        found = [unit for unit, code in self._code.items() if self._is_random(code)]
+        units, new = set(found), imported | self._binds(found)
         names = set(new)
-        for _ in range(MAX_HOPS if new else 0):
-            found = [unit for unit, words in self._words.items() if unit not in units and not words.isdisjoint(new)]
+        for _ in range(MAX_HOPS):
+            found = [unit for unit, code in self._code.items() if unit not in units and _mentions(code, new)]
             units.update(found)
-            new = set().union(*(self._binds[unit] for unit in found)) - names
+            new = self._binds(found) - names
             names |= new
         return names, units
 
-    def with_keys(self) -> set[ir.Unit]:
-        return {unit for unit, code in self._code.items() if _KEY.search(code.lower())}
+    @cached_property
+    def names(self) -> set[str]:
+        return self.closure(set())[0]
 
-    def covers(self, module: Module, node: ir.Node | ir.Unit) -> bool:
+    def handing_on_keys(self) -> set[ir.Unit]:
+        """The units whose bodies pass on something named like a key."""
+        return {u for u, code in self._code.items() if _HANDS_ON_KEY.search(code.lower(), code.find(":\n") + 1)}
+
+    def covers(self, node: ir.Node | ir.Unit) -> bool:
         """Whether a stretch of the module mentions randomness, or a name of the module that does."""
         if node.start not in self._known:
-            code = module.code(node)
-            direct = _RANDOMNESS.search(code.lower())
-            self._known[node.start] = bool(direct or (self.names and not self.names.isdisjoint(WORD.findall(code))))
+            code = self.module.code(node)
+            self._known[node.start] = self._is_random(code) or _mentions(code, self.names)
         return self._known[node.start]
+
+
+def _mentions(code: str, names: set[str]) -> bool:
+    if len(names) < 40 and not any(name in code for name in names):
+        return False
+    return not names.isdisjoint(WORD.findall(code))
 
 
 _RELEVANCE: WeakKeyDictionary[Module, Relevance] = WeakKeyDictionary()
@@ -85,16 +119,16 @@ def relevance(module: Module) -> Relevance:
 
 
 def imported_names(project: Project) -> set[str]:
-    """The words by which the checked file reaches relevant code in other modules."""
+    """The words by which the checked file calls functions of other modules that mention randomness."""
     module, names = project.module, set()
-    for alias in relevance(module).imports:
+    for alias in (alias for unit in module.units if unit.kind == "import" for alias in module.aliases(unit)):
         if alias.name == "*":
             if target := project.resolve(module, alias.target.removesuffix("*").removesuffix(".") or "."):
-                names |= relevance(target[0]).names
+                names |= set(filter(relevance(target[0]).exports, target[0].binders))
         elif target := project.resolve(module, alias.target):
             owner, name = target
             if name:
-                names |= {alias.name} if name in relevance(owner).names else set()
+                names |= {alias.name} if relevance(owner).exports(name) else set()
                 continue
             for path in set(re.findall(rf"{re.escape(alias.name)}((?:\.\w+)+)", module.masked)):
                 names |= _reached(project, owner, path.split(".")[1:])
@@ -108,5 +142,5 @@ def _reached(project: Project, module: Module, path: list[str]) -> set[str]:
             break
         module, name = target
         if name:
-            return {part} if name in relevance(module).names else set()
+            return {part} if relevance(module).exports(name) else set()
     return set()

@@ -8,7 +8,7 @@ from keylint.flow.values import Bound, Class, Closure, Partial, Transformed, Val
 from keylint.knowledge.entry import Effect
 from keylint.syntax import ir
 
-BASE_BUDGET = 3_000
+BASE_BUDGET = 500
 """How many calls a unit may evaluate before its callees are no longer followed, besides one a character."""
 
 

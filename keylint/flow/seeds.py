@@ -62,7 +62,7 @@ def _check_mixing(run: Run, site: Site, seed: Value, parts: list[Value]) -> None
     mixes = [p for p in parts if isinstance(p, Computed) and p.operator in _MIXING and p.module is run.module]
     bases = [leaf for leaf in leaves if not isinstance(leaf, Counter) and (leaf.name or not leaf.fixed)]
     # A sweep has no base seed to collide on, and neither has a seed from the clock or from entropy.
-    nearby = mixes and bases and not seed.fixed and not any(map(_source, leaves))
+    nearby = mixes and bases and not seed.fixed and not any(map(_source, leaves)) and not _is_strided(seed)
     if process is None and not nearby:
         return
     if isinstance(process, Symbol) and process.site and process.site.frame.module is not run.module and not mixes:
@@ -79,6 +79,16 @@ def _check_mixing(run: Run, site: Site, seed: Value, parts: list[Value]) -> None
     )
 
 
+def _is_strided(seed: Value) -> bool:
+    """`seed * n + c` with constants and `c < n` gives each seed its own keys."""
+    if not isinstance(seed, Computed) or seed.operator != "+":
+        return False
+    for product, offset in (seed.operands, seed.operands[::-1]):
+        if isinstance(product, Computed) and product.operator == "*" and offset.fixed:
+            return any(factor.fixed and 0 <= (offset.number or 0) < (factor.number or 0) for factor in product.operands)
+    return False
+
+
 def _base_and_index(run: Run, site: Site, seed: Value, process: Value | None) -> tuple[Spot, Spot] | None:
     """For `key(a + b)` written out, in which exactly one side is plainly the index, the two sides."""
     if site is not run.site or not isinstance(seed, Computed) or seed.operator != "+":
@@ -90,7 +100,10 @@ def _base_and_index(run: Run, site: Site, seed: Value, process: Value | None) ->
 
     def is_index(value: Value) -> bool:
         literal = isinstance(value, Constant) and not value.name and isinstance(value.number, int) and value.number > 0
-        return value is process if process else literal or (isinstance(value, Counter) and (value.number or 0) >= 0)
+        counts = literal or (isinstance(value, Counter) and (value.number or 0) >= 0)
+        named = [isinstance(side, Symbol | Member) and "seed" in side.name.lower() for side in seed.operands]
+        beside_seed = isinstance(value, Symbol | Member) and named.count(True) == 1 and "seed" not in value.name.lower()
+        return value is process if process else counts or beside_seed
 
     for base, index in ((0, 1), (1, 0)):
         plain = isinstance(seed.operands[base], Symbol | Member | Constant | Choice)

@@ -25,6 +25,7 @@ from keylint.flow.values import (
     Symbol,
     Transformed,
     Value,
+    is_opaque,
     new_identity,
     origins_of,
     taint_of,
@@ -35,6 +36,8 @@ from keylint.syntax.module import Module
 from keylint.syntax.project import Project
 
 MAX_OPTIONS = 12
+MAX_RAISES = 64
+MAX_JOINT_RAISES = 8
 PROCESS_BIT = 1
 
 
@@ -79,7 +82,8 @@ class Run:
         self.destinations, self.usage = destinations, usage
         self.trail, self.guards = Trail(), Guards()
         self.guard: Guard = ALWAYS
-        self.raised: Guard = NEVER
+        self.raised: list[Guard] = []
+        """The paths that end in an exception."""
         self.sampled: Guard = ALWAYS
         """The conditions on loop counters as the sample numbers decide them."""
         self.module_frames: dict[Module, Frame] = {}
@@ -164,6 +168,8 @@ class Run:
     def choose(self, options: list[tuple[Guard, Value]]) -> Value:
         if len(options) == 1:
             return options[0][1]
+        if all(is_opaque(value) for _, value in options):
+            return self.fresh(*(value for _, value in options))
         merged: dict[Value, Guard] = {}
         for guard, value in options:
             for inner_guard, inner in value.options if isinstance(value, Choice) else [(ALWAYS, value)]:
@@ -196,15 +202,18 @@ class Run:
         if not isinstance(value, Choice):
             return operation(value)
         outer, results = self.guard, []
-        for self.guard, option in self.options(value):
-            results.append((self.guard, operation(option)))
+        for guard, option in self.options(value):
+            self.guard = guard
+            results.append((guard, operation(option)))
         self.guard = outer
         return self.choose(results)
 
     def overwrite(self, old: Value | None, new: Value, live: Guard) -> Value:
         """What a variable holds after a write on the current path, given the paths that can still read it."""
-        if old is None or self.guard == live:
+        if old is None or old is new or self.guard == live:
             return new
+        if is_opaque(new) and is_opaque(old):
+            return self.fresh(old, new)
         others = self.guards.without(live, self.guard)
         return self.choose([(self.guard, new), (others, old)]) if others else new
 
@@ -236,20 +245,32 @@ class Run:
     @contextmanager
     def aside(self, frame: Frame) -> Iterator[None]:
         """Work out a value that was made elsewhere, such as a global, without recording how."""
-        outer = self.frame, self.guard, self.raised, self.site, self.passes, self.region_bits, self.subject
+        raised = len(self.raised)
+        outer = self.frame, self.guard, self.site, self.passes, self.region_bits, self.subject
         self.frame, self.guard, self.site, self.passes, self.region_bits = frame, ALWAYS, None, (), 0
         self.muted += 1
         try:
             yield
         finally:
             self.muted -= 1
-            self.frame, self.guard, self.raised, self.site, self.passes, self.region_bits, self.subject = outer
+            del self.raised[raised:]
+            self.frame, self.guard, self.site, self.passes, self.region_bits, self.subject = outer
 
     @property
     def trace(self) -> Region | None:
         """The innermost transform around the current code."""
         return next((p.region for p in reversed(self.passes) if p.region.is_traced), None)
 
+    def survives(self, path: Guard) -> bool:
+        """Whether the path can be taken without an exception being raised."""
+        remaining = path
+        for number, raised in enumerate(self.raised[:MAX_RAISES]):
+            # Exceptions are subtracted together only while that stays cheap.
+            remaining = self.guards.without(remaining if number < MAX_JOINT_RAISES else path, raised)
+            if not remaining:
+                return False
+        return bool(path)
+
     def note(self, fact: Fact) -> None:
-        if not self.muted and fact.spot.module is self.module and self.guards.without(self.guard, self.raised):
+        if not self.muted and fact.spot.module is self.module and self.survives(self.guard):
             self.trail.facts.append(fact)

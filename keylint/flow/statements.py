@@ -124,8 +124,8 @@ def _simple(run: Run, node: ir.Simple) -> None:
             frame.continues, run.guard = run.guards.either(frame.continues, run.guard), NEVER
         case "raise":
             # The path goes on, marked: narrowing every later guard by every check of an argument would cost more.
-            if (raised := run.guards.either(run.raised, run.guard)) != ALWAYS:
-                run.raised = raised
+            if run.guard != ALWAYS and run.frame.module is run.module:
+                run.raised.append(run.guard)
         case _:
             # An assertion's message is evaluated only as the program fails.
             expressions.evaluate(run, node.operands[0])
@@ -153,11 +153,11 @@ def _if(run: Run, node: ir.If) -> None:
 
 def _try(run: Run, node: ir.Try) -> None:
     """A handler is taken to run in place of the body: a retry with the same key is what its author means."""
-    raised = run.raised
+    raised = len(run.raised)
     handlers = [ir.Branch(h.start, h.end, None, h.captures, h.body) for h in node.handlers]
     _if(run, ir.If(node.start, node.end, None, handlers, node.body))
     if not all(isinstance(h.body[-1], ir.Simple) and h.body[-1].keyword == "raise" for h in handlers if h.body):
-        run.raised = raised
+        del run.raised[raised:]
     execute_block(run, node.final)
 
 
@@ -169,11 +169,11 @@ def _with(run: Run, node: ir.With) -> None:
             assign(run, target, entered)
     if any("raises" in ir.last_name(item.value).lower() for item in node.items if item.value):
         # The block is expected to fail, so nothing that it does has a later effect.
-        outer, raised = run.guard, run.raised
+        outer = run.guard
         run.guard = run.guards.both(outer, run.guards.unknown())
-        failing = run.guard
+        run.raised.append(run.guard)
         execute_block(run, node.body)
-        run.guard, run.raised = outer, run.guards.either(raised, failing)
+        run.guard = outer
     else:
         execute_block(run, node.body)
 

@@ -78,6 +78,9 @@ class Region:
     bit: int = 0
     threads_state: bool = False
     inputs: list[Value] = field(default_factory=list)
+    carries: list[Value] = field(default_factory=list)
+    size: int | None = None
+    maps_only_parameters: bool = False
     transform: Transformed | None = None
     returned: Spot | None = None
     """Where the body of a `lax` loop returns its carry."""

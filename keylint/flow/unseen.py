@@ -3,7 +3,7 @@
 from keylint.flow import calls, definitions, keys, objects, scopes
 from keylint.flow.destinations import Hazard
 from keylint.flow.state import Run
-from keylint.flow.trail import Action, Arguments, Given, Use
+from keylint.flow.trail import Action, Arguments, Given, RegionKind, Use
 from keylint.flow.values import (
     Choice,
     Class,
@@ -13,9 +13,11 @@ from keylint.flow.values import (
     Symbol,
     Value,
     contents,
+    lineage,
     matters,
     origins_of,
     text_of,
+    within,
 )
 from keylint.knowledge import conventions
 from keylint.syntax import ir
@@ -42,14 +44,28 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
     for use in uses:
         use.callee, use.receiver = name, receiver
     keys.attach(run, result, uses)
-    if conventions.is_class_name(name) or (name == "create" and is_method):
+    if (
+        conventions.is_class_name(name)
+        or callee.library == "collections.namedtuple()"
+        or (name == "create" and is_method)
+    ):
         return _construct(run, result, arguments, uses)
     run.destinations.leave(run.frame, node, *(g.value for g in arguments.all() if not _is_streams(name, g, arguments)))
     if receiver is not None and not any(use.key.looks_like_key() for use in uses):
         objects.unsettle(receiver)
+    if name == "apply" and arguments.positional:
+        _note_parameters(run, arguments.positional[0].value)
     if name in ("apply", "init") and receiver is not None and run.trace:
         _run_module(run, receiver, arguments, node)
     return result
+
+
+def _note_parameters(run: Run, variables: Value) -> None:
+    """`variables` go to a model's `apply`: mark each `vmap` that maps over them and nothing else."""
+    for region in (p.region for p in run.passes if p.region.kind is RegionKind.LANES):
+        mapped = [value for value in region.inputs if value.taint & region.bit]
+        if len(mapped) == 1 and any(mapped[0] in lineage(inner) for inner in within(variables, 1)):
+            region.maps_only_parameters = True
 
 
 def _only_inspects(run: Run, callee: Value, name: str, arguments: Arguments, node: ir.Node) -> bool:

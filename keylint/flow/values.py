@@ -317,6 +317,14 @@ def matters(value: Value) -> bool:
     return any(inner.looks_like_key() for inner in within(value, 2))
 
 
+def is_opaque(value: Value) -> bool:
+    """Whether nothing would be lost by forgetting which value this is, where paths join."""
+    if isinstance(value, Computed):
+        return value.operator in ("+", "-", "*", "/", "@", "format") and value.number is None
+    plain = type(value) is Symbol and not value.source and not value.fields and value.cls is None
+    return plain and not value.looks_like_key() and not value.origins and "random" not in value.library
+
+
 def is_none(value: Value) -> bool:
     return isinstance(value, Constant) and value.value is None
 

@@ -32,4 +32,4 @@ def is_class_name(name: str) -> bool:
 
 
 def is_test_name(name: str) -> bool:
-    return name.startswith(("test", "setUp"))
+    return name.lstrip("_").startswith(("test", "setUp"))

@@ -81,6 +81,8 @@ def _remove_imports(imports: Imports, mentions: list[Reference], fixes: dict[Ref
 def _is_left_unused(
     imports: Imports, statement: ir.Import, name: str, group: list[Reference], fixes: dict[Reference, set[Change]]
 ) -> bool:
+    if imports.module.source.hides(name):
+        return False
     if not all(mention in fixes for mention in group) or imports.is_exported(name, statement):
         return False
     if any(change.text.startswith(name + ".") for edits in fixes.values() for change in edits):

@@ -13,6 +13,7 @@ class Layout:
 
     def __init__(self) -> None:
         self._roots: dict[str, list[str]] = {}
+        self._contents: dict[tuple[str, tuple[str, ...]], bool] = {}
         self._stems: dict[tuple[str, str], str | None] = {}
 
     def start(self, importer: Path, dotted: str) -> tuple[str, list[str]] | None:
@@ -41,9 +42,16 @@ class Layout:
     def _roots_of(self, folder: str) -> list[str]:
         """The folders from which absolute imports in `folder` may start."""
         if folder not in self._roots:
-            ancestors = [Path(folder), *Path(folder).parents]
-            roots = [next((a for a in ancestors if not os.path.exists(a / "__init__.py")), ancestors[-1])]
-            if top := next((a for a in ancestors if any(os.path.exists(a / m) for m in ROOT_MARKERS)), None):
-                roots += [top, top / "src"]
-            self._roots[folder] = [str(root) for root in dict.fromkeys(roots)]
+            ancestors = [folder]
+            while (parent := os.path.dirname(ancestors[-1])) != ancestors[-1]:
+                ancestors.append(parent)
+            roots = [next((a for a in ancestors if not self._holds(a, "__init__.py")), ancestors[-1])]
+            if top := next((a for a in ancestors if self._holds(a, *ROOT_MARKERS)), None):
+                roots += [top, os.path.join(top, "src")]
+            self._roots[folder] = list(dict.fromkeys(roots))
         return self._roots[folder]
+
+    def _holds(self, folder: str, *names: str) -> bool:
+        if (folder, names) not in self._contents:
+            self._contents[folder, names] = any(os.access(os.path.join(folder, name), os.F_OK) for name in names)
+        return self._contents[folder, names]

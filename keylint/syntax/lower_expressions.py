@@ -82,6 +82,8 @@ class ExpressionLowering:
         start, literal = self.take(node.value), node.value
         if literal[0] in "'\"" and "\\" not in literal:
             return ir.Constant(start, self.position, literal.strip(literal[0]))
+        if literal.isdecimal() and len(literal) < 20:
+            return ir.Constant(start, self.position, int(literal))
         with warnings.catch_warnings(action="ignore"):
             try:
                 return ir.Constant(start, self.position, ast.literal_eval(literal))

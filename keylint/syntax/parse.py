@@ -41,7 +41,7 @@ def parse_piece(text: str, masked: str, start: int, end: int, members: list[ir.U
     if members is not None:
         piece += f"\n{indentation} pass\n"
     try:
-        body = libcst.parse_module("if 1:\n" + piece if indentation else piece).body
+        body = _parse("if 1:\n" + piece if indentation else piece).body
     except Exception as error:
         raise PieceError from error
     statements = libcst.ensure_type(body[0], libcst.If).body.body if indentation else body
@@ -51,6 +51,18 @@ def parse_piece(text: str, masked: str, start: int, end: int, members: list[ir.U
     header = lowering.class_header(libcst.ensure_type(statements[0], libcst.ClassDef))
     header.members, header.end = members, members[-1].end
     return [header]
+
+
+def _parse(text: str) -> "libcst.Module":
+    """Parse without the check that each node makes of itself, which guards trees built by hand and doubles the cost."""
+    import libcst
+
+    validate = libcst.CSTNode.__post_init__
+    libcst.CSTNode.__post_init__ = lambda self: None  # type: ignore[method-assign]
+    try:
+        return libcst.parse_module(text)
+    finally:
+        libcst.CSTNode.__post_init__ = validate  # type: ignore[method-assign]
 
 
 def _tree(text: str, masked: str) -> "libcst.Module":
