@@ -88,8 +88,11 @@ PROGRAMS = {
         class Pair(NamedTuple):
             left: jax.Array
             tag: int = 9
+        class Abstract:
+            def __init__(self):
+                raise TypeError
         @dataclasses.dataclass(frozen=True)
-        class State:
+        class State(Abstract):
             pair: Pair
             keys: list = dataclasses.field(default_factory=list)
             def __post_init__(self):
@@ -225,8 +228,8 @@ def test_same_keys_as_jax(name, tmp_path):
 
 
 def test_every_sampler_of_jax_is_recorded():
-    others = {"PRNGKey", "clone", "fold_in", "key", "key_data", "key_dtype", "key_impl", "split", "wrap_key_data"}
-    functions = {name for name, value in vars(jax.random).items() if callable(value) and not name.startswith("_")}
+    others = {"clone", "fold_in", "key", "key_data", "key_dtype", "key_impl", "split", "wrap_key_data"}
+    functions = {name for name, value in vars(jax.random).items() if callable(value) and name[0].islower()}
     assert functions - others <= set(SAMPLERS.split())
 
 

@@ -86,6 +86,7 @@ def _call_function(run: Run, function: Function, args: list[Value], kwargs: dict
         reason = str(error)
     except Raised as error:
         # A condition that a stand-in could not meet is no reason to lose the path to the sites.
+        error.certain &= not scope.branched and error.name != "NotImplementedError"
         if has_site or run.trying or error.certain:
             raise
         reason = f"it raises {error.name}"
@@ -169,8 +170,8 @@ def _construct(run: Run, cls: Class, args: list[Value], kwargs: dict[str, Value]
     is_open = any(not name.startswith(_INERT_BASES) for name in cls.unseen_bases)
     if is_open:
         instance.rest = StandIn(run.fresh(cls.name).token, cls.name, guessed=True)
-    if initialiser := special_method(run, instance, "__init__"):
-        call(run, initialiser, args, kwargs)
+    if cls.has_initialiser(run):
+        call(run, special_method(run, instance, "__init__"), args, kwargs)
         return instance
     if is_open and not cls.all_fields:
         instance.rest = call_unseen(run, cls, args, kwargs)

@@ -45,7 +45,12 @@ def define_class(run: Run, node: ast.ClassDef, scope: Scope) -> Class:
         and isinstance(statement.target, ast.Name)
         and not _is_class_variable(statement.annotation)
     }
-    cls = Class(node.name, tuple(evaluate(run, base, scope) for base in node.bases), fields=fields)
+    cls = Class(
+        node.name,
+        tuple(evaluate(run, base, scope) for base in node.bases),
+        fields=fields,
+        decorated=bool(node.decorator_list),
+    )
     cls.scope = LazyScope(scope.file, node, scope.for_closures, owner=cls)
     return cls
 

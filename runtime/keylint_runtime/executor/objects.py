@@ -68,6 +68,7 @@ class Class:
     bases: tuple[Value, ...] = ()
     scope: Scope | None = None
     fields: dict[str, ast.expr | None] = field(default_factory=dict)
+    decorated: bool = False
 
     @cached_property
     def order(self) -> list["Class"]:
@@ -86,6 +87,15 @@ class Class:
     @cached_property
     def is_tuple(self) -> bool:
         return any(name.endswith("NamedTuple") for name in self.unseen_bases)
+
+    def has_initialiser(self, run: Run) -> bool:
+        """False for a record. A decorator makes one of a class with fields, in place of any inherited `__init__`."""
+        for cls in self.order:
+            if cls.scope and cls.scope.get(run, "__init__") is not MISSING:
+                return True
+            if cls.decorated and cls.fields:
+                break
+        return False
 
     def find(self, run: Run, name: str, after: "Class | None" = None) -> Value:
         for cls in self.order[self.order.index(after) + 1 if after in self.order else 0 :]:

@@ -35,20 +35,20 @@ def judge(run: Run) -> Evidence:
     return Evidence(clean=f"{site_line(run, claim.primary)} never ran together with the finding's other use")
 
 
-def _peers(run: Run, found: list[Use]) -> list[Site]:
-    """The related sites that use a key in the primary site's own function, on another row."""
+def _neighbours(run: Run) -> list[Site]:
+    """The related sites in the primary site's own function, on another row."""
     primary = run.claim.primary
     file = run.project.files[primary.path]
     assert file
     home = entries_around(file, primary.row)[0]
-    others = [use.event.path for use in found if not touches(use.event.path, primary)]
-    return [
-        site
-        for site in run.claim.related
-        if site.path == primary.path
-        and entries_around(file, site.row)[0] == home
-        and any(step.kind == "site" and step.touches(site) for path in others for step in path)
-    ]
+    others = [site for site in run.claim.related if site.path == primary.path and site.row != primary.row]
+    return [site for site in others if entries_around(file, site.row)[0] == home]
+
+
+def _peers(run: Run, found: list[Use]) -> list[Site]:
+    """The neighbours that use a key."""
+    steps = [step for use in found if not touches(use.event.path, run.claim.primary) for step in use.event.path]
+    return [site for site in _neighbours(run) if any(step.kind == "site" and step.touches(site) for step in steps)]
 
 
 def _counts(run: Run, peers: list[Site], first: Use, second: Use) -> bool:
@@ -103,11 +103,15 @@ def _same_site_counts(run: Run, peers: list[Site], first: Event, second: Event, 
     """Both uses lie at or under the primary site, so they may be a callee's own fault and not the claim's."""
     claim, repeated = run.claim, repeats(first.path, second.path)
     tails = first.path[depth:], second.path[depth:]
-    named_loop = repeated is not None and _is_named(run, repeated, first.path[:depth])
+    named_loop = repeated is not None and _is_named(repeated, first.path[:depth], claim.sites)
     if all(touches(tuple(s for s in tail if s.kind == "site"), claim.primary) for tail in tails):
         if repeated:
-            return touches((repeated,), *claim.related) or not peers or claim.code in _REPEATING
-        return not peers or any(site.row == claim.primary.row for site in claim.related)
+            return (
+                claim.code in _REPEATING
+                or _is_named(repeated, first.path[:depth], claim.related)
+                or not _neighbours(run)
+            )
+        return not _neighbours(run) or any(site.row == claim.primary.row for site in claim.related)
     # Each lane may split one key and go on to fold its own index in.
     if repeated and "split" in (first.kind, second.kind) and not touches(first.path[-1:], *claim.related):
         return False
@@ -116,6 +120,6 @@ def _same_site_counts(run: Run, peers: list[Site], first: Event, second: Event, 
     return (named_loop or (both_named and claim.code not in _REPEATING)) and (not peers or claim.code in _REPEATING)
 
 
-def _is_named(run: Run, loop: Step, before: Path) -> bool:
-    """Whether the claim names a loop, or a transform where it is made or where it is called."""
-    return touches((loop, *(before[-1:] if loop.kind in TRACED else ())), *run.claim.sites)
+def _is_named(loop: Step, before: Path, sites: tuple[Site, ...]) -> bool:
+    """Whether one of the sites is a loop, or a transform where it is made or where it is called."""
+    return touches((loop, *(before[-1:] if loop.kind in TRACED else ())), *sites)
