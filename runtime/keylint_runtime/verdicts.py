@@ -11,7 +11,7 @@ from keylint_runtime.executor.choices import Choices
 from keylint_runtime.executor.errors import Halt, NotRun, Raised
 from keylint_runtime.executor.project import File, Project
 from keylint_runtime.executor.run import Run, Scenario
-from keylint_runtime.judges import repeats, representation, reuse, seeds
+from keylint_runtime.judges import repeats, representation, reuse, seeds, words
 from keylint_runtime.judges.evidence import Evidence
 from keylint_runtime.models.foreign import INTERPRETER
 
@@ -25,9 +25,9 @@ _MAX_CHECKPOINTS = 12
 
 _WITHIN_A_CALL = Scenario(follows_keys=False)
 RULES: dict[str, tuple[Scenario, Callable[[Run], Evidence]]] = {
-    **dict.fromkeys(("KEY101", "KEY102", "KEY103", "KEY105"), (_WITHIN_A_CALL, reuse.judge)),
-    # A stale carry may be used again anywhere in the body, and KEY106 may be any fault of this group.
-    **dict.fromkeys(("KEY104", "KEY106"), (Scenario(), reuse.judge)),
+    **dict.fromkeys(("KEY101", "KEY102"), (_WITHIN_A_CALL, reuse.judge)),
+    # What a repeated split leads to, or a stale carry is used for, may lie past the sites.
+    **dict.fromkeys(("KEY103", "KEY104", "KEY105", "KEY106"), (Scenario(), reuse.judge)),
     "KEY107": (replace(_WITHIN_A_CALL, small_counter=True), reuse.judge),
     "KEY108": (replace(_WITHIN_A_CALL, escapes=True), reuse.judge),
     "KEY109": (Scenario(twice=True), repeats.judge_use),
@@ -39,8 +39,8 @@ RULES: dict[str, tuple[Scenario, Callable[[Run], Evidence]]] = {
     "KEY302": (Scenario(symbolic_integers=True), seeds.judge_arithmetic),
     "KEY303": (Scenario(), seeds.judge_range),
     "KEY304": (Scenario(two_processes=True), seeds.judge_global),
-    "KEY402": (Scenario(), representation.judge_arithmetic),
-    "KEY403": (Scenario(), representation.judge_buffer),
+    "KEY402": (Scenario(), words.judge_arithmetic),
+    "KEY403": (Scenario(), words.judge_buffer),
     "KEY404": (Scenario(), representation.judge_array),
     "KEY405": (Scenario(), representation.judge_wrap),
     "KEY407": (Scenario(), representation.judge_conversion),

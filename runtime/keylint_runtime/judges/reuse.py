@@ -1,11 +1,13 @@
 """KEY101 to KEY108: one key reaches two uses within a call."""
 
+from collections import Counter
 from functools import partial
 
 from keylint_runtime.claims import Site
 from keylint_runtime.entries import entries_around
 from keylint_runtime.executor.events import TRACED, Event, Path, Step, parting, repeats, touches
 from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.values import KeyValue
 from keylint_runtime.judges.evidence import Evidence
 from keylint_runtime.judges.uses import Use, judge_pairs, uses
 from keylint_runtime.judges.witness import path_line, site_line
@@ -22,6 +24,8 @@ def judge(run: Run) -> Evidence:
         kinds += ["seed", "fold"]
     # A stale carry is used again wherever the next pass first uses it.
     found = uses(run, lambda e: e.kind in kinds and (claim.code == "KEY104" or touches(e.path, *claim.sites)))
+    if claim.code in (*_REPEATING, "KEY106"):
+        found = _past_harmless_splits(run, found)
     primary = [use for use in found if touches(use.event.path, claim.primary)]
     if evidence := judge_pairs(run, found, partial(_counts, run, _peers(run, found))):
         return evidence
@@ -33,6 +37,23 @@ def judge(run: Run) -> Evidence:
             where = path_line(run, other.event.path)
             return Evidence(doubt=f"the key is also used on {where}, which the finding does not name")
     return Evidence(clean=f"{site_line(run, claim.primary)} never ran together with the finding's other use")
+
+
+def _past_harmless_splits(run: Run, found: list[Use]) -> list[Use]:
+    """A split may repeat if each pass or lane then folds something of its own in. Its draws' keys stand for it."""
+    draws: dict[KeyValue, list[Use]] = {}
+    for draw in uses(run, lambda event: event.kind in ("draw", "handoff")):
+        ancestor = draw.key.parent
+        while ancestor:
+            draws.setdefault(ancestor, []).append(draw)
+            ancestor = ancestor.parent
+    splits, judged = Counter(use.key for use in found if use.event.kind == "split"), []
+    for use in found:
+        later = draws.get(use.key, []) if use.event.kind == "split" and splits[use.key] > 1 else []
+        own = next((draw for draw in later if draw.event.path[: len(use.event.path) - 1] == use.event.path[:-1]), None)
+        is_harmless = len({draw.key for draw in later}) == len(later)
+        judged.append(Use(use.event, own.key) if own and is_harmless else use)
+    return judged
 
 
 def _neighbours(run: Run) -> list[Site]:

@@ -7,13 +7,14 @@ from itertools import combinations
 
 from keylint_runtime import prng
 from keylint_runtime.entries import PROCESS_PARAMETER
-from keylint_runtime.executor.events import Event, touches
+from keylint_runtime.executor.events import Event, EventKind, touches
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.values import KeyValue, StandIn, Value
 from keylint_runtime.judges.evidence import Evidence
 from keylint_runtime.judges.formulas import operators, solve, sources, spell
+from keylint_runtime.judges.primary import primary_events, primary_line
 from keylint_runtime.judges.uses import uses
-from keylint_runtime.judges.witness import Script, conditional, path_line, site_line
+from keylint_runtime.judges.witness import Script, conditional, path_line
 from keylint_runtime.models.keys import seeded
 
 Assignment = dict[str, float]
@@ -21,8 +22,8 @@ Assignment = dict[str, float]
 _HARMLESS = {operator.mod, operator.and_, int}
 
 
-def _at_primary(run: Run, *kinds: str) -> list[Event]:
-    events = [event for event in run.events if event.kind in kinds and touches(event.path, run.claim.primary)]
+def _at_primary(run: Run, *kinds: EventKind) -> list[Event]:
+    events = primary_events(run, *kinds)
     return [event for event in events if event.path[-1].touches(run.claim.primary)] or events
 
 
@@ -32,7 +33,7 @@ def _key_for(run: Run, event: Event, seed: float | None) -> KeyValue | None:
 
 
 def judge_arithmetic(run: Run) -> Evidence:
-    events, where = _at_primary(run, "seed"), site_line(run, run.claim.primary)
+    events, where = _at_primary(run, "seed"), primary_line(run)
     for event in events[:8]:
         if evidence := _two_pairs(run, event) or _bare_process(run, event) or _offset(run, event):
             return evidence
@@ -83,7 +84,7 @@ def _two_pairs(run: Run, event: Event) -> Evidence | None:
             for assignment, key in zip(pair, keys, strict=True):
                 assert key
                 script.check_words(key.recipe, key.key, f"{script.primary()}, with {spell(assignment)}")
-            where = site_line(run, run.claim.primary)
+            where = primary_line(run)
             return script.confirmed(f"{where} made key {keys[0]} both with {spell(pair[0])} and with {spell(pair[1])}")
     return None
 
@@ -100,7 +101,7 @@ def _bare_process(run: Run, event: Event) -> Evidence | None:
     script = Script(run)
     script.add("for experiment_seed in (0, 1):")
     script.add(f"    assert jax.random.key_data({key.recipe}).tolist() == {list(key.key.words)}", script.primary())
-    where = site_line(run, run.claim.primary)
+    where = primary_line(run)
     return script.confirmed(f"with {spell(assignment)}, {where} made key {key} whatever the experiment's seed")
 
 
@@ -109,7 +110,7 @@ def _offset(run: Run, event: Event) -> Evidence | None:
     named = sources(event.details)
     if len(named) != 1 or operators(event.details) <= _HARMLESS:
         return None
-    (name,), start, where = named, _start(named), site_line(run, run.claim.primary)
+    (name,), start, where = named, _start(named), primary_line(run)
     seed = solve(event.details, start)
     key = _key_for(run, event, seed)
     if key is None or seed is None or not operators(event.details) & {operator.add, operator.sub, operator.xor}:
@@ -136,7 +137,7 @@ def _source_names(seed: Value, source: StandIn) -> set[str]:
 
 
 def judge_range(run: Run) -> Evidence:
-    events, where, certain = _at_primary(run, "seed", "fold"), site_line(run, run.claim.primary), True
+    events, where, certain = _at_primary(run, "seed", "fold"), primary_line(run), True
     for event in events:
         named = sources(event.details)
         unknown = [name for name, source in named.items() if source.number is None and source.typical is None]
@@ -185,7 +186,7 @@ def _bad_data(run: Run, event: Event, data: float, given: str) -> Evidence | Non
 
 def judge_global(run: Run) -> Evidence:
     found = uses(run, lambda event: event.kind == "global" and touches(event.path, *run.claim.sites))
-    where = site_line(run, run.claim.primary)
+    where = primary_line(run)
     first, second = ([use for use in found if use.event.path[0].index == process] for process in (0, 1))
     for one, other in zip(first, second, strict=False):
         if one.key != other.key:
