@@ -64,7 +64,11 @@ class _Analysis:
             if root[0] is not None and is_test_name(root[0].name):
                 found = [(dataclasses.replace(fact, in_test=True), function) for fact, function in found]
             conditional += found
-        facts.found = [fact for fact, function in conditional if function is None or not self._excuses(fact, function)]
+        kept = [fact for fact, function in conditional if function is None or not self._excuses(fact, function)]
+        # A private function is to blame after all where its caller hands the used key on.
+        handed_on = {token for fact in kept if isinstance(fact, Escape) for token in fact.needs - fact.claims}
+        blamed = [fact for fact, _ in conditional if isinstance(fact, Escape) and not handed_on.isdisjoint(fact.claims)]
+        facts.found = kept + blamed
         return facts
 
     def _excuses(self, fact: Fact, function: ir.Function) -> bool:

@@ -33,6 +33,7 @@ def stack(run: Run, parts: Value, arguments: Arguments, node: ir.Node) -> Value:
     if parts.exact and len(parts.items) > 1 and len(set(parts.items)) == 1 and parts.items[0].looks_like_key():
         return sequences.repeated(run, parts.items[0], False)
     stacked = run.blend(*parts.items)
+    stacked.stacked = parts.items
     stacked.rank = None if stacked.rank is None else stacked.rank + 1
     return stacked
 
@@ -55,7 +56,12 @@ def repeat(run: Run, item: Value, arguments: Arguments, node: ir.Node) -> Value:
 def select(run: Run, arguments: Arguments, node: ir.Node) -> Value:
     """`where` or `select`: both alternatives were computed, and one is kept."""
     condition, *alternatives = arguments.values()
-    if len(alternatives) == 2:
+    if isinstance(condition, Record) and alternatives and isinstance(alternatives[0], Record):
+        alternatives = [*alternatives[0].items, *alternatives[1:]]  # `jnp.select` takes lists
+        operators.pick(run, alternatives, run.fresh(), node)
+    elif len(alternatives) > 2:
+        operators.pick(run, alternatives, condition, node)
+    elif len(alternatives) == 2:
         first, second = alternatives
         operators.mask(run, first, condition, True, second)
         operators.mask(run, second, condition, False, first)

@@ -26,6 +26,7 @@ _PURE = "int float bool str repr abs round min max sum hash id type callable isi
 PURE = frozenset(_PURE.split())
 NAMES = frozenset(dir(builtins))
 _ADDERS = frozenset({"append", "appendleft", "add", "insert", "extend", "put"})
+MAX_UPDATED = 3
 _TAKERS = frozenset({"pop", "popleft"})
 
 
@@ -202,6 +203,10 @@ def call_method(run: Run, receiver: Value, name: str, arguments: Arguments, node
         if isinstance(receiver, Record):
             receiver.exact = False
         return item
+    if name == "update" and not isinstance(receiver, Record) and len(arguments.all()) > 0 and _are_entries(arguments):
+        for step, value in (_dict(run, first, arguments).fields or {}).values():
+            objects.store(run, receiver, step, value, node)
+        return receiver
     if name == "items" and first is None and not isinstance(receiver, Record):
         labels = run.fresh(receiver)
         labels.not_key = True
@@ -209,6 +214,12 @@ def call_method(run: Run, receiver: Value, name: str, arguments: Arguments, node
     if isinstance(receiver, Record) and receiver.kind == "dict":
         return _dict_method(run, receiver, name, arguments, node)
     return None
+
+
+def _are_entries(arguments: Arguments) -> bool:
+    """Whether these are arguments for `dict.update`, and not for an optimiser's or an agent's."""
+    dicts = [isinstance(value, Record) and value.kind == "dict" for value, _ in arguments.positional]
+    return dicts == [True] or (not dicts and len(arguments.keywords) <= MAX_UPDATED)
 
 
 def _dict_method(run: Run, mapping: Record, name: str, arguments: Arguments, node: ir.Node) -> Value:

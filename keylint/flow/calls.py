@@ -52,7 +52,8 @@ def call(run: Run, callee: Value, arguments: Arguments, *, insist: bool = False)
         case Partial():
             if not any(map(matters, callee.bound.values())):
                 return call(run, callee.target, callee.bound.then(arguments), insist=insist)
-            with run.at(callee.site.node, callee.bound, callee.site.frame):
+            with run.at(callee.site.node, callee.bound, callee.site.frame) as site:
+                site.bound_to = callee.name
                 return call(run, callee.target, callee.bound.then(arguments), insist=insist)
         case Transformed():
             return transforms.apply(run, callee, arguments)

@@ -107,7 +107,7 @@ def _judge(run: Run, first: Use, second: Use, subkeys: Subkeys) -> Reuse | Dupli
         return None
     if loop and first.action is second.action is Action.SPLIT and subkeys.are_refolded(second):
         return None
-    if loop and loop.kind is RegionKind.LEAVES and second.entry and second.entry.keeps_order:
+    if loop and (loop.kind is RegionKind.LEAVES or loop.over_leaves) and second.entry and second.entry.keeps_order:
         return None
     return _reuse(run, first, second, loop, subkeys)
 
@@ -120,7 +120,9 @@ def _sites(run: Run, first: Use, second: Use) -> tuple[Site, Site] | None:
     for shared in other[:level] if first.site is not second.site else ():
         if shared.frame.module is run.module and len(occurrences(shared, second.key)) > 1:
             return shared, shared
-    earlier, later = locate(run, first, level), locate(run, second, level)
+    loop = _loop_between(first, second)
+    in_body = loop is not None and loop.kind is RegionKind.LAX_LOOP
+    earlier, later = (locate(run, use, level, past_partial=in_body) for use in (first, second))
     if earlier is None or later is None:
         return None
     parted = level < min(len(one), len(other)) and one[level].node is not other[level].node
@@ -136,11 +138,11 @@ def _reuse(run: Run, first: Use, second: Use, loop: Region | None, subkeys: Subk
     earlier, later = use_site(first, sites[0]), use_site(second, sites[1])
     calls = [site_tokens(use.site.chain()) for use in (first, second)]
     claims: set[Hashable] = {*calls[0], *calls[1]}
-    needs: set[Hashable] = {("frozen", call) for call in calls[0] & calls[1]}
+    needs: set[Hashable] = {("frozen", call) for call in calls[0] | calls[1]}
     repeat, carried = Repeat.PYTHON_LOOP if loop else Repeat.SEQUENCE, None
     if loop and loop.kind is RegionKind.LAX_LOOP:
         repeat = Repeat.LAX_LOOP
-        if not {inner for carry in loop.carries for inner in within(carry)}.isdisjoint(lineage(second.key)):
+        if len(loop.carries) > 1 and _is_carried(second.key, loop.carries[1]):
             earlier, later, carried = later, earlier, loop.returned
             claims.add(("carried", first.site.node, sites[0].node))
     if not loop:
@@ -161,6 +163,10 @@ def _reuse(run: Run, first: Use, second: Use, loop: Region | None, subkeys: Subk
         spare=subkeys.spare(second.key, sites[1].frame),
         dropped=subkeys.dropped_successor(first, sites[1]) if dropped else None,
     )
+
+
+def _is_carried(key: Value, carry: Value) -> bool:
+    return not set(within(carry)).isdisjoint(lineage(key))
 
 
 def _duplicate(run: Run, first: Use, second: Use, fork: tuple[Value, Value], *, surely: bool) -> DuplicateKey | None:

@@ -70,6 +70,11 @@ def _is_tag(value: Value) -> bool:
     return isinstance(value, Constant | External | Class)
 
 
+def _is_present(value: Value) -> bool:
+    made = isinstance(value, values.Callable | Record | Computed | Counter | values.Split | values.Fold | values.View)
+    return made or value.present or value.raw is not None or isinstance(value.parent, values.Split)
+
+
 def _equal(run: Run, left: Value, right: Value) -> Guard:
     if isinstance(left, Choice):
         return _any_option(run, left, lambda option: _equal(run, option, right))
@@ -77,9 +82,7 @@ def _equal(run: Run, left: Value, right: Value) -> Guard:
         return _equal(run, right, left)
     if isinstance(left, Constant) and isinstance(right, Constant):
         return ALWAYS if left.value == right.value else NEVER
-    if is_none(right) and (left.raw is not None or isinstance(left, values.Callable | Record | values.Split)):
-        return NEVER
-    if is_none(right) and (left.parent is not None and isinstance(left.parent, values.Split)):
+    if is_none(right) and _is_present(left):
         return NEVER
     guards = run.guards
     # A counter has its sample number's identity, so it goes by its own object here.

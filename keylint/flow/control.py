@@ -45,7 +45,9 @@ def call(run: Run, name: str, entry: Entry, arguments: Arguments, node: ir.Node)
 
 def _region(run: Run, name: str, entry: Entry, node: ir.Node) -> Region:
     region = run.region(
-        RegionKind.LAX_LOOP, name.rpartition(".")[2], node.callee if isinstance(node, ir.Call) else node
+        RegionKind.LAX_LOOP,
+        "lax.map" if name == "jax.lax.map" else name.rpartition(".")[2],
+        node.callee if isinstance(node, ir.Call) else node,
     )
     region.threads_state = entry.threads_state
     return region

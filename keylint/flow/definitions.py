@@ -9,7 +9,6 @@ from keylint.flow.values import Callable, Class, Closure, Constant, Member, Valu
 from keylint.syntax import ir
 from keylint.syntax.module import Scope
 
-MAX_BASES = 16
 _UNDECORATED = re.compile(r"\s*def\b")
 DESCRIPTORS = frozenset(
     {"property", "cached_property", "staticmethod", "classmethod", "abstractmethod", "overload", "setter", "override"}
@@ -60,17 +59,15 @@ def define_class(run: Run, node: ir.Class) -> Class:
     top_level = run.frame.function is None
     if top_level and node in run.classes:
         return run.classes[node]
-    cls = run.classes[node] = Class(node, run.frame, Scope(run.frame.module.masked, node.members))
-    cls.identity, cls.name, cls.lineage = new_identity(), node.name, [cls]
-    for expression in node.bases:
-        base = expressions.evaluate(run, expression.value if isinstance(expression, ir.Subscript) else expression)
-        if isinstance(base, Class):
-            inherited = [ancestor for ancestor in base.lineage if ancestor is not cls]
-            cls.lineage = [known for known in cls.lineage if known not in inherited] + inherited
-            del cls.lineage[MAX_BASES:]
-            cls.outside_bases += base.outside_bases[:MAX_BASES]
-        else:
-            cls.outside_bases.append(base.library or ir.last_name(expression))
+    frame = run.frame
+
+    def find_bases() -> list[Class]:
+        with run.aside(frame):
+            bases = [expressions.evaluate(run, b.value if isinstance(b, ir.Subscript) else b) for b in node.bases]
+        return [base for base in bases if isinstance(base, Class)]
+
+    cls = run.classes[node] = Class(node, frame, frame.module.scope_of(node), find_bases)
+    cls.identity, cls.name = new_identity(), node.name
     if not top_level and run.frame.in_root and not run.muted:
         for unit in node.members:
             for statement in unit.statements:

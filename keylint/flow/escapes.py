@@ -39,14 +39,15 @@ def _held(run: Run, value: Value, guard: Guard, found: dict[Value, Guard], depth
 
 
 def _carrier(key: Value, held: dict[Value, Guard], bases: dict[Value, Record]) -> Value | None:
-    """The escaping value that is the key, or a state that still has it in a field."""
-    if key in held:
-        return key
-    if isinstance(key, Member) and text_of(key.step) and key.parent is not None:
+    """The escaping value that is the key, or a state that still has it in a field, however deep."""
+    while key not in held:
+        if not isinstance(key, Member) or not text_of(key.step) or key.parent is None or key.parent.name == "self":
+            return None
         state = bases.get(key.parent) or key.parent
-        if state in held and key.step.identity not in (state.fields or {}) and state.cls is None:
-            return state
-    return None
+        if key.step.identity in (state.fields or {}):
+            return None
+        key = state
+    return key
 
 
 def _escape(run: Run, departure: Exit, uses: list[Use], subkeys: Subkeys) -> Fact | None:
@@ -89,7 +90,11 @@ def _escape(run: Run, departure: Exit, uses: list[Use], subkeys: Subkeys) -> Fac
 
 def _reads_from_state(site: Site, key: Value) -> bool:
     """Whether the call is handed a whole state and takes the key from that, as an observer or renderer does."""
-    values = site.arguments.values()
+    values = [
+        option
+        for value in site.arguments.values()
+        for option in (contents(value) if isinstance(value, Choice) else [value])
+    ]
     states = (
         v for v in values if (isinstance(v, Record) and v.kind == "object" and key in within(v)) or v is key.parent
     )
@@ -104,7 +109,18 @@ def _level(use: Use, frame: Frame) -> int:
 def _is_only_recorded(run: Run, departure: Exit, key: Value, held: dict[Value, Guard], used: set[Value]) -> bool:
     if departure.stored:
         target = departure.node
-        return isinstance(target, ir.Attribute) and len(re.findall(rf"\.{target.name}\b", run.module.masked)) < 2
+        if not isinstance(target, ir.Attribute) or departure.frame.function is None:
+            return False
+        if departure.frame.function.name not in CONSTRUCTORS:
+            return len(re.findall(rf"\.{target.name}\b", run.module.masked)) < 2
+        others = (
+            unit for unit in run.module.leaves() if not any(unit.start <= f.start < unit.end for f in run.entered)
+        )
+        return not any(re.search(rf"\.{target.name}\b", run.module.code(unit)) for unit in others)
+    if departure.frame.function and re.search(
+        rf"def(?:vjp|_fwd)\(\s*(?:fwd=)?{departure.frame.function.name}\b", run.module.masked
+    ):
+        return True  # the backward pass is meant to replay it
     # Its successor goes out beside it, and is what the caller will go on with.
     return any(value.is_key and value not in used and key in list(lineage(value))[1:] for value in held)
 
@@ -131,23 +147,26 @@ def find_stuck(run: Run, uses: list[Use]) -> Iterator[Fact]:
 
 def _written_once(cls: Class, name: str) -> Spot | None:
     """Where the attribute gets its value, if that is only in a constructor or a field's declaration."""
-    written = None
+    written, replaced, is_field = None, False, False
     family = {ancestor.name for ancestor in cls.lineage}
     for module in dict.fromkeys(ancestor.frame.module for ancestor in cls.lineage):
-        if re.search(rf"(?:replace|tree_at|setattr)_*\([^()]*\b{name}\b", module.text):
-            return None
+        replaces = re.compile(rf"(?:replace|tree_at|setattr)_*\([^()]*\b{name}\b")
+        replaced = replaced or replaces.search(module.text) is not None
         for top in module.units:
             header = module.masked[top.start : top.members[0].start] if top.members else ""
             related = not family.isdisjoint(WORD.findall(header))
             family |= {top.name} if related else set()
+            if related and replaces.search(module.text, top.start, top.end):
+                return None
             for unit in module.leaves([top]):
                 for target in _writes(unit, name) if name in module.code(unit) else ():
                     on_self = isinstance(target, ir.Attribute) and ir.last_name(target.value) == "self"
                     if related and (unit.name in CONSTRUCTORS if on_self else unit.kind == "other"):
+                        is_field = is_field or not on_self
                         written = written or Spot(module, target.start, target.end)
                     elif isinstance(target, ir.Attribute) and (related or not on_self):
                         return None
-    return written
+    return None if is_field and replaced else written
 
 
 def _writes(unit: ir.Unit, name: str) -> Iterator[ir.Node]:

@@ -48,6 +48,8 @@ class UseSite:
     inner: Spot | None = None
     splits_inside: bool = False
     dropout: bool = False
+    batch: bool = False
+    """`key` is an array, and each of its keys is used."""
 
 
 @dataclass(frozen=True)

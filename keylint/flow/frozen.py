@@ -43,7 +43,7 @@ def _jitted(region: Region) -> ir.Function | None:
 def _unvarying(run: Run, use: Use, region: Region, ancestors: list[Value]) -> Iterator[tuple[Fact, ir.Function | None]]:
     head = _head(use, ancestors, region)
     evident = (use.is_known or head.is_known) and (use.key.is_key or head.key.is_key)
-    site = locate(run, head, max(region.depth - 1, 0))
+    site = locate(run, head, max(region.depth - 1, 0), past_partial=region.kind is RegionKind.JIT)
     if site is None or (region.frame.module is not run.module and not site.frame.in_root):
         return
     shown = use_site(head, site)

@@ -65,7 +65,8 @@ def seed(run: Run, constructor: Value, entry: Entry, arguments: Arguments) -> Va
     key.taint, key.rank, key.raw = taint_of(given, choice or given), 0, entry.effect is Effect.LEGACY_SEED
     key.fixed = given.fixed and (choice is None or choice.fixed)
     key.generator = DEFAULT_GENERATOR if choice is None else text_of(choice)
-    run.destinations.expose(Hazard.NUMERIC, run.frame, run.site.node, given)
+    if not given.is_key:  # a whole key as a seed raises, raw or typed, so no working program comes this way
+        run.destinations.expose(Hazard.NUMERIC, run.frame, run.site.node, given)
     if isinstance(constructor, External) and constructor.reference:
         key.origins = frozenset({constructor.reference.start})
         if key.generator != DEFAULT_GENERATOR or arguments.open:
@@ -106,7 +107,7 @@ def fold(run: Run, key: Value, data: Value) -> Value:
 
 def draw(run: Run, name: str, entry: Entry, arguments: Arguments) -> Value:
     result = run.fresh(*arguments.values())
-    result.not_key, result.library = True, name + "()"
+    result.not_key, result.present, result.library = True, True, name + "()"
     key = arguments.get(entry.position, *entry.keywords)
     if key is not None:
         if name.startswith("jax.") or entry.dropout:

@@ -23,6 +23,7 @@ from keylint.knowledge.lookup import custom_entry, library_entry
 from keylint.syntax import ir
 
 _NO_CUSTOM = CustomFunctions()
+_EXITS = frozenset({"sys.exit", "os._exit", "builtins.exit", "builtins.quit", "pytest.skip", "pytest.fail"})
 _LOGICAL = frozenset({"logical_not", "logical_and", "logical_or"})
 _WRAPPERS = frozenset(
     {Effect.JIT, Effect.VMAP, Effect.SHARD_MAP, Effect.TRACE, Effect.TRANSPARENT, Effect.GRAD, Effect.HAIKU_TRANSFORM}
@@ -49,6 +50,8 @@ def custom(run: Run, callee: Value) -> Entry | None:
 def call_external(run: Run, callee: Value, arguments: Arguments) -> Value:
     assert run.site is not None
     name = callee.library
+    if name in _EXITS:
+        run.fail()
     if name.startswith("builtins.") and name.count(".") == 1 and not name.endswith("()"):
         function = name.removeprefix("builtins.")
         if function in builtins.NAMES:

@@ -38,6 +38,12 @@ def header(node: ir.Loop | ir.Clause) -> ir.Node:
     return ir.Node(node.start, (node.head if isinstance(node, ir.Loop) else node.iterable).end)
 
 
+def _lists_leaves(iterable: ir.Node) -> bool:
+    if isinstance(iterable, ir.Display):
+        return not any(isinstance(item, ir.Constant) for item in iterable.items)
+    return isinstance(iterable, ir.Call) and ir.last_name(iterable) in ("items", "values", "leaves", "tree_leaves")
+
+
 def _size(run: Run, iterable: Value) -> int | None:
     sizes = {sequences.length(option) for _, option in run.options(iterable)}
     # A list that is empty where it was made has usually been filled since, out of sight.
@@ -73,6 +79,7 @@ def execute_loop(run: Run, node: ir.Loop) -> None:
         run.guard = guards.either(run.guard, frame.continues)
 
     region = run.region(RegionKind.PYTHON_LOOP, "for" if node.target else "while", header(node))
+    region.over_leaves = _lists_leaves(node.head)
     repeat(run, region, _size(run, iterable) if iterable else None, one_pass, frame.module.code(node))
     breaks = frame.breaks
     frame.breaks, frame.continues = outer
@@ -117,4 +124,5 @@ def _clauses(run: Run, node: ir.Comprehension, depth: int, results: list[list[Va
         run.guard = outer
 
     region = run.region(RegionKind.PYTHON_LOOP, "comprehension", header(clause))
+    region.over_leaves = _lists_leaves(clause.iterable)
     return repeat(run, region, _size(run, iterable), one_pass, run.frame.module.code(node)) and all(exact)

@@ -5,7 +5,7 @@ import re
 from keylint.flow import calls, definitions, expressions, scopes, sequences, traces
 from keylint.flow.destinations import Hazard
 from keylint.flow.guards import ALWAYS
-from keylint.flow.relevance import mentions_keys
+from keylint.flow.relevance import mentions_keys, relevance
 from keylint.flow.state import Frame, Run
 from keylint.flow.trail import Arguments, Given
 from keylint.flow.values import (
@@ -21,6 +21,7 @@ from keylint.flow.values import (
     Value,
     matters,
     new_identity,
+    origins_of,
     text_of,
 )
 from keylint.knowledge.conventions import CONSTRUCTORS, KEY_TYPE, is_key_name
@@ -160,6 +161,12 @@ def instantiate(run: Run, cls: Class, arguments: Arguments, node: ir.Node) -> Va
     """None if the constructor cannot be seen."""
     instance = run.record("object")
     instance.cls = cls
+    if cls.frame.module is not run.module and not any(
+        matters(value) or origins_of(value) for value in arguments.values()
+    ):
+        if not relevance(cls.frame.module).draws(cls.node):
+            instance.exact = False
+            return instance
     if constructor := from_class(run, instance, cls.lineage, "__init__", node):
         instance.exact = False
         calls.call(run, constructor, arguments)

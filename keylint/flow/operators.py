@@ -1,14 +1,14 @@
 """Arithmetic and comparison: on numbers, on sequences, and on keys, where it is a fault."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from keylint.flow import sequences
 from keylint.flow.destinations import Hazard
 from keylint.flow.facts import Mishandled
 from keylint.flow.state import Run
-from keylint.flow.values import Choice, Computed, Constant, Value, is_none, taint_of
+from keylint.flow.values import Choice, Computed, Constant, Record, Value, is_none, taint_of
 from keylint.syntax import ir
 
 ARITHMETIC: dict[str, Callable[..., Any]] = {
@@ -28,7 +28,12 @@ def operate(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
         return joined
     if name not in _HARMLESS and not any(map(is_none, operands)):
         formats = name in ("format", "str", "repr") or (name == "%" and isinstance(operands[0], Constant))
-        run.destinations.expose(Hazard.PRINTED if formats else Hazard.ARITHMETIC, run.frame, node, *operands)
+        compared = (
+            operands[:1]
+            if name in ("in", "not in") and isinstance(operands[1], Record) and operands[1].fields
+            else operands
+        )
+        run.destinations.expose(Hazard.PRINTED if formats else Hazard.ARITHMETIC, run.frame, node, *compared)
         if name in ARITHMETIC and not formats:
             _check_key_arithmetic(run, operands, node)
     if name == "*":
@@ -78,6 +83,15 @@ def _number(name: str, operands: list[Value]) -> int | float | None:
     except (ArithmeticError, TypeError, ValueError):
         return None
     return number if isinstance(number, int | float) and abs(number) < 2**MAX_BITS else None
+
+
+def pick(run: Run, alternatives: Sequence[Value], selector: Value, node: ir.Node) -> None:
+    """Note that an unknown selector keeps one of the alternatives."""
+    if selector.number is None and not selector.fixed and len(alternatives) <= MAX_MASKED_DRAWS:
+        for position, alternative in enumerate(alternatives):
+            if taint_of(alternative) & run.draw_bits and not alternative.is_key:
+                chosen = compute(run, "==", [selector, run.constant(position)], node)
+                mask(run, alternative, chosen, True, *(other for other in alternatives if other is not alternative))
 
 
 def mask(run: Run, kept: Value, condition: Value, outcome: bool, *others: Value) -> None:

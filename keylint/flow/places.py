@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Literal
 
 from keylint.flow.facts import Enclosure, Spot, UseSite
 from keylint.flow.trail import Action, Region, Site, Use
-from keylint.flow.values import Record, Repeated, Value, View, lineage, within
+from keylint.flow.values import Member, Record, Repeated, Value, View, lineage, text_of, within
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
@@ -64,36 +65,44 @@ def argument_spot(site: Site, key: Value) -> Spot | None:
     return site.frame.spot(nodes[-1]) if nodes else None
 
 
-def locate(run: Run, use: Use, level: int) -> Site | None:
+def locate(run: Run, use: Use, level: int, *, past_partial: bool = False) -> Site | None:
     """The first call in the checked file, from `level` calls deep, that is handed the key; else the last one."""
     own = [site for site in use.site.chain()[min(level, use.site.depth - 1) :] if site.frame.module is run.module]
-    return next((site for site in own if occurrences(site, use.key)), own[-1] if own else None)
+    handed = (site for site in own if occurrences(site, use.key) and not (past_partial and site.bound_to is not None))
+    return next(handed, own[-1] if own else None)
 
 
 def use_site(use: Use, site: Site) -> UseSite:
     """`use` as the function that makes the call `site` sees it."""
-    argument = argument_spot(site, use.key)
-    spot = argument or site.frame.spot(site.node)
-    inner = argument_spot(use.site, use.key) or use.site.frame.spot(use.site.node)
+    argument, inner = argument_spot(site, use.key), argument_spot(use.site, use.key)
     names = [called.callee_name.lower() for called in use.site.chain()[site.depth - 1 :]]
+    shown = site if argument else use.site
     return UseSite(
-        spot,
-        _key_text(argument, use.key)
-        if argument
-        else inner.quote
-        if argument_spot(use.site, use.key)
-        else use.key.name or "key",
-        use.callee if site is use.site and use.callee else site.callee_name,
-        _ACTIONS[use.action],
-        use.is_known,
-        use.action in (Action.DRAW, Action.SPLIT),
-        None if site is use.site else inner,
-        use.entry is not None and use.entry.splits_inside,
-        use.dropout or (use.is_known and not use.initialises and any("dropout" in name for name in names)),
+        spot=argument or site.frame.spot(site.node),
+        key=_spelling(shown, use.key),
+        callee=use.callee if site is use.site and use.callee else site.callee_name,
+        action=_ACTIONS[use.action],
+        known=use.is_known,
+        certain=use.action in (Action.DRAW, Action.SPLIT),
+        inner=None if site is use.site else inner or use.site.frame.spot(use.site.node),
+        splits_inside=use.entry is not None and use.entry.splits_inside,
+        dropout=use.dropout or (use.is_known and not use.initialises and any("dropout" in name for name in names)),
+        batch=isinstance(use.key, Member)
+        and use.key.counter is not None
+        and use.key.parent in shown.arguments.values(),
     )
 
 
-def _key_text(argument: Spot, key: Value) -> str:
-    """The key's own name, where the argument is a container around it."""
-    packed = argument.text[:1] in "([{" or argument.text.startswith("dict(")
-    return key.name if packed and key.name and key.name in argument.text else argument.quote
+def _spelling(site: Site, key: Value) -> str:
+    """What the code at `site` calls the key, which may be only part of an argument."""
+    argument = argument_spot(site, key)
+    if argument is None:
+        return key.name or "key"
+    given = site.arguments.values()
+    if key in given and not argument.text.startswith(("(", "[", "{")):
+        return argument.quote
+    if key.name and re.search(rf"(?<![\w.\"']){re.escape(key.name)}\b(?!=)", argument.text):
+        return key.name
+    if isinstance(key, Member) and key.parent in given and text_of(key.step):
+        return f"{argument.quote}.{text_of(key.step)}"
+    return argument.quote

@@ -12,6 +12,10 @@ from keylint.syntax.project import Project
 _RANDOMNESS = re.compile(r"random\b(?<!_random)|secrets\.|\.rvs\(|next_rng_key|PRNGKey\(")
 _KEY = re.compile(r"key(?!s\(\)|word|error|board|path|entry)|rng(?!s\b)|seed")
 _HANDS_ON_KEY = re.compile(r"""(?:key|rng(?!s\b))\w*(?:(?:\[[^][]*\])?\s*[,)}]|=|\.\w+\()|rngs=[{d]|seed=""")
+_KEY_WORD = re.compile(r"(?:key|rng|seed)\w*+(?!=)")
+_REPEATS = re.compile(
+    r"""for |while |def |lambda|map|jit|scan|loop|(?:\.\w*|"\])(?:key|rng|[,)])|[-+*^] *\w*(?:key|rng)"""
+)
 _RANDOM_MODULE = re.compile(r"(?:^|\.)(?:random|secrets)(?:\.|$)")
 MAX_HOPS = 3
 """Code is relevant through at most this many functions that do not themselves mention randomness."""
@@ -93,7 +97,7 @@ class Relevance:
 
     def handing_on_keys(self) -> set[ir.Unit]:
         """The units whose bodies pass on something named like a key."""
-        return {u for u, code in self._code.items() if _HANDS_ON_KEY.search(code.lower(), code.find(":\n") + 1)}
+        return {unit for unit, code in self._code.items() if _may_reuse(code.lower())}
 
     def covers(self, node: ir.Node | ir.Unit) -> bool:
         """Whether a stretch of the module mentions randomness, or a name of the module that does."""
@@ -101,6 +105,15 @@ class Relevance:
             code = self.module.code(node)
             self._known[node.start] = self._is_random(code) or _mentions(code, self.names)
         return self._known[node.start]
+
+
+def _may_reuse(code: str) -> bool:
+    """False where each key is handed on just once, which can be no fault of this code's."""
+    body = code[code.find(":\n") + 1 :]
+    if not _HANDS_ON_KEY.search(body):
+        return False
+    words = _KEY_WORD.findall(body)
+    return len(words) > len(set(words)) or not words or _REPEATS.search(body) is not None
 
 
 def _mentions(code: str, names: set[str]) -> bool:

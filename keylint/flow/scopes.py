@@ -3,12 +3,15 @@
 import re
 
 from keylint.flow import definitions, statements
+from keylint.flow.relevance import mentions_keys
 from keylint.flow.state import Frame, Run
 from keylint.flow.values import Choice, Constant, External, Imported, Record, Symbol, Value
 from keylint.knowledge.lookup import CATCH_ALL, canonical, library_entry
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.project import Target
+
+MAX_PLAIN_GLOBAL = 150
 
 
 def lookup(run: Run, name: str) -> Value:
@@ -83,6 +86,9 @@ def _define(run: Run, module: Module, unknown: Symbol) -> Value:
     name = unknown.name
     if plain := definitions.unparsed(run.module_frame(module), module, name):
         return plain
+    units = module.binders.get(name, ())
+    if len(units) == 1 and units[0].kind == "other" and _is_plain_data(module, units[0]):
+        return unknown
     nodes = module.bindings(name)
     if not nodes:
         return _starred(run, module, name) or external(run, f"builtins.{name}")
@@ -108,6 +114,14 @@ def _define(run: Run, module: Module, unknown: Symbol) -> Value:
     if isinstance(value, Record) and value.kind == "list":
         value.exact = False
     return value
+
+
+def _is_plain_data(module: Module, unit: ir.Unit) -> bool:
+    """Whether the statement is a long table, which is not worth parsing."""
+    code = module.code(unit)
+    return (
+        len(code) > MAX_PLAIN_GLOBAL and not mentions_keys(code) and not re.search(r"import|def |lambda|jit|map", code)
+    )
 
 
 def _starred(run: Run, module: Module, name: str) -> Value | None:

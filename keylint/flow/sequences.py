@@ -140,6 +140,7 @@ def subscript(run: Run, base: Value, index: Value, node: ir.Node) -> Value:
     run.destinations.expose(Hazard.ARITHMETIC, run.frame, node, index)
     if isinstance(index, Computed) and _is_slice(index):
         return run.spread(base, lambda option: _slice(run, option, index, node))
+    operators.pick(run, contents(base) if isinstance(base, Record) else base.stacked, index, node)
     if isinstance(index, Choice):
         return run.spread(index, lambda option: element(run, base, option, node))
     return element(run, base, index, node)

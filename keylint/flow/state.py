@@ -261,6 +261,11 @@ class Run:
         """The innermost transform around the current code."""
         return next((p.region for p in reversed(self.passes) if p.region.is_traced), None)
 
+    def fail(self) -> None:
+        """The current path ends. It goes on, marked: narrowing all later guards by each such path would cost more."""
+        if self.guard != ALWAYS and self.frame.module is self.module:
+            self.raised.append(self.guard)
+
     def survives(self, path: Guard) -> bool:
         """Whether the path can be taken without an exception being raised."""
         remaining = path

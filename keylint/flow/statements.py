@@ -27,6 +27,8 @@ def execute(run: Run, statement: ir.Node) -> None:
 
 
 def assign(run: Run, target: ir.Node, value: Value) -> None:
+    if run.defaulting and not value.reads and isinstance(value, Symbol | Member):
+        value.present = True  # it fills in for something that was None
     match target:
         case ir.Name():
             _bind(run, target, value)
@@ -123,9 +125,7 @@ def _simple(run: Run, node: ir.Simple) -> None:
         case "continue":
             frame.continues, run.guard = run.guards.either(frame.continues, run.guard), NEVER
         case "raise":
-            # The path goes on, marked: narrowing every later guard by every check of an argument would cost more.
-            if run.guard != ALWAYS and run.frame.module is run.module:
-                run.raised.append(run.guard)
+            run.fail()
         case _:
             # An assertion's message is evaluated only as the program fails.
             expressions.evaluate(run, node.operands[0])

@@ -80,6 +80,8 @@ class Region:
     inputs: list[Value] = field(default_factory=list)
     carries: list[Value] = field(default_factory=list)
     size: int | None = None
+    over_leaves: bool = False
+    """It steps through the arrays of one data set."""
     maps_only_parameters: bool = False
     transform: Transformed | None = None
     returned: Spot | None = None
@@ -106,10 +108,12 @@ class Site:
     caller: Site | None
     passes: tuple[Pass, ...]
     depth: int
+    bound_to: str | None = None
+    """If it is the `partial` that supplied some arguments of a call, the name of the function."""
 
     @property
     def callee_name(self) -> str:
-        return ir.last_name(self.node)
+        return self.bound_to or ir.last_name(self.node)
 
     def chain(self) -> list[Site]:
         """The calls on the stack, outermost first, ending in this one."""

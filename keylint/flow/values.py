@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import abc
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
@@ -22,6 +23,8 @@ new_identity = count(1).__next__
 MAX_NESTING = 4
 """How deep inside containers a key is looked for."""
 MAX_LINEAGE = 64
+MAX_BASES = 16
+NO_ORIGINS: frozenset[int] = frozenset()
 
 
 class Value:
@@ -41,7 +44,7 @@ class Value:
     """How many axes an array of keys has: 0 for one key."""
     raw: bool | None = None
     generator: str | None = None
-    origins: frozenset[int] = frozenset()
+    origins: frozenset[int] = NO_ORIGINS
     """The offsets of the `PRNGKey` references that it may come from."""
     number: int | float | None = None
     fixed: bool = False
@@ -54,6 +57,10 @@ class Value:
     annotation: tuple[ir.Node, Frame] | None = None
     fields: dict[int, tuple[Value, Value]] | None = None
     """What was stored in it, as (attribute name or subscript, value) by the identity of the first."""
+    stacked: abc.Sequence[Value] = ()
+    """The arrays that were stacked to make it."""
+    present: bool = False
+    """Known not to be None."""
     epoch: int = 0
     """Counts the unseen calls that may have replaced a key in it."""
     reads: int = 0
@@ -209,11 +216,21 @@ class Class(Value):
     node: ir.Class
     frame: Frame
     scope: Scope
-    lineage: list[Class] = field(default_factory=list)
-    """Itself and the bases that can be seen."""
-    outside_bases: list[str] = field(default_factory=list)
+    find_bases: abc.Callable[[], list[Class]]
     prototype: Record | None = None
+    _lineage: list[Class] | None = None
     not_key = True
+
+    @property
+    def lineage(self) -> list[Class]:
+        """Itself and the bases that can be seen. Finding those may load modules, so it waits until it is needed."""
+        if self._lineage is None:
+            self._lineage = order = [self]
+            for base in self.find_bases():
+                inherited = [ancestor for ancestor in base.lineage if ancestor is not self]
+                order = [known for known in order if known not in inherited] + inherited
+            self._lineage = order[:MAX_BASES]
+        return self._lineage
 
 
 class Callable(Value):
@@ -263,27 +280,33 @@ class Transformed(Callable):
     calls: int = 0
 
 
-def contents(value: Value) -> Iterator[Value]:
+_CONTAINERS = (Record, Choice, Zipped)
+
+
+def contents(value: Value) -> list[Value]:
     """The values directly in a container or choice."""
+    stored = [held for _, held in value.fields.values()] if value.fields else []
     if isinstance(value, Record):
-        yield from value.items
-    elif isinstance(value, Choice):
-        yield from (option for _, option in value.options)
-    elif isinstance(value, Zipped):
-        yield from value.parts
-    if value.fields:
-        yield from (stored for _, stored in value.fields.values())
+        return value.items + stored
+    if isinstance(value, Choice):
+        return [option for _, option in value.options] + stored
+    return value.parts + stored if isinstance(value, Zipped) else stored
 
 
-def within(value: Value, depth: int = MAX_NESTING) -> Iterator[Value]:
+def within(value: Value, depth: int = MAX_NESTING) -> list[Value]:
     """The value and whatever it holds, breadth first."""
-    yield value
-    if value.fields or isinstance(value, Record | Choice | Zipped):
-        seen, level = {value}, [value]
-        for _ in range(depth):
-            level = list(dict.fromkeys(inner for outer in level for inner in contents(outer) if inner not in seen))
-            seen.update(level)
-            yield from level
+    if not value.fields and not isinstance(value, _CONTAINERS):
+        return [value]
+    found, level = {value: None}, [value]
+    for _ in range(depth):
+        outer, level = level, []
+        for container in outer:
+            for inner in contents(container):
+                if inner not in found:
+                    found[inner] = None
+                    if inner.fields or isinstance(inner, _CONTAINERS):
+                        level.append(inner)
+    return list(found)
 
 
 def lineage(value: Value) -> Iterator[Value]:
@@ -307,12 +330,18 @@ def taint_of(*values: Value) -> int:
 
 
 def origins_of(*values: Value) -> frozenset[int]:
-    return frozenset().union(*(inner.origins for value in values for inner in within(value)))
+    origins = NO_ORIGINS
+    for value in values:
+        if value.fields or isinstance(value, _CONTAINERS):
+            origins = origins.union(*[inner.origins for inner in within(value) if inner.origins])
+        elif value.origins:
+            origins |= value.origins
+    return origins
 
 
 def matters(value: Value) -> bool:
     """Whether the value may be or hold a key."""
-    if not value.fields and not isinstance(value, Record | Choice | Zipped):
+    if not value.fields and not isinstance(value, _CONTAINERS):
         return value.looks_like_key()
     return any(inner.looks_like_key() for inner in within(value, 2))
 
@@ -321,7 +350,7 @@ def is_opaque(value: Value) -> bool:
     """Whether nothing would be lost by forgetting which value this is, where paths join."""
     if isinstance(value, Computed):
         return value.operator in ("+", "-", "*", "/", "@", "format") and value.number is None
-    plain = type(value) is Symbol and not value.source and not value.fields and value.cls is None
+    plain = type(value) is Symbol and not value.present and not value.source and not value.fields and value.cls is None
     return plain and not value.looks_like_key() and not value.origins and "random" not in value.library
 
 

@@ -18,12 +18,13 @@ LOGGER_METHODS = frozenset({"debug", "info", "warning", "error"})
 INITIALISER = re.compile(r"(?:^|_)init(?:_|$)|initiali[sz]er")
 
 _KEY_NAME = re.compile(r"(?:^|_|sub|p)(?:key|rng)s?\d*(?:_|$)|prngkey|rngkey")
+_ABOUT_KEYS = re.compile(r"(?:^|_)(?:has|use|is|num|n)_(?:key|rng)s?$|_(?:dim|size|shape|name|path|type|len|idx|fn)s?$")
 
 
 @lru_cache(maxsize=4096)
 def is_key_name(name: str) -> bool:
     """Whether a name is one that keys go by. It is never evidence by itself: dict keys go by it too."""
-    return _KEY_NAME.search(name.lower()) is not None
+    return _KEY_NAME.search(name.lower()) is not None and _ABOUT_KEYS.search(name.lower()) is None
 
 
 def is_class_name(name: str) -> bool:

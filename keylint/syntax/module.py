@@ -21,6 +21,7 @@ class Scope:
 
     def __init__(self, masked: str, units: list[ir.Unit]) -> None:
         self.masked, self.units = masked, units
+        self._aliases: dict[ir.Unit, list[ir.Alias]] = {}
         self._bindings: dict[str, list[ir.Node]] = {}
 
     @cached_property
@@ -47,8 +48,13 @@ class Scope:
                 last = token.start()
         return set(WORD.findall(code[:last].partition(":")[0]))
 
-    def aliases(self, unit: ir.Unit) -> Iterator[ir.Alias]:
+    def aliases(self, unit: ir.Unit) -> list[ir.Alias]:
         """What an import unit binds, read from its text: a module has dozens, and few of them matter."""
+        if unit not in self._aliases:
+            self._aliases[unit] = list(self._read_aliases(unit))
+        return self._aliases[unit]
+
+    def _read_aliases(self, unit: ir.Unit) -> Iterator[ir.Alias]:
         code = self.masked[unit.start : unit.end].replace("\\\n", " ")
         head = _FROM.match(code) or re.match(r"\s*from\s*([.\s]+)import\b", code)
         if head is None:
@@ -79,8 +85,14 @@ class Module(Scope):
     def __init__(self, source: Source, *, piecewise: bool) -> None:
         self.source, self.piecewise = source, piecewise
         self.text = source.text + "\n"
+        self._scopes: dict[ir.Class, Scope] = {}
         masked = mask(self.text)
         super().__init__(masked, outline(self.text, masked) if piecewise else parse_module(self.text, masked))
+
+    def scope_of(self, cls: ir.Class) -> Scope:
+        if cls not in self._scopes:
+            self._scopes[cls] = Scope(self.masked, cls.members)
+        return self._scopes[cls]
 
     def code(self, node: ir.Node | ir.Unit) -> str:
         return self.masked[node.start : node.end]

@@ -8,7 +8,7 @@ from keylint.rule import Report, Rule
 
 def check(facts: Facts) -> Iterator[Report]:
     for host in facts.of(HostRandomness):
-        function = host.function.rpartition("().")[2]
+        function = host.spot.quote.partition("(")[0] if "()" in host.function else host.function
         message = f"`{function}` runs once, when `{host.enclosure.name}` traces this code, and its result is frozen"
         advice = "pass in a key and draw with `jax.random`, or call it outside and pass in the result"
         if host.clock:

@@ -51,6 +51,10 @@ def cure(reuse: Reuse) -> str:
     key = reuse.use.key
     if reuse.spare:
         return f"`{reuse.spare}` is split off and never used: it is probably the key that was meant"
+    if reuse.use.batch:
+        return f"split a new array of keys for each use, in place of `{key}`"
+    if reuse.other and not reuse.enclosure and reuse.other.callee in ("scan", "fori_loop", "while_loop"):
+        return f"go on with the key from the final carry of `{reuse.other.callee}`, or give the loop a subkey"
     if reuse.repeat is Repeat.LANES:
         return f"map over `jax.random.split({key}, n)`, or fold `jax.lax.axis_index(...)` into `{key}`"
     if reuse.repeat is Repeat.LAX_LOOP:
@@ -64,5 +68,7 @@ def cure(reuse: Reuse) -> str:
 
 def split_line(key: str) -> str:
     return (
-        f"write `{key}, subkey = jax.random.split({key})`" if key.replace(".", "").isidentifier() else f"split `{key}`"
+        f"write `{key}, subkey = jax.random.split({key})`"
+        if key.removeprefix("self.").isidentifier()
+        else f"split `{key}`"
     )
