@@ -3,13 +3,28 @@
 from keylint.knowledge.entry import Effect, Entry, Table
 from keylint.knowledge.jax import initialisers
 
+
+def _attention(position: int | None) -> Entry:
+    return Entry(Effect.DRAW, position=position, keywords=("dropout_rng",), dropout=True)
+
+
 TABLE: Table = {
     **initialisers("flax.{linen,nnx,nn,linen.linear,nnx.nn}.initializers"),
     "flax.linen.linear.default_kernel_init": Entry(Effect.DRAW, initialises=True),
+    "flax.linen.{zeros,ones}": Entry(Effect.IGNORE),
+    "flax.{linen,nnx}.with_partitioning": Entry(Effect.TRANSPARENT),
+    "flax.{linen.with_logical_partitioning,nnx.with_metadata}": Entry(Effect.TRANSPARENT),
     "flax.linen.Dropout()": Entry(Effect.DRAW, position=2, keywords=("rng",), dropout=True),
-    "flax.{linen,linen.attention,nnx}.{dot_product_attention,dot_product_attention_weights}": Entry(
-        Effect.DRAW, position=None, keywords=("dropout_rng",), dropout=True
+    "flax.{linen,linen.attention,nnx,nnx.nn.attention}.dot_product_attention": _attention(6),
+    "flax.{linen,linen.attention,nnx.nn.attention}.dot_product_attention_weights": _attention(5),
+    "flax.linen.{MultiHeadAttention,MultiHeadDotProductAttention}()": _attention(None),
+    "flax.linen.SelfAttention()": _attention(3),
+    # A carry starts as zeros unless the cell is given another initialiser.
+    "flax.linen.{LSTMCell,OptimizedLSTMCell,ConvLSTMCell,GRUCell,MGUCell,SimpleCell}().initialize_carry": Entry(
+        Effect.IGNORE
     ),
+    "flax.linen.tabulate": Entry(Effect.IGNORE),
+    "flax.linen.{remat,checkpoint}": Entry(Effect.TRANSPARENT),
     "flax.linen.{compact,nowrap}": Entry(Effect.SAME),
     "flax.struct.field": Entry(Effect.FIELD),
     "flax.nnx.Rngs": Entry(Effect.STREAM),
@@ -21,12 +36,15 @@ TABLE: Table = {
     "flax.nnx.while_loop": Entry(Effect.WHILE_LOOP, threads_state=True),
     "flax.nnx.cond": Entry(Effect.COND),
     "flax.nnx.switch": Entry(Effect.SWITCH),
-    "flax.nnx.{grad,value_and_grad}": Entry(Effect.GRAD),
-    "flax.nnx.remat": Entry(Effect.TRANSPARENT),
+    "flax.nnx.{grad,value_and_grad,checkify}": Entry(Effect.GRAD),
+    "flax.nnx.{remat,custom_vjp,split_rngs}": Entry(Effect.TRANSPARENT),
+    "flax.nnx.cached_partial": Entry(Effect.PARTIAL),
+    "flax.nnx.data": Entry(Effect.SAME),
     "flax.nnx.eval_shape": Entry(Effect.DRY_RUN),
     "flax.jax_utils.replicate": Entry(Effect.REPEAT, keywords=()),
     "flax.training.common_utils.shard_prng_key": Entry(Effect.SPLIT, keywords=("prng_key",)),
     "flax.core.{freeze,unfreeze,FrozenDict,frozen_dict.freeze,frozen_dict.unfreeze}": Entry(Effect.SAME),
     "flax.serialization.{to_bytes,msgpack_serialize}": Entry(Effect.HOST_ARRAY),
     "flax.{serialization,training.checkpoints}.*": Entry(Effect.NUMERIC),
+    "flax.{jax_utils.unreplicate,training.common_utils.shard}": Entry(Effect.NUMERIC),
 }

@@ -20,7 +20,7 @@ def initialisers(module: str) -> Table:
     """`jax.nn.initializers`, which flax exports again."""
     return {
         module + ".{zeros,ones}": Entry(Effect.IGNORE),
-        module + ".{constant,zeros_init,ones_init}()": Entry(Effect.IGNORE),
+        module + ".{constant,*_init}()": Entry(Effect.IGNORE),  # flax adds `zeros_init` and `ones_init`
         module + ".*()": Entry(Effect.DRAW, initialises=True),
     }
 
@@ -41,15 +41,21 @@ TABLE: Table = {
     "jax.experimental.sparse.random_bcoo": Entry(Effect.DRAW, splits_inside=True),
     **initialisers("jax.nn.initializers"),
     "jax.example_libraries.stax.{glorot,glorot_normal,normal,randn}()": Entry(Effect.DRAW, initialises=True),
-    "jax.{process_index,host_id}": Entry(Effect.PROCESS_INDEX),
+    "jax.example_libraries.stax.{zeros,ones}": Entry(Effect.IGNORE),
+    "jax.{process_index,host_id,lib.xla_bridge.process_index}": Entry(Effect.PROCESS_INDEX),
     "jax.{jit,experimental.pjit.pjit}": Entry(Effect.JIT),
     "jax.{vmap,pmap}": Entry(Effect.VMAP),
     "jax.{shard_map,experimental.shard_map.shard_map}": Entry(Effect.SHARD_MAP),
-    "jax.experimental.pallas.pallas_call": Entry(Effect.TRACE),
+    "jax.experimental.pallas.{pallas_call,kernel}": Entry(Effect.TRACE),
+    # Every block is meant to get the same key: the function folds the block's place in.
+    "jax.experimental.pallas.tpu.sample_block": Entry(Effect.IGNORE),
+    # A `signature` can name a raw key's axis of words, so these are not plain lanes.
+    "jax.numpy.vectorize": Entry(Effect.TRACE),
     "jax.{checkpoint,remat,named_call,custom_jvp,custom_vjp,ad_checkpoint.checkpoint}": Entry(Effect.TRANSPARENT),
     "jax.{grad,value_and_grad,jacfwd,jacrev,jacobian,hessian,experimental.checkify.checkify}": Entry(Effect.GRAD),
     "jax.{vjp,linearize}": Entry(Effect.CALL),
     "jax.eval_shape": Entry(Effect.DRY_RUN),
+    "jax.{make_jaxpr,export.export}()": Entry(Effect.NUMERIC),
     "jax.lax.scan": Entry(Effect.SCAN),
     "jax.lax.fori_loop": Entry(Effect.FORI_LOOP),
     "jax.lax.while_loop": Entry(Effect.WHILE_LOOP),
@@ -60,8 +66,9 @@ TABLE: Table = {
     "jax.{tree.map_with_path,tree_util.tree_map_with_path}": Entry(Effect.TREE_MAP, position=1),
     "jax.tree_util.Partial": Entry(Effect.PARTIAL),
     "jax.sharding.PartitionSpec": Entry(Effect.SPEC),
-    "jax.{P,experimental.PartitionSpec}": Entry(Effect.SPEC),
+    "jax.{P,experimental.PartitionSpec,interpreters.pxla.PartitionSpec}": Entry(Effect.SPEC),
     "jax.{device_put,block_until_ready,lax.stop_gradient,numpy.asarray,numpy.copy}": Entry(Effect.SAME),
+    "jax.{device_get,reshard,sharding.reshard,lax.with_sharding_constraint,lax.pvary,lax.pcast}": Entry(Effect.SAME),
     "jax.numpy.{array,stack}": Entry(Effect.STACK),
     "jax.numpy.{broadcast_to,repeat,tile}": Entry(Effect.REPEAT),
     "jax.{device_put_replicated,lax.broadcast}": Entry(Effect.REPEAT),
@@ -73,7 +80,7 @@ TABLE: Table = {
     "jax.{pure_callback,debug.callback,experimental.io_callback,dtypes.issubdtype}": Entry(Effect.IGNORE),
     "jax.{tree.unflatten,tree_util.tree_unflatten,tree.structure,tree_util.tree_structure}": Entry(Effect.IGNORE),
     "jax.*": Entry(Effect.NUMERIC),
-    "jax.{numpy,lax,nn,scipy,tree,tree_util,flatten_util,experimental,core,debug,sharding,stages}.**": Entry(
+    "jax.{numpy,lax,nn,scipy,tree,tree_util,flatten_util,experimental,core,debug,sharding,stages,image}.**": Entry(
         Effect.NUMERIC
     ),
 }

@@ -3,23 +3,37 @@
 from keylint.knowledge.entry import Effect, Entry, Table
 
 _SPLITS = Entry(Effect.DRAW, keywords=("rng_key",), splits_inside=True)
+_DRAWS = Entry(Effect.DRAW, keywords=("rng_key",))
 
 TABLE: Table = {
     "numpyro.distributions.*().{sample,rsample,sample_with_intermediates}": Entry(Effect.DRAW),
-    "numpyro.{sample,primitives.sample}": Entry(Effect.DRAW, position=None, keywords=("rng_key",)),
+    "numpyro.{sample,primitives.sample}": Entry(Effect.DRAW, position=3, keywords=("rng_key",)),
+    "numpyro.distributions.util.{binomial,categorical,multinomial,von_mises_centered}": Entry(Effect.DRAW),
     "numpyro.{prng_key,primitives.prng_key}": Entry(Effect.MAKE),
     "numpyro.handlers.seed": Entry(Effect.DRAW, position=1, keywords=("rng_seed",), splits_inside=True),
     "numpyro.{infer,infer.util}.Predictive()": _SPLITS,
     "numpyro.{infer,infer.mcmc}.MCMC().{run,warmup}": _SPLITS,
     "numpyro.{infer,infer.svi}.SVI().run": _SPLITS,
-    "numpyro.infer.util.initialize_model": _SPLITS,
-    "numpyro.infer.autoguide.*().sample_posterior": Entry(Effect.DRAW, keywords=("rng_key",)),
+    "numpyro.{infer,infer.elbo}.*ELBO().{loss,loss_with_mutable_state}": _SPLITS,
+    "numpyro.infer.{initialize_model,util.initialize_model,util.find_valid_initial_params}": _SPLITS,
+    "numpyro.infer.autoguide.*().sample_posterior": _DRAWS,
     "numpyro.util.fori_loop": Entry(Effect.FORI_LOOP),
     "numpyro.util.while_loop": Entry(Effect.WHILE_LOOP),
     "numpyro.contrib.control_flow.scan": Entry(Effect.SCAN, threads_state=True),
-    "blackjax.*().{step,run,sample}": Entry(Effect.DRAW, keywords=("rng_key",)),
+    "numpyro.{util,contrib.control_flow}.cond": Entry(Effect.COND),
+    # SVGD's step takes no key, and Pathfinder's does nothing.
+    "blackjax.{svgd,pathfinder,multipathfinder}().step": Entry(Effect.IGNORE),
+    # These accept a key only to share one interface with the samplers that need one.
+    "blackjax.{hmc,nuts,mala,barker,elliptical_slice,sgld,sghmc,csgld}().init": Entry(Effect.IGNORE),
+    "blackjax.*_adaptation().run": _SPLITS,
+    "blackjax.*().{step,sample}": _DRAWS,
+    "blackjax.{,mcmc.,sgmcmc.}{hmc,nuts,mala,ghmc,mclmc,barker,sgld,sghmc}.build_kernel()": _DRAWS,
+    "blackjax.{,vi.}pathfinder.{approximate,sample}": _DRAWS,
+    "blackjax.mclmc_find_L_and_step_size": Entry(Effect.DRAW, position=3, keywords=("rng_key",), splits_inside=True),
+    "blackjax.smc.resampling.{systematic,stratified,multinomial,residual}": _DRAWS,
+    "blackjax.util.{generate_gaussian_noise,generate_unit_vector}": _DRAWS,
     "blackjax.util.run_inference_algorithm": _SPLITS,
-    "tensorflow_probability.substrates.jax.distributions.*().sample": Entry(
+    "tensorflow_probability.substrates.jax.distributions.*().{sample,experimental_sample_and_log_prob}": Entry(
         Effect.DRAW, position=1, keywords=("seed",)
     ),
     "tensorflow_probability.substrates.jax.mcmc.sample_chain": Entry(
