@@ -28,7 +28,7 @@ def stack(run: Run, parts: Value, arguments: Arguments, node: ir.Node) -> Value:
     if isinstance(parts, View) and parts.parent:
         return sequences.view(run, parts.parent, parts.offset, parts.length, False)
     if not isinstance(parts, Record):
-        return parts if parts.looks_like_key() or parts.origins else run.fresh(parts)
+        return parts if parts.looks_like_key() or parts.origins or parts.generator else run.fresh(parts)
     run.destinations.meet(run.frame, node, *parts.items)
     if parts.exact and len(parts.items) > 1 and len(set(parts.items)) == 1 and parts.items[0].looks_like_key():
         return sequences.repeated(run, parts.items[0], False)

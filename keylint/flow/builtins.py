@@ -2,7 +2,7 @@
 
 import builtins
 
-from keylint.flow import arrays, calls, loops, objects, operators, scopes, sequences, traces
+from keylint.flow import arrays, calls, loops, objects, operators, representation, scopes, sequences, traces
 from keylint.flow.destinations import Hazard
 from keylint.flow.state import Run
 from keylint.flow.trail import Arguments, Given, RegionKind
@@ -10,6 +10,7 @@ from keylint.flow.values import (
     Class,
     External,
     Imported,
+    Member,
     Range,
     Record,
     Value,
@@ -90,6 +91,8 @@ def _on_object(run: Run, name: str, values: list[Value], node: ir.Node) -> Value
         return objects.attribute(run, values[0], attribute, node)
     if name == "getattr" and values[0].library == "jax.random":
         return scopes.external(run, "jax.random.bits")  # nearly every function there is a sampler
+    if name == "vars" or (name == "getattr" and not values[0].not_key):
+        run.destinations.expose_kept(run.frame, node)
     if name == "setattr" and len(values) == 3:
         objects.store(run, values[0], values[1], values[2], node)
         return run.none
@@ -132,6 +135,9 @@ def _listed(run: Run, value: Value, node: ir.Node) -> Value:
 
 def take(run: Run, source: Value, node: ir.Node) -> Value:
     """The next item of something that gives each one once."""
+    source = objects.refine(run, source, node) if run.trace or run.destinations.reached else source
+    if source.cls and (method := objects.from_class(run, source, source.cls.lineage, "__next__", node)):
+        return calls.call(run, method, Arguments())
     item = run.blend(*sequences.some_items(run, source, node))
     traces.check_taken(run, source, item)
     return item
@@ -184,19 +190,26 @@ def call_method(run: Run, receiver: Value, name: str, arguments: Arguments, node
         return objects.replace(run, receiver, arguments.keywords)
     if receiver.cls and any(name in cls.scope.binders for cls in receiver.cls.lineage):
         return None
-    if name == "copy" and first is None and not receiver.looks_like_key():
-        return objects.replace(run, receiver, {})
+    if name in ("copy", "_asdict") and first is None:
+        return receiver if receiver.looks_like_key() else objects.replace(run, receiver, {})
     if name in ("reshape", "squeeze", "block_until_ready") and receiver.looks_like_key():
         return receiver if name == "block_until_ready" else arrays.move(run, receiver, arguments, node)
+    if name in ("tolist", "tobytes", "astype", "item"):
+        representation.check_host_array(run, f".{name}()", [receiver])
+    if isinstance(receiver, Member) and receiver.parent and receiver.parent.name == "at":
+        run.destinations.expose(Hazard.MEETS_RAW, run.frame, node, *arguments.values())
+        return run.fresh(receiver, *arguments.values())
     if name in _ADDERS and first is not None and (name not in ("add", "insert", "put") or isinstance(receiver, Record)):
         added = sequences.some_items(run, first, node) if name == "extend" else [arguments.positional[-1].value]
         if isinstance(receiver, Record):
             receiver.items, receiver.exact = [*receiver.items, *added][-sequences.MAX_ITEMS :], False
-        run.destinations.keep(receiver.name, sequences.vague(run, *added))
+        objects.hold(run, receiver, sequences.vague(run, *added), node)
         return run.none
     if name in ("get", "pop", "setdefault") and first is not None and first.number is None:
         found = sequences.subscript(run, receiver, first, node)
         default = arguments.get(1)
+        if default and name == "setdefault":
+            objects.store(run, receiver, first, run.blend(found, default), node)
         return run.blend(found, default) if default and default.is_key else found
     if name in _TAKERS:
         item = take(run, receiver, node)

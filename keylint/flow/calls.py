@@ -87,6 +87,8 @@ def worth_following(run: Run, callee: Value, arguments: Arguments) -> bool:
     closure = underlying(callee)
     if closure is None or closure.frame.function is not None or closure.source is run.subject or _draws(run, closure):
         return True
+    if closure.name == "<lambda>":
+        return True
     module = closure.frame.module
     for value in (inner for argument in arguments.values() for inner in within(argument, 2)):
         if value.is_key or value.origins:
@@ -97,7 +99,7 @@ def worth_following(run: Run, callee: Value, arguments: Arguments) -> bool:
             isinstance(value, Callable)
             and module is run.module
             and (handed := underlying(value))
-            and _draws(run, handed)
+            and (_draws(run, handed) or (closure.name == "__init__" and "PRNGKey" in module.masked))
         ):
             return True
     return bool(origins_of(*arguments.values())) if run.destinations.reached else False
@@ -223,7 +225,10 @@ def _record_exits(run: Run, frame: Frame) -> None:
         if outlives and holder.fields and step in holder.fields:
             exits.append(Exit(holder.fields[step][1], node, ALWAYS, frame, run.world, stored=True))
     run.trail.exits += exits
-    for value, node in [(e.value, e.node) for e in exits] + [(item, frame.function) for item in frame.yields or ()]:
+    name = frame.function.name
+    is_private = name.startswith("_") and not name.endswith("__")
+    for value, node in [(e.value, e.node) for e in exits if e.stored or not is_private]:
         run.destinations.leave(frame, node, value)
+    run.destinations.leave(frame, frame.function, *(frame.yields or ()))
     for _, value, _ in frame.returns:
         run.destinations.keep(frame.function.name + "()", value)

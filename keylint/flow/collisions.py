@@ -48,7 +48,7 @@ def _strongest(facts: Iterator[Reuse | DuplicateKey | None]) -> Fact | None:
 
 
 def _kept(run: Run, use: Use) -> Guard:
-    kept = use.guard
+    kept = run.guards.without(use.guard, use.overwritten)
     for condition, outcome in use.masks:
         holds = truth(run, condition) if outcome else run.guards.negate(truth(run, condition))
         # Masks that contradict each other show that the result goes two ways, not that it is dropped.
@@ -59,7 +59,7 @@ def _kept(run: Run, use: Use) -> Guard:
 def _can_meet(run: Run, first: Use, second: Use) -> bool:
     guards = run.guards
     path = guards.both(first.guard, second.guard)
-    if path and (first.masks or second.masks) and not _loop_between(first, second):
+    if path and (first.masks or second.masks or first.overwritten) and not _loop_between(first, second):
         path = guards.both(_kept(run, first), _kept(run, second))
     if path and first.key is not second.key and any(derivations.is_sampled(use.key) for use in (first, second)):
         path = guards.both(path, run.sampled)
@@ -101,6 +101,8 @@ def _judge(run: Run, first: Use, second: Use, subkeys: Subkeys) -> Reuse | Dupli
         from_splits = not any(isinstance(step, Seed | Fold) for step in fork)
         if from_splits and one is not other:
             return None  # the two splits are the fault
+        if loop and _is_reseeded(first, second, loop):
+            return _reuse(run, first, second, loop, subkeys)
         if isinstance(fork[0], Seed) or from_splits or one is None or other is None or one.node is not other.node:
             return _duplicate(run, first, second, fork, surely=True)
     if not run.trail.stateful.isdisjoint(lineage(second.key)):
@@ -110,6 +112,15 @@ def _judge(run: Run, first: Use, second: Use, subkeys: Subkeys) -> Reuse | Dupli
     if loop and (loop.kind is RegionKind.LEAVES or loop.over_leaves) and second.entry and second.entry.keeps_order:
         return None
     return _reuse(run, first, second, loop, subkeys)
+
+
+def _is_reseeded(first: Use, second: Use, loop: Region) -> bool:
+    """Each pass makes its key from one unchanging seed and draws from it. A constant seed has a rule of its own."""
+    key = second.key
+    if not isinstance(key, Seed) or key.fixed or key.defaulting or first.site.node is not second.site.node:
+        return False
+    lexical = loop.is_traced or loop.frame.function is key.site.frame.function
+    return lexical and second.action is Action.DRAW and not second.initialises
 
 
 def _sites(run: Run, first: Use, second: Use) -> tuple[Site, Site] | None:
@@ -125,9 +136,10 @@ def _sites(run: Run, first: Use, second: Use) -> tuple[Site, Site] | None:
     earlier, later = (locate(run, use, level, past_partial=in_body) for use in (first, second))
     if earlier is None or later is None:
         return None
-    parted = level < min(len(one), len(other)) and one[level].node is not other[level].node
-    if parted and other[level].frame.module is run.module and (later.node is earlier.node or not later.frame.in_root):
-        return one[level], other[level]
+    if level < min(len(one), len(other)) and other[level].frame.module is run.module and not in_body:
+        two_calls = one[level].node is not other[level].node
+        if (two_calls and later.node is earlier.node) or (other[level].frame.in_root and not later.frame.in_root):
+            return one[level], other[level]
     return earlier, later
 
 

@@ -2,6 +2,7 @@
 
 from keylint.flow import calls, loops, objects, operators, pytrees, sequences
 from keylint.flow.conditions import truth
+from keylint.flow.destinations import Hazard
 from keylint.flow.guards import Guard
 from keylint.flow.state import Run
 from keylint.flow.trail import Arguments, Region, RegionKind
@@ -35,7 +36,7 @@ def call(run: Run, name: str, entry: Entry, arguments: Arguments, node: ir.Node)
             return run.fresh(calls.call(run, function, Arguments(arguments.positional[1:])))
         case Effect.DRY_RUN if function := get(0, "fun"):
             run.muted += 1
-            calls.call(run, function, arguments.after(1))
+            run.destinations.expose(Hazard.INSPECTED, run.frame, node, calls.call(run, function, arguments.after(1)))
             run.muted -= 1
             if closure := calls.underlying(function):
                 run.entered.add(closure.function)
@@ -112,14 +113,19 @@ def _map(run: Run, region: Region, body: Value, xs: Value) -> Value:
 
 
 def _branches(run: Run, branches: list[tuple[Guard, Value, Arguments]], node: ir.Node) -> Value:
-    outer, results = run.guard, []
+    outer, results, traced = run.guard, [], []
     for condition, function, operands in branches:
         if guard := run.guards.both(outer, condition):
             run.guard = guard
             results.append((guard, calls.call(run, function, operands)))
+            traced.append(results[-1][1])
+        elif "PRNGKey" in run.destinations.home.masked:
+            # A branch that is never taken is traced all the same, and must give the same dtypes.
+            with run.aside(run.frame), run.at(node, operands):
+                traced.append(calls.call(run, function, operands))
     run.guard = outer
-    for _, result in results[1:]:
-        pytrees.meet(run, node, results[0][1], result)
+    for result in traced[1:]:
+        pytrees.meet(run, node, traced[0], result)
     return run.choose(results)
 
 

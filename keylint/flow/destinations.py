@@ -51,11 +51,14 @@ class Hazard(Enum):
 class Destinations:
     """Shared by all runs over a file. Origins are the offsets of its `PRNGKey` references."""
 
-    def __init__(self) -> None:
+    def __init__(self, home: Module) -> None:
+        self.home = home
         self.reached: set[int] = set()
         self.kept: dict[str, tuple[frozenset[int], int | None]] = {}
         """The origins and rank of the raw keys that each attribute, global or method's result may hold."""
         self.follows_names = False
+        self.bases: dict[Module, None] = {}
+        """The modules of the classes whose instances hold raw keys."""
         self.changed: set[str] = set()
         self._obstacles: dict[int, Obstacle] = {}
         self._leaders: dict[int, int] = {}
@@ -75,12 +78,18 @@ class Destinations:
             self.expose(Hazard.LOST, frame, ir.Node(frame.function.start, frame.function.start + 1), *values)
         else:
             for origin in origins_of(*values):
-                self.obstruct(origin, Hazard.LOST, Spot(frame.module, max(origin, 0), max(origin, 0) + 1))
+                self.obstruct(origin, Hazard.LOST, Spot(self.home, max(origin, 0), max(origin, 0) + 1))
 
-    def abandon(self, module: Module) -> None:
+    def abandon(self) -> None:
         """The analysis gave up part of the way, so no key seen so far is known to be safe."""
         for origin in self.reached:
-            self.obstruct(origin, Hazard.LOST, Spot(module, origin, origin + 1))
+            self.obstruct(origin, Hazard.LOST, Spot(self.home, origin, origin + 1))
+
+    def expose_kept(self, frame: Frame, node: ir.Node) -> None:
+        """An object's attributes are read without being named."""
+        for origins, _ in self.kept.values() if self.follows_names else ():
+            for origin in origins:
+                self.obstruct(origin, Hazard.LOST, frame.spot(node))
 
     def leave(self, frame: Frame, node: ir.Node, *values: Value) -> None:
         """The values go to code that cannot be seen: fine for a key as such, unsafe for one inside a state."""

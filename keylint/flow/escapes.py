@@ -116,7 +116,14 @@ def _is_only_recorded(run: Run, departure: Exit, key: Value, held: dict[Value, G
         others = (
             unit for unit in run.module.leaves() if not any(unit.start <= f.start < unit.end for f in run.entered)
         )
-        return not any(re.search(rf"\.{target.name}\b", run.module.code(unit)) for unit in others)
+        owner = departure.frame.owner
+        family = rf"class \w+\(.*\b{owner.name}\b" if owner else ""
+        inherited = re.search(family, run.module.masked) is not None
+        for unit in others:
+            own = inherited or (owner is not None and owner.node.start <= unit.start < owner.node.end)
+            if re.search(rf"{'' if own else '(?<!self)'}\.{target.name}\b(?!\()", run.module.code(unit)):
+                return False
+        return True
     if departure.frame.function and re.search(
         rf"def(?:vjp|_fwd)\(\s*(?:fwd=)?{departure.frame.function.name}\b", run.module.masked
     ):

@@ -8,7 +8,7 @@ from keylint.flow.conditions import tests_for_absence, truth
 from keylint.flow.guards import Guard
 from keylint.flow.state import Run
 from keylint.flow.trail import Arguments, Given
-from keylint.flow.values import Choice, External, Record, Value, origins_of, text_of
+from keylint.flow.values import Choice, External, Record, Symbol, Value, origins_of, text_of
 from keylint.knowledge.conventions import is_key_name
 from keylint.knowledge.jax import LEGACY_CONSTRUCTOR
 from keylint.syntax import ir
@@ -21,9 +21,9 @@ def evaluate(run: Run, node: ir.Node) -> Value:
 def _read(run: Run, value: Value, node: ir.Name | ir.Attribute) -> Value:
     value.reads += 1
     if value.library == LEGACY_CONSTRUCTOR and isinstance(value, External) and value.reference is None:
-        mention = External(node if run.frame.module is run.module else ir.Node(-1, -1))
+        mention = External(node if run.frame.module is run.destinations.home else ir.Node(-1, -1))
         mention.library, mention.identity = value.library, value.identity
-        if run.frame.module is run.module:
+        if run.frame.module is run.destinations.home:
             run.destinations.reached.add(node.start)
         return mention
     return value
@@ -115,8 +115,18 @@ def _either(run: Run, test: Guard, then: Callable[[], Value], otherwise: Callabl
 
 
 def _conditional(run: Run, node: ir.Conditional) -> Value:
-    test, default = truth(run, evaluate(run, node.test)), tests_for_absence(node.test)
-    return _either(run, test, lambda: evaluate(run, node.then), lambda: evaluate(run, node.otherwise), default)
+    condition, sides = evaluate(run, node.test), []
+
+    def side(expression: ir.Node) -> Value:
+        sides.append(evaluate(run, expression))
+        return sides[-1]
+
+    default = tests_for_absence(node.test)
+    value = _either(run, truth(run, condition), lambda: side(node.then), lambda: side(node.otherwise), default)
+    if len(sides) == 2 and all(isinstance(result, Symbol) and result.drawn for result in sides):
+        operators.mask(run, sides[0], condition, True, sides[1])
+        operators.mask(run, sides[1], condition, False, sides[0])
+    return value
 
 
 def _arguments(run: Run, node: ir.Call) -> Arguments:
@@ -150,7 +160,8 @@ def _call(run: Run, node: ir.Call) -> Value:
     if method is None:
         callee = evaluate(run, node.callee)
         arguments = _arguments(run, node)
-        with run.at(node, arguments):
+        with run.at(node, arguments) as site:
+            site.discarded = node is run.discarded
             return calls.call(run, callee, arguments)
     receiver = evaluate(run, method.value)
     arguments = _arguments(run, node)

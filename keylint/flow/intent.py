@@ -1,13 +1,20 @@
 """Ways of sharing a key that are nearly always meant. They are reported only by KEY901."""
 
+import re
+
 from keylint.flow.trail import Action, Region, Use
 from keylint.flow.values import Range, Seed
+
+_PICK = re.compile(r"\[(\d+)\]")
 
 
 def is_deliberate(first: Use, second: Use, loop: Region | None) -> bool:
     if loop and first.site.node is second.site.node:
         return False
-    return _is_target_network(first, second) or _aligns_rows(first, second) or _is_dry_run(first, second)
+    return any(
+        idiom(first, second)
+        for idiom in (_is_target_network, _aligns_rows, _is_dry_run, _is_recomputed, _keeps_other_halves)
+    )
 
 
 def _is_target_network(first: Use, second: Use) -> bool:
@@ -46,6 +53,24 @@ def _is_dry_run(first: Use, second: Use) -> bool:
         return False
     uncertain = all(use.action in (Action.CONVENTION, Action.ASSUMED) for use in (first, second))
     return uncertain and not (first.initialises and second.initialises)
+
+
+def _is_recomputed(first: Use, second: Use) -> bool:
+    """One function run again on the same arguments: as a warm-up, or under a transform such as `grad`."""
+    if first.site.node is not second.site.node:
+        return False
+    for one, other in zip(first.site.chain()[:-1], second.site.chain()[:-1], strict=False):
+        if one is not other:
+            same = [v.identity for v in one.arguments.values()] == [v.identity for v in other.arguments.values()]
+            return same and (one.discarded != other.discarded or one.transformed != other.transformed)
+    return False
+
+
+def _keeps_other_halves(first: Use, second: Use) -> bool:
+    """`split(key)[0]` and `split(key)[1]` are one split, written twice."""
+    picks = [_PICK.match(use.site.frame.module.masked, use.site.node.end) for use in (first, second)]
+    both_split = first.action is second.action is Action.SPLIT
+    return both_split and picks[0] is not None and picks[1] is not None and picks[0][1] != picks[1][1]
 
 
 def compares_models(use: Use, lanes: Region) -> bool:

@@ -1,5 +1,8 @@
 """The functions of `jax.random`: making keys, deriving them and using them up."""
 
+import re
+from functools import lru_cache
+
 from keylint.flow import representation, seeds
 from keylint.flow.destinations import Hazard
 from keylint.flow.state import Run
@@ -55,6 +58,16 @@ def expect_one(run: Run, key: Value) -> None:
         representation.check_single_key(run, option)
 
 
+def default_generator(run: Run) -> str:
+    return _configured_generator(run.module.text)
+
+
+@lru_cache(maxsize=1)
+def _configured_generator(text: str) -> str:
+    setting = re.search(r"""\n(?:jax\.)?config\.update\(\s*["']jax_default_prng_impl["'],\s*["'](\w+)""", text)
+    return setting[1] if setting else DEFAULT_GENERATOR
+
+
 def seed(run: Run, constructor: Value, entry: Entry, arguments: Arguments) -> Value:
     assert run.site is not None
     given = arguments.get(0, "seed") or run.fresh()
@@ -64,12 +77,12 @@ def seed(run: Run, constructor: Value, entry: Entry, arguments: Arguments) -> Va
     key.identity = run.identity("seed", given.identity, choice and choice.identity)
     key.taint, key.rank, key.raw = taint_of(given, choice or given), 0, entry.effect is Effect.LEGACY_SEED
     key.fixed = given.fixed and (choice is None or choice.fixed)
-    key.generator = DEFAULT_GENERATOR if choice is None else text_of(choice)
+    key.generator = default_generator(run) if choice is None else text_of(choice)
     if not given.is_key:  # a whole key as a seed raises, raw or typed, so no working program comes this way
         run.destinations.expose(Hazard.NUMERIC, run.frame, run.site.node, given)
     if isinstance(constructor, External) and constructor.reference:
         key.origins = frozenset({constructor.reference.start})
-        if key.generator != DEFAULT_GENERATOR or arguments.open:
+        if key.generator != default_generator(run) or arguments.open:
             run.destinations.expose(Hazard.GENERATOR, run.frame, run.site.node, key)
     seeds.check_seed(run, key, arguments)
     return key
@@ -109,6 +122,9 @@ def draw(run: Run, name: str, entry: Entry, arguments: Arguments) -> Value:
     result = run.fresh(*arguments.values())
     result.not_key, result.present, result.library = True, True, name + "()"
     key = arguments.get(entry.position, *entry.keywords)
+    if name.startswith("jax.random.") and run.site:
+        data = (value for value in arguments.values() if value is not key)
+        run.destinations.expose(Hazard.NUMERIC, run.frame, run.site.node, *data)
     if key is not None:
         if name.startswith("jax.") or entry.dropout:
             expect_one(run, key)
@@ -118,6 +134,7 @@ def draw(run: Run, name: str, entry: Entry, arguments: Arguments) -> Value:
             if entry.dropout and isinstance(recorded.key, Symbol) and recorded.key.use:
                 recorded.key.use.dropout = True
         attach(run, result, uses)
+        result.drawn = uses
     return result
 
 

@@ -16,7 +16,19 @@ from keylint.flow import (
 from keylint.flow.destinations import Hazard
 from keylint.flow.state import PROCESS_BIT, Run
 from keylint.flow.trail import Action, Arguments
-from keylint.flow.values import Bound, Callable, Closure, Partial, Record, Symbol, Value, is_none, new_identity
+from keylint.flow.values import (
+    Bound,
+    Callable,
+    Closure,
+    Partial,
+    Record,
+    Symbol,
+    Value,
+    contents,
+    is_none,
+    new_identity,
+    text_of,
+)
 from keylint.knowledge.custom import CustomFunctions
 from keylint.knowledge.entry import Effect, Entry
 from keylint.knowledge.lookup import custom_entry, library_entry
@@ -34,7 +46,7 @@ def custom(run: Run, callee: Value) -> Entry | None:
     """The entry that the user's settings give a callee, by its full name or by how the call spells it."""
     if run.custom == _NO_CUSTOM or run.site is None:
         return None
-    names = [callee.library]
+    names = [callee.library.replace("()", "")]
     closure = callee.target if isinstance(callee, Bound) else callee
     if isinstance(closure, Closure):
         if closure.function is run.subject:
@@ -81,16 +93,26 @@ def call(run: Run, callee: Value, entry: Entry, arguments: Arguments) -> Value:
         return operators.compute(run, function, values, node)
     if entry.effect is Effect.HOST_ARRAY:
         representation.check_host_array(run, callee.library, values)
-    if entry.effect is Effect.IGNORE:
+    if entry.effect is Effect.IGNORE and unseen.is_standard(callee.library):
+        run.destinations.expose(Hazard.SAVED if "dump" in function else Hazard.LOST, run.frame, node, *values)
+    elif entry.effect is Effect.IGNORE:
         run.destinations.leave(run.frame, node, *values)
     else:
         run.destinations.expose(
             Hazard.PRINTED if entry.effect is Effect.LOG else Hazard.NUMERIC, run.frame, node, *values
         )
+    if (
+        function in ("array", "asarray", "device_get")
+        and values
+        and isinstance(values[0], Symbol)
+        and values[0].source == "key data"
+    ):
+        return values[0]
     unknown = run.fresh(*values)
     unknown.library = callee.library + "()"
-    if function in ("zeros", "ones", "empty", "full"):
-        unknown.source = "placeholder"
+    if callee.library == "collections.namedtuple" and len(values) > 1:
+        words = (text_of(values[1]) or "").replace(",", " ").split()
+        unknown.field_names = [run.constant(word) for word in words] or contents(values[1])
     return unknown
 
 
@@ -100,7 +122,7 @@ def _on_keys(run: Run, callee: Value, entry: Entry, arguments: Arguments) -> Val
         case Effect.SEED | Effect.LEGACY_SEED:
             return keys.seed(run, callee, entry, arguments)
         case Effect.DRAW if entry.keywords:
-            if entry.dropout and unseen.in_evaluation_mode(arguments):
+            if entry.dropout and (callee.evaluating or unseen.in_evaluation_mode(arguments)):
                 return run.fresh(*arguments.values())
             return keys.draw(run, callee.library, entry, arguments)
         case Effect.DRAW:  # a user's own function, which takes its key anywhere

@@ -8,7 +8,7 @@ from keylint.flow.guards import NEVER
 from keylint.flow.relevance import mentions_keys
 from keylint.flow.state import Frame, Run
 from keylint.flow.trail import Region, RegionKind
-from keylint.flow.values import Constant, Record, Value, matters
+from keylint.flow.values import Constant, Record, Value, matters, origins_of, within
 from keylint.syntax import ir
 
 MAX_UNROLLED = 4
@@ -28,7 +28,8 @@ def repeat(run: Run, region: Region, size: int | None, body: Callable[[Value], o
         with run.inside(region, done):
             body(run.counter(region, done))
         done += 1
-        if not mentions_keys(code) and not any(use.key.looks_like_key() for use in run.trail.uses[uses:]):
+        used = any(use.key.looks_like_key() for use in run.trail.uses[uses:])
+        if not used and not mentions_keys(code) and not run.destinations.reached:
             break
     run.loop_weight = weight
     return done == size
@@ -45,6 +46,11 @@ def _lists_leaves(iterable: ir.Node) -> bool:
 
 
 def _size(run: Run, iterable: Value) -> int | None:
+    for container in within(iterable, 1) if run.destinations.reached else ():
+        if isinstance(container, Record) and len(container.items) > MAX_UNROLLED:
+            # Only the first items are stepped through.
+            unseen = [item for item in container.items[2:] if origins_of(item) - origins_of(*container.items[:2])]
+            run.destinations.lose(run.frame, *unseen)
     sizes = {sequences.length(option) for _, option in run.options(iterable)}
     # A list that is empty where it was made has usually been filled since, out of sight.
     return (sizes.pop() if len(sizes) == 1 else None) or None

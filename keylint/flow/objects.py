@@ -23,6 +23,7 @@ from keylint.flow.values import (
     new_identity,
     origins_of,
     text_of,
+    within,
 )
 from keylint.knowledge.conventions import CONSTRUCTORS, KEY_TYPE, is_key_name
 from keylint.syntax import ir
@@ -44,6 +45,8 @@ def attribute(run: Run, base: Value, name: str, node: ir.Node) -> Value:
         return stored(run, base, step)
     if name in SHAPE_ATTRIBUTES:
         base.probes += 1
+    elif name == "__dict__":
+        run.destinations.expose_kept(run.frame, node)
     if base.origins and not sequences.is_sequence(base):
         run.destinations.expose(Hazard.INSPECTED, run.frame, node, base)
     cls = base if isinstance(base, Class) else base.cls
@@ -102,7 +105,7 @@ def release(holder: Value, value: Value) -> None:
     """The unseen constructor of `holder` only kept `value`, as the code has now shown."""
     if isinstance(holder, Record):
         for use in holder.held:
-            use.void = use.void or use.key is value
+            use.void = use.void or use.key in within(value)
 
 
 def put(holder: Value, step: Value, value: Value) -> None:
@@ -117,7 +120,12 @@ def store(run: Run, base: Value, step: Value, value: Value, node: ir.Node) -> No
         run.spread(base, lambda option: store(run, option, step, value, node) or option)  # type: ignore[func-returns-value]
         return
     name = text_of(step)
-    run.destinations.keep(name or base.name, value if name else sequences.vague(run, value))
+    if name and not (base.cls and isinstance(node, ir.Subscript)):
+        run.destinations.keep(name, value)
+        if base.cls and origins_of(value):
+            run.destinations.bases |= dict.fromkeys(cls.frame.module for cls in base.cls.lineage)
+    else:
+        hold(run, base, value, node)
     if isinstance(base, External | Imported | Constant):
         return
     if isinstance(base, Record) and base.items:
@@ -127,14 +135,21 @@ def store(run: Run, base: Value, step: Value, value: Value, node: ir.Node) -> No
             base.items, base.exact = [*base.items[-sequences.MAX_ITEMS :], value], False
         return
     if base.fields and step.identity in base.fields:
-        old = stored(run, base, step)
+        old = base.fields[step.identity][1]
+        release(base, old)
     else:
         old = sequences.member(run, base.base or base if isinstance(base, Record) else base, step)
     if not step.fixed and isinstance(base, Record):
         base.exact = False
-    traces.check_write(run, base, old, value, node)
+    traces.check_write(run, base, run.narrow(old), value, node)
     put(base, step, run.overwrite(old, value, ALWAYS))
     run.frame.stores[base, step.identity] = node
+
+
+def hold(run: Run, container: Value, item: Value, node: ir.Node) -> None:
+    """`item` goes into a container under no name by which its readers could be found."""
+    if not isinstance(container, Record) or container.shared or container.cls:
+        run.destinations.expose(Hazard.LOST, run.frame, node, item)
 
 
 def replace(run: Run, original: Value, changes: dict[str, Given]) -> Value:
@@ -236,10 +251,16 @@ def _describe(run: Run, value: Value, cls: Class) -> Value | None:
     if isinstance(held, Callable | External | Class):
         return held
     if held is not None:
-        value.is_key = value.is_key or held.is_key
+        value.is_key, value.evaluating = value.is_key or held.is_key, held.evaluating
         value.cls, value.library, value.not_key = held.cls, held.library, held.not_key and not held.fixed
         value.annotation = None if held.cls or held.library else value.annotation or held.annotation
     return None
+
+
+def initial_value(run: Run, value: Value) -> Value:
+    """What the constructor stores in the attribute that `value` was read from; else the value itself."""
+    cls = value.parent.cls if isinstance(value, Member) and value.parent else None
+    return (_constructed(run, cls, value.name) if cls and value.name.isidentifier() else None) or value
 
 
 def _constructed(run: Run, cls: Class, name: str) -> Value | None:

@@ -105,4 +105,8 @@ def _spelling(site: Site, key: Value) -> str:
         return key.name
     if isinstance(key, Member) and key.parent in given and text_of(key.step):
         return f"{argument.quote}.{text_of(key.step)}"
-    return argument.quote
+    return (
+        key.name
+        if key.name and any(isinstance(value, Record) and key in within(value) for value in given)
+        else argument.quote
+    )

@@ -79,10 +79,5 @@ def meet(run: Run, node: ir.Node, first: Value, second: Value, depth: int = MAX_
 
 def _follows_its_input(leaf: Value) -> bool:
     """Whether the leaf came out of unseen code, which hands back keys of the kind that it was given."""
-    root = list(values.lineage(leaf))[-1]
-    return (
-        not leaf.origins
-        and isinstance(root, Symbol)
-        and root.source == ""
-        and not root.library.startswith(("jax.", "numpy."))
-    )
+    sources = (ancestor.source for ancestor in values.lineage(leaf) if isinstance(ancestor, Symbol))
+    return not leaf.origins and "given raw keys" in sources

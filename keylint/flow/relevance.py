@@ -9,7 +9,9 @@ from keylint.syntax import ir
 from keylint.syntax.module import WORD, Module
 from keylint.syntax.project import Project
 
-_RANDOMNESS = re.compile(r"random\b(?<!_random)|secrets\.|\.rvs\(|next_rng_key|PRNGKey\(")
+_RANDOMNESS = re.compile(
+    r"random\b(?<!_random)|secrets\.|\.rvs\(|Rngs\((?:[^()]*\+|dropout)|PRNGSequence\([^()]*\+|next_rng_key|PRNGKey\("
+)
 _KEY = re.compile(r"key(?!s\(\)|word|error|board|path|entry)|rng(?!s\b)|seed")
 _HANDS_ON_KEY = re.compile(r"""(?:key|rng(?!s\b))\w*(?:(?:\[[^][]*\])?\s*[,)}]|=|\.\w+\()|rngs=[{d]|seed=""")
 _KEY_WORD = re.compile(r"(?:key|rng|seed)\w*+(?!=)")
@@ -72,7 +74,7 @@ class Relevance:
             member: unit.name
             for unit in self.module.units
             for member in unit.members
-            if member.kind == "other" or member.name in (*CONSTRUCTORS, "__call__")
+            if member.kind == "other" or member.name in (*CONSTRUCTORS, "__call__", "__next__", "__enter__")
         }
 
     def _binds(self, units: list[ir.Unit]) -> set[str]:

@@ -1,28 +1,34 @@
 """Faults in the form of a key: arrays for single keys, arithmetic, words, generators, and typed keys as data."""
 
+from typing import Literal
+
 from keylint.flow import keys, operators
 from keylint.flow.destinations import Hazard
 from keylint.flow.facts import Mishandled, Spot
 from keylint.flow.places import argument_spot, own_site
 from keylint.flow.state import Run
 from keylint.flow.trail import Arguments
-from keylint.flow.values import Computed, Member, Split, Symbol, Value, is_none, text_of
-from keylint.knowledge.jax import DEFAULT_GENERATOR
+from keylint.flow.values import Computed, Member, Split, Symbol, Value, View, is_none, text_of
 
 
-def _note(run: Run, value: Value, problem: str, detail: str = "", cause: Spot | None = None) -> None:
+def _note(
+    run: Run, value: Value, problem: Literal["generator lost", "as data"], detail: str = "", cause: Spot | None = None
+) -> None:
     if site := own_site(run, run.site):
         spot = argument_spot(site, value) or site.frame.spot(site.node)
-        run.note(Mishandled(spot=spot, problem=problem, detail=detail, cause=cause))  # type: ignore[arg-type]
+        run.note(Mishandled(spot=spot, problem=problem, detail=detail, cause=cause))
 
 
 def check_single_key(run: Run, key: Value) -> None:
     """`key` is given to something that takes exactly one key."""
-    if isinstance(key, Split):
+    array = key.parent if isinstance(key, View) else key
+    if isinstance(array, Split) and run.site:
+        made = array.use.site
         # A callee's own test of the shape may be what keeps an array of keys from this use.
-        made = key.use
-        if not run.guards.without(made.guard, run.guard) or (run.site and made.site.frame is run.site.frame):
-            _note(run, key, "array", cause=made.site.frame.spot(made.site.node))
+        if made.frame is run.site.frame or not run.guards.without(array.use.guard, run.guard):
+            own = (site for site in run.site.chain()[made.depth - 1 :] if site.frame.module is run.module)
+            if spot := next(filter(None, (argument_spot(site, key) for site in own)), None):
+                run.note(Mishandled(spot=spot, problem="array", cause=made.frame.spot(made.node)))
     elif isinstance(key, Computed) and key.operator in operators.ARITHMETIC and key.module is run.module:
         if not _is_selection(key):
             claims = operators.arithmetic_claim(key.node)
@@ -40,7 +46,7 @@ def word_of(value: Value) -> Value | None:
     """The single raw key of which `value` is a word."""
     if isinstance(value, Member) and value.parent and isinstance(value.step.number, int):
         whole = value.parent
-        if (whole.is_key and whole.rank == 0) or (isinstance(whole, Symbol) and whole.source == "key data"):
+        if (whole.is_key and not whole.rank) or (isinstance(whole, Symbol) and whole.source == "key data"):
             return whole
     return None
 
@@ -49,6 +55,7 @@ def unwrap(run: Run, key: Value) -> Value:
     key.is_key = not key.not_key
     data = run.fresh(key)
     data.source, data.generator, data.site = "key data", key.generator, run.site
+    data.wraps = key.identity
     return data
 
 
@@ -57,11 +64,13 @@ def wrap(run: Run, data: Value, arguments: Arguments) -> Value:
     run.destinations.expose(Hazard.NUMERIC, run.frame, run.site.node, data)
     choice = arguments.get(None, "impl", "dtype")
     unchosen = (choice is None or is_none(choice)) and not arguments.open
-    if unchosen and data.generator not in (None, DEFAULT_GENERATOR):
+    if unchosen and data.generator not in (None, keys.default_generator(run)):
         cause = data.site.frame.spot(data.site.node) if isinstance(data, Symbol) and data.site else None
         _note(run, data, "generator lost", data.generator or "", cause)
     key = keys.make(run, data)
     key.raw, key.generator = False, text_of(choice)
+    if isinstance(data, Symbol) and data.source == "key data":
+        key.identity = data.wraps
     return key
 
 

@@ -1,7 +1,7 @@
 """Run each unit of a file as if it were called from outside with unknown arguments."""
 
 from keylint.flow import calls, definitions, statements, transforms
-from keylint.flow.guards import Guard
+from keylint.flow.guards import ALWAYS, Guard
 from keylint.flow.state import Frame, Run
 from keylint.flow.trail import Arguments, Given, Pass
 from keylint.flow.values import Bound, Class, Closure, Partial, Transformed, Value, new_identity
@@ -19,6 +19,9 @@ def run_module(run: Run) -> None:
     for unit in module.units:
         redefined = unit.name and len(module.binders[unit.name]) > 1
         if unit.kind == "other" or (redefined and unit.kind != "import"):
+            if redefined and unit.name in frame.variables:
+                _run_pending(run)  # while the earlier definition still holds
+                run.frame, run.world, run.guard, run.passes, run.region_bits = frame, 0, ALWAYS, (), 0
             run.budget += unit.end - unit.start
             statements.execute_block(run, unit.statements)
     _run_pending(run)
@@ -31,8 +34,7 @@ def run_unit(run: Run, unit: ir.Unit, classes: list[ir.Unit]) -> None:
     for enclosing in classes:
         for node in enclosing.statements:
             assert isinstance(node, ir.Class)
-            with run.aside(run.frame):
-                owner = definitions.define_class(run, node)
+            owner = definitions.define_class(run, node)
     run.frame = Frame(run.module, parent=run.frame, in_root=True)
     for statement in unit.statements:
         if isinstance(statement, ir.Function):

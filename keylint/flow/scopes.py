@@ -111,8 +111,8 @@ def _define(run: Run, module: Module, unknown: Symbol) -> Value:
         unknown.library, unknown.cls = value.library, value.cls
         run.destinations.adopt(unknown, name)
         return unknown
-    if isinstance(value, Record) and value.kind == "list":
-        value.exact = False
+    if isinstance(value, Record):
+        value.shared, value.exact = True, value.exact and value.kind != "list"
     return value
 
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from keylint.flow import operators, representation, traces
+from keylint.flow import objects, operators, representation, traces
 from keylint.flow.facts import Mishandled, MixedSeed, OutOfRange, Spot
 from keylint.flow.places import argument_spot, own_site
 from keylint.flow.state import Run
 from keylint.flow.trail import Arguments, Site
-from keylint.flow.values import Choice, Computed, Constant, Counter, Member, Seed, Symbol, Value, lineage
+from keylint.flow.values import Choice, Computed, Constant, Counter, Member, Range, Seed, Symbol, Value, lineage
 from keylint.knowledge.conventions import PROCESS_INDEX_NAMES
 from keylint.syntax import ir
 
@@ -26,6 +26,8 @@ def _parts(value: Value) -> Iterator[Value]:
         yield (part := pending.pop())
         if isinstance(part, Computed) and (part.operator in operators.ARITHMETIC or part.operator in ("int", "abs")):
             pending += part.operands
+        elif isinstance(part, Member) and part.counter and isinstance(part.parent, Computed):
+            pending.append(part.parent)  # one element of `seed + arange(n)`
 
 
 def _source(value: Value) -> Symbol | None:
@@ -57,10 +59,10 @@ def check_seed(run: Run, key: Seed, arguments: Arguments) -> None:
 
 
 def _check_mixing(run: Run, site: Site, seed: Value, parts: list[Value]) -> None:
-    leaves = [part for part in parts if not (isinstance(part, Computed) and part.operands[0] in parts)]
-    process = next(filter(_is_process_index, leaves), None)
-    mixes = [p for p in parts if isinstance(p, Computed) and p.operator in _MIXING and p.module is run.module]
-    bases = [leaf for leaf in leaves if not isinstance(leaf, Counter) and (leaf.name or not leaf.fixed)]
+    leaves = [part for part in parts if (part.operands[0] if isinstance(part, Computed) else part.parent) not in parts]
+    process = next(filter(_is_process_index, (objects.initial_value(run, leaf) for leaf in leaves)), None)
+    mixes = [p for p in parts if isinstance(p, Computed) and _is_written_mix(run, p)]
+    bases = [leaf for leaf in leaves if not isinstance(leaf, Counter | Range) and (leaf.name or not leaf.fixed)]
     # A sweep has no base seed to collide on, and neither has a seed from the clock or from entropy.
     nearby = mixes and bases and not seed.fixed and not any(map(_source, leaves)) and not _is_strided(seed)
     if process is None and not nearby:
@@ -76,6 +78,15 @@ def _check_mixing(run: Run, site: Site, seed: Value, parts: list[Value]) -> None
         MixedSeed(
             spot=spot, seed=written, process=index if process else None, parts=plain, constructor=frame.spot(callee)
         )
+    )
+
+
+def _is_written_mix(run: Run, value: Computed) -> bool:
+    """Whether the checked file spells out an addition, as opposed to a `range` that starts somewhere."""
+    return (
+        value.operator in _MIXING
+        and value.module is run.module
+        and isinstance(value.node, ir.Operation | ir.AugmentedAssign)
     )
 
 
@@ -129,7 +140,9 @@ def check_fold(run: Run, data: Value) -> None:
         return
     if data.fixed and data.number is not None and data.number < 0:
         run.note(OutOfRange(spot=spot, problem="negative"))
-    elif data.fixed and isinstance(data.number, float) and not data.number.is_integer():
+    elif (data.fixed and isinstance(data.number, float) and not data.number.is_integer()) or (
+        isinstance(data, Computed) and data.operator == "/" and not data.fixed
+    ):
         run.note(OutOfRange(spot=spot, problem="fractional"))
     elif _is_wide(data):
         run.note(OutOfRange(spot=spot, problem="wide data"))

@@ -4,6 +4,7 @@ from keylint.flow import objects, operators
 from keylint.flow.destinations import Hazard
 from keylint.flow.state import Run
 from keylint.flow.values import (
+    Callable,
     Choice,
     Computed,
     Constant,
@@ -25,6 +26,7 @@ from keylint.flow.values import (
 from keylint.knowledge.conventions import is_key_name
 from keylint.syntax import ir
 
+MAX_DISPATCH = 8
 MAX_ITEMS = 32
 """A longer sequence is not followed item by item."""
 
@@ -75,6 +77,7 @@ def _of_record(run: Run, base: Record, index: Value, node: ir.Node) -> Value:
         return run.blend(*base.items)
     items = base.items or ([stored for _, stored in (base.fields or {}).values()] if base.kind == "object" else [])
     if base.exact and isinstance(index.number, int) and -len(items) <= index.number < len(items):
+        objects.release(base, items[index.number])
         return items[index.number]
     if base.base is not None:
         if text_of(index) is None:
@@ -82,6 +85,9 @@ def _of_record(run: Run, base: Record, index: Value, node: ir.Node) -> Value:
         return element(run, base.base, index, node) if text_of(index) else run.fresh(base)
     found = member(run, base, index)
     candidates = [] if base.kind in ("dict", "object") and text_of(index) and base.exact else list(contents(base))
+    if 0 < len(candidates) <= MAX_DISPATCH and all(isinstance(c, Callable) for c in candidates):
+        cases = [run.guards.case(("dispatch", index.identity), position) for position in range(len(candidates))]
+        return run.choose(list(zip(cases, candidates, strict=True)))
     if any(candidate.is_key or origins_of(candidate) for candidate in candidates):
         blended = run.blend(*candidates)
         found.inherit(blended, blended.rank)

@@ -77,8 +77,10 @@ class Usage:
 
 
 class Run:
-    def __init__(self, project: Project, custom: CustomFunctions, destinations: Destinations, usage: Usage) -> None:
-        self.project, self.module, self.custom = project, project.module, custom
+    def __init__(
+        self, project: Project, module: Module, custom: CustomFunctions, destinations: Destinations, usage: Usage
+    ) -> None:
+        self.project, self.module, self.custom = project, module, custom
         self.destinations, self.usage = destinations, usage
         self.trail, self.guards = Trail(), Guards()
         self.guard: Guard = ALWAYS
@@ -106,6 +108,8 @@ class Run:
         self.subject: ir.Function | None = None
         """The function that is about to run as if called from outside."""
         self.haiku_streams: list[Callable[[], Use | None]] = []
+        self.discarded: ir.Node | None = None
+        """The call of the current statement, if the statement only waits for it or drops its result."""
         self.namesakes: set[str] = set()
         self.classes: dict[ir.Class, Class] = {}
         self.terms: dict[Hashable, Value] = {}

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from keylint.flow import definitions, expressions, loops, objects, operators, scopes, sequences, traces
+from keylint.flow import calls, definitions, expressions, loops, objects, operators, scopes, sequences, traces
 from keylint.flow.conditions import tests_for_absence, truth
 from keylint.flow.destinations import Hazard
 from keylint.flow.guards import ALWAYS, NEVER
 from keylint.flow.state import Run
-from keylint.flow.values import Constant, Fold, Member, Record, Seed, Split, Symbol, Value
+from keylint.flow.trail import Arguments
+from keylint.flow.values import Constant, Fold, Member, Record, Seed, Split, Symbol, Value, contents
 from keylint.knowledge.conventions import RAW_TYPE, is_key_name
 from keylint.syntax import ir
 
@@ -55,6 +56,9 @@ def _bind(run: Run, target: ir.Name, value: Value) -> None:
     elif isinstance(value, Seed) and old is not None and old is frame.parameters.get(name) and frame.in_root:
         if run.guard == frame.live and not old.reads and old.looks_like_key() and not run.muted:
             run.trail.overwritten.append(value)
+    if isinstance(old, Symbol) and not old.reads and old.drawn and run.guard != old.drawn[0].guard:
+        for use in old.drawn:
+            use.overwritten = run.guards.either(use.overwritten, run.guard)
     if frame is not run.frame:
         old = scopes.lookup(run, name)
         traces.check_outer_write(run, frame, old, value, target)
@@ -97,6 +101,13 @@ def _assign(run: Run, node: ir.Assign) -> None:
         run.destinations.expose(Hazard.ANNOTATED, run.frame, node.annotation, value)
     for target in node.targets:
         assign(run, target, value)
+
+
+def _call(run: Run, node: ir.Call) -> None:
+    run.discarded = node
+    if ir.last_name(node) == "block_until_ready":
+        run.discarded = node.arguments[0].value if node.arguments else next(ir.children(node.callee), None)
+    expressions.evaluate(run, node)
 
 
 def _augmented(run: Run, node: ir.AugmentedAssign) -> None:
@@ -164,7 +175,14 @@ def _try(run: Run, node: ir.Try) -> None:
 def _with(run: Run, node: ir.With) -> None:
     for item in node.items:
         assert item.value is not None
-        entered = run.fresh(expressions.evaluate(run, item.value))
+        manager = expressions.evaluate(run, item.value)
+        is_generator = isinstance(manager, Record) and manager.kind == "iterator"
+        entered: Value = run.blend(*contents(manager)) if is_generator else run.fresh(manager)
+        entered.library = manager.library
+        enter = manager.cls and objects.from_class(run, manager, manager.cls.lineage, "__enter__", item.value)
+        if enter and item.targets:
+            with run.at(item.value, Arguments()):
+                entered = calls.call(run, enter, Arguments())
         for target in item.targets:
             assign(run, target, entered)
     if any("raises" in ir.last_name(item.value).lower() for item in node.items if item.value):
@@ -189,6 +207,7 @@ def _definition(run: Run, node: ir.Function | ir.Class) -> None:
 
 
 _EXECUTORS: dict[type[ir.Node], Callable[[Run, Any], object]] = {
+    ir.Call: _call,
     ir.Assign: _assign,
     ir.AugmentedAssign: _augmented,
     ir.Return: _return,

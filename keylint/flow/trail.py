@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
 
 from keylint.flow.facts import Fact, Spot
-from keylint.flow.guards import Guard
+from keylint.flow.guards import NEVER, Guard
 from keylint.flow.values import Seed, Transformed, Value
 from keylint.knowledge.entry import Entry
 from keylint.syntax import ir
@@ -108,12 +108,20 @@ class Site:
     caller: Site | None
     passes: tuple[Pass, ...]
     depth: int
+    discarded: bool = False
+    """The call is a statement of its own, so nobody sees its result."""
+    transformed: bool = False
+    """The callee is under `jit` or `grad`."""
     bound_to: str | None = None
     """If it is the `partial` that supplied some arguments of a call, the name of the function."""
 
     @property
     def callee_name(self) -> str:
-        return self.bound_to or ir.last_name(self.node)
+        wrapping = self.node.callee if isinstance(self.node, ir.Call) else None
+        wrapped = (
+            ir.last_name(wrapping.arguments[0].value) if isinstance(wrapping, ir.Call) and wrapping.arguments else ""
+        )
+        return self.bound_to or (wrapped if self.transformed else "") or ir.last_name(self.node)
 
     def chain(self) -> list[Site]:
         """The calls on the stack, outermost first, ending in this one."""
@@ -151,6 +159,8 @@ class Use:
     callee: str = ""
     masks: list[tuple[Value, bool]] = field(default_factory=list)
     """The draw's result survives `where`, `select` or a product only where each of these has this truth."""
+    overwritten: Guard = NEVER
+    """When the variable that held its result was written again unread."""
     void: bool = False
 
     @property

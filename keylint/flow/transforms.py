@@ -45,6 +45,7 @@ def apply(run: Run, wrapped: Transformed, arguments: Arguments) -> Value:
     if target is None:
         return wrap(run, wrapped, wrapped.entry, arguments.then(wrapped.options))
     wrapped.calls += 1
+    run.site.transformed = wrapped.entry.effect in (Effect.JIT, Effect.GRAD)
     match wrapped.entry.effect:
         case Effect.JIT:
             _note_jit_call(run, wrapped, arguments)
@@ -192,6 +193,8 @@ def _haiku_call(run: Run, half: Transformed, function: Value, arguments: Argumen
     keywords = {name: given for name, given in arguments.keywords.items() if name not in ("params", "state", "rng")}
     result = calls.call(run, function, Arguments(arguments.positional[position + 1 :], keywords, [], arguments.open))
     run.haiku_streams.pop()
+    for use in uses if calls.underlying(function) else ():
+        use.void = use.action is Action.ASSUMED
     return run.fresh(result)
 
 

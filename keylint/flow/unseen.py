@@ -1,5 +1,7 @@
 """Calls whose source cannot be seen and that no table names. A key handed to one is assumed to be used."""
 
+import sys
+
 from keylint.flow import calls, definitions, keys, objects, scopes
 from keylint.flow.destinations import Hazard
 from keylint.flow.state import Run
@@ -8,6 +10,7 @@ from keylint.flow.values import (
     Choice,
     Class,
     Constant,
+    External,
     Member,
     Record,
     Symbol,
@@ -22,6 +25,7 @@ from keylint.flow.values import (
 from keylint.knowledge import conventions
 from keylint.syntax import ir
 
+_PLAIN_RECORDS = frozenset({"collections.namedtuple()", "types.SimpleNamespace"})
 _INSPECTING_METHODS = frozenset({"lower", "trace", "eval_shape", "tabulate", "format", "join", "index", "count"})
 
 
@@ -33,6 +37,14 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
     is_method = receiver is not None or ("." in callee.library and not callee.library.endswith("()"))
     result = run.fresh(callee, *arguments.values())
     result.library = callee.library + "()" if 0 < len(callee.library) < 120 else ""
+    for value in arguments.values():
+        if isinstance(value, External) and value.reference and value.reference.start >= 0:
+            run.destinations.obstruct(value.reference.start, Hazard.LOST, run.frame.spot(node))
+    if name == "compile":
+        result.library = "jax.stages.Compiled()"
+    if run.destinations.reached and origins_of(callee.parent or callee, *arguments.values()):
+        result.source = "given raw keys"
+    result.evaluating = in_evaluation_mode(arguments) and conventions.is_class_name(name)
     if receiver is not None:
         run.destinations.adopt(result, name + "()")
         if not receiver.is_key:
@@ -40,22 +52,19 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
         follow_namesakes(run, name, arguments)
     if _only_inspects(run, callee, name, arguments, node):
         return result
-    uses = [] if in_evaluation_mode(arguments) else _use_arguments(run, name, is_method, arguments)
+    only_holds = callee.library in _PLAIN_RECORDS
+    uses = [] if only_holds or in_evaluation_mode(arguments) else _use_arguments(run, name, is_method, arguments)
     for use in uses:
         use.callee, use.receiver = name, receiver
     keys.attach(run, result, uses)
-    if (
-        conventions.is_class_name(name)
-        or callee.library == "collections.namedtuple()"
-        or (name == "create" and is_method)
-    ):
-        return _construct(run, result, arguments, uses)
+    if conventions.is_class_name(name) or only_holds or (name == "create" and is_method):
+        return _construct(run, callee, result, arguments, uses)
     run.destinations.leave(run.frame, node, *(g.value for g in arguments.all() if not _is_streams(name, g, arguments)))
     if receiver is not None and not any(use.key.looks_like_key() for use in uses):
         objects.unsettle(receiver)
     if name == "apply" and arguments.positional:
         _note_parameters(run, arguments.positional[0].value)
-    if name in ("apply", "init") and receiver is not None and run.trace:
+    if name in ("apply", "init") and receiver is not None and (run.trace or origins_of(*arguments.after(1).values())):
         _run_module(run, receiver, arguments, node)
     return result
 
@@ -72,18 +81,21 @@ def _only_inspects(run: Run, callee: Value, name: str, arguments: Arguments, nod
     hazard = None
     if name.startswith("assert") or name in ("format", "join"):
         hazard = Hazard.NUMERIC if name.startswith("assert") else Hazard.PRINTED
-    elif name in ("lower", "trace") or _is_compiled(callee):
+    elif name in ("lower", "trace"):
         hazard = Hazard.SIGNATURE
     elif conventions.SAVES_OR_LOGS.search(name) or name in conventions.LOGGER_METHODS:
         hazard = Hazard.SAVED
+    elif is_standard(callee.library):
+        run.destinations.expose(Hazard.LOST, run.frame, node, *arguments.values())
     if hazard:
         run.destinations.expose(hazard, run.frame, node, *arguments.values())
     inspects = name in _INSPECTING_METHODS or conventions.PREDICATE.match(name) is not None
     return inspects or hazard in (Hazard.NUMERIC, Hazard.SAVED)
 
 
-def _is_compiled(callee: Value) -> bool:
-    return callee.library.endswith("compile()")
+def is_standard(name: str) -> bool:
+    """The standard library knows nothing of keys: it hands them back, or on to a function, out of sight."""
+    return name.partition(".")[0] in sys.stdlib_module_names and name not in _PLAIN_RECORDS
 
 
 def in_evaluation_mode(arguments: Arguments) -> bool:
@@ -151,7 +163,7 @@ def _keys_in(value: Value, depth: int = 2) -> list[Value]:
     return [value] if isinstance(value, Symbol | Member | Choice) or value.is_key else []
 
 
-def _construct(run: Run, result: Symbol, arguments: Arguments, uses: list[Use]) -> Value:
+def _construct(run: Run, cls: Value, result: Symbol, arguments: Arguments, uses: list[Use]) -> Value:
     """An unseen class may use a key or just hold it, so the use stands until the code reads the key back."""
     if not any(matters(value) or origins_of(value) for value in arguments.values()):
         return result
@@ -159,7 +171,9 @@ def _construct(run: Run, result: Symbol, arguments: Arguments, uses: list[Use]) 
     record.library, record.held, record.taint = result.library, uses, result.taint
     record.exact = not arguments.keywords and not arguments.open
     for position, given in enumerate([*arguments.positional, *arguments.loose]):
-        objects.put(record, run.constant(position), given.value)
+        step = cls.field_names[position] if position < len(cls.field_names) else run.constant(position)
+        objects.put(record, step, given.value)
+        run.destinations.keep(text_of(step) or "", given.value)
     for name, given in arguments.keywords.items():
         objects.put(record, run.constant(name), given.value)
         run.destinations.keep(name, given.value)
@@ -167,11 +181,12 @@ def _construct(run: Run, result: Symbol, arguments: Arguments, uses: list[Use]) 
 
 
 def _run_module(run: Run, module: Value, arguments: Arguments, node: ir.Node) -> None:
-    """Linen's `init` and `apply` run the module's `__call__`, which is then traced too."""
-    if module.cls and "method" not in arguments.keywords:
-        if method := objects.from_class(run, module, module.cls.lineage, "__call__", node):
-            keywords = {name: given for name, given in arguments.keywords.items() if name not in ("rngs", "mutable")}
-            calls.call(run, method, Arguments(arguments.positional[1:], keywords, arguments.loose, arguments.open))
+    """Linen's `init` and `apply` run a method of the module, which is then traced too."""
+    chosen = arguments.get(None, "method")
+    name = text_of(chosen) or chosen.name if chosen else "__call__"
+    if module.cls and (method := objects.from_class(run, module, module.cls.lineage, name, node)):
+        keywords = {k: given for k, given in arguments.keywords.items() if k not in ("rngs", "mutable", "method")}
+        calls.call(run, method, Arguments(arguments.positional[1:], keywords, arguments.loose, arguments.open))
 
 
 def follow_namesakes(run: Run, name: str, arguments: Arguments) -> None:

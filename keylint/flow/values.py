@@ -59,6 +59,10 @@ class Value:
     """What was stored in it, as (attribute name or subscript, value) by the identity of the first."""
     stacked: abc.Sequence[Value] = ()
     """The arrays that were stacked to make it."""
+    field_names: abc.Sequence[Value] = ()
+    """Those of a class that `namedtuple` made."""
+    evaluating: bool = False
+    """A layer that was built in evaluation mode."""
     present: bool = False
     """Known not to be None."""
     epoch: int = 0
@@ -79,11 +83,15 @@ class Value:
 class Symbol(Value):
     """A value of its own: a parameter, or the result of something that was not followed."""
 
-    source: Literal["", "parameter", "clock", "host", "process", "key data", "stream", "placeholder"] = ""
+    source: Literal["", "parameter", "clock", "host", "process", "key data", "given raw keys"] = ""
     site: Site | None = None
     wide: bool = False
+    wraps: int = 0
+    """For key data, the identity of its key."""
+    drawn: abc.Sequence[Use] = ()
+    """The draws of which it is the result."""
     use: Use | None = None
-    """The draw that gave it, or that stands for the stream that it came from."""
+    """The use that stands for the stream that it came from."""
 
     def __init__(self, taint: int = 0, name: str = "") -> None:
         self.identity, self.taint, self.name = new_identity(), taint, name
@@ -184,6 +192,8 @@ class Record(Value):
     exact: bool = True
     """`items` is all of the sequence, in order."""
     base: Value | None = None
+    shared: bool = False
+    """It is a global, of which each run has its own copy."""
     held: list[Use] = field(default_factory=list)
     """The assumed uses by the unseen constructor that made it."""
 

@@ -2,10 +2,17 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 ROOT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
 NEVER_FOLLOWED = frozenset({"jax", "numpy", *sys.stdlib_module_names})
+
+
+def _ancestors(folder: str) -> Iterator[str]:
+    yield folder
+    while (parent := os.path.dirname(folder)) != folder:
+        yield (folder := parent)
 
 
 class Layout:
@@ -42,14 +49,17 @@ class Layout:
     def _roots_of(self, folder: str) -> list[str]:
         """The folders from which absolute imports in `folder` may start."""
         if folder not in self._roots:
-            ancestors = [folder]
-            while (parent := os.path.dirname(ancestors[-1])) != ancestors[-1]:
-                ancestors.append(parent)
-            roots = [next((a for a in ancestors if not self._holds(a, "__init__.py")), ancestors[-1])]
-            if top := next((a for a in ancestors if self._holds(a, *ROOT_MARKERS)), None):
-                roots += [top, os.path.join(top, "src")]
+            top = self.project_root(folder)
+            roots = [self.import_root(folder), *([top, os.path.join(top, "src")] if top else [])]
             self._roots[folder] = list(dict.fromkeys(roots))
         return self._roots[folder]
+
+    def import_root(self, folder: str) -> str:
+        """The nearest folder, from this one up, that is not a package."""
+        return next((above for above in _ancestors(folder) if not self._holds(above, "__init__.py")), folder)
+
+    def project_root(self, folder: str) -> str | None:
+        return next((above for above in _ancestors(folder) if self._holds(above, *ROOT_MARKERS)), None)
 
     def _holds(self, folder: str, *names: str) -> bool:
         if (folder, names) not in self._contents:

@@ -1,6 +1,7 @@
 """Find and load the other modules of a file's project. They are read, never imported."""
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -9,6 +10,7 @@ from pathlib import Path
 from keylint.source.errors import SourceError
 from keylint.source.file import Source, read_source
 from keylint.syntax import ir
+from keylint.syntax.importers import files_mentioning
 from keylint.syntax.layout import Layout
 from keylint.syntax.module import Module
 from keylint.syntax.parse import PieceError
@@ -88,6 +90,24 @@ class Project:
             return member
         module = self._module_at(os.path.join(stem, *parts))
         return (module, "") if module else None
+
+    def importers(self, names: set[str]) -> list[Module]:
+        """The modules that import one of these names of the checked file, or the file itself."""
+        home = self.module
+        modules = map(self._file, files_mentioning(home.source.path, names, self._layout))
+        return [module for module in modules if module and self._imports_from(module, home, names)]
+
+    def _imports_from(self, module: Module, home: Module, names: set[str]) -> bool:
+        stem = home.source.path.parent.name if home.source.path.stem == "__init__" else home.source.path.stem
+        if re.search(rf"^[ \t]*(?:from|import)\b.*\b{re.escape(stem)}\b", module.masked, re.MULTILINE):
+            return True
+        aliases = (alias for unit in module.units if unit.kind == "import" for alias in module.aliases(unit))
+        for alias in aliases:
+            owner, name = self.resolve(module, alias.target) or (None, "")
+            reexported = (self.member(owner, wanted) for wanted in names) if owner and not name else ()
+            if owner is home or any(target and target[0] is home for target in reexported):
+                return True
+        return False
 
     def member(self, module: Module, name: str, hops: int = 0) -> Target | None:
         """Where `module.name` is defined. A name imported from outside the project stays with `module`."""

@@ -10,7 +10,7 @@ from keylint_rules.wording import cure, notes, participle, reuses, severity
 def check(facts: Facts) -> Iterator[Report]:
     for reuse in reuses(facts, Repeat.SEQUENCE):
         if not reuse.splits:
-            message = f"`{reuse.use.key}` is {participle(reuse.use)} after it was already used"
+            message = f"`{reuse.use.key}` was already used, and is {participle(reuse.use)} again"
             label = "gets the same random bits" if reuse.certain else "would get the same random bits"
             yield Report(reuse, message, cure(reuse), label, notes(reuse), severity(reuse))
 

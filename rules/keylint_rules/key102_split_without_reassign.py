@@ -16,7 +16,7 @@ def check(facts: Facts) -> Iterator[Report]:
         if reuse.other is None and reuse.enclosure:
             message = f"`{use.key}` is {participle(use)} in every pass without being replaced"
         elif all(each.action == "split" for each in reuse.uses):
-            message = f"`{use.key}` is split again without being replaced"
+            message = f"`{use.key}` is {participle(use)} again without being replaced"
         else:
             earlier = "used" if use.action == "split" else "split"
             message = f"`{use.key}` is {participle(use)} after it was {earlier}"

@@ -18,7 +18,7 @@ def participle(use: UseSite) -> str:
     """What happens to the key, to follow "is"."""
     if use.action == "call" or not use.certain:
         return f"passed to `{use.callee}`" if use.callee else "passed on"
-    return _PARTICIPLES[use.action] + (f" in `{use.callee}`" if use.inner and use.callee else "")
+    return _PARTICIPLES[use.action] + (f" by `{use.callee}`" if use.inner and use.callee else "")
 
 
 def inner_note(use: UseSite) -> list[Note]:

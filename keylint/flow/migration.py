@@ -1,0 +1,60 @@
+"""Decide for each `PRNGKey` what stands in the way of a typed key, following its keys wherever they are stored."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Iterator
+
+from keylint.flow.destinations import Destinations, Hazard
+from keylint.flow.facts import Fact, LegacyKey, Obstacle
+from keylint.flow.relevance import relevance
+from keylint.knowledge.conventions import is_test_name
+from keylint.syntax import ir
+from keylint.syntax.module import Module
+from keylint.syntax.project import Project
+
+MAX_ROUNDS = 5
+
+RunUnits = Callable[[Module, set[ir.Unit]], None]
+
+
+def judge(project: Project, destinations: Destinations, mentions: list[Fact], run: RunUnits) -> Iterator[Fact]:
+    if any(isinstance(mention, LegacyKey) for mention in mentions):
+        _follow_names(project, destinations, run)
+    obstacles = destinations.obstacles()
+    for mention in mentions:
+        if isinstance(mention, LegacyKey):
+            group = destinations.group(mention.node.start)
+            unreached = Obstacle(mention.spot, *Hazard.LOST.value)
+            obstacle = obstacles.get(group) if mention.node.start in destinations.reached else unreached
+            mention = dataclasses.replace(mention, group=group, obstacle=obstacle)
+        yield mention
+
+
+def _follow_names(project: Project, destinations: Destinations, run: RunUnits) -> None:
+    """Run the code that reads an attribute, global or result that may hold a raw key, until no new one turns up."""
+    destinations.follows_names = True
+    modules = [project.module]
+    if destinations.changed:
+        modules += project.importers(_exports(project.module, destinations))
+    for _ in range(MAX_ROUNDS):
+        changed, destinations.changed = destinations.changed, set()
+        for module in dict.fromkeys([*modules, *destinations.bases]) if changed else ():
+            run(module, _readers(module, changed, project.module))
+    if destinations.changed:
+        destinations.abandon()
+
+
+def _exports(module: Module, destinations: Destinations) -> set[str]:
+    """The top-level names through which another module could get at a raw key."""
+    kept = {name.removesuffix("()") for name in destinations.kept}
+    classes = (unit for unit in module.units if unit.kind == "class" and relevance(module).covers(unit))
+    names = {unit.name for unit in classes if any(name in module.code(unit) for name in kept)}
+    names |= {name for name in kept if name.isidentifier() and name in module.binders}
+    return {name for name in names if not is_test_name(name.lower()) and not name.endswith("Test")}
+
+
+def _readers(module: Module, names: set[str], home: Module) -> set[ir.Unit]:
+    bare = {name.removesuffix("()") for name in names}
+    patterns = [re.escape(name) if name in home.binders else rf"""(?<=[."']){re.escape(name)}""" for name in bare]
+    reads = re.compile(rf"\b(?:{'|'.join(patterns)}|__dict__|vars|getattr)\b")
+    return {unit for unit in module.leaves() if reads.search(module.text, unit.start, unit.end)}
