@@ -2,15 +2,20 @@
 
 import re
 
-from keylint.flow.facts import MixedSeed, Reuse
-from keylint.rewrite.imports import Imports
+from keylint.flow.facts import MixedSeed, Reuse, Spot
+from keylint.knowledge.lookup import canonical
+from keylint.rewrite.imports import Imports, Spelling
 from keylint.rewrite.proposal import Change, Proposal
+from keylint.rewrite.scopes import meaning
 
 
 def keep_successor(reuse: Reuse) -> Proposal | None:
     if reuse.dropped is None:
         return None
     spot, key = reuse.dropped.spot, reuse.dropped.key
+    # `*_` collects a list, which is no key.
+    if spot.module.masked[: spot.start].rstrip().endswith("*"):
+        return None
     return Proposal("unsafe", f"keep the successor as `{key}`", (Change(spot.start, spot.end, key),))
 
 
@@ -18,15 +23,29 @@ def fold_index(seed: MixedSeed) -> Proposal | None:
     if seed.parts is None or "#" in seed.seed.text:
         return None
     (base, index), call, module = seed.parts, seed.spot, seed.spot.module
-    # `fold_in(key(seed), i)` equals a subkey of `split(key(seed))`, so another key from this seed rules the cure out.
-    if len(re.findall(rf"[kK]ey\([^()]*(?<![\w.]){re.escape(base.text)}(?!\w)", module.masked)) > 1:
-        return None
-    owner, dot, _ = seed.constructor.text.rpartition(".")
-    fold = f"{owner}.fold_in" if dot else Imports(module).existing("jax.random.fold_in", call.start, frozenset())
-    if fold is None:
+    fold = _spell_fold_in(seed.constructor)
+    if fold is None or _seeds_another_key(base, call):
         return None
     changes = (
-        Change(call.start, seed.seed.end, f"{fold}({module.text[call.start : seed.seed.start]}{base.text}"),
+        *fold.imports,
+        Change(call.start, seed.seed.end, f"{fold.text}({module.text[call.start : seed.seed.start]}{base.text}"),
         Change(call.end - 1, call.end, f"), {index.text})"),
     )
     return Proposal("unsafe", f"fold `{index.quote}` into the key", changes)
+
+
+def _spell_fold_in(constructor: Spot) -> Spelling | None:
+    """None unless the constructor is JAX's own: other things that take a seed do not give a key."""
+    head, dot, rest = constructor.text.partition(".")
+    imported = meaning(constructor.module, head, constructor.start).target
+    if imported is None or canonical(imported + dot + rest) not in ("jax.random.key", "jax.random.PRNGKey"):
+        return None
+    if dot:
+        return Spelling(constructor.text.rpartition(".")[0] + ".fold_in")
+    return Imports(constructor.module).spell("jax.random.fold_in", head, constructor.start)
+
+
+def _seeds_another_key(base: Spot, call: Spot) -> bool:
+    """`fold_in(key(seed), i)` equals a subkey of `split(key(seed))`, so such a key would collide with the cure."""
+    seeding = re.compile(rf"(?:[kK]ey|Rngs|Sequence)\([^()]*(?<![\w.]){re.escape(base.text)}(?!\w)")
+    return any(not call.start <= match.start() < call.end for match in seeding.finditer(call.module.masked))

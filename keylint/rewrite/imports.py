@@ -1,107 +1,143 @@
-"""Spell a name from JAX by the file's own imports, adding one where needed, and remove one that is left unused."""
+"""Spell a name from JAX by the file's own imports, adding one where none will do."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
+from keylint.knowledge.lookup import canonical
 from keylint.rewrite.proposal import Change
+from keylint.rewrite.scopes import may_be_rebound, meaning
 from keylint.syntax import ir
 from keylint.syntax.module import Module
+
+_IMPORTS_JAX = re.compile(r"\b(?:import[^\n]*|from[\s\\]*)\bjax\b")
+
+
+@dataclass(frozen=True)
+class JaxImport:
+    """`block` is the extent of the statements that it stands among, and `scope` that of its function or module."""
+
+    statement: ir.Import
+    block: range
+    scope: range
+    in_try: bool = False
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """A dotted name, and the import that must be added for it."""
+
+    text: str
+    imports: tuple[Change, ...] = ()
 
 
 class Imports:
     def __init__(self, module: Module) -> None:
         self.module = module
+        self._rebound: dict[str, bool] = {}
 
     @cached_property
-    def _statements(self) -> list[tuple[ir.Import, ir.Function | None]]:
-        """Every import from JAX, with the innermost function around it."""
-        found = []
-        for unit in (*(u for u in self.module.units if u.kind == "import"), *self.module.leaves()):
-            if re.search(r"(?:import|from)\s+jax\b", self.module.code(unit)):
-                nodes = list(ir.walk(unit.statements))
-                functions = [node for node in nodes if isinstance(node, ir.Function)]
-                for node in nodes:
-                    if isinstance(node, ir.Import):
-                        around = [f for f in functions if f.start <= node.start < f.end]
-                        found.append((node, around[-1] if around else None))
-        return found
+    def all(self) -> list[JaxImport]:
+        """The imports from JAX in the module and its functions, in order."""
+        whole = range(len(self.module.text))
+        units = [*(unit for unit in self.module.units if unit.kind == "import"), *self.module.leaves()]
+        statements = [node for unit in units if _IMPORTS_JAX.search(self.module.code(unit)) for node in unit.statements]
+        return sorted(_imports_in(statements, whole, whole, False), key=lambda found: found.statement.start)
 
-    def binding(self, name: str, offset: int) -> tuple[ir.Import, ir.Function | None] | None:
-        """The one import that gives `name` its meaning at `offset`."""
-        visible = [
-            (statement, function)
-            for statement, function in self._statements
-            if any(alias.name in (name, "*") for alias in statement.aliases)
-            and (function is None or function.start <= offset < function.end)
+    def origin(self, name: str, offset: int) -> JaxImport | None:
+        """The one import from JAX that gives `name` its meaning at `offset`."""
+        aliases = meaning(self.module, name, offset).bindings or [
+            star for star in self.module.bindings("*") if isinstance(star, ir.Alias) and star.target == "jax.random.*"
         ]
-        nearest = [pair for pair in visible if pair[1]] or visible
-        return nearest[0] if len(nearest) == 1 else None
+        found = [each for each in self.all if any(_overlap(each.statement, alias) for alias in aliases)]
+        return found[0] if len(found) == len(aliases) == 1 else None
 
-    def existing(self, target: str, offset: int, shadowed: frozenset[str]) -> str | None:
-        """`target` as an unconditional import above `offset` lets one write it."""
-        spellings = []
-        for unit in self.module.units:
-            for alias in self.module.aliases(unit) if unit.kind == "import" and unit.end <= offset else ():
-                bindings = self.module.bindings(alias.name)
-                stable = all(isinstance(node, ir.Alias) and node.target == alias.target for node in bindings)
-                if stable and alias.name not in shadowed and f"{target}.".startswith(f"{alias.target}."):
-                    spellings.append(alias.name + target.removeprefix(alias.target))
-        return min(spellings, key=lambda spelling: (spelling.count("."), spelling), default=None)
-
-    def spell(self, target: str, beside: str, offset: int, shadowed: frozenset[str]) -> tuple[str, list[Change]] | None:
-        """How to write `target` at `offset`. A new import goes before the one that binds `beside`."""
-        if spelling := self.existing(target, offset, shadowed):
-            return spelling, []
-        binding = self.binding(beside, offset)
-        if binding is None:
+    def spell(self, target: str, beside: str, offset: int) -> Spelling | None:
+        """How to write `target` at `offset`, so that it is defined whenever the imported name `beside` is."""
+        origin = self.origin(beside, offset)
+        if spellings := list(self._existing(target, offset, origin)):
+            return Spelling(min(spellings, key=lambda spelling: (spelling.count("."), spelling)))
+        if origin is None:
             return None
-        statement, function = binding
-        others = [
-            n for n in self.module.bindings("jax") if function or not isinstance(n, ir.Alias) or n.target != "jax"
-        ]
-        name = "jax" if "jax" not in shadowed and not others else "_jax"
+        name = "jax" if self._can_import_jax(origin, offset) else "_jax"
         if name != "jax" and re.search(rf"\b{name}\b", self.module.masked):
             return None
         line = "import jax" if name == "jax" else f"import jax as {name}"
-        start, indentation = self._line_start(statement)
-        added = Change(start, start, f"{line}; " if indentation is None else f"{indentation}{line}\n")
-        return name + target.removeprefix("jax"), [added]
+        # One place a block, so that the fixes which need the import all add the same one.
+        first = next(each.statement for each in self.all if each.block == origin.block)
+        margin = indentation(self.module, first)
+        start = first.start - len(margin or "")
+        added = Change(start, start, f"{line}; " if margin is None else f"{margin}{line}\n")
+        return Spelling(name + target.removeprefix("jax"), (added,))
 
-    def _line_start(self, statement: ir.Import) -> tuple[int, str | None]:
-        """Where the statement's line starts, and its indentation; or its own start, if it shares the line."""
-        start = self.module.text.rfind("\n", 0, statement.start) + 1
-        before = self.module.text[start : statement.start]
-        return (statement.start, None) if before.strip(" \t") else (start, before)
+    def _existing(self, target: str, offset: int, origin: JaxImport | None) -> Iterator[str]:
+        for each in self.all:
+            statement = each.statement
+            above = statement.end <= offset and offset in each.block
+            if above or (origin and origin.block == each.block and statement.start <= origin.statement.start):
+                for alias in statement.aliases:
+                    imported = canonical(alias.target)
+                    if f"{target}.".startswith(f"{imported}.") and self._holds(alias, offset):
+                        yield alias.name + target.removeprefix(imported)
 
-    def is_exported(self, name: str, statement: ir.Import) -> bool:
-        source, text = self.module.source, self.module.text
-        listed = "__all__" in self.module.masked and re.search(rf"""["']{name}["']""", text)
-        explicit = re.search(rf"\b{name}\s+as\s+{name}\b|F401", text[statement.start : text.index("\n", statement.end)])
-        return source.path.name == "__init__.py" or bool(listed or explicit)
+    def _holds(self, alias: ir.Alias, offset: int) -> bool:
+        """Whether the name still means at `offset` what this alias made it."""
+        found = meaning(self.module, alias.name, offset)
+        if found.target is None or not any(_overlap(alias, node) for node in found.bindings):
+            return False
+        # A star import may bring any name, but its `jax` is JAX.
+        starred = found.holder is None and any(star.start > alias.start for star in self.module.bindings("*"))
+        return not self._may_be_rebound(alias.name) and (alias.name == "jax" or not starred)
 
-    def removal(self, statement: ir.Import, names: set[str], *, replaced: bool) -> list[Change]:
-        """Take these names out. With `replaced`, a new import stands before it, so its block cannot end up empty."""
-        text = self.module.text
-        if all(alias.name in names for alias in statement.aliases):
-            start, indentation = self._line_start(statement)
-            end = text.index("\n", statement.end)
-            rest = text[statement.end : end].strip()
-            if "#" in text[statement.start : statement.end]:
-                return []
-            if indentation is None or rest.startswith(";") or (indentation and not replaced):
-                return [Change(statement.start, statement.end, "pass")]
-            return [Change(statement.start, text.index("#", statement.end), "") if rest else Change(start, end + 1, "")]
-        changes, aliases = [], statement.aliases
-        last_kept = max(index for index, alias in enumerate(aliases) if alias.name not in names)
-        for index, alias in enumerate(aliases):
-            if alias.name in names:
-                start, end = (
-                    (alias.start, aliases[index + 1].start)
-                    if index < last_kept
-                    else (aliases[index - 1].end, alias.end)
-                )
-                if "#" in text[start:end]:
-                    comma = re.compile(r"[ \t]*,?[ \t]*").match(text, alias.end)
-                    start, end = alias.start, comma.end() if comma else alias.end
-                changes.append(Change(start, end, ""))
-        return changes
+    def _can_import_jax(self, origin: JaxImport, offset: int) -> bool:
+        """Whether `import jax` beside `origin` reaches `offset`, and changes the meaning of nothing else."""
+        there, here = meaning(self.module, "jax", origin.statement.start), meaning(self.module, "jax", offset)
+        if self._may_be_rebound("jax") or here.holder is not there.holder or (there.bindings and there.target != "jax"):
+            return False
+        # In a function it makes `jax` local, and so unbound in the lines above it.
+        above = self.module.masked[origin.scope.start : origin.statement.start]
+        is_local = len(origin.scope) < len(self.module.text)
+        return not (is_local and re.search(r"(?<![.\w])jax\b", re.sub(r"\bfrom\s+jax\b", "", above)))
+
+    def _may_be_rebound(self, name: str) -> bool:
+        if name not in self._rebound:
+            self._rebound[name] = may_be_rebound(self.module, name)
+        return self._rebound[name]
+
+
+def indentation(module: Module, statement: ir.Node) -> str | None:
+    """What stands before the statement on its line; None if that is other code."""
+    before = module.text[module.text.rfind("\n", 0, statement.start) + 1 : statement.start]
+    return None if before.strip(" \t") else before
+
+
+def _overlap(first: ir.Node, second: ir.Node) -> bool:
+    return first.start < second.end and second.start < first.end
+
+
+def _imports_in(statements: list[ir.Node], block: range, scope: range, in_try: bool) -> Iterator[JaxImport]:
+    for node in statements:
+        if isinstance(node, ir.Import) and any(alias.target.partition(".")[0] == "jax" for alias in node.aliases):
+            yield JaxImport(node, block, scope, in_try)
+        for body in filter(None, _blocks(node)):
+            extent = range(body[0].start, body[-1].end)
+            if isinstance(node, ir.Function):
+                yield from _imports_in(body, extent, extent, False)
+            else:
+                yield from _imports_in(body, extent, scope, in_try or isinstance(node, ir.Try))
+
+
+def _blocks(node: ir.Node) -> list[list[ir.Node]]:
+    match node:
+        case ir.Function() | ir.With():
+            return [node.body]
+        case ir.If():
+            return [*(branch.body for branch in node.branches), node.otherwise]
+        case ir.Loop():
+            return [node.body, node.otherwise]
+        case ir.Try():
+            return [node.body, *(handler.body for handler in node.handlers), node.final]
+        case ir.Class():
+            return [[statement] for unit in node.members if unit.kind != "import" for statement in unit.statements]
+    return []

@@ -4,27 +4,29 @@ import re
 from collections import defaultdict
 
 from keylint.flow.facts import Facts, LegacyKey, Reference
-from keylint.rewrite.imports import Imports
+from keylint.rewrite.imports import Imports, JaxImport
 from keylint.rewrite.proposal import Change, Proposal
+from keylint.rewrite.readers import is_read
+from keylint.rewrite.removal import remove_names
+from keylint.rewrite.scopes import meaning
 from keylint.syntax import ir
+
+Edits = dict[Reference, frozenset[Change]]
 
 
 def plan(facts: Facts) -> dict[int, Proposal]:
     """The fix of each mention that has one, by its offset."""
     imports = Imports(facts.module)
-    mentions = list(facts.of(Reference))
-    changes = {m: edit for m in mentions if _is_fixable(facts, m) and (edit := _replacement(imports, m))}
     groups: dict[int, list[Reference]] = defaultdict(list)
-    for mention in mentions:
+    for mention in facts.of(Reference):
         groups[mention.group if isinstance(mention, LegacyKey) else mention.spot.start].append(mention)
-    together = {
-        mention: {change for member in group for change in changes[member]}
-        for group in groups.values()
-        if all(member in changes for member in group)
-        for mention in group
-    }
-    _remove_imports(imports, mentions, together)
-    return {mention.spot.start: _proposal(mention, edits) for mention, edits in together.items()}
+    edits: Edits = {}
+    for group in groups.values():
+        replacements = [_replacement(imports, mention) if _is_fixable(facts, mention) else [] for mention in group]
+        if all(replacements):
+            edits |= dict.fromkeys(group, frozenset().union(*replacements))
+    _remove_imports(imports, edits)
+    return {mention.spot.start: _proposal(mention, changes) for mention, changes in edits.items()}
 
 
 def _is_unsafe(mention: Reference) -> bool:
@@ -33,66 +35,77 @@ def _is_unsafe(mention: Reference) -> bool:
 
 def _is_fixable(facts: Facts, mention: Reference) -> bool:
     code = "KEY401" if isinstance(mention, LegacyKey) else "KEY406"
-    blocked = isinstance(mention, LegacyKey) and mention.obstacle is not None and mention.obstacle.blocks
-    return code in facts.selected and not blocked and not facts.module.source.silences(code, mention.spot.start)
+    if code not in facts.selected or facts.module.source.silences(code, mention.spot.start):
+        return False
+    found = meaning(facts.module, _head(mention), mention.spot.start)
+    if isinstance(mention, LegacyKey):
+        # A name that is also imported from elsewhere may be another backend's, which has no `key`.
+        is_jax = found.target is not None or not found.bindings
+        return is_jax and not (mention.obstacle and mention.obstacle.blocks)
+    return all(isinstance(node, ir.Alias) for node in found.bindings) and not _is_run(mention)
 
 
-def _proposal(mention: Reference, changes: set[Change]) -> Proposal:
+def _is_run(mention: Reference) -> bool:
+    """Whether a type is called or tested for. Every array is a `jax.Array`, so the meaning would change."""
+    spot = mention.spot
+    unit = next(unit for unit in spot.module.leaves() if unit.start <= spot.start < unit.end)
+    for call in (node for node in ir.walk(unit.statements) if isinstance(node, ir.Call)):
+        tests = ir.last_name(call.callee) in ("isinstance", "issubclass")
+        if call.callee is mention.node or (tests and call.start <= spot.start < call.end):
+            return True
+    return False
+
+
+def _proposal(mention: Reference, changes: frozenset[Change]) -> Proposal:
     message = "use `jax.random.key`" if isinstance(mention, LegacyKey) else "use `jax.Array`"
     return Proposal("unsafe" if _is_unsafe(mention) else "safe", message, tuple(sorted(changes)))
 
 
 def _head(mention: Reference) -> str:
-    return re.split(r"\W", mention.spot.text.lstrip("("))[0]
+    """The imported name that the mention starts with."""
+    return re.split(r"\W", mention.spot.text.lstrip("( \t\n"))[0]
 
 
-def _replacement(imports: Imports, mention: Reference) -> list[Change] | None:
-    spot = mention.spot
-    if isinstance(mention, LegacyKey) and isinstance(mention.node, ir.Attribute):
-        return [Change(spot.end - len(mention.node.name), spot.end, "key")]
-    if not isinstance(mention, LegacyKey) and re.fullmatch(r"\w+\.random\.\w+", spot.text):
+def _keeps_head(mention: Reference) -> bool:
+    """Whether the module that the mention names also has its replacement."""
+    if isinstance(mention, LegacyKey):
+        return isinstance(mention.node, ir.Attribute)
+    return re.fullmatch(r"\w+\.random\.\w+", mention.spot.text) is not None
+
+
+def _replacement(imports: Imports, mention: Reference) -> list[Change]:
+    spot, is_key = mention.spot, isinstance(mention, LegacyKey)
+    if _keeps_head(mention):
+        if is_key:
+            return [Change(spot.end - len("PRNGKey"), spot.end, "key")]
         return [Change(spot.start + len(_head(mention)), spot.end, ".Array")]
-    target = "jax.random.key" if isinstance(mention, LegacyKey) else "jax.Array"
-    spelled = imports.spell(target, _head(mention), spot.start, mention.scope)
-    return None if spelled is None else [Change(spot.start, spot.end, spelled[0]), *spelled[1]]
+    spelling = imports.spell("jax.random.key" if is_key else "jax.Array", _head(mention), spot.start)
+    return [Change(spot.start, spot.end, spelling.text), *spelling.imports] if spelling else []
 
 
-def _remove_imports(imports: Imports, mentions: list[Reference], fixes: dict[Reference, set[Change]]) -> None:
+def _remove_imports(imports: Imports, edits: Edits) -> None:
     """Give the removal of an import to one fix, along with every edit that it rests on."""
-    users: dict[ir.Import, dict[str, list[Reference]]] = defaultdict(lambda: defaultdict(list))
-    for mention in mentions:
+    written = {change.text.partition(".")[0] for changes in edits.values() for change in changes}
+    users: dict[JaxImport, dict[str, list[Reference]]] = defaultdict(lambda: defaultdict(list))
+    for mention in edits:
         name = _head(mention)
-        freed = mention.spot.text == name or not isinstance(mention, LegacyKey)
-        if freed and name != "jax" and (binding := imports.binding(name, mention.spot.start)):
-            users[binding[0]][name].append(mention)
-    for statement, by_name in users.items():
-        unused = {
-            name: group for name, group in by_name.items() if _is_left_unused(imports, statement, name, group, fixes)
-        }
+        if not _keeps_head(mention) and name not in written and (origin := imports.origin(name, mention.spot.start)):
+            users[origin][name].append(mention)
+    leaving = {origin.statement.start for origin in users}
+    for origin, by_name in users.items():
+        unused = {name: group for name, group in by_name.items() if _is_left_unused(imports, origin, name, group)}
         # An import that only an unsafe fix frees waits for a later round, so that the safe ones can go now.
         unused = {name: group for name, group in unused.items() if not any(map(_is_unsafe, group))} or unused
         if involved := [mention for group in unused.values() for mention in group]:
-            needed = {change for mention in involved for change in fixes[mention]}
-            replaced = any(change.start == change.end for change in needed)
-            removal = imports.removal(statement, set(unused), replaced=replaced)
-            fixes[max(involved, key=_is_unsafe)] = needed | set(removal)
+            needed = {change for mention in involved for change in edits[mention]}
+            opens = imports.module.text.rfind("\n", 0, origin.statement.start) + 1
+            replaced = any(change.start == change.end == opens for change in needed)
+            removal = remove_names(imports.module, origin.statement, unused, replaced=replaced, leaving=leaving)
+            edits[max(involved, key=_is_unsafe)] = frozenset([*needed, *removal])
 
 
-def _is_left_unused(
-    imports: Imports, statement: ir.Import, name: str, group: list[Reference], fixes: dict[Reference, set[Change]]
-) -> bool:
-    if imports.module.source.hides(name):
-        return False
-    if not all(mention in fixes for mention in group) or imports.is_exported(name, statement):
-        return False
-    if any(change.text.startswith(name + ".") for edits in fixes.values() for change in edits):
-        return False
-    module, accounted = imports.module, {mention.spot.start for mention in group}
-    places = (match.start() for match in re.finditer(rf"(?<![.\w]){name}\b", module.masked))
-    in_annotation = re.search(rf"""["'][^"'\n]*\b{name}\.""", module.text) and name not in ("PRNGKey", "KeyArray")
-    others = [start for start in places if start not in accounted and not statement.start <= start < statement.end]
-    return (
-        not others
-        and not (in_annotation and all(module.masked[start] != '"' for start in accounted))
-        and any(alias.name == name for alias in statement.aliases)
-    )
+def _is_left_unused(imports: Imports, origin: JaxImport, name: str, mentions: list[Reference]) -> bool:
+    targets = [alias.target for alias in origin.statement.aliases if alias.name == name]
+    # In a `try`, importing a removed type may be the test of which JAX is installed.
+    probes = origin.in_try and any(target.endswith("KeyArray") for target in targets)
+    return bool(targets) and not probes and not is_read(imports, origin, name, {m.spot.start for m in mentions})
