@@ -13,6 +13,9 @@ from keylint.syntax import ir
 
 Edits = dict[Reference, frozenset[Change]]
 
+_ECHOED = re.compile(r"[^{}#\n]*(?<![=!<>])=\s*(?:![rsa])?[}:]")
+"""The rest of an f-string's `{expression=}`, which prints its own text."""
+
 
 def plan(facts: Facts) -> dict[int, Proposal]:
     """The fix of each mention that has one, by its offset."""
@@ -36,6 +39,8 @@ def _is_unsafe(mention: Reference) -> bool:
 def _is_fixable(facts: Facts, mention: Reference) -> bool:
     code = "KEY401" if isinstance(mention, LegacyKey) else "KEY406"
     if code not in facts.selected or facts.module.source.silences(code, mention.spot.start):
+        return False
+    if _ECHOED.match(facts.module.text, mention.spot.end):
         return False
     found = meaning(facts.module, _head(mention), mention.spot.start)
     if isinstance(mention, LegacyKey):

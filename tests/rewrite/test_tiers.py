@@ -1,0 +1,66 @@
+"""Each `PRNGKey` gets the tier that its program marks, and real JAX agrees.
+
+A comment marks a call as `safe`, `unsafe` or `stays`, and the line that its finding points at as `use`. `lost` marks a
+call that stays because the analysis cannot follow it, so that its finding has no use to point at.
+"""
+
+import re
+from pathlib import Path
+
+import pytest
+
+FIXTURES = Path(__file__).parents[2] / "fixtures" / "migrate"
+MARKER = re.compile(r"  # ((?:(?:safe|unsafe|stays|lost|use)(?:, )?)+)$")
+
+
+def each_of(*folders):
+    paths = [path for folder in folders for path in sorted((FIXTURES / folder).iterdir())]
+    return pytest.mark.parametrize("fixture", paths, ids=lambda path: path.stem)
+
+
+def marked(paths):
+    lines = ((path.name, row, line) for path in paths for row, line in enumerate(path.read_text().splitlines(), 1))
+    return {(name, row, word) for name, row, line in lines for m in MARKER.findall(line) for word in m.split(", ")}
+
+
+def judged(finding):
+    def at(place, word):
+        return place["filename"], place["location"]["row"], word
+
+    if "cannot follow" in finding["message"]:
+        assert finding["fix"] is None
+        return [at(finding, "lost")]
+    tier = finding["fix"]["applicability"] if finding["fix"] else "stays"
+    return [at(finding, tier)] + ([] if tier == "safe" else [at((finding["related"] or [finding])[0], "use")])
+
+
+@each_of("hazards", "idioms")
+def test_tiers_and_uses_are_as_marked(fixture, install, cli):
+    paths = install(fixture)
+    findings = cli("--select=KEY401", "--output-format=json").json
+    assert findings
+    assert {mark for finding in findings for mark in judged(finding)} == marked(paths)
+
+
+@each_of("hazards")
+def test_a_hazard_survives_the_fix_but_not_search_and_replace(fixture, install, cli, printed):
+    texts = {path: path.read_text() for path in install(fixture)}
+    before = printed()
+    cli("--fix")
+    assert {path: path.read_text() for path in texts} == texts
+    for path, text in texts.items():
+        path.write_text(text.replace("random.PRNGKey", "random.key"))
+    try:
+        after = printed()
+    except Exception as error:
+        after = error
+    assert after != before
+
+
+@each_of("idioms")
+def test_an_idiom_migrates_and_prints_the_same(fixture, install, cli, found, printed):
+    install(fixture)
+    before = printed()
+    cli("--fix")
+    assert found("--select=KEY401") == []
+    assert printed() == before
