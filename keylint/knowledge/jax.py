@@ -68,7 +68,7 @@ TABLE: Table = {
     "jax.sharding.PartitionSpec": Entry(Effect.SPEC),
     "jax.{P,experimental.PartitionSpec,interpreters.pxla.PartitionSpec}": Entry(Effect.SPEC),
     "jax.{device_put,block_until_ready,lax.stop_gradient,numpy.asarray,numpy.copy}": Entry(Effect.SAME),
-    "jax.{device_get,reshard,sharding.reshard,lax.with_sharding_constraint,lax.pvary,lax.pcast}": Entry(Effect.SAME),
+    "jax.{reshard,sharding.reshard,lax.with_sharding_constraint,lax.pvary,lax.pcast}": Entry(Effect.SAME),
     "jax.numpy.{array,stack}": Entry(Effect.STACK),
     "jax.numpy.{broadcast_to,repeat,tile}": Entry(Effect.REPEAT),
     "jax.{device_put_replicated,lax.broadcast}": Entry(Effect.REPEAT),

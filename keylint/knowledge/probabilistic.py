@@ -31,7 +31,6 @@ TABLE: Table = {
     "blackjax.{,vi.}pathfinder.{approximate,sample}": _DRAWS,
     "blackjax.mclmc_find_L_and_step_size": Entry(Effect.DRAW, position=3, keywords=("rng_key",), splits_inside=True),
     "blackjax.smc.resampling.{systematic,stratified,multinomial,residual}": _DRAWS,
-    "blackjax.util.{generate_gaussian_noise,generate_unit_vector}": _DRAWS,
     "blackjax.util.run_inference_algorithm": _SPLITS,
     "tensorflow_probability.substrates.jax.distributions.*().{sample,experimental_sample_and_log_prob}": Entry(
         Effect.DRAW, position=1, keywords=("seed",)
