@@ -38,6 +38,8 @@ def call_builtin(run: Run, name: str, arguments: Arguments, node: ir.Node) -> Va
         return _dict(run, first, arguments)
     if name == "super":
         return _super(run)
+    if name in ("locals", "globals"):
+        run.destinations.expose(Hazard.LOST, run.frame, node, *run.frame.variables.values())
     if name == "print":
         run.destinations.expose(Hazard.PRINTED, run.frame, node, *arguments.values())
     elif first is None or arguments.loose:
@@ -190,6 +192,9 @@ def call_method(run: Run, receiver: Value, name: str, arguments: Arguments, node
         return objects.replace(run, receiver, arguments.keywords)
     if receiver.cls and any(name in cls.scope.binders for cls in receiver.cls.lineage):
         return None
+    if name == "apply_gradients" and first is None:
+        changed = {field: Given(run.fresh(*arguments.values())) for field in ("step", "params", "opt_state")}
+        return objects.replace(run, receiver, changed | arguments.keywords)
     if name in ("copy", "_asdict") and first is None:
         return receiver if receiver.looks_like_key() else objects.replace(run, receiver, {})
     if name in ("reshape", "squeeze", "block_until_ready") and receiver.looks_like_key():

@@ -14,6 +14,7 @@ from keylint.flow.values import (
     Closure,
     External,
     Partial,
+    Record,
     Symbol,
     Transformed,
     Value,
@@ -221,7 +222,9 @@ def _record_exits(run: Run, frame: Frame) -> None:
     assert frame.function is not None
     exits = [Exit(value, node, path, frame, run.world) for path, value, node in frame.returns]
     for (holder, step), node in frame.stores.items():
-        outlives = any(ancestor in frame.parameters.values() for ancestor in lineage(holder))
+        outlives = any(ancestor in frame.parameters.values() for ancestor in lineage(holder)) and not isinstance(
+            holder, Record
+        )
         if outlives and holder.fields and step in holder.fields:
             exits.append(Exit(holder.fields[step][1], node, ALWAYS, frame, run.world, stored=True))
     run.trail.exits += exits

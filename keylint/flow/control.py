@@ -21,9 +21,11 @@ def call(run: Run, name: str, entry: Entry, arguments: Arguments, node: ir.Node)
             first = get(0, "lower") or run.constant(0)
             return _carry(run, _region(run, name, entry, node), body, init, first)
         case Effect.WHILE_LOOP if (body := get(1, "body_fun")) and (init := get(2, "init_val")):
-            with run.aside(run.frame), run.at(node, arguments):
-                calls.call(run, get(0, "cond_fun") or run.fresh(), Arguments.of(_carried(run, init, node)))
-            return _carry(run, _region(run, name, entry, node), body, init, None)
+            region = _region(run, name, entry, node)
+            if calls.underlying(test := get(0, "cond_fun")) and test:
+                with run.inside(region):
+                    calls.call(run, test, Arguments.of(_carried(run, init, node)))
+            return _carry(run, region, body, init, None)
         case Effect.LAX_MAP if (body := get(0, "f")) and (xs := get(1, "xs")):
             return _map(run, _region(run, name, entry, node), body, xs)
         case Effect.COND if predicate := get(0, "pred"):

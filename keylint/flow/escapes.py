@@ -44,7 +44,7 @@ def _carrier(key: Value, held: dict[Value, Guard], bases: dict[Value, Record]) -
         if not isinstance(key, Member) or not text_of(key.step) or key.parent is None or key.parent.name == "self":
             return None
         state = bases.get(key.parent) or key.parent
-        if key.step.identity in (state.fields or {}):
+        if state.epoch or key.step.identity in (state.fields or {}):
             return None
         key = state
     return key
@@ -129,7 +129,9 @@ def _is_only_recorded(run: Run, departure: Exit, key: Value, held: dict[Value, G
     ):
         return True  # the backward pass is meant to replay it
     # Its successor goes out beside it, and is what the caller will go on with.
-    return any(value.is_key and value not in used and key in list(lineage(value))[1:] for value in held)
+    fresh = [value for value in held if value.is_key and value not in used]
+    in_report = any(isinstance(value, Record) and value.kind == "dict" and key in contents(value) for value in held)
+    return any(key in lineage(value) or (in_report and value.parent is key.parent) for value in fresh)
 
 
 def find_stuck(run: Run, uses: list[Use]) -> Iterator[Fact]:

@@ -68,6 +68,8 @@ def _display(run: Run, node: ir.Display) -> Value:
         else:
             record.items += sequences.some_items(run, value, item)
             record.exact = False
+    if len(record.items) > sequences.MAX_ITEMS:
+        record.items, record.exact = list(dict.fromkeys(record.items)), False
     return record
 
 

@@ -9,6 +9,8 @@ _PICK = re.compile(r"\[(\d+)\]")
 
 
 def is_deliberate(first: Use, second: Use, loop: Region | None) -> bool:
+    if first.carried or second.carried:
+        return True
     if loop and first.site.node is second.site.node:
         return False
     return any(

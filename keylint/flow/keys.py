@@ -37,7 +37,7 @@ def use(run: Run, key: Value, action: Action, entry: Entry | None = None) -> lis
     for recorded in uses:
         if entry:
             recorded.key.is_key = True
-            recorded.dropout, recorded.initialises = entry.dropout, entry.initialises
+            recorded.dropout, recorded.initialises = entry.dropout or recorded.key.masks_dropout, entry.initialises
     if not run.muted:
         run.trail.uses += uses
     return uses

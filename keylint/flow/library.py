@@ -1,5 +1,7 @@
 """Calls of functions that a table names: each effect, carried out on abstract values."""
 
+import re
+
 from keylint.flow import (
     arrays,
     builtins,
@@ -36,6 +38,8 @@ from keylint.syntax import ir
 
 _NO_CUSTOM = CustomFunctions()
 _EXITS = frozenset({"sys.exit", "os._exit", "builtins.exit", "builtins.quit", "pytest.skip", "pytest.fail"})
+_COMPARES = re.compile(r"close$|equal$")
+_CONSTRAINS = re.compile(r"(?i)shard|array\(")
 _LOGICAL = frozenset({"logical_not", "logical_and", "logical_or"})
 _WRAPPERS = frozenset(
     {Effect.JIT, Effect.VMAP, Effect.SHARD_MAP, Effect.TRACE, Effect.TRANSPARENT, Effect.GRAD, Effect.HAIKU_TRANSFORM}
@@ -89,6 +93,8 @@ def call(run: Run, callee: Value, entry: Entry, arguments: Arguments) -> Value:
         return result
     values = arguments.values()
     function = callee.library.rpartition(".")[2]
+    if _COMPARES.search(function) and len(values) > 1:
+        operators.compare(values[0], values[1])
     if function in _LOGICAL:
         return operators.compute(run, function, values, node)
     if entry.effect is Effect.HOST_ARRAY:
@@ -124,6 +130,7 @@ def _on_keys(run: Run, callee: Value, entry: Entry, arguments: Arguments) -> Val
         case Effect.DRAW if entry.keywords:
             if entry.dropout and (callee.evaluating or unseen.in_evaluation_mode(arguments)):
                 return run.fresh(*arguments.values())
+            unseen.resume(callee, arguments)
             return keys.draw(run, callee.library, entry, arguments)
         case Effect.DRAW:  # a user's own function, which takes its key anywhere
             result = run.fresh(*arguments.values())
@@ -170,7 +177,7 @@ def _on_containers(run: Run, entry: Entry, arguments: Arguments, node: ir.Node) 
         return None
     match entry.effect:
         case Effect.SAME:
-            if len(arguments.all()) > 1 and not entry.position:
+            if len(arguments.all()) > 1 and _CONSTRAINS.search(run.frame.module.code(node)):
                 run.destinations.expose(Hazard.SIGNATURE, run.frame, node, first)
             return first
         case Effect.COPY:

@@ -39,7 +39,9 @@ def header(node: ir.Loop | ir.Clause) -> ir.Node:
     return ir.Node(node.start, (node.head if isinstance(node, ir.Loop) else node.iterable).end)
 
 
-def _lists_leaves(iterable: ir.Node) -> bool:
+def _lists_leaves(run: Run, iterable: ir.Node) -> bool:
+    if isinstance(iterable, ir.Name) and run.frame.function:
+        return any(p.kind == "*" and p.name == iterable.name for p in run.frame.function.parameters)
     if isinstance(iterable, ir.Display):
         return not any(isinstance(item, ir.Constant) for item in iterable.items)
     return isinstance(iterable, ir.Call) and ir.last_name(iterable) in ("items", "values", "leaves", "tree_leaves")
@@ -85,7 +87,7 @@ def execute_loop(run: Run, node: ir.Loop) -> None:
         run.guard = guards.either(run.guard, frame.continues)
 
     region = run.region(RegionKind.PYTHON_LOOP, "for" if node.target else "while", header(node))
-    region.over_leaves = _lists_leaves(node.head)
+    region.over_leaves = _lists_leaves(run, node.head)
     repeat(run, region, _size(run, iterable) if iterable else None, one_pass, frame.module.code(node))
     breaks = frame.breaks
     frame.breaks, frame.continues = outer
@@ -130,5 +132,5 @@ def _clauses(run: Run, node: ir.Comprehension, depth: int, results: list[list[Va
         run.guard = outer
 
     region = run.region(RegionKind.PYTHON_LOOP, "comprehension", header(clause))
-    region.over_leaves = _lists_leaves(clause.iterable)
+    region.over_leaves = _lists_leaves(run, clause.iterable)
     return repeat(run, region, _size(run, iterable), one_pass, run.frame.module.code(node)) and all(exact)

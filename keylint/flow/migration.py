@@ -33,28 +33,30 @@ def judge(project: Project, destinations: Destinations, mentions: list[Fact], ru
 def _follow_names(project: Project, destinations: Destinations, run: RunUnits) -> None:
     """Run the code that reads an attribute, global or result that may hold a raw key, until no new one turns up."""
     destinations.follows_names = True
-    modules = [project.module]
-    if destinations.changed:
-        modules += project.importers(_exports(project.module, destinations))
+    modules = {project.module: None}
     for _ in range(MAX_ROUNDS):
-        changed, destinations.changed = destinations.changed, set()
-        for module in dict.fromkeys([*modules, *destinations.bases]) if changed else ():
-            run(module, _readers(module, changed, project.module))
+        changed, destinations.changed = {name.removesuffix("()") for name in destinations.changed}, set()
+        if not changed:
+            return
+        top_level = {name for name in changed if any(name in module.binders for module in modules)}
+        for module in list(modules):
+            exports = _exports(module, changed) if module is project.module else top_level & set(module.binders)
+            modules |= dict.fromkeys(project.importers(module, exports))
+        for module in modules | destinations.bases:
+            run(module, _readers(module, changed, top_level))
     if destinations.changed:
         destinations.abandon()
 
 
-def _exports(module: Module, destinations: Destinations) -> set[str]:
+def _exports(module: Module, kept: set[str]) -> set[str]:
     """The top-level names through which another module could get at a raw key."""
-    kept = {name.removesuffix("()") for name in destinations.kept}
     classes = (unit for unit in module.units if unit.kind == "class" and relevance(module).covers(unit))
     names = {unit.name for unit in classes if any(name in module.code(unit) for name in kept)}
     names |= {name for name in kept if name.isidentifier() and name in module.binders}
     return {name for name in names if not is_test_name(name.lower()) and not name.endswith("Test")}
 
 
-def _readers(module: Module, names: set[str], home: Module) -> set[ir.Unit]:
-    bare = {name.removesuffix("()") for name in names}
-    patterns = [re.escape(name) if name in home.binders else rf"""(?<=[."']){re.escape(name)}""" for name in bare]
-    reads = re.compile(rf"\b(?:{'|'.join(patterns)}|__dict__|vars|getattr)\b")
+def _readers(module: Module, names: set[str], top_level: set[str]) -> set[ir.Unit]:
+    patterns = [re.escape(name) if name in top_level else rf"""(?<=[."']){re.escape(name)}""" for name in names]
+    reads = re.compile(rf"\b(?:{'|'.join(sorted(patterns))}|__dict__|vars|getattr)\b")
     return {unit for unit in module.leaves() if reads.search(module.text, unit.start, unit.end)}

@@ -8,7 +8,7 @@ from keylint.flow import sequences
 from keylint.flow.destinations import Hazard
 from keylint.flow.facts import Mishandled
 from keylint.flow.state import Run
-from keylint.flow.values import Choice, Computed, Constant, Record, Value, is_none, taint_of
+from keylint.flow.values import Choice, Computed, Constant, Record, Symbol, Value, is_none, taint_of
 from keylint.syntax import ir
 
 ARITHMETIC: dict[str, Callable[..., Any]] = {
@@ -36,6 +36,8 @@ def operate(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
         run.destinations.expose(Hazard.PRINTED if formats else Hazard.ARITHMETIC, run.frame, node, *compared)
         if name in ARITHMETIC and not formats:
             _check_key_arithmetic(run, operands, node)
+    if name in ("==", "!="):
+        compare(*operands)
     if name == "*":
         mask(run, operands[0], operands[1], True)
         mask(run, operands[1], operands[0], True)
@@ -83,6 +85,13 @@ def _number(name: str, operands: list[Value]) -> int | float | None:
     except (ArithmeticError, TypeError, ValueError):
         return None
     return number if isinstance(number, int | float) and abs(number) < 2**MAX_BITS else None
+
+
+def compare(first: Value, second: Value) -> None:
+    """Two draws that are compared with each other show that a key repeats, which is what their author wants."""
+    if isinstance(first, Symbol) and isinstance(second, Symbol):
+        for use in second.drawn:
+            use.void = use.void or any(other.key.identity == use.key.identity for other in first.drawn)
 
 
 def pick(run: Run, alternatives: Sequence[Value], selector: Value, node: ir.Node) -> None:

@@ -28,7 +28,14 @@ def check_single_key(run: Run, key: Value) -> None:
         if made.frame is run.site.frame or not run.guards.without(array.use.guard, run.guard):
             own = (site for site in run.site.chain()[made.depth - 1 :] if site.frame.module is run.module)
             if spot := next(filter(None, (argument_spot(site, key) for site in own)), None):
-                run.note(Mishandled(spot=spot, problem="array", cause=made.frame.spot(made.node)))
+                run.note(
+                    Mishandled(
+                        spot=spot,
+                        problem="array",
+                        detail=key.name if key.name and key.name in spot.text else spot.quote,
+                        cause=made.frame.spot(made.node),
+                    )
+                )
     elif isinstance(key, Computed) and key.operator in operators.ARITHMETIC and key.module is run.module:
         if not _is_selection(key):
             claims = operators.arithmetic_claim(key.node)

@@ -18,6 +18,7 @@ from keylint.flow.values import (
     Zipped,
     contents,
     is_none,
+    lineage,
     new_identity,
     origins_of,
     taint_of,
@@ -86,6 +87,8 @@ def _of_record(run: Run, base: Record, index: Value, node: ir.Node) -> Value:
     found = member(run, base, index)
     candidates = [] if base.kind in ("dict", "object") and text_of(index) and base.exact else list(contents(base))
     if 0 < len(candidates) <= MAX_DISPATCH and all(isinstance(c, Callable) for c in candidates):
+        if index.counter and isinstance(index.number, int) and 0 <= index.number < len(candidates):
+            return candidates[index.number]
         cases = [run.guards.case(("dispatch", index.identity), position) for position in range(len(candidates))]
         return run.choose(list(zip(cases, candidates, strict=True)))
     if any(candidate.is_key or origins_of(candidate) for candidate in candidates):
@@ -129,7 +132,7 @@ def _is_slice(index: Value) -> bool:
 
 def member(run: Run, base: Value, step: Value) -> Value:
     name = text_of(step)
-    key = (base, step, base.epoch if name and is_key_name(name) else 0)
+    key = (base, step, max(holder.epoch for holder in lineage(base)) if name and is_key_name(name) else 0)
     if key not in run.terms:
         found = run.terms[key] = Member(step)
         found.parent, found.name, found.taint = base, name or base.name, taint_of(base, step)

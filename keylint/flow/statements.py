@@ -164,12 +164,16 @@ def _if(run: Run, node: ir.If) -> None:
 
 def _try(run: Run, node: ir.Try) -> None:
     """A handler is taken to run in place of the body: a retry with the same key is what its author means."""
-    raised = len(run.raised)
+    entry, raised = run.guard, len(run.raised)
     handlers = [ir.Branch(h.start, h.end, None, h.captures, h.body) for h in node.handlers]
     _if(run, ir.If(node.start, node.end, None, handlers, node.body))
     if not all(isinstance(h.body[-1], ir.Simple) and h.body[-1].keyword == "raise" for h in handlers if h.body):
         del run.raised[raised:]
+    # `finally` also runs on the paths that have returned.
+    going_on, live, run.guard = run.guard, run.frame.live, entry
+    run.frame.live = run.guards.either(live, entry)
     execute_block(run, node.final)
+    run.guard, run.frame.live = run.guards.both(run.guard, going_on), run.guards.both(run.frame.live, live)
 
 
 def _with(run: Run, node: ir.With) -> None:

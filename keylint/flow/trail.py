@@ -161,6 +161,8 @@ class Use:
     """The draw's result survives `where`, `select` or a product only where each of these has this truth."""
     overwritten: Guard = NEVER
     """When the variable that held its result was written again unread."""
+    carried: bool = False
+    """The key only lies in a dict, such as metrics or a checkpoint, that the callee is handed."""
     void: bool = False
 
     @property

@@ -26,7 +26,9 @@ from keylint.knowledge import conventions
 from keylint.syntax import ir
 
 _PLAIN_RECORDS = frozenset({"collections.namedtuple()", "types.SimpleNamespace"})
-_INSPECTING_METHODS = frozenset({"lower", "trace", "eval_shape", "tabulate", "format", "join", "index", "count"})
+_INSPECTING_METHODS = frozenset(
+    {"lower", "trace", "eval_shape", "tabulate", "format", "join", "index", "count", "initialize_carry"}
+)
 
 
 def call(run: Run, callee: Value, arguments: Arguments) -> Value:
@@ -40,6 +42,8 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
     for value in arguments.values():
         if isinstance(value, External) and value.reference and value.reference.start >= 0:
             run.destinations.obstruct(value.reference.start, Hazard.LOST, run.frame.spot(node))
+    if name == "make_rng":
+        result.is_key, result.masks_dropout = True, text_of(arguments.get(0, "name")) == "dropout"
     if name == "compile":
         result.library = "jax.stages.Compiled()"
     if run.destinations.reached and origins_of(callee.parent or callee, *arguments.values()):
@@ -53,7 +57,8 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
     if _only_inspects(run, callee, name, arguments, node):
         return result
     only_holds = callee.library in _PLAIN_RECORDS
-    uses = [] if only_holds or in_evaluation_mode(arguments) else _use_arguments(run, name, is_method, arguments)
+    evaluating = in_evaluation_mode(arguments) or (name == "apply" and receiver is not None and receiver.evaluating)
+    uses = [] if only_holds or evaluating else _use_arguments(run, name, is_method, arguments)
     for use in uses:
         use.callee, use.receiver = name, receiver
     keys.attach(run, result, uses)
@@ -62,11 +67,20 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
     run.destinations.leave(run.frame, node, *(g.value for g in arguments.all() if not _is_streams(name, g, arguments)))
     if receiver is not None and not any(use.key.looks_like_key() for use in uses):
         objects.unsettle(receiver)
+    resume(callee, arguments)
     if name == "apply" and arguments.positional:
         _note_parameters(run, arguments.positional[0].value)
     if name in ("apply", "init") and receiver is not None and (run.trace or origins_of(*arguments.after(1).values())):
         _run_module(run, receiver, arguments, node)
     return result
+
+
+def resume(method: Value, arguments: Arguments) -> None:
+    """A method that is handed a key from its own object's state, as a sampler that resumes is, moves that state on."""
+    receiver = method.parent if isinstance(method, Member) else None
+    for key in filter(Value.looks_like_key, arguments.values()):
+        if receiver is not None and key.parent is not receiver and receiver in lineage(key):
+            objects.unsettle(receiver)
 
 
 def _note_parameters(run: Run, variables: Value) -> None:
@@ -129,7 +143,8 @@ def _use_arguments(run: Run, name: str, is_method: bool, arguments: Arguments) -
                 if direct and _is_named_beyond_doubt(key, initialises or seed or dropout):
                     key.is_key = True
                 for use in keys.use(run, key, Action.CONVENTION if direct else Action.ASSUMED):
-                    use.initialises, use.dropout = initialises, dropout and direct
+                    use.initialises, use.dropout = initialises, use.dropout or (dropout and direct)
+                    use.carried = isinstance(value, Record) and value.kind == "dict"
                     uses.append(use)
     return uses
 

@@ -61,6 +61,8 @@ class Value:
     """The arrays that were stacked to make it."""
     field_names: abc.Sequence[Value] = ()
     """Those of a class that `namedtuple` made."""
+    masks_dropout: bool = False
+    """A key from the "dropout" stream."""
     evaluating: bool = False
     """A layer that was built in evaluation mode."""
     present: bool = False

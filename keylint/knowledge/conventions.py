@@ -3,7 +3,9 @@
 import re
 from functools import lru_cache
 
-DRAWING_METHODS = frozenset({"init", "init_with_output", "sample", "sample_and_log_prob", "reset", "step"})
+DRAWING_METHODS = frozenset(
+    {"init", "init_with_output", "sample", "sample_and_log_prob", "reset", "step", "reset_env", "step_env"}
+)
 """Linen, haiku and optax models, distributions, and gymnax-style environments."""
 INITIALISING_METHODS = frozenset({"init", "init_with_output"})
 EVALUATION_FLAGS = {"train": False, "training": False, "is_training": False, "deterministic": True, "inference": True}

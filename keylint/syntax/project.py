@@ -91,9 +91,8 @@ class Project:
         module = self._module_at(os.path.join(stem, *parts))
         return (module, "") if module else None
 
-    def importers(self, names: set[str]) -> list[Module]:
-        """The modules that import one of these names of the checked file, or the file itself."""
-        home = self.module
+    def importers(self, home: Module, names: set[str]) -> list[Module]:
+        """The modules that import one of these names from `home`, or `home` itself."""
         modules = map(self._file, files_mentioning(home.source.path, names, self._layout))
         return [module for module in modules if module and self._imports_from(module, home, names)]
 

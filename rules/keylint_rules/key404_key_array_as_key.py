@@ -9,7 +9,7 @@ from keylint.rule import Report, Rule
 def check(facts: Facts) -> Iterator[Report]:
     for key in facts.of(Mishandled):
         if key.problem == "array":
-            message = f"`{key.spot.quote}` is an array of keys, and one key is needed here"
+            message = f"`{key.detail}` is an array of keys, and one key is needed here"
             advice = "unpack the split, as in `key, subkey = jax.random.split(key)`, or map over it with `jax.vmap`"
             yield Report(key, message, advice, "JAX raises on this", [(key.cause, "split here")] if key.cause else [])
 
