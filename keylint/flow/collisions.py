@@ -22,7 +22,9 @@ def find_collisions(run: Run, uses: list[Use], subkeys: Subkeys) -> Iterator[Fac
     siblings: dict[tuple[int, int], list[Use]] = {}
     for use in uses:
         partners = equals.setdefault((use.world, use.key.identity), [])
-        facts = (_judge(run, partner, use, subkeys) for partner in _nearest(partners) if _can_meet(run, partner, use))
+        # A use that repeats itself in a loop says more than its neighbour does.
+        nearest = sorted(_nearest(partners), key=lambda partner: not (use.passes and _is_same_call(partner, use)))
+        facts = (_judge(run, partner, use, subkeys) for partner in nearest if _can_meet(run, partner, use))
         if fact := _strongest(facts):
             yield fact
         partners.append(use)
@@ -35,6 +37,10 @@ def find_collisions(run: Run, uses: list[Use], subkeys: Subkeys) -> Iterator[Fac
 
 def _nearest(partners: list[Use]) -> list[Use]:
     return partners[: -MAX_PARTNERS - 1 : -1]
+
+
+def _is_same_call(first: Use, second: Use) -> bool:
+    return site_tokens(first.site.chain()) == site_tokens(second.site.chain())
 
 
 def _strongest(facts: Iterator[Reuse | DuplicateKey | None]) -> Fact | None:

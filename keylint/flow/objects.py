@@ -144,6 +144,9 @@ def store(run: Run, base: Value, step: Value, value: Value, node: ir.Node) -> No
     traces.check_write(run, base, run.narrow(old), value, node)
     put(base, step, run.overwrite(old, value, ALWAYS))
     run.frame.stores[base, step.identity] = node
+    subject = run.trail.subjects.get(run.world)
+    if subject and run.site and subject is not run.frame and (base, step.identity) in subject.stores:
+        subject.stores[base, step.identity] = next((s.node for s in run.site.chain() if s.frame is subject), node)
 
 
 def hold(run: Run, container: Value, item: Value, node: ir.Node) -> None:
