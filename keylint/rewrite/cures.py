@@ -6,7 +6,6 @@ from keylint.flow.facts import MixedSeed, Reuse, Spot
 from keylint.knowledge.lookup import canonical
 from keylint.rewrite.imports import Imports, Spelling
 from keylint.rewrite.proposal import Change, Proposal
-from keylint.rewrite.scopes import meaning
 
 
 def keep_successor(reuse: Reuse) -> Proposal | None:
@@ -37,12 +36,13 @@ def fold_index(seed: MixedSeed) -> Proposal | None:
 def _spell_fold_in(constructor: Spot) -> Spelling | None:
     """None unless the constructor is JAX's own: other things that take a seed do not give a key."""
     head, dot, rest = constructor.text.partition(".")
-    imported = meaning(constructor.module, head, constructor.start).target
+    imports = Imports(constructor.module)
+    imported = imports.scopes.meaning(head, constructor.start).target
     if imported is None or canonical(imported + dot + rest) not in ("jax.random.key", "jax.random.PRNGKey"):
         return None
     if dot:
         return Spelling(constructor.text.rpartition(".")[0] + ".fold_in")
-    return Imports(constructor.module).spell("jax.random.fold_in", head, constructor.start)
+    return imports.spell("jax.random.fold_in", head, constructor.start)
 
 
 def _seeds_another_key(base: Spot, call: Spot) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from keylint.knowledge.lookup import canonical
 from keylint.rewrite.proposal import Change
-from keylint.rewrite.scopes import may_be_rebound, meaning
+from keylint.rewrite.scopes import Scopes
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
@@ -35,7 +35,7 @@ class Spelling:
 class Imports:
     def __init__(self, module: Module) -> None:
         self.module = module
-        self._rebound: dict[str, bool] = {}
+        self.scopes = Scopes(module)
 
     @cached_property
     def all(self) -> list[JaxImport]:
@@ -47,7 +47,7 @@ class Imports:
 
     def origin(self, name: str, offset: int) -> JaxImport | None:
         """The one import from JAX that gives `name` its meaning at `offset`."""
-        aliases = meaning(self.module, name, offset).bindings or [
+        aliases = self.scopes.meaning(name, offset).bindings or [
             star for star in self.module.bindings("*") if isinstance(star, ir.Alias) and star.target == "jax.random.*"
         ]
         found = [each for each in self.all if any(_overlap(each.statement, alias) for alias in aliases)]
@@ -83,27 +83,23 @@ class Imports:
 
     def _holds(self, alias: ir.Alias, offset: int) -> bool:
         """Whether the name still means at `offset` what this alias made it."""
-        found = meaning(self.module, alias.name, offset)
+        found = self.scopes.meaning(alias.name, offset)
         if found.target is None or not any(_overlap(alias, node) for node in found.bindings):
             return False
         # A star import may bring any name, but its `jax` is JAX.
         starred = found.holder is None and any(star.start > alias.start for star in self.module.bindings("*"))
-        return not self._may_be_rebound(alias.name) and (alias.name == "jax" or not starred)
+        return not self.scopes.may_be_rebound(alias.name) and (alias.name == "jax" or not starred)
 
     def _can_import_jax(self, origin: JaxImport, offset: int) -> bool:
         """Whether `import jax` beside `origin` reaches `offset`, and changes the meaning of nothing else."""
-        there, here = meaning(self.module, "jax", origin.statement.start), meaning(self.module, "jax", offset)
-        if self._may_be_rebound("jax") or here.holder is not there.holder or (there.bindings and there.target != "jax"):
+        there, here = self.scopes.meaning("jax", origin.statement.start), self.scopes.meaning("jax", offset)
+        taken = here.holder is not there.holder or (there.bindings and there.target != "jax")
+        if taken or self.scopes.may_be_rebound("jax"):
             return False
         # In a function it makes `jax` local, and so unbound in the lines above it.
         above = self.module.masked[origin.scope.start : origin.statement.start]
         is_local = len(origin.scope) < len(self.module.text)
         return not (is_local and re.search(r"(?<![.\w])jax\b", re.sub(r"\bfrom\s+jax\b", "", above)))
-
-    def _may_be_rebound(self, name: str) -> bool:
-        if name not in self._rebound:
-            self._rebound[name] = may_be_rebound(self.module, name)
-        return self._rebound[name]
 
 
 def indentation(module: Module, statement: ir.Node) -> str | None:

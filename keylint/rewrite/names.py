@@ -8,7 +8,7 @@ from keylint.rewrite.imports import Imports, JaxImport
 from keylint.rewrite.proposal import Change, Proposal
 from keylint.rewrite.readers import is_read
 from keylint.rewrite.removal import remove_names
-from keylint.rewrite.scopes import meaning
+from keylint.rewrite.scopes import Scopes
 from keylint.syntax import ir
 
 Edits = dict[Reference, frozenset[Change]]
@@ -25,8 +25,8 @@ def plan(facts: Facts) -> dict[int, Proposal]:
         groups[mention.group if isinstance(mention, LegacyKey) else mention.spot.start].append(mention)
     edits: Edits = {}
     for group in groups.values():
-        replacements = [_replacement(imports, mention) if _is_fixable(facts, mention) else [] for mention in group]
-        if all(replacements):
+        fixable = all(_is_fixable(facts, imports.scopes, mention) for mention in group)
+        if fixable and all(replacements := [_replacement(imports, mention) for mention in group]):
             edits |= dict.fromkeys(group, frozenset().union(*replacements))
     _remove_imports(imports, edits)
     return {mention.spot.start: _proposal(mention, changes) for mention, changes in edits.items()}
@@ -36,13 +36,13 @@ def _is_unsafe(mention: Reference) -> bool:
     return isinstance(mention, LegacyKey) and mention.obstacle is not None
 
 
-def _is_fixable(facts: Facts, mention: Reference) -> bool:
+def _is_fixable(facts: Facts, scopes: Scopes, mention: Reference) -> bool:
     code = "KEY401" if isinstance(mention, LegacyKey) else "KEY406"
     if code not in facts.selected or facts.module.source.silences(code, mention.spot.start):
         return False
     if _ECHOED.match(facts.module.text, mention.spot.end):
         return False
-    found = meaning(facts.module, _head(mention), mention.spot.start)
+    found = scopes.meaning(_head(mention), mention.spot.start)
     if isinstance(mention, LegacyKey):
         # A name that is also imported from elsewhere may be another backend's, which has no `key`.
         is_jax = found.target is not None or not found.bindings
@@ -53,8 +53,10 @@ def _is_fixable(facts: Facts, mention: Reference) -> bool:
 def _is_run(mention: Reference) -> bool:
     """Whether a type is called or tested for. Every array is a `jax.Array`, so the meaning would change."""
     spot = mention.spot
-    unit = next(unit for unit in spot.module.leaves() if unit.start <= spot.start < unit.end)
-    for call in (node for node in ir.walk(unit.statements) if isinstance(node, ir.Call)):
+    statements = [
+        node for unit in spot.module.leaves() if unit.start <= spot.start < unit.end for node in unit.statements
+    ]
+    for call in (node for node in ir.walk(statements) if isinstance(node, ir.Call)):
         tests = ir.last_name(call.callee) in ("isinstance", "issubclass")
         if call.callee is mention.node or (tests and call.start <= spot.start < call.end):
             return True

@@ -1,12 +1,16 @@
-"""Whether anything still reads an imported name: the file itself, or the modules around it."""
+"""Whether anything still reads an imported name: the file itself, or other modules of its project."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 from keylint.rewrite.imports import Imports, JaxImport
+from keylint.source.errors import SourceError
+from keylint.source.file import read_source
 from keylint.syntax import ir
+from keylint.syntax.importers import files_mentioning
+from keylint.syntax.layout import Layout
 from keylint.syntax.module import Module
 
 _READ_AFTER = re.compile(r"""["'\](]|\.\w|\s*\|""")
@@ -45,30 +49,20 @@ def _is_marked_as_export(module: Module, statement: ir.Import, name: str) -> boo
 def _is_imported_elsewhere(path: Path, name: str) -> bool:
     if path.name == "__init__.py":
         return True
-    for neighbour in _neighbours(path):
-        with suppress(OSError):
-            text = neighbour.read_text("utf-8", errors="replace")
-            if path.stem in text and _takes(text, path.stem, name, neighbour.name == "__init__.py"):
+    for other in map(Path, files_mentioning(path, {path.stem}, Layout()) if path.stem.isidentifier() else ()):
+        with suppress(SourceError):
+            if _takes(read_source(other).text, path.stem, name, other.name == "__init__.py"):
                 return True
     return False
 
 
-def _neighbours(path: Path) -> Iterator[Path]:
-    """The other modules of the file's outermost package, and the scripts and tests that stand beside that."""
-    folder, package = path.parent, None
-    while (folder / "__init__.py").is_file() and folder != folder.parent:
-        folder, package = folder.parent, folder
-    found = [*folder.glob("*.py"), *folder.glob("tests/**/*.py"), *(package.rglob("*.py") if package else ())]
-    return (neighbour for neighbour in found if neighbour != path and neighbour.is_file())
-
-
 def _takes(text: str, stem: str, name: str, is_package: bool) -> bool:
     """Whether the text gets `name` from a module called `stem`."""
-    module = rf"\b{re.escape(stem)}"
+    module = rf"\b{stem}"
     lists = re.findall(rf"{module}\s+import\s*(\([^)]*|(?:.*\\\n)*.*)", text)
     if any(re.search(rf"\b{name}\b", names) for names in lists):
         return True
     if any(names.startswith("*") for names in lists) and (is_package or re.search(rf"\b{name}\b", text)):
         return True
-    owners = [re.escape(stem), *re.findall(rf"{module}\s+as\s+(\w+)", text)]
+    owners = [stem, *re.findall(rf"{module}\s+as\s+(\w+)", text)]
     return re.search(rf"(?<!\bjax\.)\b(?:{'|'.join(owners)})\.{name}\b", text) is not None

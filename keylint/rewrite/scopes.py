@@ -26,46 +26,61 @@ class Meaning:
         return targets.pop() if len(targets) == 1 else None
 
 
-def meaning(module: Module, name: str, offset: int) -> Meaning:
-    holders = list(_holders(module.units, offset))
-    for holder in reversed(holders):
-        if isinstance(holder, ir.Function):
-            bindings: list[ir.Node] = [parameter for parameter in holder.parameters if parameter.name == name]
-            bindings += (node for bound, node in ir.bindings(holder.body) if bound == name)
-        elif isinstance(holder, ir.Comprehension):
-            written = (target for clause in holder.clauses for target in ir.targets(clause.target))
-            bindings = [target for target in written if isinstance(target, ir.Name) and target.name == name]
-        else:
+class Scopes:
+    """It answers from memory, as one long function may hold hundreds of mentions."""
+
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self._openers: dict[ir.Unit, list[Holder]] = {}
+        self._bindings: dict[tuple[Holder, str], list[ir.Node]] = {}
+        self._rebound: dict[str, bool] = {}
+
+    def meaning(self, name: str, offset: int) -> Meaning:
+        holders = list(self._around(self.module.units, offset))
+        for holder in reversed(holders):
             # A class's names are not visible from the scopes inside it.
-            bindings = Scope(module.masked, holder.members).bindings(name) if holder is holders[-1] else []
-        if bindings:
-            return Meaning(holder, bindings)
-    return Meaning(None, module.bindings(name))
+            if holder is holders[-1] or isinstance(holder, ir.Function | ir.Comprehension):
+                if (holder, name) not in self._bindings:
+                    self._bindings[holder, name] = self._bound_in(holder, name)
+                if bindings := self._bindings[holder, name]:
+                    return Meaning(holder, bindings)
+        return Meaning(None, self.module.bindings(name))
 
+    def may_be_rebound(self, name: str) -> bool:
+        """Whether the file could change the name in a way that `meaning` does not see."""
+        if name not in self._rebound:
+            word = rf"(?<![.\w]){re.escape(name)}\b"
+            pattern = rf"\b(?:global|nonlocal|del)\b[^\n;]*{word}|{word}\s*:="
+            self._rebound[name] = re.search(pattern, self.module.masked) is not None
+        return self._rebound[name]
 
-def may_be_rebound(module: Module, name: str) -> bool:
-    """Whether the file could change the name in a way that `meaning` does not see."""
-    word = rf"(?<![.\w]){re.escape(name)}\b"
-    return re.search(rf"\b(?:global|nonlocal|del)\b[^\n;]*{word}|{word}\s*:=", module.masked) is not None
+    def _bound_in(self, holder: Holder, name: str) -> list[ir.Node]:
+        if isinstance(holder, ir.Function):
+            parameters = [parameter for parameter in holder.parameters if parameter.name == name]
+            return [*parameters, *(node for bound, node in ir.bindings(holder.body) if bound == name)]
+        if isinstance(holder, ir.Comprehension):
+            written = (target for clause in holder.clauses for target in ir.targets(clause.target))
+            return [target for target in written if isinstance(target, ir.Name) and target.name == name]
+        return Scope(self.module.masked, holder.members).bindings(name)
 
-
-def _holders(units: list[ir.Unit], offset: int) -> Iterator[Holder]:
-    """The scopes around `offset`, outermost first."""
-    unit = next((unit for unit in units if unit.start <= offset < unit.end), None)
-    if unit is None:
-        return
-    if unit.kind == "class" and _in_body(unit.members, offset):
-        yield unit
-        yield from _holders(unit.members, offset)
-        return
-    for node in ir.walk(unit.statements):
-        if isinstance(node, ir.Class) and _in_body(node.members, offset):
-            yield node
-            yield from _holders(node.members, offset)
-        elif (isinstance(node, ir.Function) and _in_body(node.body, offset)) or (
-            isinstance(node, ir.Comprehension) and node.start <= offset < node.end
-        ):
-            yield node
+    def _around(self, units: list[ir.Unit], offset: int) -> Iterator[Holder]:
+        """The scopes around `offset`, outermost first."""
+        unit = next((unit for unit in units if unit.start <= offset < unit.end), None)
+        if unit is None:
+            return
+        if unit not in self._openers:
+            nodes = [unit] if unit.kind == "class" else ir.walk(unit.statements)
+            self._openers[unit] = [node for node in nodes if isinstance(node, Holder)]
+        for holder in self._openers[unit]:
+            if isinstance(holder, ir.Comprehension):
+                if holder.start <= offset < holder.end:
+                    yield holder
+            elif isinstance(holder, ir.Function):
+                if _in_body(holder.body, offset):
+                    yield holder
+            elif _in_body(holder.members, offset):
+                yield holder
+                yield from self._around(holder.members, offset)
 
 
 def _in_body(body: list[ir.Unit] | list[ir.Node], offset: int) -> bool:

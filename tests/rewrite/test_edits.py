@@ -72,6 +72,7 @@ def test_a_cured_program_lints_clean_and_repeats_no_number(fixture, install, cli
     ],
 )
 def test_an_import_that_another_module_takes_stays(importer, text, write, cli):
+    write("pyproject.toml")
     write("package/__init__.py")
     write(importer, text)
     path = write("package/compat.py", COMPAT)
