@@ -7,12 +7,13 @@ from contextlib import suppress
 from keylint.flow import migration, optional, references, roots
 from keylint.flow.collisions import find_collisions
 from keylint.flow.destinations import Destinations
-from keylint.flow.escapes import find_escapes, find_stuck
+from keylint.flow.escapes import find_escapes
 from keylint.flow.facts import Escape, Fact, Facts
 from keylint.flow.frozen import find_frozen
 from keylint.flow.guards import TooComplexError
 from keylint.flow.relevance import imported_names, relevance
 from keylint.flow.state import Run, Usage
+from keylint.flow.stuck import find_stuck
 from keylint.flow.subkeys import Subkeys
 from keylint.knowledge.conventions import is_test_name
 from keylint.knowledge.custom import CustomFunctions

@@ -1,10 +1,10 @@
 """Array functions that move keys about, or choose between values."""
 
-from keylint.flow import operators, sequences
+from keylint.flow import operators, pytrees, sequences
 from keylint.flow.destinations import Hazard
 from keylint.flow.state import Run
 from keylint.flow.trail import Arguments
-from keylint.flow.values import Constant, Record, Repeated, Value, View, origins_of
+from keylint.flow.values import Constant, Member, Record, Repeated, Value, View, origins_of
 from keylint.syntax import ir
 
 
@@ -47,6 +47,8 @@ def repeat(run: Run, item: Value, arguments: Arguments, node: ir.Node) -> Value:
         parts = step.items if isinstance(step, Record) else [step]
         if parts and isinstance(parts[0], Constant) and parts[0].value is None:
             item = item.parent
+    if isinstance(item, Record) and item.kind in ("object", "dict", "tuple"):
+        return pytrees.rebuild(run, item, lambda leaf: repeat(run, leaf, Arguments(), node))
     if not item.looks_like_key() or item.rank or isinstance(item, Record):
         run.destinations.lose(run.frame, item)
         return run.fresh(item)
@@ -64,7 +66,9 @@ def select(run: Run, arguments: Arguments, node: ir.Node) -> Value:
     elif len(alternatives) == 2:
         first, second = alternatives
         operators.mask(run, first, condition, True, second)
-        operators.mask(run, second, condition, False, first)
+        # A leaf has its whole tree's taint, so a counter copied from the old state would tie the new one to it.
+        whole_trees = all(isinstance(side, Member) and side.counter for side in alternatives)
+        operators.mask(run, second, condition, False, *([] if whole_trees else [first]))
     if origins_of(*alternatives):
         run.destinations.meet(run.frame, node, *alternatives)
         if any(alternative.rank != 0 for alternative in alternatives):

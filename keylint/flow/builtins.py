@@ -65,6 +65,7 @@ def _on_iterable(
         case "range":
             return indices(run, values)
         case "zip":
+            run.destinations.expose(Hazard.INDEXED, run.frame, node, *(value for value in values if value.rank == 0))
             return _zipped(values)
         case "enumerate":
             return _zipped([_range(arguments.get(1, "start") or run.constant(0), 1, None), first])

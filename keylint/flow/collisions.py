@@ -144,7 +144,11 @@ def _sites(run: Run, first: Use, second: Use) -> tuple[Site, Site] | None:
         return None
     if level < min(len(one), len(other)) and other[level].frame.module is run.module and not in_body:
         two_calls = one[level].node is not other[level].node
-        if (two_calls and later.node is earlier.node) or (other[level].frame.in_root and not later.frame.in_root):
+        # A method that reuses its own object's key is at fault itself, however often it is called.
+        own_key = later.node is earlier.node and later.frame.owner is not None and not later.frame.in_root
+        own_key = own_key and not occurrences(other[level], second.key)
+        outside = other[level].frame.in_root and not later.frame.in_root
+        if not own_key and ((two_calls and later.node is earlier.node) or outside):
             return one[level], other[level]
     return earlier, later
 
@@ -167,6 +171,7 @@ def _reuse(run: Run, first: Use, second: Use, loop: Region | None, subkeys: Subk
         # The used key that a faulty loop body carries also comes out of the loop.
         needs |= {("carried", first.site.node, call) for call in calls[0]}
     is_key = first.key.is_key or second.key.is_key
+    harmless = not loop and subkeys.share_no_subkey(first, second)
     dropped = sites[0] is first.site and first.action is Action.SPLIT
     return Reuse(
         spot=later.spot,
@@ -177,7 +182,10 @@ def _reuse(run: Run, first: Use, second: Use, loop: Region | None, subkeys: Subk
         other=None if earlier == later and first.site.node is second.site.node else earlier,
         enclosure=enclosure(loop) if loop else None,
         carried=carried,
-        evident=is_key and (first.is_known or second.is_known) and not is_deliberate(first, second, loop),
+        evident=is_key
+        and (first.is_known or second.is_known)
+        and not harmless
+        and not is_deliberate(first, second, loop),
         spare=subkeys.spare(second.key, sites[1].frame),
         dropped=subkeys.dropped_successor(first, sites[1]) if dropped else None,
     )

@@ -107,8 +107,9 @@ def decorated_with(function: ir.Function, *names: str) -> bool:
 
 
 def is_stub(function: ir.Function) -> bool:
-    """Whether the real work is left to an override."""
-    return decorated_with(function, "abstractmethod", "overload") or all(
-        isinstance(statement, ir.Constant) or (isinstance(statement, ir.Simple) and statement.keyword == "raise")
-        for statement in function.body
-    )
+    """Whether the real work is left to an override. A hook that is merely empty is no stub: it does nothing."""
+    work = [node for node in function.body if not (isinstance(node, ir.Constant) and isinstance(node.value, str))]
+    refuses = [
+        isinstance(node, ir.Constant) or (isinstance(node, ir.Simple) and node.keyword == "raise") for node in work
+    ]
+    return decorated_with(function, "abstractmethod", "overload") or (bool(work) and all(refuses))

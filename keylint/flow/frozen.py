@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from keylint.flow import calls
+from keylint.flow import calls, derivations
 from keylint.flow.facts import CapturedKey, ConstantKey, Fact, Repeat, Reuse
 from keylint.flow.intent import compares_models
 from keylint.flow.places import enclosure, locate, own_site, site_tokens, use_site
 from keylint.flow.state import Run
 from keylint.flow.trail import Action, Region, RegionKind, Use
-from keylint.flow.values import Fold, Seed, Split, Value, lineage
+from keylint.flow.values import Seed, Split, Value, lineage
+from keylint.knowledge.entry import Effect
 from keylint.syntax import ir
 
 
@@ -36,7 +37,8 @@ def _head(use: Use, ancestors: list[Value], region: Region) -> Use:
 
 
 def _jitted(region: Region) -> ir.Function | None:
-    closure = calls.underlying(region.transform) if region.kind is RegionKind.JIT else None
+    is_jit = region.transform is not None and region.transform.entry.effect is Effect.JIT
+    closure = calls.underlying(region.transform) if is_jit else None
     return closure.function if closure else None
 
 
@@ -71,7 +73,7 @@ def _unvarying(run: Run, use: Use, region: Region, ancestors: list[Value]) -> It
 
 
 def _constant(run: Run, use: Use, seed: Seed, ancestors: list[Value]) -> Iterator[tuple[Fact, ir.Function | None]]:
-    steps = (a.data if isinstance(a, Fold) else getattr(a, "step", None) for a in ancestors)
+    steps = (derivations.index_of(ancestor) for ancestor in ancestors)
     made = own_site(run, seed.site)
     if seed.defaulting or made is None or any(step is not None and not step.fixed for step in steps):
         return

@@ -1,15 +1,19 @@
 """Ways of sharing a key that are nearly always meant. They are reported only by KEY901."""
 
 import re
+from itertools import zip_longest
 
-from keylint.flow.trail import Action, Region, Use
-from keylint.flow.values import Range, Seed
+from keylint.flow.trail import Action, Given, Region, Site, Use
+from keylint.flow.values import Range, Seed, Value, taint_of
+from keylint.syntax import ir
 
 _PICK = re.compile(r"\[(\d+)\]")
 
 
 def is_deliberate(first: Use, second: Use, loop: Region | None) -> bool:
     if first.carried or second.carried:
+        return True
+    if loop and (_is_timed(first, second, loop) or _compares_parameters(first, second)):
         return True
     if loop and first.site.node is second.site.node:
         return False
@@ -54,18 +58,50 @@ def _is_dry_run(first: Use, second: Use) -> bool:
     if not isinstance(first.key, Seed) or not first.key.fixed or first.dropout or second.dropout:
         return False
     uncertain = all(use.action in (Action.CONVENTION, Action.ASSUMED) for use in (first, second))
-    return uncertain and not (first.initialises and second.initialises)
+    starts = first.initialises or first.callee.startswith("reset") or second.callee.startswith("step")
+    return uncertain and starts and not (first.initialises and second.initialises)
+
+
+def _calls_of_one_function(first: Use, second: Use) -> tuple[Site, Site] | None:
+    """The two calls, of one followed function, that lead to the uses."""
+    for one, other in zip(first.site.chain()[:-1], second.site.chain()[:-1], strict=False):
+        if one is not other:
+            return (one, other) if one.node is other.node or first.site.node is second.site.node else None
+    return None
+
+
+def _changed_arguments(one: Site, other: Site) -> list[Given]:
+    pairs = zip_longest(one.arguments.all(), other.arguments.all(), fillvalue=Given(Value()))
+    return [now for before, now in pairs if before.value.identity != now.value.identity]
 
 
 def _is_recomputed(first: Use, second: Use) -> bool:
     """One function run again on the same arguments: as a warm-up, or under a transform such as `grad`."""
-    if first.site.node is not second.site.node:
+    if (calls := _calls_of_one_function(first, second)) is None or _changed_arguments(*calls):
         return False
-    for one, other in zip(first.site.chain()[:-1], second.site.chain()[:-1], strict=False):
-        if one is not other:
-            same = [v.identity for v in one.arguments.values()] == [v.identity for v in other.arguments.values()]
-            return same and (one.discarded != other.discarded or one.transformed != other.transformed)
-    return False
+    return calls[0].discarded != calls[1].discarded or calls[0].transformed != calls[1].transformed
+
+
+def _is_timed(first: Use, second: Use, loop: Region) -> bool:
+    """A benchmark: a loop that repeats one call unchanged and waits for its result."""
+    calls = _calls_of_one_function(first, second)
+    if calls is None and second.action is Action.CONVENTION:
+        calls = first.site, second.site
+    return calls is not None and "block_until_ready" in loop.code and not _changed_arguments(*calls)
+
+
+def _compares_parameters(first: Use, second: Use) -> bool:
+    """Only a model's parameters change between the passes, and not by training: they meet the same randomness."""
+    calls = _calls_of_one_function(first, second)
+    changed = _changed_arguments(*calls) if calls else []
+    trained = any(taint_of(given.value) & first.bit for given in changed)
+    return bool(changed) and not trained and not second.dropout and all(map(_are_parameters, changed))
+
+
+def _are_parameters(given: Given) -> bool:
+    return (
+        given.node is not None and ir.last_name(given.node).endswith("params") and not isinstance(given.node, ir.Call)
+    )
 
 
 def _keeps_other_halves(first: Use, second: Use) -> bool:

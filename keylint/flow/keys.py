@@ -50,7 +50,7 @@ def attach(run: Run, result: Value, uses: list[Use]) -> None:
         bit = run.new_bit()
         run.draws[bit], run.draw_bits, result.taint = uses, run.draw_bits | bit, result.taint | bit
         for recorded in uses:
-            recorded.result = result
+            recorded.result, recorded.bit = result, bit
 
 
 def expect_one(run: Run, key: Value) -> None:

@@ -8,6 +8,7 @@ from keylint.flow import (
     calls,
     control,
     keys,
+    linen,
     objects,
     operators,
     representation,
@@ -38,7 +39,6 @@ from keylint.syntax import ir
 
 _NO_CUSTOM = CustomFunctions()
 _EXITS = frozenset({"sys.exit", "os._exit", "builtins.exit", "builtins.quit", "pytest.skip", "pytest.fail"})
-_COMPARES = re.compile(r"close$|equal$")
 _CONSTRAINS = re.compile(r"(?i)shard|array\(")
 _LOGICAL = frozenset({"logical_not", "logical_and", "logical_or"})
 _WRAPPERS = frozenset(
@@ -93,8 +93,6 @@ def call(run: Run, callee: Value, entry: Entry, arguments: Arguments) -> Value:
         return result
     values = arguments.values()
     function = callee.library.rpartition(".")[2]
-    if _COMPARES.search(function) and len(values) > 1:
-        operators.compare(values[0], values[1])
     if function in _LOGICAL:
         return operators.compute(run, function, values, node)
     if entry.effect is Effect.HOST_ARRAY:
@@ -128,7 +126,7 @@ def _on_keys(run: Run, callee: Value, entry: Entry, arguments: Arguments) -> Val
         case Effect.SEED | Effect.LEGACY_SEED:
             return keys.seed(run, callee, entry, arguments)
         case Effect.DRAW if entry.keywords:
-            if entry.dropout and (callee.evaluating or unseen.in_evaluation_mode(arguments)):
+            if entry.dropout and (callee.evaluating or linen.in_evaluation_mode(arguments)):
                 return run.fresh(*arguments.values())
             unseen.resume(callee, arguments)
             return keys.draw(run, callee.library, entry, arguments)

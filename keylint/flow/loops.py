@@ -22,7 +22,7 @@ def repeat(run: Run, region: Region, size: int | None, body: Callable[[Value], o
     if run.loop_weight * passes > MAX_WEIGHT:
         passes = 2 if run.loop_weight * 2 <= MAX_WEIGHT else 1
     weight, run.loop_weight = run.loop_weight, run.loop_weight * max(passes, 1)
-    region.size = size
+    region.size, region.code = size, code
     done, uses = 0, len(run.trail.uses)
     while done < passes and run.guard:
         with run.inside(region, done):

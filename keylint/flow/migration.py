@@ -43,7 +43,7 @@ def _follow_names(project: Project, destinations: Destinations, run: RunUnits) -
             exports = _exports(module, changed) if module is project.module else top_level & set(module.binders)
             modules |= dict.fromkeys(project.importers(module, exports))
         for module in modules | destinations.bases:
-            run(module, _readers(module, changed, top_level))
+            run(module, _readers(module, changed, top_level, module is project.module))
     if destinations.changed:
         destinations.abandon()
 
@@ -56,7 +56,8 @@ def _exports(module: Module, kept: set[str]) -> set[str]:
     return {name for name in names if not is_test_name(name.lower()) and not name.endswith("Test")}
 
 
-def _readers(module: Module, names: set[str], top_level: set[str]) -> set[ir.Unit]:
+def _readers(module: Module, names: set[str], top_level: set[str], is_home: bool) -> set[ir.Unit]:
+    unnamed = r"|__dict__|vars|getattr\(self" if is_home else ""
     patterns = [re.escape(name) if name in top_level else rf"""(?<=[."']){re.escape(name)}""" for name in names]
-    reads = re.compile(rf"\b(?:{'|'.join(sorted(patterns))}|__dict__|vars|getattr)\b")
+    reads = re.compile(rf"\b(?:{'|'.join(sorted(patterns))}{unnamed})\b")
     return {unit for unit in module.leaves() if reads.search(module.text, unit.start, unit.end)}

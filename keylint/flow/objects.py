@@ -45,6 +45,8 @@ def attribute(run: Run, base: Value, name: str, node: ir.Node) -> Value:
         return stored(run, base, step)
     if name in SHAPE_ATTRIBUTES:
         base.probes += 1
+    elif name in ("take", "peek", "internal_state") and isinstance(base, Record):
+        run.destinations.expose(Hazard.LOST, run.frame, node, base)
     elif name == "__dict__":
         run.destinations.expose_kept(run.frame, node)
     if base.origins and not sequences.is_sequence(base):
@@ -228,6 +230,9 @@ def refine(run: Run, value: Value, node: ir.Node, depth: int = 0) -> Value:
                 return found
         if owner.library and not value.library:
             value.library = f"{owner.library}.{name}"
+    elif not name and isinstance(value, Member) and value.parent and depth < 4 and not value.library and not value.cls:
+        if item := refine(run, value.parent, node, depth + 1).item:
+            value.cls, value.library, value.evaluating = item.cls, item.library, item.evaluating
     if value.annotation:
         annotation, frame = value.annotation
         value.annotation = None
@@ -242,7 +247,7 @@ def _describe(run: Run, value: Value, cls: Class) -> Value | None:
     if declaration and isinstance(declaration[1], ir.Assign):
         held = (
             held
-            if held and (held.library or held.cls or held.is_key or isinstance(held, Callable | Choice))
+            if held and (held.library or held.cls or held.is_key or isinstance(held, Callable | Choice | Record))
             else declaration[0]
         )
         if annotation := declaration[1].annotation:
@@ -253,6 +258,8 @@ def _describe(run: Run, value: Value, cls: Class) -> Value | None:
         held = options[0] if len(options) == 1 or all(option.is_key for option in options) else None
     if isinstance(held, Callable | External | Class):
         return held
+    if isinstance(held, Record) and len({(item.cls, item.library) for item in held.items}) == 1:
+        value.item = held.items[0]
     if held is not None:
         value.is_key, value.evaluating = value.is_key or held.is_key, held.evaluating
         value.cls, value.library, value.not_key = held.cls, held.library, held.not_key and not held.fixed
@@ -297,6 +304,9 @@ def annotate(value: Value, annotation: ir.Node, frame: Frame) -> None:
 
 
 def _apply_annotation(run: Run, value: Value, annotation: ir.Node, frame: Frame) -> None:
+    if isinstance(annotation, ir.Subscript) and ir.last_name(annotation.value).lower() in ("list", "sequence"):
+        value.item = value.item or run.fresh()
+        value, annotation = value.item, annotation.index
     while isinstance(annotation, ir.Subscript | ir.Operation):
         if isinstance(annotation, ir.Operation):
             annotation = annotation.operands[0] if annotation.operands else ir.Node(0, 0)

@@ -8,7 +8,7 @@ from keylint.flow import sequences
 from keylint.flow.destinations import Hazard
 from keylint.flow.facts import Mishandled
 from keylint.flow.state import Run
-from keylint.flow.values import Choice, Computed, Constant, Record, Symbol, Value, is_none, taint_of
+from keylint.flow.values import Choice, Computed, Constant, Record, Value, is_none, taint_of, text_of
 from keylint.syntax import ir
 
 ARITHMETIC: dict[str, Callable[..., Any]] = {
@@ -17,16 +17,18 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "|": operator.or_, "^": operator.xor, "neg": operator.neg, "pos": operator.pos,
 }  # fmt: skip
 _NUMERIC: dict[str, Callable[..., Any]] = ARITHMETIC | {"int": int, "float": float, "abs": abs}
-_HARMLESS = frozenset({"is", "is not", "not", "isinstance", "type", "id", "callable", "hasattr", "len", "case"})
+_HARMLESS = frozenset({"is", "is not", "not", "isinstance", "id", "callable", "len", "case"})
 MAX_BITS = 256
-MAX_MASKED_DRAWS = 16
+MAX_MASKED_DRAWS = 64
+MAX_MASKS = 16
 
 
 def operate(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
     """Apply an operator as Python code does, with all that this means for keys among the operands."""
     if name in ("+", "*") and (joined := sequences.combine(run, name, *operands)):
         return joined
-    if name not in _HARMLESS and not any(map(is_none, operands)):
+    is_array_test = name == "hasattr" and text_of(operands[-1]) in ("shape", "dtype")
+    if name not in _HARMLESS and not is_array_test and not any(map(is_none, operands)):
         formats = name in ("format", "str", "repr") or (name == "%" and isinstance(operands[0], Constant))
         compared = (
             operands[:1]
@@ -36,8 +38,6 @@ def operate(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
         run.destinations.expose(Hazard.PRINTED if formats else Hazard.ARITHMETIC, run.frame, node, *compared)
         if name in ARITHMETIC and not formats:
             _check_key_arithmetic(run, operands, node)
-    if name in ("==", "!="):
-        compare(*operands)
     if name == "*":
         mask(run, operands[0], operands[1], True)
         mask(run, operands[1], operands[0], True)
@@ -87,16 +87,9 @@ def _number(name: str, operands: list[Value]) -> int | float | None:
     return number if isinstance(number, int | float) and abs(number) < 2**MAX_BITS else None
 
 
-def compare(first: Value, second: Value) -> None:
-    """Two draws that are compared with each other show that a key repeats, which is what their author wants."""
-    if isinstance(first, Symbol) and isinstance(second, Symbol):
-        for use in second.drawn:
-            use.void = use.void or any(other.key.identity == use.key.identity for other in first.drawn)
-
-
 def pick(run: Run, alternatives: Sequence[Value], selector: Value, node: ir.Node) -> None:
     """Note that an unknown selector keeps one of the alternatives."""
-    if selector.number is None and not selector.fixed and len(alternatives) <= MAX_MASKED_DRAWS:
+    if selector.number is None and not selector.fixed and len(alternatives) <= MAX_MASKS:
         for position, alternative in enumerate(alternatives):
             if taint_of(alternative) & run.draw_bits and not alternative.is_key:
                 chosen = compute(run, "==", [selector, run.constant(position)], node)
@@ -114,5 +107,5 @@ def mask(run: Run, kept: Value, condition: Value, outcome: bool, *others: Value)
         newest = 1 << (bits.bit_length() - 1)
         bits ^= newest
         for use in run.draws[newest]:
-            if len(use.masks) < MAX_MASKED_DRAWS:
+            if len(use.masks) < MAX_MASKS:
                 use.masks.append((condition, outcome))

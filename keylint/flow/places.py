@@ -12,7 +12,7 @@ from keylint.flow.values import Member, Record, Repeated, Value, View, lineage, 
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
-    from keylint.flow.state import Run
+    from keylint.flow.state import Frame, Run
 
 _ACTIONS: dict[Action, Literal["draw", "split", "call"]] = {
     Action.DRAW: "draw",
@@ -70,6 +70,12 @@ def locate(run: Run, use: Use, level: int, *, past_partial: bool = False) -> Sit
     own = [site for site in use.site.chain()[min(level, use.site.depth - 1) :] if site.frame.module is run.module]
     handed = (site for site in own if occurrences(site, use.key) and not (past_partial and site.bound_to is not None))
     return next(handed, own[-1] if own else None)
+
+
+def calls_within(use: Use, frame: Frame) -> list[Site]:
+    """The calls that lead to the use, from the one that the frame's function makes."""
+    calls = use.site.chain()
+    return calls[next((i for i, call in enumerate(calls) if call.frame.function is frame.function), 0) :]
 
 
 def use_site(use: Use, site: Site) -> UseSite:

@@ -2,8 +2,10 @@
 
 from functools import cached_property
 
+from keylint.flow.derivations import index_of
 from keylint.flow.facts import DroppedSuccessor
 from keylint.flow.places import occurrences
+from keylint.flow.sequences import MAX_ITEMS
 from keylint.flow.state import Frame, Run
 from keylint.flow.trail import Action, Site, Use
 from keylint.flow.values import Fold, Split, Value, lineage
@@ -37,6 +39,15 @@ class Subkeys:
             if target not in read and isinstance(key.parent, Split):
                 unread.setdefault(key.parent.use, []).append((target, frame, key))
         return unread
+
+    def share_no_subkey(self, first: Use, second: Use) -> bool:
+        """Whether a caller's split and its callee's are harmless together, because no subkey is read from both."""
+        sizes = [use.result.size.number for use in (first, second) if isinstance(use.result, Split)]
+        common = min((size for size in sizes if isinstance(size, int)), default=None)
+        if len(sizes) < 2 or common is None or first.site.frame.function is second.site.frame.function:
+            return False
+        unread = (index_of(key) for split in (first, second) for _, _, key in self._unread.get(split, ()))
+        return {index.number for index in unread if index} >= set(range(min(common, MAX_ITEMS)))
 
     def spare(self, key: Value, frame: Frame) -> str | None:
         """A named sibling or child of the key that nothing reads."""

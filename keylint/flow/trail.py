@@ -80,6 +80,8 @@ class Region:
     inputs: list[Value] = field(default_factory=list)
     carries: list[Value] = field(default_factory=list)
     size: int | None = None
+    code: str = ""
+    """The masked text of a Python loop."""
     over_leaves: bool = False
     """It steps through the arrays of one data set."""
     maps_only_parameters: bool = False
@@ -156,6 +158,8 @@ class Use:
     initialises: bool = False
     receiver: Value | None = None
     result: Value | None = None
+    bit: int = 0
+    """It is in the taint of whatever comes of the result."""
     callee: str = ""
     masks: list[tuple[Value, bool]] = field(default_factory=list)
     """The draw's result survives `where`, `select` or a product only where each of these has this truth."""

@@ -49,7 +49,13 @@ def apply(run: Run, wrapped: Transformed, arguments: Arguments) -> Value:
     match wrapped.entry.effect:
         case Effect.JIT:
             _note_jit_call(run, wrapped, arguments)
-            return calls.call(run, target, arguments)
+            if run.trace or not any(value.cls for value in arguments.values()):
+                return calls.call(run, target, arguments)
+            # Only this call knows the objects' classes, and so which methods run traced.
+            region = region_of(run, wrapped)
+            region.kind, region.threads_state = RegionKind.KERNEL, True
+            with run.inside(region):
+                return calls.call(run, target, arguments, insist=any(isinstance(v, Record) for v in arguments.values()))
         case Effect.VMAP | Effect.SHARD_MAP:
             return _map_lanes(run, wrapped, target, arguments, node)
         case Effect.HAIKU_TRANSFORM:

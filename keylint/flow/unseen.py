@@ -2,14 +2,13 @@
 
 import sys
 
-from keylint.flow import calls, definitions, keys, objects, scopes
+from keylint.flow import calls, definitions, keys, linen, objects, scopes
 from keylint.flow.destinations import Hazard
 from keylint.flow.state import Run
-from keylint.flow.trail import Action, Arguments, Given, RegionKind, Use
+from keylint.flow.trail import Action, Arguments, Use
 from keylint.flow.values import (
     Choice,
     Class,
-    Constant,
     External,
     Member,
     Record,
@@ -20,11 +19,11 @@ from keylint.flow.values import (
     matters,
     origins_of,
     text_of,
-    within,
 )
 from keylint.knowledge import conventions
 from keylint.syntax import ir
 
+MAX_LIBRARY_NAME = 120
 _PLAIN_RECORDS = frozenset({"collections.namedtuple()", "types.SimpleNamespace"})
 _INSPECTING_METHODS = frozenset(
     {"lower", "trace", "eval_shape", "tabulate", "format", "join", "index", "count", "initialize_carry"}
@@ -37,41 +36,48 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
     name = callee.library.rpartition(".")[2].removesuffix("()") if callee.library else callee.name
     receiver = callee.parent if isinstance(callee, Member) and text_of(callee.step) else None
     is_method = receiver is not None or ("." in callee.library and not callee.library.endswith("()"))
-    result = run.fresh(callee, *arguments.values())
-    result.library = callee.library + "()" if 0 < len(callee.library) < 120 else ""
-    for value in arguments.values():
-        if isinstance(value, External) and value.reference and value.reference.start >= 0:
-            run.destinations.obstruct(value.reference.start, Hazard.LOST, run.frame.spot(node))
-    if name == "make_rng":
-        result.is_key, result.masks_dropout = True, text_of(arguments.get(0, "name")) == "dropout"
-    if name == "compile":
-        result.library = "jax.stages.Compiled()"
-    if run.destinations.reached and origins_of(callee.parent or callee, *arguments.values()):
-        result.source = "given raw keys"
-    result.evaluating = in_evaluation_mode(arguments) and conventions.is_class_name(name)
+    result = _result(run, callee, name, arguments)
     if receiver is not None:
+        receiver.not_key = receiver.not_key or not receiver.is_key
         run.destinations.adopt(result, name + "()")
-        if not receiver.is_key:
-            receiver.not_key = True
         follow_namesakes(run, name, arguments)
     if _only_inspects(run, callee, name, arguments, node):
         return result
     only_holds = callee.library in _PLAIN_RECORDS
-    evaluating = in_evaluation_mode(arguments) or (name == "apply" and receiver is not None and receiver.evaluating)
-    uses = [] if only_holds or evaluating else _use_arguments(run, name, is_method, arguments)
+    applies = receiver is not None and name == "apply" and "rngs" in arguments.keywords
+    idle = linen.in_evaluation_mode(arguments) or (
+        applies and receiver and linen.only_evaluates(run, receiver, arguments, node)
+    )
+    uses = [] if only_holds or idle else _use_arguments(run, name, is_method, arguments)
     for use in uses:
         use.callee, use.receiver = name, receiver
     keys.attach(run, result, uses)
     if conventions.is_class_name(name) or only_holds or (name == "create" and is_method):
         return _construct(run, callee, result, arguments, uses)
-    run.destinations.leave(run.frame, node, *(g.value for g in arguments.all() if not _is_streams(name, g, arguments)))
-    if receiver is not None and not any(use.key.looks_like_key() for use in uses):
-        objects.unsettle(receiver)
-    resume(callee, arguments)
-    if name == "apply" and arguments.positional:
-        _note_parameters(run, arguments.positional[0].value)
-    if name in ("apply", "init") and receiver is not None and (run.trace or origins_of(*arguments.after(1).values())):
-        _run_module(run, receiver, arguments, node)
+    leaving = (given.value for given in arguments.all() if not linen.is_streams(name, given, arguments))
+    run.destinations.leave(run.frame, node, *leaving)
+    if receiver is not None:
+        if not any(use.key.looks_like_key() for use in uses):
+            objects.unsettle(receiver)
+        resume(callee, arguments)
+        if name == "apply" and arguments.positional:
+            linen.note_parameters(run, arguments.positional[0].value)
+        if name in ("apply", "init"):
+            linen.run_module(run, receiver, arguments, node)
+    return result
+
+
+def _result(run: Run, callee: Value, name: str, arguments: Arguments) -> Symbol:
+    """What can be told of the result from the callee's name alone."""
+    result = run.fresh(callee, *arguments.values())
+    result.library = callee.library + "()" if 0 < len(callee.library) < MAX_LIBRARY_NAME else ""
+    result.evaluating = conventions.is_class_name(name) and linen.in_evaluation_mode(arguments)
+    if name == "make_rng":
+        result.is_key, result.masks_dropout = True, text_of(arguments.get(0, "name")) == "dropout"
+    elif name == "compile":
+        result.library = "jax.stages.Compiled()"
+    if run.destinations.reached and origins_of(callee.parent or callee, *arguments.values()):
+        result.source = "given raw keys"
     return result
 
 
@@ -83,15 +89,11 @@ def resume(method: Value, arguments: Arguments) -> None:
             objects.unsettle(receiver)
 
 
-def _note_parameters(run: Run, variables: Value) -> None:
-    """`variables` go to a model's `apply`: mark each `vmap` that maps over them and nothing else."""
-    for region in (p.region for p in run.passes if p.region.kind is RegionKind.LANES):
-        mapped = [value for value in region.inputs if value.taint & region.bit]
-        if len(mapped) == 1 and any(mapped[0] in lineage(inner) for inner in within(variables, 1)):
-            region.maps_only_parameters = True
-
-
 def _only_inspects(run: Run, callee: Value, name: str, arguments: Arguments, node: ir.Node) -> bool:
+    """Also notes what the call means for raw keys, and for `PRNGKey` itself, among the arguments."""
+    for value in arguments.values():
+        if isinstance(value, External) and value.reference and value.reference.start >= 0:
+            run.destinations.obstruct(value.reference.start, Hazard.LOST, run.frame.spot(node))
     hazard = None
     if name.startswith("assert") or name in ("format", "join"):
         hazard = Hazard.NUMERIC if name.startswith("assert") else Hazard.PRINTED
@@ -112,17 +114,6 @@ def is_standard(name: str) -> bool:
     return name.partition(".")[0] in sys.stdlib_module_names and name not in _PLAIN_RECORDS
 
 
-def in_evaluation_mode(arguments: Arguments) -> bool:
-    flags = ((arguments.get(None, name), off) for name, off in conventions.EVALUATION_FLAGS.items())
-    return any(isinstance(flag, Constant) and flag.value is off for flag, off in flags)
-
-
-def _is_streams(name: str, given: Given, arguments: Arguments) -> bool:
-    """Whether the argument is linen's `rngs`: a key, or a dict of keys by stream."""
-    first_of_init = name in conventions.INITIALISING_METHODS and given in arguments.positional[:1]
-    return first_of_init or given is arguments.keywords.get("rngs")
-
-
 def _use_arguments(run: Run, name: str, is_method: bool, arguments: Arguments) -> list[Use]:
     uses: list[Use] = []
     used: set[Value] = set()
@@ -131,11 +122,11 @@ def _use_arguments(run: Run, name: str, is_method: bool, arguments: Arguments) -
     conventional = dropout or (is_method and name in conventions.DRAWING_METHODS)
     for given in arguments.all():
         value, seed = given.value, given is arguments.keywords.get("seed")
-        if _is_streams(name, given, arguments) and isinstance(value, Record) and value.kind == "dict":
+        if linen.is_streams(name, given, arguments) and isinstance(value, Record) and value.kind == "dict":
             if given is arguments.keywords.get("rngs") or any(map(matters, contents(value))):
-                uses += _use_streams(run, value, initialises)
+                uses += linen.use_streams(run, value, initialises)
             continue
-        known = conventional or seed or _is_streams(name, given, arguments)
+        known = conventional or seed or linen.is_streams(name, given, arguments)
         for key in _keys_in(value):
             if key not in used:
                 used.add(key)
@@ -153,18 +144,6 @@ def _is_named_beyond_doubt(value: Value, takes_no_generator: bool) -> bool:
     """A name and a convention together are evidence, unless `rng` may be a NumPy generator or `rngs` an nnx one."""
     name = value.name.lower()
     return value.looks_like_key() and "rngs" not in name and ("key" in name or takes_no_generator)
-
-
-def _use_streams(run: Run, streams: Record, initialises: bool) -> list[Use]:
-    uses: list[Use] = []
-    for step, key in (streams.fields or {}).values():
-        if not (initialises and any(use.key is key for use in uses)):
-            keys.expect_one(run, key)
-            for use in keys.use(run, key, Action.CONVENTION):
-                use.key.is_key = True
-                use.initialises, use.dropout = initialises, not initialises and "dropout" in (text_of(step) or "")
-                uses.append(use)
-    return uses
 
 
 def _keys_in(value: Value, depth: int = 2) -> list[Value]:
@@ -193,15 +172,6 @@ def _construct(run: Run, cls: Value, result: Symbol, arguments: Arguments, uses:
         objects.put(record, run.constant(name), given.value)
         run.destinations.keep(name, given.value)
     return record
-
-
-def _run_module(run: Run, module: Value, arguments: Arguments, node: ir.Node) -> None:
-    """Linen's `init` and `apply` run a method of the module, which is then traced too."""
-    chosen = arguments.get(None, "method")
-    name = text_of(chosen) or chosen.name if chosen else "__call__"
-    if module.cls and (method := objects.from_class(run, module, module.cls.lineage, name, node)):
-        keywords = {k: given for k, given in arguments.keywords.items() if k not in ("rngs", "mutable", "method")}
-        calls.call(run, method, Arguments(arguments.positional[1:], keywords, arguments.loose, arguments.open))
 
 
 def follow_namesakes(run: Run, name: str, arguments: Arguments) -> None:

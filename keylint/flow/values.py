@@ -59,6 +59,8 @@ class Value:
     """What was stored in it, as (attribute name or subscript, value) by the identity of the first."""
     stacked: abc.Sequence[Value] = ()
     """The arrays that were stacked to make it."""
+    item: Value | None = None
+    """For a list of objects, a value that describes each of them."""
     field_names: abc.Sequence[Value] = ()
     """Those of a class that `namedtuple` made."""
     masks_dropout: bool = False

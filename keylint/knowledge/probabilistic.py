@@ -10,7 +10,6 @@ TABLE: Table = {
     "numpyro.{sample,primitives.sample}": Entry(Effect.DRAW, position=3, keywords=("rng_key",)),
     "numpyro.distributions.util.{binomial,categorical,multinomial,von_mises_centered}": Entry(Effect.DRAW),
     "numpyro.{prng_key,primitives.prng_key}": Entry(Effect.MAKE),
-    "numpyro.handlers.seed": Entry(Effect.DRAW, position=1, keywords=("rng_seed",), splits_inside=True),
     "numpyro.{infer,infer.util}.Predictive()": _SPLITS,
     "numpyro.{infer,infer.mcmc}.MCMC().{run,warmup}": _SPLITS,
     "numpyro.{infer,infer.svi}.SVI().run": _SPLITS,
