@@ -12,6 +12,7 @@ from keylint.knowledge.custom import CustomFunctions
 from keylint.rule import Report, Rule
 from keylint.source.file import Source
 from keylint.syntax.layout import Layout
+from keylint.syntax.limits import check_long_lines
 from keylint.syntax.parse import PieceError
 from keylint.syntax.project import Project
 from keylint.syntax.stack import on_large_stack
@@ -58,6 +59,7 @@ def analyse(
         from keylint.flow.analysis import analyse_module
 
         project = Project(source, piecewise=piecewise, shortcuts=shortcuts)
+        check_long_lines(project.module.masked)
         extras = any(not rule.on_by_default and rule.code in selected for rule in rules)
         facts = analyse_module(project, custom, shortcuts=shortcuts, extras=extras)
         facts.selected = frozenset(selected)

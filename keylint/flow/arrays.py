@@ -66,9 +66,13 @@ def select(run: Run, arguments: Arguments, node: ir.Node) -> Value:
     elif len(alternatives) == 2:
         first, second = alternatives
         operators.mask(run, first, condition, True, second)
-        # A leaf has its whole tree's taint, so a counter copied from the old state would tie the new one to it.
-        whole_trees = all(isinstance(side, Member) and side.counter for side in alternatives)
-        operators.mask(run, second, condition, False, *([] if whole_trees else [first]))
+        leaves = first.parent if isinstance(first, Member) and first.counter else None
+        if leaves and leaves.parent and isinstance(second, Member) and second.counter:
+            # A leaf has the taint of its whole tree, so a step counter that is read from the old state and put into
+            # the new one would tie the old draws to both the condition and the new state.
+            operators.mask_draws(run, second.taint & ~leaves.parent.taint, condition, False)
+        else:
+            operators.mask(run, second, condition, False, first)
     if origins_of(*alternatives):
         run.destinations.meet(run.frame, node, *alternatives)
         if any(alternative.rank != 0 for alternative in alternatives):

@@ -1,6 +1,16 @@
 """Calls: decide what the callee is, and follow it if its source can be seen."""
 
-from keylint.flow import definitions, expressions, library, objects, sequences, statements, transforms, unseen
+from keylint.flow import (
+    definitions,
+    expressions,
+    inference,
+    library,
+    objects,
+    sequences,
+    statements,
+    transforms,
+    unseen,
+)
 from keylint.flow.destinations import Hazard
 from keylint.flow.guards import ALWAYS
 from keylint.flow.relevance import mentions_keys, relevance
@@ -40,7 +50,7 @@ def call(run: Run, callee: Value, arguments: Arguments, *, insist: bool = False)
         case Closure():
             if insist or worth_following(run, callee, arguments):
                 return enter(run, callee, arguments)
-            return run.fresh(*arguments.values())
+            return _unfollowed(run, callee, arguments)
         case Bound():
             if insist or worth_following(run, callee, arguments):
                 if (method := underlying(callee)) and definitions.is_stub(method.function) and not insist:
@@ -49,7 +59,7 @@ def call(run: Run, callee: Value, arguments: Arguments, *, insist: bool = False)
                     )
                 unseen.follow_namesakes(run, callee.name, arguments)
                 return call(run, callee.target, Arguments([Given(callee.receiver)]).then(arguments), insist=True)
-            return run.fresh(callee.receiver, *arguments.values())
+            return _unfollowed(run, callee, Arguments.of(callee.receiver).then(arguments))
         case Partial():
             if not any(map(matters, callee.bound.values())):
                 return call(run, callee.target, callee.bound.then(arguments), insist=insist)
@@ -66,11 +76,17 @@ def call(run: Run, callee: Value, arguments: Arguments, *, insist: bool = False)
     return _call_opaque(run, callee, arguments)
 
 
+def _unfollowed(run: Run, callee: Value, arguments: Arguments) -> Value:
+    result = run.fresh(*arguments.values())
+    run.destinations.adopt(result, callee.name + "()")
+    return result
+
+
 def _call_opaque(run: Run, callee: Value, arguments: Arguments) -> Value:
     assert run.site is not None
     node = run.site.node
     if run.trace or any(matters(value) or origins_of(value) for value in arguments.values()):
-        refined = objects.refine(run, callee, node)
+        refined = inference.refine(run, callee, node)
         if refined is not callee:
             return call(run, refined, arguments)
     if callee.cls and (method := objects.from_class(run, callee, callee.cls.lineage, "__call__", node)):
@@ -158,7 +174,7 @@ def unknown_argument(run: Run, closure: Closure, parameter: ir.Parameter) -> Val
     symbol = Symbol(run.region_bits, parameter.name)
     symbol.source = "parameter"
     if parameter.annotation:
-        objects.annotate(symbol, parameter.annotation, closure.frame)
+        inference.annotate(symbol, parameter.annotation, closure.frame)
     if not isinstance(parameter.default, ir.Constant) and (default := _default(run, closure, parameter)):
         symbol.is_key, symbol.library = (
             symbol.is_key or default.is_key,
@@ -206,7 +222,7 @@ def _name_argument(run: Run, closure: Closure, parameter: ir.Parameter, value: V
         if value.origins and RAW_TYPE.search(closure.frame.spot(parameter.annotation).text):
             run.destinations.expose(Hazard.ANNOTATED, closure.frame, parameter.annotation, value)
         if value.annotation is None and value.cls is None and not value.library and value.parent is not None:
-            objects.annotate(value, parameter.annotation, closure.frame)
+            inference.annotate(value, parameter.annotation, closure.frame)
 
 
 def _default(run: Run, closure: Closure, parameter: ir.Parameter) -> Value | None:

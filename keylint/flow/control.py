@@ -1,6 +1,6 @@
 """JAX's control flow and `tree.map`: functions that call a function there and then."""
 
-from keylint.flow import calls, loops, objects, operators, pytrees, sequences
+from keylint.flow import calls, inference, loops, operators, pytrees, sequences
 from keylint.flow.conditions import truth
 from keylint.flow.destinations import Hazard
 from keylint.flow.guards import Guard
@@ -73,7 +73,7 @@ def _carried(run: Run, carry: Value, loop: object) -> Value:
 def _pass(run: Run, region: Region, body: Value, *inputs: Value) -> Value:
     region.inputs += inputs
     run.returned = None
-    result = calls.call(run, objects.refine(run, body, region.node), Arguments.of(*inputs))
+    result = calls.call(run, inference.refine(run, body, region.node), Arguments.of(*inputs))
     region.returned = run.returned
     return result
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from keylint.flow import builtins, calls, definitions, loops, objects, operators, scopes, sequences, statements
+from keylint.flow import builtins, calls, definitions, loops, methods, objects, operators, scopes, sequences, statements
 from keylint.flow.conditions import tests_for_absence, truth
 from keylint.flow.guards import Guard
 from keylint.flow.state import Run
@@ -170,7 +170,7 @@ def _call(run: Run, node: ir.Call) -> Value:
 
     def call_method(option: Value) -> Value:
         with run.at(node, arguments):
-            return builtins.call_method(run, option, method.name, arguments, node) or calls.call(
+            return methods.call_method(run, option, method.name, arguments, node) or calls.call(
                 run, _read(run, objects.attribute(run, option, method.name, method), method), arguments
             )
 

@@ -19,7 +19,14 @@ def is_deliberate(first: Use, second: Use, loop: Region | None) -> bool:
         return False
     return any(
         idiom(first, second)
-        for idiom in (_is_target_network, _aligns_rows, _is_dry_run, _is_recomputed, _keeps_other_halves)
+        for idiom in (
+            _is_target_network,
+            _replays_episode,
+            _aligns_rows,
+            _is_dry_run,
+            _is_recomputed,
+            _keeps_other_halves,
+        )
     )
 
 
@@ -29,6 +36,15 @@ def _is_target_network(first: Use, second: Use) -> bool:
         return False
     one, other = (use.receiver and (use.receiver.cls or use.receiver).identity for use in (first, second))
     return one == other
+
+
+def _replays_episode(first: Use, second: Use) -> bool:
+    """Two `.reset` calls on one environment, with the same arguments, to get the same start again."""
+    for one, other in zip(first.site.chain(), second.site.chain(), strict=False):
+        if one is not other:
+            callees = {call.frame.spot(call.node).text.partition("(")[0] for call in (one, other)}
+            return len(callees) == 1 and callees.pop().endswith(".reset") and not _changed_arguments(one, other)
+    return False
 
 
 def _aligns_rows(first: Use, second: Use) -> bool:

@@ -2,11 +2,11 @@
 
 import re
 
-from keylint.flow import calls, definitions, expressions, scopes, sequences, traces
+from keylint.flow import calls, definitions, inference, scopes, sequences, traces
 from keylint.flow.destinations import Hazard
 from keylint.flow.guards import ALWAYS
 from keylint.flow.relevance import mentions_keys, relevance
-from keylint.flow.state import Frame, Run
+from keylint.flow.state import Run
 from keylint.flow.trail import Arguments, Given
 from keylint.flow.values import (
     Bound,
@@ -16,16 +16,16 @@ from keylint.flow.values import (
     Constant,
     External,
     Imported,
-    Member,
     Record,
     Value,
     matters,
     new_identity,
     origins_of,
+    taint_of,
     text_of,
     within,
 )
-from keylint.knowledge.conventions import CONSTRUCTORS, KEY_TYPE, is_key_name
+from keylint.knowledge.conventions import is_key_name
 from keylint.syntax import ir
 
 _PROPERTY = re.compile(r"[\s@]*(?:\w+\.)?(?:cached_)?property\b")
@@ -60,7 +60,7 @@ def attribute(run: Run, base: Value, name: str, node: ir.Node) -> Value:
     if name in SHAPE_ATTRIBUTES:
         value.taint &= ~run.draw_bits
     elif cls and is_key_name(name) and not value.reads:
-        _describe(run, value, cls)
+        inference.describe(run, value, cls)
     return value
 
 
@@ -160,6 +160,7 @@ def hold(run: Run, container: Value, item: Value, node: ir.Node) -> None:
 def replace(run: Run, original: Value, changes: dict[str, Given]) -> Value:
     def copy(base: Value) -> Value:
         record = run.record(base.kind if isinstance(base, Record) else "object")
+        record.taint |= base.taint
         record.fields, record.cls, record.name = dict(base.fields or {}), base.cls, base.name
         if isinstance(base, Record):
             record.items, record.exact, record.base = list(base.items), base.exact, base.base
@@ -179,21 +180,23 @@ def replace(run: Run, original: Value, changes: dict[str, Given]) -> Value:
 
 def instantiate(run: Run, cls: Class, arguments: Arguments, node: ir.Node) -> Value | None:
     """None if the constructor cannot be seen."""
-    instance = run.record("object")
-    instance.cls = cls
-    if cls.frame.module is not run.module and not any(
-        matters(value) or origins_of(value) for value in arguments.values()
-    ):
-        if not relevance(cls.frame.module).draws(cls.node):
-            instance.exact = False
-            return instance
-    if constructor := from_class(run, instance, cls.lineage, "__init__", node):
-        instance.exact = False
-        calls.call(run, constructor, arguments)
-        return instance
-    if not any(map(matters, arguments.values())) and not any(a.value.origins for a in arguments.all()):
-        instance.exact = False
-        return instance
+    instance, module = run.record("object"), cls.frame.module
+    instance.cls, instance.exact = cls, False
+    holds_keys = any(matters(value) or origins_of(value) for value in arguments.values())
+    constructor = None
+    if holds_keys or module is run.module or relevance(module).draws(cls.node):
+        constructor = from_class(run, instance, cls.lineage, "__init__", node)
+    if constructor:
+        instance.taint |= calls.call(run, constructor, arguments).taint
+    elif holds_keys:
+        return _fill_fields(run, instance, cls, arguments, node)
+    else:
+        instance.taint |= taint_of(*arguments.values())
+    return instance
+
+
+def _fill_fields(run: Run, instance: Record, cls: Class, arguments: Arguments, node: ir.Node) -> Value | None:
+    """Do what the generated constructor of a dataclass or named tuple does."""
     names = _field_names(cls)
     if not names:
         return None
@@ -201,7 +204,7 @@ def instantiate(run: Run, cls: Class, arguments: Arguments, node: ir.Node) -> Va
     for name in sorted(given, key=lambda name: names.index(name) if name in names else len(names)):
         put(instance, run.constant(name), given[name].value)
         run.destinations.keep(name, given[name].value)
-    instance.exact = list(names[: len(given)]) == [text_of(step) for step, _ in (instance.fields or {}).values()]
+    instance.exact = set(names[: len(given)]) == set(given)
     run.destinations.lose(run.frame, *(g.value for g in (*arguments.loose, *arguments.positional[len(names) :])))
     if finish := from_class(run, instance, cls.lineage, "__post_init__", node):
         calls.call(run, finish, Arguments())
@@ -216,111 +219,6 @@ def _field_names(cls: Class) -> list[str]:
                 if isinstance(node, ir.Assign) and node.annotation and isinstance(node.targets[0], ir.Name):
                     names[node.targets[0].name] = None
     return list(names)
-
-
-def refine(run: Run, value: Value, node: ir.Node, depth: int = 0) -> Value:
-    """Work out what an opaque value is, from annotations and constructors. It is costly, so only callees get it."""
-    name = text_of(value.step) if isinstance(value, Member) else None
-    if name and value.parent and depth < 4 and not value.library and not value.cls:
-        owner = refine(run, value.parent, node, depth + 1)
-        if isinstance(owner, External | Imported | Class) and owner is not value.parent:
-            return attribute(run, owner, name, node)
-        if cls := owner if isinstance(owner, Class) else owner.cls:
-            if found := from_class(run, owner, cls.lineage, name, node) or _describe(run, value, cls):
-                return found
-        if owner.library and not value.library:
-            value.library = f"{owner.library}.{name}"
-    elif not name and isinstance(value, Member) and value.parent and depth < 4 and not value.library and not value.cls:
-        if item := refine(run, value.parent, node, depth + 1).item:
-            value.cls, value.library, value.evaluating = item.cls, item.library, item.evaluating
-    if value.annotation:
-        annotation, frame = value.annotation
-        value.annotation = None
-        _apply_annotation(run, value, annotation, frame)
-    return value
-
-
-def _describe(run: Run, value: Value, cls: Class) -> Value | None:
-    """Give an attribute what its class says of it. Returns the function that it holds, if that is known."""
-    held = _constructed(run, cls, value.name)
-    declaration = definitions.class_member(run, cls.lineage, value.name)
-    if declaration and isinstance(declaration[1], ir.Assign):
-        held = (
-            held
-            if held and (held.library or held.cls or held.is_key or isinstance(held, Callable | Choice | Record))
-            else declaration[0]
-        )
-        if annotation := declaration[1].annotation:
-            owner = next(c for c in cls.lineage if value.name in c.scope.binders)
-            annotate(value, annotation, owner.frame)
-    if isinstance(held, Choice):
-        options = [option for _, option in held.options if not isinstance(option, Constant)]
-        held = options[0] if len(options) == 1 or all(option.is_key for option in options) else None
-    if isinstance(held, Callable | External | Class):
-        return held
-    if isinstance(held, Record) and len({(item.cls, item.library) for item in held.items}) == 1:
-        value.item = held.items[0]
-    if held is not None:
-        value.is_key, value.evaluating = value.is_key or held.is_key, held.evaluating
-        value.cls, value.library, value.not_key = held.cls, held.library, held.not_key and not held.fixed
-        value.annotation = None if held.cls or held.library else value.annotation or held.annotation
-    return None
-
-
-def initial_value(run: Run, value: Value) -> Value:
-    """What the constructor stores in the attribute that `value` was read from; else the value itself."""
-    cls = value.parent.cls if isinstance(value, Member) and value.parent else None
-    return (_constructed(run, cls, value.name) if cls and value.name.isidentifier() else None) or value
-
-
-def _constructed(run: Run, cls: Class, name: str) -> Value | None:
-    """What the constructor stores under `name` when it is given unknown arguments."""
-    if cls.prototype is None:
-        writers = (
-            owner.frame.module.code(unit)
-            for owner in cls.lineage
-            for constructor in CONSTRUCTORS
-            for unit in owner.scope.binders.get(constructor, ())
-        )
-        if not any(re.search(rf"\.{name}\b[^\n(]*=", code) for code in writers):
-            return None
-        with run.aside(cls.frame):
-            cls.prototype = prototype = run.record("object")
-            prototype.cls, prototype.exact = cls, False
-            for constructor in CONSTRUCTORS:
-                if method := from_class(run, prototype, cls.lineage, constructor, cls.node):
-                    with run.at(cls.node, Arguments()):
-                        calls.call(run, method, Arguments(open=True), insist=True)
-    entry = (cls.prototype.fields or {}).get(run.constant(name).identity)
-    return entry[1] if entry else None
-
-
-def annotate(value: Value, annotation: ir.Node, frame: Frame) -> None:
-    text = frame.module.text[annotation.start : annotation.end]
-    if KEY_TYPE.search(text) and not re.search(r"(?i)tuple|list|dict|sequence|mapping|callable|iter|\bint\b", text):
-        value.is_key = True
-    else:
-        value.annotation = (annotation, frame)
-
-
-def _apply_annotation(run: Run, value: Value, annotation: ir.Node, frame: Frame) -> None:
-    if isinstance(annotation, ir.Subscript) and ir.last_name(annotation.value).lower() in ("list", "sequence"):
-        value.item = value.item or run.fresh()
-        value, annotation = value.item, annotation.index
-    while isinstance(annotation, ir.Subscript | ir.Operation):
-        if isinstance(annotation, ir.Operation):
-            annotation = annotation.operands[0] if annotation.operands else ir.Node(0, 0)
-        else:
-            annotation = annotation.index if ir.last_name(annotation.value) == "Optional" else annotation.value
-    if isinstance(annotation, ir.Name | ir.Attribute):
-        with run.aside(frame):
-            kind = expressions.evaluate(run, annotation)
-        if isinstance(kind, Class):
-            value.cls = kind
-        elif isinstance(kind, External) and not kind.library.startswith(
-            ("typing.", "collections.", "builtins.", "jax.")
-        ):
-            value.library = kind.library + "()"
 
 
 def unsettle(receiver: Value) -> None:

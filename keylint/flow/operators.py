@@ -98,9 +98,12 @@ def pick(run: Run, alternatives: Sequence[Value], selector: Value, node: ir.Node
 
 def mask(run: Run, kept: Value, condition: Value, outcome: bool, *others: Value) -> None:
     """Note that the draws behind `kept`, and behind none of the others, matter only where the condition is so."""
-    if condition.number is not None or not run.draw_bits:
-        return
-    bits = taint_of(kept) & run.draw_bits & ~taint_of(condition, *others)
+    if run.draw_bits:
+        mask_draws(run, taint_of(kept) & ~taint_of(condition, *others), condition, outcome)
+
+
+def mask_draws(run: Run, taint: int, condition: Value, outcome: bool) -> None:
+    bits = taint & run.draw_bits if condition.number is None else 0
     for _ in range(MAX_MASKED_DRAWS):
         if not bits:
             return

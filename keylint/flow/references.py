@@ -76,19 +76,11 @@ class _Scan:
                     self.visit(argument, names, form in _TYPE_FORMS and (position == 0) == (form == "cast"))
             case ir.Subscript():
                 self.visit(node.value, names, is_type)
-                generic = ir.last_name(node.value)
-                self.visit(
-                    node.index,
-                    names,
-                    generic != "Literal"
-                    and (
-                        is_type
-                        or (
-                            (generic.istitle() or generic in ("tuple", "list", "dict"))
-                            and not isinstance(node.index, ir.Constant)
-                        )
-                    ),
+                name = ir.last_name(node.value)
+                is_generic = (name.istitle() or name in ("tuple", "list", "dict")) and not isinstance(
+                    node.index, ir.Constant
                 )
+                self.visit(node.index, names, name != "Literal" and (is_type or is_generic))
             case ir.Comprehension():
                 bound = (t.name for clause in node.clauses for t in ir.targets(clause.target) if isinstance(t, ir.Name))
                 self.each(list(ir.children(node)), names | dict.fromkeys(bound))
@@ -131,12 +123,15 @@ class _Scan:
 
 def find_references(module: Module) -> list[Fact]:
     """Each `PRNGKey` and removed type in the file. Only the units that spell one are parsed."""
-    words = {"PRNGKey", "KeyArray"}
-    words |= set(re.findall(r"(?:PRNGKey|KeyArray)\s+as\s+(\w+)", module.masked))
+    if not re.search(r"\brandom\b", module.masked):
+        return []
+    renamed = re.findall(r"(?:PRNGKey|KeyArray)\s+as\s+(\w+)", module.masked)
+    spelled = re.compile("|".join(["PRNGKey", "KeyArray", *renamed]))
     scan = _Scan(module)
-    if "jax" in module.masked:
-        for unit in module.leaves():
-            text = module.text[unit.start : unit.end]
-            if any(word in text for word in words):
-                scan.each(unit.statements, {})
+    for unit in module.units:
+        if unit.members and spelled.search(module.masked, unit.start, unit.members[0].start):
+            scan.each([part for header in unit.statements for part in ir.children(header)], {})
+    for unit in module.leaves():
+        if spelled.search(module.text, unit.start, unit.end):
+            scan.each(unit.statements, {})
     return scan.facts

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from keylint.flow import objects, operators, representation, traces
+from keylint.flow import inference, operators, representation, traces
 from keylint.flow.facts import Mishandled, MixedSeed, OutOfRange, Spot
 from keylint.flow.places import argument_spot, own_site
 from keylint.flow.state import Run
@@ -60,7 +60,7 @@ def check_seed(run: Run, key: Seed, arguments: Arguments) -> None:
 
 def _check_mixing(run: Run, site: Site, seed: Value, parts: list[Value]) -> None:
     leaves = [part for part in parts if (part.operands[0] if isinstance(part, Computed) else part.parent) not in parts]
-    process = next(filter(_is_process_index, (objects.initial_value(run, leaf) for leaf in leaves)), None)
+    process = next(filter(_is_process_index, (inference.initial_value(run, leaf) for leaf in leaves)), None)
     mixes = [p for p in parts if isinstance(p, Computed) and _is_written_mix(run, p)]
     bases = [leaf for leaf in leaves if not isinstance(leaf, Counter | Range) and (leaf.name or not leaf.fixed)]
     # A sweep has no base seed to collide on, and neither has a seed from the clock or from entropy.

@@ -1,6 +1,6 @@
 """`jit`, `vmap` and the other transforms that wrap a function."""
 
-from keylint.flow import calls, keys, objects, pytrees, sequences
+from keylint.flow import calls, inference, keys, objects, pytrees, sequences
 from keylint.flow.destinations import Hazard
 from keylint.flow.facts import Enclosure, Mishandled, ProcessKeyForGlobalArray
 from keylint.flow.places import argument_spot
@@ -19,7 +19,7 @@ def wrap(run: Run, transform: Value, entry: Entry, arguments: Arguments) -> Valu
     assert run.site is not None
     target = arguments.get(0, "fun", "f")
     if target is not None:
-        target = objects.refine(run, target, run.site.node)
+        target = inference.refine(run, target, run.site.node)
         if entry.effect is Effect.TRANSPARENT:
             return target
     wrapped = Transformed(entry, target, arguments, run.site)

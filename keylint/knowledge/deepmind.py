@@ -34,6 +34,7 @@ TABLE: Table = {
     "optax.perturbations.{Normal,Gumbel}().sample": Entry(Effect.DRAW),
     "optax.{*,contrib.*}().{init,update}": Entry(Effect.IGNORE),
     "chex.{assert_max_traces,chexify}": Entry(Effect.TRANSPARENT),
+    "optax.{tree.*,tree_utils.*,global_norm,apply_updates}": Entry(Effect.NUMERIC),
     "chex.assert_*": Entry(Effect.NUMERIC),
     "distrax.*().{sample,sample_and_log_prob}": Entry(Effect.DRAW, position=None, keywords=("seed",)),
     "distrax.{estimate_kl_best_effort,mc_estimate_kl,mc_estimate_kl_with_reparameterized}": Entry(

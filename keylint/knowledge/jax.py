@@ -73,12 +73,13 @@ TABLE: Table = {
     "jax.numpy.{broadcast_to,repeat,tile}": Entry(Effect.REPEAT),
     "jax.{device_put_replicated,lax.broadcast}": Entry(Effect.REPEAT),
     "jax.numpy.{reshape,squeeze,expand_dims,swapaxes,transpose,concatenate,vstack}": Entry(Effect.MOVE),
-    "jax.{numpy.where,lax.select,lax.select_n}": Entry(Effect.SELECT),
+    "jax.{numpy.where,numpy.select,lax.select,lax.select_n}": Entry(Effect.SELECT),
     "jax.numpy.{zeros_like,ones_like,empty_like,full_like,shape,ndim,size}": Entry(Effect.SHAPE_OF),
     "jax.numpy.arange": Entry(Effect.INDICES),
     "jax.debug.print": Entry(Effect.LOG),
     "jax.{pure_callback,debug.callback,experimental.io_callback,dtypes.issubdtype}": Entry(Effect.IGNORE),
     "jax.{tree.unflatten,tree_util.tree_unflatten,tree.structure,tree_util.tree_structure}": Entry(Effect.IGNORE),
+    "jax.{extend.random,_src.prng,prng}.*": Entry(Effect.NUMERIC),
     "jax.*": Entry(Effect.NUMERIC),
     "jax.{numpy,lax,nn,scipy,tree,tree_util,flatten_util,experimental,core,debug,sharding,stages,image}.**": Entry(
         Effect.NUMERIC

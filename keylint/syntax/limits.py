@@ -20,6 +20,15 @@ def check_nesting(masked: str, start: int, end: int) -> None:
         _check_arms(masked, start, end)
 
 
+def check_long_lines(masked: str) -> None:
+    """Apply the limits to the lines that could pass one by themselves, which is cheap enough for a whole file."""
+    start = 0
+    for length in map(len, masked.split("\n")):
+        if length > 2 * MAX_BRACKET_DEPTH:
+            check_nesting(masked, start, start + length)
+        start += length + 1
+
+
 def _check_expressions(masked: str, start: int, end: int) -> None:
     enclosing: list[int] = []
     chain = 0

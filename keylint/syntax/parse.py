@@ -81,11 +81,15 @@ def _diagnose(text: str, error: Exception) -> SourceError:
         with warnings.catch_warnings(action="ignore"):
             ast.parse(text)
     except SyntaxError as cause:
-        lines = text.split("\n")[: cause.lineno or 1]
-        column = min(max((cause.offset or 1) - 1, 0), len(lines[-1]))
-        return UnreadableError(f"syntax error: {cause.msg}", sum(len(line) + 1 for line in lines[:-1]) + column)
+        return UnreadableError(f"syntax error: {cause.msg}", _offset(text, cause.lineno or 1, cause.offset or 1))
     except ValueError as cause:
         return UnreadableError(f"syntax error: {cause}", max(text.find("\0"), 0))
     except (RecursionError, MemoryError):
         return NotAnalysedError("the code is nested too deeply to parse")
-    return NotAnalysedError(f"the parser rejects this valid code: {str(error).strip().splitlines()[0]}")
+    row = getattr(error, "raw_line", 1)
+    return NotAnalysedError("libcst rejects valid code near here", _offset(text, row, 1))
+
+
+def _offset(text: str, row: int, column: int) -> int:
+    lines = text.split("\n")[: max(row, 1)]
+    return sum(len(line) + 1 for line in lines[:-1]) + min(max(column - 1, 0), len(lines[-1]))
