@@ -1,0 +1,58 @@
+"""Programs whose paths, passes, calls or values multiply: the analysis ends, and still reports a later reuse."""
+
+import pytest
+
+HEAD = "import jax\ndef f(key, a, c):\n"
+REUSE = "    jax.random.normal(key)\n    return jax.random.uniform(key)\n"
+ADVANCE = "key, subkey = jax.random.split(key); a = a + jax.random.normal(subkey)\n"
+
+
+def nested(header, depth):
+    headers = "".join("    " * level + header.format(level) + "\n" for level in range(1, depth + 1))
+    return headers + "    " * (depth + 1) + ADVANCE
+
+
+BODIES = {
+    "branches in a row": "".join(f"    if c[{i}]:\n        {ADVANCE}" for i in range(200)),
+    "early returns": "".join(f"    if c[{i}]:\n        return jax.random.normal(key)\n" for i in range(200)),
+    "nested branches": nested("if c[{}]:", 90),
+    "nested loops": nested("for i{} in c:", 60),
+    "nested loops of known length": nested("for i{} in range(4):", 18),
+    "a tuple that doubles": "    x = (key,)\n" + "    x = (*x, *x)\n" * 200,
+    "a tuple that deepens": "    x = (key,)\n" + "    x = (x, x, x)\n" * 200,
+    "a number that squares": "    n = 3\n" + "    n = n * n\n" * 200,
+    "a long derivation": "    key = jax.random.fold_in(key, 1)\n" * 200,
+}
+
+
+def last_line(program):
+    return f"train.py:{len(program.splitlines())} KEY101"
+
+
+@pytest.mark.parametrize("shape", BODIES)
+def test_a_later_reuse_is_the_only_finding(shape, found, write):
+    program = HEAD + BODIES[shape] + REUSE
+    assert found(write("train.py", program)) == [last_line(program)]
+
+
+def test_mutual_recursion_ends(found, write):
+    def function(number):
+        calls = "".join(f"    g{(number + step) % 12}(keys[{step}])\n" for step in range(1, 5))
+        return f"def g{number}(key):\n    keys = jax.random.split(key, 5)\n    jax.random.normal(keys[0])\n{calls}"
+
+    program = (
+        "".join(map(function, range(12))) + HEAD + "    key, subkey = jax.random.split(key)\n    g0(subkey)\n" + REUSE
+    )
+    assert found(write("train.py", program)) == [last_line(program)]
+
+
+def test_each_of_many_draws_is_reported_once(found, write):
+    program = HEAD + "    a = jax.random.normal(key)\n" * 200
+    assert found(write("train.py", program)) == [f"train.py:{row} KEY101" for row in range(4, 203)]
+
+
+def test_conditions_that_explode_spare_the_next_function(found, write):
+    test = "c[{0}] and a[{1}] or c[{2}]"
+    exits = (f"    if {test.format(i, i * 7 % 200, i * 13 % 200)}: return jax.random.normal(key)\n" for i in range(200))
+    program = "def tangled(key, a, c):\n" + "".join(exits) + HEAD + REUSE
+    assert found(write("train.py", program)) == [last_line(program)]

@@ -1,0 +1,75 @@
+"""Syntax that is newer than Python 3.11, or that overflows libcst, gives the findings or KEY002."""
+
+import libcst
+import pytest
+
+from keylint.engine import WHOLE_PARSE_SIZE
+from keylint.syntax.limits import MAX_BRACKET_DEPTH, MAX_CHAIN
+
+NEWER = {
+    "type alias": "type Keys[T = int] = list[T]",
+    "generic function": "def first[T: int, *Ts, **P](x: T) -> T: return x",
+    "generic class": "class Box[T](Base): pass",
+    "nested quotes": 'x = f"{a["#"]} {f"{a}"}"',
+    "comment in a field": 'x = f"{a  # key\n}"',
+    "template string": 'x = t"{a!r} key"',
+    "except without brackets": "try: pass\n    except A, B: pass",
+}
+WITHIN_LIMITS = {
+    "sum": "x = " + " + ".join(["a"] * 400),
+    "or": "x = " + " or ".join(["a"] * 1_200),
+    "elif": "if a == 0: pass\n" + "".join(f"    elif a == {i}: pass\n" for i in range(1, 450)),
+    "adjacent strings": "x = " + "'a' " * 450,
+    "chained calls": "x = a" + ".f()" * 250,
+    "brackets": "x = " + "(" * MAX_BRACKET_DEPTH + "a" + ")" * MAX_BRACKET_DEPTH,
+}
+PAST_LIMITS = {
+    "or": ("x = " + " or ".join(["a"] * 10_000), "chains more than"),
+    "or, a term a line": ("x = (" + "\n or ".join(["a"] * 10_000) + ")", "chains more than"),
+    "elif": ("if a: pass\n" + "    elif a: pass\n" * (MAX_CHAIN + 1), "`elif` arms"),
+    "adjacent strings": ("x = " + "'a' " * (MAX_CHAIN + 1), "chains more than"),
+    "chained calls": ("x = a" + ".f()" * MAX_CHAIN, "chains more than"),
+    "brackets": ("x = " + "[" * (MAX_BRACKET_DEPTH + 1) + "]" * (MAX_BRACKET_DEPTH + 1), "nested more than"),
+}
+
+
+def before_a_reuse(statement):
+    return f"import jax\ndef f(key, a):\n    {statement}\n    jax.random.normal(key)\n    jax.random.uniform(key)\n"
+
+
+def assert_finds_the_reuse(cli, program):
+    (finding,) = cli("--output-format=json", "-", stdin=program).json
+    assert (finding["code"], finding["location"]) == ("KEY101", {"row": program.count("\n"), "column": 24})
+
+
+@pytest.mark.parametrize("padding", ["", "#" * WHOLE_PARSE_SIZE + "\n"], ids=["whole", "piecewise"])
+@pytest.mark.parametrize("syntax", NEWER)
+def test_newer_syntax_is_read(syntax, padding, cli):
+    assert_finds_the_reuse(cli, padding + before_a_reuse(NEWER[syntax]))
+
+
+@pytest.mark.parametrize("shape", WITHIN_LIMITS)
+def test_a_long_chain_is_analysed(shape, cli):
+    assert_finds_the_reuse(cli, before_a_reuse(WITHIN_LIMITS[shape]))
+
+
+@pytest.mark.parametrize("shape", PAST_LIMITS)
+def test_a_chain_past_the_limit_is_refused(shape, cli):
+    statement, reason = PAST_LIMITS[shape]
+    (finding,) = cli("--output-format=json", "-", stdin=before_a_reuse(statement)).json
+    assert finding["code"] == "KEY002"
+    assert reason in finding["message"]
+
+
+@pytest.mark.parametrize("statement", ["(x): int = 1", "x = 1 + \\\n\\\n 2"], ids=["annotation", "lone backslash"])
+def test_valid_code_that_libcst_may_reject_is_no_syntax_error(statement, cli):
+    (finding,) = cli("--output-format=json", "-", stdin=before_a_reuse(statement)).json
+    assert finding["code"] in ("KEY101", "KEY002")
+
+
+def test_libcst_validates_nodes_again_after_a_piece_fails_to_parse(cli):
+    program = "#" * WHOLE_PARSE_SIZE + "\n" + before_a_reuse("x = = 1")
+    (finding,) = cli("--output-format=json", "-", stdin=program).json
+    assert (finding["code"], finding["location"]["row"]) == ("KEY001", 4)
+    with pytest.raises(libcst.CSTValidationError):
+        libcst.Name("not a name")
