@@ -76,7 +76,7 @@ def parser() -> argparse.ArgumentParser:
         ("--ignore", "do not check these"),
     ]:
         add(flag, action="extend", type=_selectors, metavar="CODES", help=text)
-    add("--include-tests", action=switch, help="report KEY1xx and KEY2xx inside test functions too")
+    add("--include-tests", action=switch, help="report KEY1xx, KEY2xx and KEY901 inside test functions too")
 
     add = command.add_argument_group("files").add_argument
     add("--exclude", action="extend", type=_items, metavar="PATTERNS", help="skip the files and folders that match")

@@ -62,10 +62,14 @@ def analyse_module(project: Project, custom: CustomFunctions, *, shortcuts: bool
 
 def _roots(module: Module, wanted: set[ir.Unit]) -> Iterator[Root]:
     def members(units: list[ir.Unit], classes: list[ir.Unit]) -> Iterator[Root]:
+        # The statements of a class body run together, as the first of them.
+        statements = [unit for unit in units if classes and unit.kind == "other"]
+        if any(unit in wanted and "(" in module.code(unit) for unit in statements):
+            yield statements[0], classes
         for unit in units:
             if unit.kind == "class":
                 yield from members(unit.members, [*classes, unit])
-            elif unit in wanted and (unit.kind == "def" or (classes and "(" in module.code(unit))):
+            elif unit in wanted and unit.kind == "def":
                 yield unit, classes
 
     if any(unit.kind == "other" and unit in wanted for unit in module.units):

@@ -1,5 +1,7 @@
 """Calls: decide what the callee is, and follow it if its source can be seen."""
 
+import re
+
 from keylint.flow import (
     definitions,
     expressions,
@@ -17,6 +19,7 @@ from keylint.flow.relevance import mentions_keys, relevance
 from keylint.flow.state import Frame, Run
 from keylint.flow.trail import Arguments, Exit, Given
 from keylint.flow.values import (
+    NO_ORIGINS,
     Bound,
     Callable,
     Choice,
@@ -33,11 +36,12 @@ from keylint.flow.values import (
     origins_of,
     within,
 )
-from keylint.knowledge.conventions import RAW_TYPE, is_key_name
+from keylint.knowledge.conventions import CONSTRUCTORS, PREDICATE, RAW_TYPE, is_key_name
 from keylint.syntax import ir
 
 MAX_DEPTH = 12
 MAX_RECURSION = 2
+_CALLS_RANDOM = re.compile(r"(?:random|jr\w*)\.(?!key_|wrap_)\w+\(|return \w*(?:key|rng)\w*\s")
 
 
 def call(run: Run, callee: Value, arguments: Arguments, *, insist: bool = False) -> Value:
@@ -102,24 +106,43 @@ def underlying(callee: Value | None) -> Closure | None:
 
 def worth_following(run: Run, callee: Value, arguments: Arguments) -> bool:
     closure = underlying(callee)
-    if closure is None or closure.frame.function is not None or closure.source is run.subject or _draws(run, closure):
+    if (
+        closure is None
+        or closure.frame.function is not None
+        or closure.source is run.subject
+        or closure.name == "<lambda>"
+    ):
         return True
-    if closure.name == "<lambda>":
+    origins = origins_of(*arguments.values()) if run.destinations.reached else NO_ORIGINS
+    if _only_checks(closure):
+        # It uses no key up, so all that matters is what it does to raw ones, and once tells that.
+        checked = (closure.source, origins)
+        is_new = bool(origins) and checked not in run.destinations.checked
+        run.destinations.checked.add(checked)
+        return is_new
+    if run.destinations.follows_names:
+        return bool(origins) or closure.name + "()" in run.destinations.kept or closure.name in CONSTRUCTORS
+    if origins or _draws(run, closure):
         return True
+    return any(_is_reason(run, closure, inner) for value in arguments.values() for inner in within(value, 2))
+
+
+def _only_checks(closure: Closure) -> bool:
+    """Whether it is named as a test of a key, such as `is_prng_key`, and neither draws nor hands a key back."""
+    if not PREDICATE.match(closure.name):
+        return False
+    return not _CALLS_RANDOM.search(closure.frame.module.code(closure.source)) and closure.name.endswith(("key", "rng"))
+
+
+def _is_reason(run: Run, closure: Closure, argument: Value) -> bool:
+    """Whether being handed this makes a function worth following."""
     module = closure.frame.module
-    for value in (inner for argument in arguments.values() for inner in within(argument, 2)):
-        if value.is_key or value.origins:
-            return True
-        if value.looks_like_key() and value.name != "rngs" and mentions_keys(module.code(closure.source)):
-            return True
-        if (
-            isinstance(value, Callable)
-            and module is run.module
-            and (handed := underlying(value))
-            and (_draws(run, handed) or (closure.name == "__init__" and "PRNGKey" in module.masked))
-        ):
-            return True
-    return bool(origins_of(*arguments.values())) if run.destinations.reached else False
+    if isinstance(argument, Callable):
+        handed = underlying(argument) if module is run.module else None
+        keeps_it = closure.name == "__init__" and "PRNGKey" in module.masked
+        return handed is not None and (keeps_it or _draws(run, handed))
+    named = argument.looks_like_key() and argument.name != "rngs"
+    return argument.is_key or (named and mentions_keys(module.code(closure.source)))
 
 
 def _draws(run: Run, closure: Closure) -> bool:

@@ -142,6 +142,9 @@ def _sites(run: Run, first: Use, second: Use) -> tuple[Site, Site] | None:
     earlier, later = (locate(run, use, level, past_partial=in_body) for use in (first, second))
     if earlier is None or later is None:
         return None
+    elsewhere = all(use.site.frame.module is not run.module for use in (first, second))
+    if elsewhere and not loop and later.node is not earlier.node and not occurrences(later, second.key):
+        return None  # an object of another module kept a key that it had used, which is reported there
     if level < min(len(one), len(other)) and other[level].frame.module is run.module and not in_body:
         two_calls = one[level].node is not other[level].node
         # A method that reuses its own object's key is at fault itself, however often it is called.

@@ -171,6 +171,8 @@ def _tree_map(run: Run, function: Value, entry: Entry, trees: list[Value], node:
     def one_pass(index: Value) -> None:
         leaves = [sequences.member(run, _leaves(run, tree), index) for tree in trees]
         results.append(calls.call(run, function, Arguments.of(*(run.fresh() for _ in paths), *leaves)))
+        for tree, leaf in zip(trees, leaves, strict=True):
+            tree.probes += index.number == 0 and leaf.probes >= max(leaf.reads, 1)
 
     size = len(trees[0].items) if isinstance(trees[0], Record) and sequences.length(trees[0]) == 1 else None
     loops.repeat(

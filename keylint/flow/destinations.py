@@ -56,6 +56,8 @@ class Destinations:
         self.reached: set[int] = set()
         self.kept: dict[str, tuple[frozenset[int], int | None]] = {}
         """The origins and rank of the raw keys that each attribute, global or method's result may hold."""
+        self.checked: set[tuple[object, frozenset[int]]] = set()
+        """The predicates that have been run, each with the raw keys that it was given."""
         self.follows_names = False
         self.bases: dict[Module, None] = {}
         """The modules of the classes whose instances hold raw keys."""
@@ -131,6 +133,11 @@ class Destinations:
         if self.follows_names and name in self.kept:
             origins, value.rank = self.kept[name]
             value.origins |= origins
+
+    def undecided(self, names: set[str]) -> set[str]:
+        """The names that hold a key which nothing blocks yet."""
+        blocked = {origin for origin, obstacle in self._obstacles.items() if obstacle.blocks}
+        return {name for name in names if self.kept[name][0] - blocked - {FOREIGN}}
 
     def group(self, origin: int) -> int:
         while self._leaders.get(origin, origin) != origin:

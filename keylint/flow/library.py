@@ -30,6 +30,7 @@ from keylint.flow.values import (
     contents,
     is_none,
     new_identity,
+    origins_of,
     text_of,
 )
 from keylint.knowledge.custom import CustomFunctions
@@ -140,7 +141,9 @@ def _on_keys(run: Run, callee: Value, entry: Entry, arguments: Arguments) -> Val
         case Effect.NEXT_KEY:
             traces.check_library_state(run)
             made = keys.make(run)
-            made.use = run.haiku_streams[-1]() if run.haiku_streams else None
+            if run.haiku_streams:
+                given, made.use = run.haiku_streams[-1]()
+                made.origins = origins_of(given)
             return made
         case Effect.STREAM:
             return keys.stream(run, callee, arguments)

@@ -35,7 +35,10 @@ def _follow_names(project: Project, destinations: Destinations, run: RunUnits) -
     destinations.follows_names = True
     modules = {project.module: None}
     for _ in range(MAX_ROUNDS):
-        changed, destinations.changed = {name.removesuffix("()") for name in destinations.changed}, set()
+        changed, destinations.changed = (
+            {name.removesuffix("()") for name in destinations.undecided(destinations.changed)},
+            set(),
+        )
         if not changed:
             return
         top_level = {name for name in changed if any(name in module.binders for module in modules)}
@@ -44,7 +47,7 @@ def _follow_names(project: Project, destinations: Destinations, run: RunUnits) -
             modules |= dict.fromkeys(project.importers(module, exports))
         for module in modules | destinations.bases:
             run(module, _readers(module, changed, top_level, module is project.module))
-    if destinations.changed:
+    if destinations.undecided(destinations.changed):
         destinations.abandon()
 
 
@@ -58,6 +61,8 @@ def _exports(module: Module, kept: set[str]) -> set[str]:
 
 def _readers(module: Module, names: set[str], top_level: set[str], is_home: bool) -> set[ir.Unit]:
     unnamed = r"|__dict__|vars|getattr\(self" if is_home else ""
-    patterns = [re.escape(name) if name in top_level else rf"""(?<=[."']){re.escape(name)}""" for name in names]
+    patterns = [
+        re.escape(name) if name in top_level else rf"""(?<=[."'])(?<!random\.){re.escape(name)}""" for name in names
+    ]
     reads = re.compile(rf"\b(?:{'|'.join(sorted(patterns))}{unnamed})\b")
     return {unit for unit in module.leaves() if reads.search(module.text, unit.start, unit.end)}

@@ -28,7 +28,7 @@ def run_module(run: Run) -> None:
 
 
 def run_unit(run: Run, unit: ir.Unit, classes: list[ir.Unit]) -> None:
-    """Run a function, or a member of the last of these nested classes."""
+    """Run a function, or all the plain statements of a class body. `classes` are those around it."""
     run.budget = BASE_BUDGET + unit.end - unit.start
     owner: Class | None = None
     for enclosing in classes:
@@ -36,11 +36,12 @@ def run_unit(run: Run, unit: ir.Unit, classes: list[ir.Unit]) -> None:
             assert isinstance(node, ir.Class)
             owner = definitions.define_class(run, node)
     run.frame = Frame(run.module, parent=run.frame, in_root=True)
-    for statement in unit.statements:
-        if isinstance(statement, ir.Function):
-            definitions.define_function(run, statement, owner)
-        else:
-            statements.execute(run, statement)
+    for member in [unit] if unit.kind == "def" else [m for m in classes[-1].members if m.kind == "other"]:
+        for statement in member.statements:
+            if isinstance(statement, ir.Function):
+                definitions.define_function(run, statement, owner)
+            else:
+                statements.execute(run, statement)
     _run_pending(run)
 
 

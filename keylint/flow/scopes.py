@@ -2,7 +2,7 @@
 
 import re
 
-from keylint.flow import definitions, statements
+from keylint.flow import builtins, definitions, statements
 from keylint.flow.relevance import mentions_keys
 from keylint.flow.state import Frame, Run
 from keylint.flow.values import Choice, Constant, External, Imported, Record, Symbol, Value
@@ -91,7 +91,7 @@ def _define(run: Run, module: Module, unknown: Symbol) -> Value:
         return unknown
     nodes = module.bindings(name)
     if not nodes:
-        return _starred(run, module, name) or external(run, f"builtins.{name}")
+        return _starred(run, module, name) or (external(run, f"builtins.{name}") if name in builtins.NAMES else unknown)
     declared = [node for node in nodes if isinstance(node, ir.Alias | ir.Function | ir.Class)]
     if declared:
         # Of two imports the first is the usual one, and the second its fallback.

@@ -107,7 +107,7 @@ class Run:
         """The last `return` of the function that ended last."""
         self.subject: ir.Function | None = None
         """The function that is about to run as if called from outside."""
-        self.haiku_streams: list[Callable[[], Use | None]] = []
+        self.haiku_streams: list[Callable[[], tuple[Value, Use | None]]] = []
         self.discarded: ir.Node | None = None
         """The call of the current statement, if the statement only waits for it or drops its result."""
         self.namesakes: set[str] = set()

@@ -190,10 +190,10 @@ def _haiku_call(run: Run, half: Transformed, function: Value, arguments: Argumen
         use.callee, use.initialises, use.receiver = half.name, half.name == "init", function
         use.key.is_key = True
 
-    def next_key() -> Use | None:
+    def next_key() -> tuple[Value, Use | None]:
         for use in uses:
             use.action = Action.CONVENTION
-        return uses[0] if uses and half.name != "init" else None
+        return key or run.none, uses[0] if uses and half.name != "init" else None
 
     run.haiku_streams.append(next_key)
     keywords = {name: given for name, given in arguments.keywords.items() if name not in ("params", "state", "rng")}

@@ -30,6 +30,7 @@ TABLE: Table = {
     "equinox.field": Entry(Effect.FIELD),
     "equinox.internal.scan": Entry(Effect.SCAN),
     "equinox.internal.while_loop": Entry(Effect.WHILE_LOOP),
+    "equinox.{filter,partition,combine}": Entry(Effect.NUMERIC),
     "equinox.{tree_at,is_array,is_array_like,is_inexact_array,filter_pure_callback}": Entry(Effect.IGNORE),
     "equinox.{tree_serialise_leaves,tree_deserialise_leaves,tree_equal,tree_pprint,tree_pformat}": Entry(
         Effect.NUMERIC

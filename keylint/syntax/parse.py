@@ -54,7 +54,7 @@ def parse_piece(text: str, masked: str, start: int, end: int, members: list[ir.U
 
 
 def _parse(text: str) -> "libcst.Module":
-    """Parse without the check that each node makes of itself, which guards trees built by hand and doubles the cost."""
+    """Parse without each node's check of itself, which guards hand-built trees and adds a sixth to the cost."""
     import libcst
 
     validate = libcst.CSTNode.__post_init__

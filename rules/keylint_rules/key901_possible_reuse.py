@@ -1,4 +1,4 @@
-"""KEY901: a key goes to code that cannot be seen more than once."""
+"""KEY901: a key may be reused, in unseen code or in a way that is often meant."""
 
 from collections.abc import Iterator
 
@@ -27,5 +27,10 @@ def check(facts: Facts) -> Iterator[Report]:
 
 
 RULE = Rule(
-    "KEY901", "possible-reuse", "warning", "A key goes to code that cannot be seen more than once.", check, rivalry=16
+    "KEY901",
+    "possible-reuse",
+    "warning",
+    "A key may be reused, in unseen code or in a way that is often meant.",
+    check,
+    rivalry=16,
 )
