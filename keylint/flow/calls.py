@@ -1,7 +1,5 @@
 """Calls: decide what the callee is, and follow it if its source can be seen."""
 
-import re
-
 from keylint.flow import (
     definitions,
     expressions,
@@ -14,14 +12,12 @@ from keylint.flow import (
     unseen,
 )
 from keylint.flow.destinations import Hazard
+from keylint.flow.following import worth_following
 from keylint.flow.guards import ALWAYS
-from keylint.flow.relevance import mentions_keys, relevance
 from keylint.flow.state import Frame, Run
 from keylint.flow.trail import Arguments, Exit, Given
 from keylint.flow.values import (
-    NO_ORIGINS,
     Bound,
-    Callable,
     Choice,
     Class,
     Closure,
@@ -34,14 +30,12 @@ from keylint.flow.values import (
     lineage,
     matters,
     origins_of,
-    within,
 )
-from keylint.knowledge.conventions import CONSTRUCTORS, PREDICATE, RAW_TYPE, is_key_name
+from keylint.knowledge.conventions import RAW_TYPE, is_key_name
 from keylint.syntax import ir
 
 MAX_DEPTH = 12
 MAX_RECURSION = 2
-_CALLS_RANDOM = re.compile(r"(?:random|jr\w*)\.(?!key_|wrap_)\w+\(|return \w*(?:key|rng)\w*\s")
 
 
 def call(run: Run, callee: Value, arguments: Arguments, *, insist: bool = False) -> Value:
@@ -52,11 +46,11 @@ def call(run: Run, callee: Value, arguments: Arguments, *, insist: bool = False)
         return library.call(run, callee, entry, arguments)
     match callee:
         case Closure():
-            if insist or worth_following(run, callee, arguments):
+            if insist or worth_following(run, underlying(callee), arguments):
                 return enter(run, callee, arguments)
             return _unfollowed(run, callee, arguments)
         case Bound():
-            if insist or worth_following(run, callee, arguments):
+            if insist or worth_following(run, underlying(callee), arguments):
                 if (method := underlying(callee)) and definitions.is_stub(method.function) and not insist:
                     return unseen.call(
                         run, sequences.member(run, callee.receiver, run.constant(callee.name)), arguments
@@ -102,55 +96,6 @@ def underlying(callee: Value | None) -> Closure | None:
     while isinstance(callee, Bound | Partial | Transformed):
         callee = callee.target
     return callee if isinstance(callee, Closure) else None
-
-
-def worth_following(run: Run, callee: Value, arguments: Arguments) -> bool:
-    closure = underlying(callee)
-    if (
-        closure is None
-        or closure.frame.function is not None
-        or closure.source is run.subject
-        or closure.name == "<lambda>"
-    ):
-        return True
-    origins = origins_of(*arguments.values()) if run.destinations.reached else NO_ORIGINS
-    if _only_checks(closure):
-        # It uses no key up, so all that matters is what it does to raw ones, and once tells that.
-        checked = (closure.source, origins)
-        is_new = bool(origins) and checked not in run.destinations.checked
-        run.destinations.checked.add(checked)
-        return is_new
-    if run.destinations.follows_names:
-        return bool(origins) or closure.name + "()" in run.destinations.kept or closure.name in CONSTRUCTORS
-    if origins or _draws(run, closure):
-        return True
-    return any(_is_reason(run, closure, inner) for value in arguments.values() for inner in within(value, 2))
-
-
-def _only_checks(closure: Closure) -> bool:
-    """Whether it is named as a test of a key, such as `is_prng_key`, and neither draws nor hands a key back."""
-    if not PREDICATE.match(closure.name):
-        return False
-    return not _CALLS_RANDOM.search(closure.frame.module.code(closure.source)) and closure.name.endswith(("key", "rng"))
-
-
-def _is_reason(run: Run, closure: Closure, argument: Value) -> bool:
-    """Whether being handed this makes a function worth following."""
-    module = closure.frame.module
-    if isinstance(argument, Callable):
-        handed = underlying(argument) if module is run.module else None
-        keeps_it = closure.name == "__init__" and "PRNGKey" in module.masked
-        return handed is not None and (keeps_it or _draws(run, handed))
-    named = argument.looks_like_key() and argument.name != "rngs"
-    return argument.is_key or (named and mentions_keys(module.code(closure.source)))
-
-
-def _draws(run: Run, closure: Closure) -> bool:
-    """Whether the function is worth following for its own sake, whatever it is given."""
-    module = closure.frame.module
-    if module is run.module:
-        return relevance(module).covers(closure.source)
-    return run.frame.module in (run.module, module) and relevance(module).draws(closure.source)
 
 
 def enter(run: Run, closure: Closure, arguments: Arguments) -> Value:

@@ -78,8 +78,9 @@ def _is_present(value: Value) -> bool:
 def _equal(run: Run, left: Value, right: Value) -> Guard:
     if isinstance(left, Choice):
         return _any_option(run, left, lambda option: _equal(run, option, right))
-    if isinstance(right, Choice) or (_is_tag(left) and not _is_tag(right)) or (right.counter and not left.counter):
+    if isinstance(right, Choice):
         return _equal(run, right, left)
+    left, right = sorted((left, right), key=lambda side: (side.counter is None, _is_tag(side)))
     if isinstance(left, Constant) and isinstance(right, Constant):
         return ALWAYS if left.value == right.value else NEVER
     if is_none(right) and _is_present(left):

@@ -142,8 +142,8 @@ def _on_keys(run: Run, callee: Value, entry: Entry, arguments: Arguments) -> Val
             traces.check_library_state(run)
             made = keys.make(run)
             if run.haiku_streams:
-                given, made.use = run.haiku_streams[-1]()
-                made.origins = origins_of(given)
+                root, made.use = run.haiku_streams[-1]()
+                made.origins = origins_of(root)
             return made
         case Effect.STREAM:
             return keys.stream(run, callee, arguments)

@@ -14,6 +14,9 @@ _RANDOMNESS = re.compile(
 )
 _KEY = re.compile(r"key(?!s\(\)|word|error|board|path|entry)|rng(?!s\b)|seed")
 _HANDS_ON_KEY = re.compile(r"""(?:key|rng(?!s\b))\w*(?:(?:\[[^][]*\])?\s*[,)}]|=|\.\w+\()|rngs=[{d]|seed=""")
+_KEY_BY_ANOTHER_NAME = re.compile(
+    r"initializers\.\w+\([^\n]*\)\(|dropout\(\w|\.sample\(\w|(?<!key)(?<!rng): [\w.]*(?:prngkey|keyarray)"
+)
 _KEY_WORD = re.compile(r"(?:key|rng|seed)\w*+(?!=)")
 _REPEATS = re.compile(
     r"""for |while |def |lambda|map|jit|scan|loop|(?:\.\w*|"\])(?:key|rng|[,)])|[-+*^] *\w*(?:key|rng)"""
@@ -113,7 +116,7 @@ def _may_reuse(code: str) -> bool:
     """False where each key is handed on just once, which can be no fault of this code's."""
     body = code[code.find(":\n") + 1 :]
     if not _HANDS_ON_KEY.search(body):
-        return False
+        return _KEY_BY_ANOTHER_NAME.search(code) is not None
     words = _KEY_WORD.findall(body)
     return len(words) > len(set(words)) or not words or _REPEATS.search(body) is not None
 
