@@ -77,7 +77,9 @@ def _gather(run: Run, value: Value, guard: Guard, held: Held, depth: int = MAX_N
     held[value] = run.guards.either(held.get(value, NEVER), guard)
     # What was appended to a list is a record of the past, not a key for later.
     if depth and isinstance(value, Record) and (value.exact or value.kind in ("dict", "object")):
-        for inner in contents(value):
+        # A field called `seed` says what a result was made from, so that it can be made again.
+        fields = (inner for step, inner in (value.fields or {}).values() if text_of(step) != "seed")
+        for inner in (*value.items, *fields):
             _gather(run, inner, guard, held, depth - 1)
 
 

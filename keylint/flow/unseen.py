@@ -126,6 +126,8 @@ def _use_arguments(run: Run, name: str, is_method: bool, arguments: Arguments) -
             if given is arguments.keywords.get("rngs") or any(map(matters, contents(value))):
                 uses += linen.use_streams(run, value, initialises)
             continue
+        if seed and conventions.is_class_name(name):
+            continue  # a record of what the results were made from
         known = conventional or seed or linen.is_streams(name, given, arguments)
         for key in _keys_in(value):
             if key not in used:

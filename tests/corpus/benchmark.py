@@ -60,7 +60,7 @@ def main():
         case "rules":
             counts.by_rule(keylint, corpus(), options.save)
         case "confirm":
-            verdicts.verdicts(keylint, corpus(), options.repeats)
+            verdicts.verdicts(keylint, corpus())
         case "fixes":
             counts.by_fix_tier(keylint, corpus())
         case "speed":

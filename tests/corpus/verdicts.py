@@ -1,16 +1,21 @@
 """Count and time the verdicts of --confirm on the corpus."""
 
+import contextlib
+import itertools
 import json
-import tempfile
+import statistics
+import time
 from collections import Counter
-from pathlib import Path
 
 from figures import print_shares
 from linting import describe, lint, misuse
-from timing import best_costs
+
+from keylint.confirm import confirm
+from keylint.report.json_reading import read_findings
+from keylint_rules import RULES
 
 
-def verdicts(executable, corpus, repeats):
+def verdicts(executable, corpus):
     findings = misuse(lint(executable, corpus, "--confirm"))
     for finding in findings:
         verdict, detail = finding["confirmation"]["verdict"], finding["confirmation"]["detail"]
@@ -19,17 +24,15 @@ def verdicts(executable, corpus, repeats):
     counts = Counter(finding["confirmation"]["verdict"] for finding in findings)
     print_shares(counts, ["confirmed", "conditional", "refuted", "inconclusive"])
     if len(findings) > 1:
-        print_times(executable, corpus, findings, repeats)
+        print_times(corpus, findings)
 
 
-def print_times(executable, corpus, findings, repeats):
-    """--confirm-from skips the analysis, and a run with one finding shows what starting the worker costs."""
-    with tempfile.TemporaryDirectory() as scratch:
-        commands = []
-        for batch in (findings[:1], findings):
-            path = Path(scratch, f"{len(batch)}.json")
-            path.write_text(json.dumps(batch), encoding="utf-8")
-            commands.append([executable, "--isolated", "--jobs", "1", "--confirm-from", path])
-        first, every = best_costs(commands, corpus, repeats)
-    mean = (every.wall - first.wall) / (len(findings) - 1)
-    print(f"start-up and the first finding: {first.wall:.2f} s; each further finding: {mean * 1000:.0f} ms on average")
+def print_times(corpus, findings):
+    """The command shows no time for a finding, so this uses the keylint that runs the benchmark, in this process."""
+    claims = read_findings(json.dumps(findings).encode(), {rule.code: rule for rule in RULES})
+    moments = [time.perf_counter()]
+    with contextlib.chdir(corpus):
+        confirm(claims, {}, on_done=lambda: moments.append(time.perf_counter()))
+    first, *rest = (after - before for before, after in itertools.pairwise(moments))
+    print(f"start-up and the first finding: {first:.2f} s")
+    print(f"each further finding: median {statistics.median(rest) * 1000:.0f} ms, longest {max(rest) * 1000:.0f} ms")
