@@ -15,6 +15,7 @@ from keylint.flow.relevance import imported_names, relevance
 from keylint.flow.state import Run, Usage
 from keylint.flow.stuck import find_stuck
 from keylint.flow.subkeys import Subkeys
+from keylint.flow.values import Record, within
 from keylint.knowledge.conventions import is_test_name
 from keylint.knowledge.custom import CustomFunctions
 from keylint.syntax import ir
@@ -81,8 +82,12 @@ def _facts_of(run: Run) -> Iterator[Pending]:
     trail = run.trail
     uses = [use for use in trail.uses if use.counts()]
     subkeys = Subkeys(run, uses)
+    # Handing a used key to an unseen constructor whose result is returned is how the key escapes, not a second use.
+    returned = (inner for departure in trail.exits for inner in within(departure.value) if isinstance(inner, Record))
+    packing = {use for record in returned for use in record.held if not use.is_known}
+    collisions = find_collisions(run, [use for use in uses if use not in packing], subkeys)
     plain = [*trail.facts, *(fact for value, fact in trail.taken if value.is_key)]
-    yield from ((fact, None) for fact in (*plain, *find_collisions(run, uses, subkeys), *find_stuck(run, uses)))
+    yield from ((fact, None) for fact in (*plain, *collisions, *find_stuck(run, uses)))
     yield from find_frozen(run, uses)
     yield from find_escapes(run, uses, subkeys)
 

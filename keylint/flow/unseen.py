@@ -52,7 +52,7 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
     for use in uses:
         use.callee, use.receiver = name, receiver
     keys.attach(run, result, uses)
-    if conventions.is_class_name(name) or only_holds or (name == "create" and is_method):
+    if _is_class(callee, name) or only_holds or (name == "create" and is_method):
         return _construct(run, callee, result, arguments, uses)
     leaving = (given.value for given in arguments.all() if not linen.is_streams(name, given, arguments))
     run.destinations.leave(run.frame, node, *leaving)
@@ -67,11 +67,16 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
     return result
 
 
+def _is_class(callee: Value, name: str) -> bool:
+    """An instance goes by its class's name too, but calling it constructs nothing."""
+    return conventions.is_class_name(name) and not callee.library.endswith("()")
+
+
 def _result(run: Run, callee: Value, name: str, arguments: Arguments) -> Symbol:
     """What can be told of the result from the callee's name alone."""
     result = run.fresh(callee, *arguments.values())
     result.library = callee.library + "()" if 0 < len(callee.library) < MAX_LIBRARY_NAME else ""
-    result.evaluating = conventions.is_class_name(name) and linen.in_evaluation_mode(arguments)
+    result.evaluating = _is_class(callee, name) and linen.in_evaluation_mode(arguments)
     if name == "make_rng":
         result.is_key, result.masks_dropout = True, text_of(arguments.get(0, "name")) == "dropout"
     elif name == "compile":

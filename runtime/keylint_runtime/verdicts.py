@@ -29,7 +29,7 @@ RULES: dict[str, tuple[Scenario, Callable[[Run], Evidence]]] = {
     # What a repeated split leads to, or a stale carry is used for, may lie past the sites.
     **dict.fromkeys(("KEY103", "KEY104", "KEY105", "KEY106"), (Scenario(), reuse.judge)),
     "KEY107": (replace(_WITHIN_A_CALL, small_counter=True), reuse.judge),
-    "KEY108": (replace(_WITHIN_A_CALL, escapes=True), reuse.judge),
+    "KEY108": (replace(_WITHIN_A_CALL, escapes=True, twice=True), reuse.judge),
     "KEY109": (Scenario(twice=True), repeats.judge_use),
     "KEY201": (Scenario(twice=True), repeats.judge_use),
     "KEY202": (Scenario(twice=True), repeats.judge_host),

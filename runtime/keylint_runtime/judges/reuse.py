@@ -102,6 +102,10 @@ def _escape_counts(run: Run, escape: Use, use: Use) -> bool:
         # An unseen constructor or setter at the primary site is how the key is stored.
         at_primary = [u.event.kind == "handoff" and touches(u.event.path, claim.primary) for u in (escape, use)]
         return at_primary[0] != at_primary[1]
+    # Results are not fed back, so the second call can have a key that the first returned only by having kept it.
+    calls = [event.path[0] for event in (escape.event, use.event)]
+    if calls[0].kind == "call" and calls[0].index != calls[1].index:
+        return escape.event.name == "returned" and calls[0].index < calls[1].index
     # A key that is returned fresh is there to be used afterwards, by the caller or by the next call.
     frame = _frame(escape.event.path)
     is_later = run.events.index(use.event) > run.events.index(escape.event)
