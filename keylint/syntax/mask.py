@@ -2,11 +2,12 @@
 
 import re
 
+# Each alternative starts with a plain character, which lets the search leap to the next of them.
 _STRING_OR_COMMENT = re.compile(
     r"""
     \#[^\n]*
-    | "{3} (?: [^"\\]++ | \\. | "(?!"") )*+ "{3}
-    | '{3} (?: [^'\\]++ | \\. | '(?!'') )*+ '{3}
+    | " "" (?: [^"\\]++ | \\. | "(?!"") )*+ "{3}
+    | ' '' (?: [^'\\]++ | \\. | '(?!'') )*+ '{3}
     | " (?: [^"\\\n]++ | \\. )*+ "
     | ' (?: [^'\\\n]++ | \\. )*+ '
     """,
