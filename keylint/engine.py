@@ -11,9 +11,10 @@ from keylint.knowledge.conventions import is_test_name
 from keylint.knowledge.custom import CustomFunctions
 from keylint.rule import Report, Rule
 from keylint.source.file import Source
+from keylint.syntax.cache import checked_module
 from keylint.syntax.layout import Layout
 from keylint.syntax.limits import check_long_lines
-from keylint.syntax.parse import PieceError
+from keylint.syntax.module import Module
 from keylint.syntax.project import Project
 from keylint.syntax.stack import on_large_stack
 
@@ -55,21 +56,22 @@ def analyse(
     ):
         return Analysis()
 
-    def attempt(piecewise: bool) -> Analysis:
+    def attempt(module: Module) -> Analysis:
         from keylint.flow.analysis import analyse_module
 
-        project = Project(source, piecewise=piecewise, shortcuts=shortcuts)
-        check_long_lines(project.module.masked)
+        check_long_lines(module.masked)
         extras = any(not rule.on_by_default and rule.code in selected for rule in rules)
-        facts = analyse_module(project, custom, shortcuts=shortcuts, extras=extras)
+        facts = analyse_module(Project(module, shortcuts=shortcuts), custom, shortcuts=shortcuts, extras=extras)
         facts.selected = frozenset(selected)
         return _findings(facts, rules)
 
     def work() -> Analysis:
-        try:
-            return attempt(shortcuts and len(source.text) > WHOLE_PARSE_SIZE)
-        except PieceError:
-            return attempt(False)
+        if shortcuts and len(source.text) > WHOLE_PARSE_SIZE:
+            module = checked_module(source)
+            analysis = attempt(module)
+            if not module.is_damaged:
+                return analysis
+        return attempt(Module(source, piecewise=False))
 
     # The collector would walk the parser's short-lived nodes again and again, for a fifth of the run's time.
     collecting = gc.isenabled()
@@ -95,10 +97,10 @@ def _findings(facts: Facts, rules: Sequence[Rule]) -> Analysis:
 def _one_per_fault(facts: Facts, rules: Sequence[Rule]) -> Iterator[tuple[Rule, Report]]:
     claimed: set[Hashable] = set()
     for in_test in (False, True):
-        for rule in sorted(rules, key=lambda rule: rule.rivalry or 0):
+        part = Facts(facts.module, [fact for fact in facts.found if fact.in_test == in_test], facts.selected)
+        for rule in sorted(rules, key=lambda rule: rule.rivalry or 0) if part.found else ():
             if rule.rivalry is None and rule.code not in facts.selected:
                 continue
-            part = Facts(facts.module, [fact for fact in facts.found if fact.in_test == in_test], facts.selected)
             for report in rule.check(part):
                 fact = report.fact
                 place = (fact.spot.start, fact.spot.end, None if rule.rivalry else rule.code)

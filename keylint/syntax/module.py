@@ -82,8 +82,11 @@ class Scope:
 class Module(Scope):
     """With `piecewise`, units are parsed on demand, and any use of the module may raise PieceError."""
 
+    is_damaged = False
+    """A unit did not parse, and was taken to be empty."""
+
     def __init__(self, source: Source, *, piecewise: bool) -> None:
-        self.source, self.piecewise = source, piecewise
+        self.source = source
         self.text = source.text + "\n"
         self._scopes: dict[ir.Class, Scope] = {}
         masked = mask(self.text)

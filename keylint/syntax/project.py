@@ -2,18 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable
-from contextlib import suppress
-from functools import lru_cache, partial
-from pathlib import Path
 
-from keylint.source.errors import SourceError
-from keylint.source.file import Source, read_source
 from keylint.syntax import ir
+from keylint.syntax.cache import imported_module
 from keylint.syntax.importers import files_mentioning
 from keylint.syntax.layout import Layout
 from keylint.syntax.module import Module
-from keylint.syntax.parse import PieceError
 
 MAX_REEXPORTS = 10
 
@@ -21,52 +15,19 @@ Target = tuple[Module, str]
 """A module and a name in it. The name is "" for the module itself."""
 
 
-def _forgive(units: list[ir.Unit]) -> None:
-    """Make a unit that does not parse an empty one. Its error is reported when its own file is checked."""
-
-    def attempt(load: Callable[[], list[ir.Node]]) -> list[ir.Node]:
-        try:
-            return load()
-        except (PieceError, SourceError):
-            return []
-
-    for unit in units:
-        unit.load = partial(attempt, unit.load)
-        _forgive(unit.members)
-
-
-@lru_cache(maxsize=1024)
-def _load(path: str, stamp: tuple[int, int], folder: str, piecewise: bool) -> Module | None:
-    """`stamp` and `folder` only key the cache: a source's text and its shown name depend on them."""
-    with suppress(SourceError):
-        source = read_source(Path(path))
-        try:
-            module = Module(source, piecewise=piecewise)
-        except PieceError:
-            module = Module(source, piecewise=False)
-        _forgive(module.units)
-        return module
-    return None
-
-
 class Project:
     """The modules seen from one checked file. It answers from memory, so it lives for one check."""
 
-    def __init__(self, source: Source, *, piecewise: bool, shortcuts: bool) -> None:
+    def __init__(self, module: Module, *, shortcuts: bool) -> None:
         self._shortcuts = shortcuts
-        self._files: dict[str, Module | None] = {}
+        self._files: dict[str, Module | None] = {str(module.source.path): module}
         self._targets: dict[tuple[Module, str], Target | None] = {}
         self._layout = Layout()
-        self.module = Module(source, piecewise=piecewise)
-        self._files[str(source.path)] = self.module
+        self.module = module
 
     def _file(self, path: str) -> Module | None:
         if path not in self._files:
-            try:
-                status = os.stat(path)
-                self._files[path] = _load(path, (status.st_mtime_ns, status.st_size), os.getcwd(), self._shortcuts)
-            except (OSError, ValueError):
-                self._files[path] = None
+            self._files[path] = imported_module(path, piecewise=self._shortcuts)
         return self._files[path]
 
     def _module_at(self, stem: str) -> Module | None:
@@ -98,7 +59,7 @@ class Project:
 
     def _imports_from(self, module: Module, home: Module, names: set[str]) -> bool:
         stem = home.source.path.parent.name if home.source.path.stem == "__init__" else home.source.path.stem
-        if re.search(rf"^[ \t]*(?:from|import)\b.*\b{re.escape(stem)}\b", module.masked, re.MULTILINE):
+        if re.search(rf"\n[ \t]*(?:from|import)\b.*\b{re.escape(stem)}\b", "\n" + module.masked):
             return True
         aliases = (alias for unit in module.units if unit.kind == "import" for alias in module.aliases(unit))
         for alias in aliases:

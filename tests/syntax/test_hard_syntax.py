@@ -73,3 +73,11 @@ def test_libcst_validates_nodes_again_after_a_piece_fails_to_parse(cli):
     assert (finding["code"], finding["location"]["row"]) == ("KEY001", 4)
     with pytest.raises(libcst.CSTValidationError):
         libcst.Name("not a name")
+
+
+def test_a_broken_unit_that_an_importer_met_stays_out_of_its_own_files_check(write, cli):
+    padding = "#" * WHOLE_PARSE_SIZE + "\n"
+    write("a.py", padding + "import jax\nfrom b import scale\ndef f(key):\n    return jax.random.normal(key) * scale\n")
+    write("b.py", padding + before_a_reuse("pass") + "scale = = 2\n")
+    together = cli("--output-format=json", "--jobs=1", "a.py", "b.py").json
+    assert [(finding["filename"], finding["code"]) for finding in together] == [("b.py", "KEY101")]

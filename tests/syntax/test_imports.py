@@ -61,7 +61,7 @@ def test_an_import_binds_names_to_dotted_targets(statement, bound, piecewise, wr
 def test_a_dotted_name_leads_to_its_definition(importer, dotted, expected, project, write):
     for name, text in FILES.items():
         write(name, text)
-    seen = Project(read_source(project / importer), piecewise=True, shortcuts=True)
+    seen = Project(Module(read_source(project / importer), piecewise=True), shortcuts=True)
     target = seen.resolve(seen.module, dotted)
     assert (target and (target[0].source.path.relative_to(project).as_posix(), target[1])) == expected
 
