@@ -106,7 +106,8 @@ class _Scan:
         if node.value:
             alias = node.targets[0].name if node.targets and isinstance(node.targets[0], ir.Name) else ""
             declared = node.annotation is not None and ir.last_name(node.annotation) == "TypeAlias"
-            self.visit(node.value, names, declared or (bool(dotted_name(node.value)) and self.is_type_alias(alias)))
+            renames = resolve(self.module, dotted_name(node.value), names) == LEGACY_CONSTRUCTOR
+            self.visit(node.value, names, declared or (renames and self.is_type_alias(alias)))
 
     def is_type_alias(self, name: str) -> bool:
         """Whether the file annotates with the name and never calls it."""
@@ -123,7 +124,7 @@ class _Scan:
 
 def find_references(module: Module) -> list[Fact]:
     """Each `PRNGKey` and removed type in the file. Only the units that spell one are parsed."""
-    if not re.search(r"\brandom\b", module.masked):
+    if "random" not in module.masked or ("PRNGKey" not in module.text and "KeyArray" not in module.text):
         return []
     renamed = re.findall(r"(?:PRNGKey|KeyArray)\s+as\s+(\w+)", module.masked)
     spelled = re.compile("|".join(["PRNGKey", "KeyArray", *renamed]))

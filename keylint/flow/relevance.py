@@ -14,13 +14,18 @@ _RANDOMNESS = re.compile(
 )
 _KEY = re.compile(r"key(?!s\(\)|word|error|board|path|entry)|rng(?!s\b)|seed")
 _HANDS_ON_KEY = re.compile(r"""(?:key|rng(?!s\b))\w*(?:(?:\[[^][]*\])?\s*[,)}]|=|\.\w+\()|rngs=[{d]|seed=""")
-_KEY_BY_ANOTHER_NAME = re.compile(
-    r"initializers\.\w+\([^\n]*\)\(|dropout\(\w|\.sample\(\w|(?<!key)(?<!rng): [\w.]*(?:prngkey|keyarray)"
-)
+# A pattern is searched for only in code that has its word, as the test for that is ten times quicker.
+_KEY_BY_ANOTHER_NAME = {
+    "initializers.": re.compile(r"initializers\.\w+\([^\n]*\)\("),
+    "dropout(": re.compile(r"dropout\(\w"),
+    ".sample(": re.compile(r"\.sample\(\w"),
+    "key": re.compile(r":(?<!key:)(?<!rng:) [\w.]*(?:prngkey|keyarray)"),
+}
 _KEY_WORD = re.compile(r"(?:key|rng|seed)\w*+(?!=)")
 _REPEATS = re.compile(
     r"""for |while |def |lambda|map|jit|scan|loop|(?:\.\w*|"\])(?:key|rng|[,)])|[-+*^] *\w*(?:key|rng)"""
 )
+_RANDOM_WORD = re.compile("random|secrets")
 _RANDOM_MODULE = re.compile(r"(?:^|\.)(?:random|secrets)(?:\.|$)")
 MAX_HOPS = 3
 """Code is relevant through at most this many functions that do not themselves mention randomness."""
@@ -47,7 +52,7 @@ class Relevance:
         """The other names under which the module imports randomness, such as `jr` or `normal`."""
         module = self.module
         units = (unit for unit in module.units if unit.kind == "import")
-        imports = (a for unit in units if re.search("random|secrets", module.code(unit)) for a in module.aliases(unit))
+        imports = (alias for unit in units if _RANDOM_WORD.search(module.code(unit)) for alias in module.aliases(unit))
         names = {alias.name for alias in imports if _RANDOM_MODULE.search(alias.target)} - {"random"}
         if "*" in names:
             return re.compile("")
@@ -115,8 +120,8 @@ class Relevance:
 def _may_reuse(code: str) -> bool:
     """False where each key is handed on just once, which can be no fault of this code's."""
     body = code[code.find(":\n") + 1 :]
-    if not _HANDS_ON_KEY.search(body):
-        return _KEY_BY_ANOTHER_NAME.search(code) is not None
+    if not (("key" in body or "rng" in body or "seed=" in body) and _HANDS_ON_KEY.search(body)):
+        return any(word in code and pattern.search(code) for word, pattern in _KEY_BY_ANOTHER_NAME.items())
     words = _KEY_WORD.findall(body)
     return len(words) > len(set(words)) or not words or _REPEATS.search(body) is not None
 

@@ -8,13 +8,16 @@ MAX_BRACKET_DEPTH = 100
 MAX_CHAIN = 3_000
 
 _TOKEN = re.compile(r"""[(\[{]|[)\]}]|[,;\n]|\\\n|[-+*/%@&|^~<>.]|\b(?:and|or|not|if|lambda|await|for)\b|"+""")
-_BRACKET = re.compile(r"[(\[{]")
+_STRING = re.compile('""*')
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"()[]{}"))
+_ROUND = bytes.maketrans(b"[]{}", b"()()")
+_NOT_OPERATORS = bytes(set(range(256)) - set(b"([{-+*/%@&|^~<>."))
 _ARM = re.compile(r"^([ \t]*)(el)?if\b", re.MULTILINE)
 
 
 def check_nesting(masked: str, start: int, end: int) -> None:
     """Raise NotAnalysedError if this stretch of masked text passes a limit."""
-    if end - start > MAX_CHAIN or len(_BRACKET.findall(masked, start, end)) > MAX_BRACKET_DEPTH:
+    if _may_nest_deeply(masked[start:end]) or _may_chain_far(masked[start:end]):
         _check_expressions(masked, start, end)
     if masked.count("elif", start, end) > MAX_CHAIN:
         _check_arms(masked, start, end)
@@ -27,6 +30,24 @@ def check_long_lines(masked: str) -> None:
         if length > 2 * MAX_BRACKET_DEPTH:
             check_nesting(masked, start, start + length)
         start += length + 1
+
+
+def _may_nest_deeply(code: str) -> bool:
+    if len(code) <= MAX_BRACKET_DEPTH:
+        return False
+    brackets, depth = code.encode("ascii", "ignore").translate(_ROUND, _NOT_BRACKETS), 0
+    while b"()" in brackets and depth <= MAX_BRACKET_DEPTH:
+        brackets, depth = brackets.replace(b"()", b""), depth + 1
+    return depth + brackets.count(b"(") > MAX_BRACKET_DEPTH
+
+
+def _may_chain_far(code: str) -> bool:
+    """Counts every link in the code, and some things that look like one, as if all were in one chain."""
+    if len(code) <= MAX_CHAIN:
+        return False
+    operators = len(code.encode("ascii", "ignore").translate(None, _NOT_OPERATORS))
+    words = sum(map(code.count, ("and", "or", "not", "if", "lambda", "await")))
+    return operators + words + len(_STRING.findall(code)) > MAX_CHAIN
 
 
 def _check_expressions(masked: str, start: int, end: int) -> None:

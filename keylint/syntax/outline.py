@@ -15,14 +15,14 @@ _HEAD = re.compile(r"[ \t]*(?:(?:async\s+)?(def|class)\s+([^\s(:\[]+)|(import|fr
 class _Outliner:
     def __init__(self, text: str, masked: str) -> None:
         self.text, self.masked = text, masked
+        self.rounded = masked.replace("[", "(").replace("{", "(").replace("]", ")").replace("}", ")")
 
     def is_whole(self, start: int, end: int) -> bool:
         """Whether a statement can end at `end`: its brackets are closed, and its line is not continued."""
         return self.depth(start, end) == 0 and not self.masked.endswith("\\\n", start, end)
 
     def depth(self, start: int, end: int) -> int:
-        piece = self.masked[start:end]
-        return sum(map(piece.count, "([{")) - sum(map(piece.count, ")]}"))
+        return self.rounded.count("(", start, end) - self.rounded.count(")", start, end)
 
     def line_starts(self, start: int, end: int, indentation: str) -> list[int]:
         """Where the logical lines with exactly this indentation start."""
