@@ -137,6 +137,9 @@ def _simple(run: Run, node: ir.Simple) -> None:
             frame.continues, run.guard = run.guards.either(frame.continues, run.guard), NEVER
         case "raise":
             run.fail()
+        case "del":
+            for target in node.operands:
+                expressions.evaluate(run, target)
         case _:
             # An assertion's message is evaluated only as the program fails.
             expressions.evaluate(run, node.operands[0])

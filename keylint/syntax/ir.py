@@ -227,6 +227,20 @@ class Unit:
         return self.load()
 
 
+def units(statements: list[Node]) -> list[Unit]:
+    """Units for statements that are parsed already."""
+    return [_unit(statement) for statement in statements]
+
+
+def _unit(node: Node) -> Unit:
+    if isinstance(node, Class):
+        return Unit(node.start, node.end, "class", node.name, lambda: [node], node.members)
+    if isinstance(node, Function):
+        return Unit(node.start, node.end, "def", node.name, lambda: [node])
+    kind: Literal["import", "other"] = "import" if isinstance(node, Import) else "other"
+    return Unit(node.start, node.end, kind, "", lambda: [node])
+
+
 def children(node: Node) -> Iterator[Node]:
     """The nodes directly under `node`. A class's members are left out, so that none is parsed by accident."""
     slots: tuple[str, ...] = node.__match_args__

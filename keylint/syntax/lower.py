@@ -1,7 +1,7 @@
 """Lower libcst statements to the IR."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import libcst as cst
 
@@ -42,8 +42,8 @@ class Lowering(ExpressionLowering):
         return ir.Assign(target.start, self.position, [target], value, annotation)
 
     def lower_AugAssign(self, node: cst.AugAssign) -> ir.Node:
-        target, value = self.expression(node.target), self.expression(node.value)
         operator = OPERATORS[type(node.operator).__name__.removesuffix("Assign")]
+        target, value = self.expression(node.target), self.after(operator + "=", node.value)
         return ir.AugmentedAssign(target.start, self.position, target, operator, value)
 
     def lower_TypeAlias(self, node: cst.TypeAlias) -> ir.Node:
@@ -76,13 +76,17 @@ class Lowering(ExpressionLowering):
         lowered = self.simple("raise", node.exc)
         if node.cause:
             lowered.operands.append(self.after("from", node.cause.item))
+            lowered.end = self.position
         return lowered
 
     def lower_Assert(self, node: cst.Assert) -> ir.Node:
         return self.simple("assert", node.test, node.msg)
 
     def lower_Del(self, node: cst.Del) -> ir.Node:
-        return self.simple("del", node.target)
+        lowered = self.simple("del", node.target)
+        if isinstance(node.target, cst.Tuple) and not node.target.lpar:
+            lowered.operands = list(ir.children(lowered.operands[0]))
+        return lowered
 
     def lower_Break(self, node: cst.Break | cst.Continue) -> ir.Node:
         return self.simple(type(node).__name__.lower())
@@ -201,7 +205,7 @@ class Lowering(ExpressionLowering):
         for item in node.items:
             value = self.expression(item.item)
             targets = [self.after("as", item.asname.name)] if item.asname else []
-            items.append(ir.Assign(value.start, self.position, targets, value))
+            items.append(ir.Assign(value.start, (targets[0] if targets else value).end, targets, value))
         body = self.block(node.body.body)
         return ir.With(start, self.position, items, body)
 
@@ -221,28 +225,9 @@ class Lowering(ExpressionLowering):
         return ir.Function(start, self.position, name, decorators, parameters, returns, body)
 
     def lower_ClassDef(self, node: cst.ClassDef) -> ir.Node:
-        lowered = self.class_header(node)
-        lowered.members = units(self.block(node.body.body))
-        lowered.end = self.position
-        return lowered
-
-    def class_header(self, node: cst.ClassDef) -> ir.Class:
         start, name, decorators = self.header("class", node)
         if isinstance(node.lpar, cst.LeftParen):
             self.take("(")
         arguments = [self.argument(argument) for argument in (*node.bases, *node.keywords)]
-        return ir.Class(start, self.position, name, decorators, [a.value for a in arguments if not a.keyword], [])
-
-
-def units(statements: list[ir.Node]) -> list[ir.Unit]:
-    """Units for statements that are parsed already."""
-    return [_unit(statement) for statement in statements]
-
-
-def _unit(node: ir.Node) -> ir.Unit:
-    if isinstance(node, ir.Class):
-        return ir.Unit(node.start, node.end, "class", node.name, lambda: [node], node.members)
-    if isinstance(node, ir.Function):
-        return ir.Unit(node.start, node.end, "def", node.name, lambda: [node])
-    kind: Literal["import", "other"] = "import" if isinstance(node, ir.Import) else "other"
-    return ir.Unit(node.start, node.end, kind, "", lambda: [node])
+        bases, members = [a.value for a in arguments if not a.keyword], ir.units(self.block(node.body.body))
+        return ir.Class(start, self.position, name, decorators, bases, members)

@@ -5,6 +5,7 @@ string search a token, where libcst's PositionProvider costs three times the par
 """
 
 import ast
+import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Sequence
@@ -22,6 +23,7 @@ OPERATORS = {
 }  # fmt: skip
 UNARY = {"Minus": ("-", "neg"), "Plus": ("+", "pos"), "BitInvert": ("~", "~"), "Not": ("not", "not")}
 KEYWORD_CONSTANTS = {"None": None, "True": True, "False": False}
+_GAP = re.compile(r"(?:[\s,\\]|#.*)+")
 
 
 class ExpressionLowering:
@@ -41,6 +43,11 @@ class ExpressionLowering:
         self.position = found + len(token)
         return found
 
+    def next_token(self) -> int:
+        """Where the next token but a comma starts."""
+        gap = _GAP.match(self.text, self.position)
+        return gap.end() if gap else self.position
+
     def identifier(self, name: cst.Name) -> str:
         self.take(name.value)
         return name.value if name.value.isascii() else unicodedata.normalize("NFKC", name.value)
@@ -51,10 +58,9 @@ class ExpressionLowering:
             return lower(node)
         opening = [self.take("(") for _ in node.lpar]
         lowered = lower(node)
-        for _ in node.rpar:
-            self.take(")")
+        closing = [self.take(")") for _ in node.rpar]
         if isinstance(node, cst.Tuple):
-            lowered.start, lowered.end = opening[0], self.position
+            lowered.start, lowered.end = opening[-1], closing[0] + 1
         return lowered
 
     def optional(self, node: cst.BaseExpression | None) -> ir.Node | None:
@@ -80,8 +86,6 @@ class ExpressionLowering:
 
     def lower_Integer(self, node: cst.Integer | cst.Float | cst.Imaginary | cst.SimpleString) -> ir.Node:
         start, literal = self.take(node.value), node.value
-        if literal[0] in "'\"" and "\\" not in literal:
-            return ir.Constant(start, self.position, literal.strip(literal[0]))
         if literal.isdecimal() and len(literal) < 20:
             return ir.Constant(start, self.position, int(literal))
         with warnings.catch_warnings(action="ignore"):
@@ -97,7 +101,9 @@ class ExpressionLowering:
 
     def lower_ConcatenatedString(self, node: cst.ConcatenatedString) -> ir.Node:
         left, right = self.expression(node.left), self.expression(node.right)
-        return ir.Operation(left.start, right.end, "format", [left, right])
+        if isinstance(left, ir.Constant) and isinstance(right, ir.Constant):
+            return ir.Constant(left.start, right.end, left.value + right.value)  # type: ignore[operator]
+        return ir.Operation(left.start, right.end, "format", [*ir.children(left), *ir.children(right)])
 
     def lower_FormattedString(self, node: Any) -> ir.Node:
         start = self.take(node.start)
@@ -128,20 +134,26 @@ class ExpressionLowering:
 
     def lower_Subscript(self, node: cst.Subscript) -> ir.Node:
         start, value = self.operand(node.value)
-        opening = self.take("[")
-        parts = [self.index(element.slice) for element in node.slice]
+        self.take("[")
+        first, parts = self.next_token(), [self.index(element.slice) for element in node.slice]
+        if has_comma := isinstance(node.slice[-1].comma, cst.Comma):
+            self.take(",")
+        single = len(parts) == 1 and not has_comma and not isinstance(parts[0], ir.Starred)
+        index = parts[0] if single else ir.Display(first, self.position, "tuple", parts)
         self.take("]")
-        single = len(parts) == 1 and not isinstance(node.slice[0].comma, cst.Comma)
-        index = parts[0] if single else ir.Display(opening, self.position, "tuple", parts)
         return ir.Subscript(start, self.position, value, index)
 
     def index(self, node: cst.BaseSlice) -> ir.Node:
         if isinstance(node, cst.Index):
-            return self.expression(node.value)
+            return self.lower_StarredElement(node) if node.star else self.expression(node.value)
         assert isinstance(node, cst.Slice)
-        start = self.position
-        bounds = [self.optional(b) or ir.Constant(start, start, None) for b in (node.lower, node.upper, node.step)]
-        return ir.Operation(start, self.position, "slice", bounds)
+        start, bounds = self.next_token(), [self.optional(node.lower)]
+        self.take(":")
+        bounds.append(self.optional(node.upper))
+        if isinstance(node.second_colon, cst.Colon):
+            self.take(":")
+        bounds.append(self.optional(node.step))
+        return ir.Operation(start, self.position, "slice", [b or ir.Constant(start, start, None) for b in bounds])
 
     def lower_Call(self, node: cst.Call) -> ir.Node:
         start, callee = self.operand(node.func)
@@ -166,7 +178,17 @@ class ExpressionLowering:
         return lowered
 
     def lower_Tuple(self, node: cst.Tuple) -> ir.Node:
-        return self.display("tuple", node.elements)
+        if node.lpar:
+            return self.display("tuple", node.elements)
+        first = node.elements[0]
+        opening = None
+        if not isinstance(first, cst.StarredElement) and first.value.lpar:
+            opening = self.position = self.take("(")
+        lowered = self.display("tuple", node.elements)
+        if isinstance(node.elements[-1].comma, cst.Comma):
+            lowered.end = self.take(",") + 1
+        lowered.start = lowered.start if opening is None else opening
+        return lowered
 
     def lower_List(self, node: cst.List) -> ir.Node:
         return self.bracketed("[]", lambda: self.display("list", node.elements))
@@ -174,7 +196,7 @@ class ExpressionLowering:
     def lower_Set(self, node: cst.Set) -> ir.Node:
         return self.bracketed("{}", lambda: self.display("set", node.elements))
 
-    def lower_StarredElement(self, node: cst.StarredElement | cst.StarredDictElement) -> ir.Node:
+    def lower_StarredElement(self, node: cst.StarredElement | cst.StarredDictElement | cst.Index) -> ir.Node:
         start = self.take("*")
         value = self.expression(node.value)
         return ir.Starred(start, self.position, value)
@@ -184,6 +206,7 @@ class ExpressionLowering:
         for element in node.elements:
             if isinstance(element, cst.StarredDictElement):
                 key = value = self.lower_StarredElement(element)
+                key.end = next(ir.children(key)).end
             else:
                 assert isinstance(element, cst.DictElement)
                 key, value = self.expression(element.key), self.expression(element.value)
@@ -224,9 +247,8 @@ class ExpressionLowering:
 
     def operator(self, node: cst.CSTNode) -> str:
         operator = OPERATORS[type(node).__name__]
-        if operator[0].isalpha():
-            for word in operator.split():
-                self.take(word)
+        for word in operator.split():
+            self.take(word)
         return operator
 
     def lower_BinaryOperation(self, node: cst.BinaryOperation | cst.BooleanOperation) -> ir.Node:

@@ -1,17 +1,22 @@
-"""Parse a whole module, or one statement of it, with libcst."""
+"""Parse a whole module with libcst, or one statement of it, which CPython's quicker parser tries first."""
 
 import ast
 import warnings
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from keylint.source.errors import NotAnalysedError, SourceError, UnreadableError
 from keylint.syntax import ir
 from keylint.syntax.limits import check_nesting
+from keylint.syntax.lower_ast import AstLowering
+from keylint.syntax.lower_ast_expressions import UnsupportedError
 from keylint.syntax.mask import mask
 from keylint.syntax.stack import on_large_stack
 
 if TYPE_CHECKING:
     import libcst
+
+_CPYTHON_FAILURES = (SyntaxError, ValueError, RecursionError, MemoryError, UnsupportedError)
 
 
 class PieceError(Exception):
@@ -20,55 +25,62 @@ class PieceError(Exception):
 
 def check_syntax(text: str) -> None:
     """Raise SourceError unless `text` parses."""
-    on_large_stack(lambda: _tree(text, mask(text)))
+    on_large_stack(lambda: parse_module(text, mask(text)))
 
 
 def parse_module(text: str, masked: str) -> list[ir.Unit]:
-    from keylint.syntax.lower import Lowering, units
+    from keylint.syntax.lower import Lowering
 
-    return units(Lowering(text + "\n", 0).block(_tree(text, masked).body))
+    check_nesting(masked, 0, len(masked))
+    try:
+        return ir.units(Lowering(text + "\n", 0).block(_tree(text).body))
+    except NotAnalysedError:
+        # libcst rejects some valid code.
+        with suppress(*_CPYTHON_FAILURES):
+            return ir.units(_with_cpython(text, masked, text, 0, False))
+        raise
 
 
 def parse_piece(text: str, masked: str, start: int, end: int, members: list[ir.Unit] | None = None) -> list[ir.Node]:
     """Parse the statement at `start`, which begins a line. With `members`, it is only the header of their class."""
+    check_nesting(masked, start, end)
+    piece = text[start:end]
+    indentation = piece[: len(piece) - len(piece.lstrip(" \t"))]
+    opening = "if 1:\n" if indentation else ""
+    code = opening + piece + ("" if members is None else f"\n{indentation} pass\n")
+    try:
+        statements = _with_cpython(text, masked, code, start - len(opening), bool(opening))
+    except _CPYTHON_FAILURES:
+        statements = _with_libcst(text[:end] + code[len(opening + piece) :], code, start, bool(opening))
+    if members is not None:
+        [header] = statements
+        assert isinstance(header, ir.Class)
+        header.members, header.end = members, members[-1].end
+    return statements
+
+
+def _with_cpython(text: str, masked: str, code: str, start: int, is_wrapped: bool) -> list[ir.Node]:
+    lowering = AstLowering(text, masked, code, start)
+    with warnings.catch_warnings(action="ignore"):
+        body = ast.parse(code).body
+    return lowering.block(body[0].body if is_wrapped and isinstance(body[0], ast.If) else body)
+
+
+def _with_libcst(text: str, code: str, start: int, is_wrapped: bool) -> list[ir.Node]:
     import libcst
 
     from keylint.syntax.lower import Lowering
 
-    check_nesting(masked, start, end)
-    piece = text[start:end]
-    indentation = piece[: len(piece) - len(piece.lstrip(" \t"))]
-    if members is not None:
-        piece += f"\n{indentation} pass\n"
     try:
-        body = _parse("if 1:\n" + piece if indentation else piece).body
+        body = libcst.parse_module(code).body
     except Exception as error:
         raise PieceError from error
-    statements = libcst.ensure_type(body[0], libcst.If).body.body if indentation else body
-    lowering = Lowering(text, start)
-    if members is None:
-        return lowering.block(statements)
-    header = lowering.class_header(libcst.ensure_type(statements[0], libcst.ClassDef))
-    header.members, header.end = members, members[-1].end
-    return [header]
+    return Lowering(text, start).block(libcst.ensure_type(body[0], libcst.If).body.body if is_wrapped else body)
 
 
-def _parse(text: str) -> "libcst.Module":
-    """Parse without each node's check of itself, which guards hand-built trees and adds a sixth to the cost."""
+def _tree(text: str) -> "libcst.Module":
     import libcst
 
-    validate = libcst.CSTNode.__post_init__
-    libcst.CSTNode.__post_init__ = lambda self: None  # type: ignore[method-assign]
-    try:
-        return libcst.parse_module(text)
-    finally:
-        libcst.CSTNode.__post_init__ = validate  # type: ignore[method-assign]
-
-
-def _tree(text: str, masked: str) -> "libcst.Module":
-    import libcst
-
-    check_nesting(masked, 0, len(masked))
     try:
         return libcst.parse_module(text)
     except Exception as error:  # libcst raises several types, TypeError among them

@@ -1,6 +1,5 @@
 """Syntax that is newer than Python 3.11, or that overflows libcst, gives the findings or KEY002."""
 
-import libcst
 import pytest
 
 from keylint.engine import WHOLE_PARSE_SIZE
@@ -62,17 +61,16 @@ def test_a_chain_past_the_limit_is_refused(shape, cli):
 
 
 @pytest.mark.parametrize("statement", ["(x): int = 1", "x = 1 + \\\n\\\n 2"], ids=["annotation", "lone backslash"])
-def test_valid_code_that_libcst_may_reject_is_no_syntax_error(statement, cli):
-    (finding,) = cli("--output-format=json", "-", stdin=before_a_reuse(statement)).json
-    assert finding["code"] in ("KEY101", "KEY002")
+@pytest.mark.parametrize("padding", [0, WHOLE_PARSE_SIZE], ids=["whole", "piecewise"])
+def test_valid_code_that_libcst_rejects_is_checked(statement, padding, cli):
+    (finding,) = cli("--output-format=json", "-", stdin=before_a_reuse(statement) + "#" * padding).json
+    assert finding["code"] == "KEY101"
 
 
-def test_libcst_validates_nodes_again_after_a_piece_fails_to_parse(cli):
+def test_a_syntax_error_in_a_piece_is_placed(cli):
     program = "#" * WHOLE_PARSE_SIZE + "\n" + before_a_reuse("x = = 1")
     (finding,) = cli("--output-format=json", "-", stdin=program).json
     assert (finding["code"], finding["location"]["row"]) == ("KEY001", 4)
-    with pytest.raises(libcst.CSTValidationError):
-        libcst.Name("not a name")
 
 
 def test_a_broken_unit_that_an_importer_met_stays_out_of_its_own_files_check(write, cli):

@@ -1,7 +1,10 @@
 """The cursor's positions agree with CPython's, and a module cut into pieces equals the module parsed whole."""
 
+import argparse
 import ast
+import asyncio
 import dataclasses
+import inspect
 
 import pytest
 
@@ -126,6 +129,26 @@ def f(a):
 \tif a :
 \t\treturn(a)
 """,
+    "what the two parsers place differently": """\
+a = b - -c, (d), ((e, f)),
+a -= -a
+(a), = b[(c), :, d:, ::, *e], b[*e], b[:,], {**(a), b: c}
+a = (b) and (c) and (d) or (e) < (f) < (g), f(k=k, *a), sum((i) for i in (a) if (i))
+a = "b" 'c', '''"d"''', "é" f"{a}" "e", "é" + a  # é
+def f():
+    global a, al, l
+    del (a, b); del (a), b
+    with (a), (b):
+        if a: pass;
+        else:
+            if b: pass
+""",
+    "fields that CPython 3.11 misplaces": """\
+a = f"{a, b}"
+b = f'''{b}
+    {b +
+b}'''
+""",
     "non-ASCII names": """\
 clé = "é🔑" + 鍵.clé(ключ=clé)  # é
 def ﬁn(ﬁ):
@@ -133,6 +156,7 @@ def ﬁn(ﬁ):
 """,
     "form feeds": "a = f(a)\n\f\ndef g(a):\n    return \fa\n\fb = g(a)\n",
 }
+PLACED_BY_CPYTHON = [sample for sample in SAMPLES if "misplaces" not in sample]
 COUNTERPARTS = {
     ir.Name: ast.Name,
     ir.Attribute: ast.Attribute,
@@ -188,12 +212,13 @@ def shape(part):
     return list(map(shape, part)) if isinstance(part, list) else part
 
 
-@pytest.mark.parametrize("sample", SAMPLES)
+@pytest.mark.parametrize("sample", PLACED_BY_CPYTHON)
 def test_positions_agree_with_cpython(sample):
     text = SAMPLES[sample]
     nodes = lowered(text)
-    # CPython keeps what `except` and `case` capture as strings, with no position.
+    # CPython keeps what `except` and `case` capture, and what `global` declares, as strings with no position.
     captures = {name for node in nodes if isinstance(node, ir.Branch) for name in node.captures}
+    captures |= {name for node in nodes if getattr(node, "keyword", "") == "global" for name in ir.children(node)}
     lambdas = (node for node in nodes if isinstance(node, ir.Function) and node.name == "<lambda>")
     unmatched = captures | {node.body[0] for node in lambdas}
     for ours, theirs in COUNTERPARTS.items():
@@ -202,7 +227,7 @@ def test_positions_agree_with_cpython(sample):
     assert all(text[name.start : name.end] == name.name for name in captures)
 
 
-@pytest.mark.parametrize("sample", SAMPLES)
+@pytest.mark.parametrize("sample", PLACED_BY_CPYTHON)
 def test_operations_span_what_cpython_says(sample):
     text = SAMPLES[sample]
     spans = {(node.start, node.end) for node in lowered(text)}
@@ -228,6 +253,12 @@ def test_the_outline_equals_a_whole_parse(sample):
     pieces, whole = outline(text, mask(text)), parse_module(text, mask(text))
     assert shape(statements_of(pieces)) == shape(statements_of(whole))
     assert [(u.kind, u.name) for u in pieces if u.name] == [(u.kind, u.name) for u in whole if u.name]
+
+
+@pytest.mark.parametrize("module", [argparse, asyncio.tasks, dataclasses], ids=lambda module: module.__name__)
+def test_both_parsers_give_one_ir_for_real_code(module):
+    text = inspect.getsource(module)
+    assert shape(statements_of(outline(text, mask(text)))) == shape(statements_of(parse_module(text, mask(text))))
 
 
 @pytest.mark.parametrize("text", [SAMPLES["form feeds"], "x = f(\ny = 1\n"], ids=["form feed", "open bracket"])
