@@ -25,13 +25,11 @@ class Guards:
         self._levels = 0
 
     def _node(self, level: int, low: Guard, high: Guard) -> Guard:
-        if low == high:
-            return low
         node = (level, low, high)
-        if node not in self._numbers:
-            self._numbers[node] = len(self._nodes)
+        number = self._numbers.setdefault(node, len(self._nodes))
+        if number == len(self._nodes):
             self._nodes.append(node)
-        return self._numbers[node]
+        return number
 
     def unknown(self) -> Guard:
         self._levels += 1
@@ -62,22 +60,47 @@ class Guards:
         if then == ALWAYS and otherwise == NEVER:
             return test
         key = (test, then, otherwise)
-        if key not in self._results:
+        result = self._results.get(key)
+        if result is None:
             if len(self._results) > MAX_NODES:
                 raise TooComplexError
-            a, b, c = self._nodes[test], self._nodes[then], self._nodes[otherwise]
-            top = max(a[0], b[0], c[0])
-            a = a if a[0] == top else (0, test, test)
-            b = b if b[0] == top else (0, then, then)
-            c = c if c[0] == top else (0, otherwise, otherwise)
-            self._results[key] = self._node(top, self.select(a[1], b[1], c[1]), self.select(a[2], b[2], c[2]))
-        return self._results[key]
+            nodes = self._nodes
+            (a, a_low, a_high), (b, b_low, b_high), (c, c_low, c_high) = nodes[test], nodes[then], nodes[otherwise]
+            top = (a if a > c else c) if a > b else (b if b > c else c)
+            if a != top:
+                a_low = a_high = test
+            if b != top:
+                b_low = b_high = then
+            if c != top:
+                c_low = c_high = otherwise
+            low, high = self.select(a_low, b_low, c_low), self.select(a_high, b_high, c_high)
+            result = self._results[key] = low if low == high else self._node(top, low, high)
+        return result
+
+    def overlap(self, a: Guard, b: Guard) -> bool:
+        """Whether `both` would not be NEVER. It stops at the first path, and builds nothing."""
+        if a <= ALWAYS or b <= ALWAYS or a == b:
+            return bool(a and b)
+        key = (a, b, NEVER)
+        if key in self._results:
+            return bool(self._results[key])
+        if len(self._results) > MAX_NODES:
+            raise TooComplexError
+        (level, low, high), (other_level, other_low, other_high) = self._nodes[a], self._nodes[b]
+        if level < other_level:
+            low = high = a
+        elif other_level < level:
+            other_low = other_high = b
+        if self.overlap(high, other_high) or self.overlap(low, other_low):
+            return True
+        self._results[key] = NEVER
+        return False
 
     def both(self, a: Guard, b: Guard) -> Guard:
-        return a if a == b else self.select(a, b, NEVER)
+        return a if a == b or b == ALWAYS else b if a == ALWAYS else self.select(a, b, NEVER)
 
     def either(self, a: Guard, b: Guard) -> Guard:
-        return a if a == b else self.select(a, ALWAYS, b)
+        return b if a in (b, NEVER) else self.select(a, ALWAYS, b)
 
     def without(self, a: Guard, b: Guard) -> Guard:
         return NEVER if a in (b, NEVER) else self.select(b, NEVER, a)

@@ -27,6 +27,8 @@ def test_two_guards_are_equal_exactly_when_their_truth_tables_are(seed):
     for _ in range(1_000):
         operation, arity, on_tables = chance.choice(OPERATIONS)
         operands = chance.choices(list(tables), k=arity)
+        one, other = chance.choices(list(tables), k=2)
+        assert guards.overlap(one, other) == bool(tables[one] & tables[other])
         table = on_tables(*(tables[operand] for operand in operands))
         assert tables.setdefault(operation(guards, *operands), table) == table
     assert len(set(tables.values())) == len(tables) > 100
