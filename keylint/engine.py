@@ -73,7 +73,7 @@ def analyse(
                 return analysis
         return attempt(Module(source, piecewise=False))
 
-    # The collector would walk the parser's short-lived nodes again and again, for a fifth of the run's time.
+    # Nearly all that a check makes is live until it ends, so collecting before then is wasted.
     collecting = gc.isenabled()
     gc.disable()
     try:

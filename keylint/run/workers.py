@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import TypeVar
 
+from keylint.syntax.stack import on_large_stack
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -81,9 +83,13 @@ def _serve(connection: Connection, work: Callable[[Item], Result], items: Sequen
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and the parent answers for all.
     parent = multiprocessing.parent_process()
     assert parent is not None
-    with suppress(EOFError, OSError):
-        while parent.sentinel not in wait([connection, parent.sentinel]):
-            connection.send(work(items[connection.recv()]))
+
+    def serve() -> None:
+        with suppress(EOFError, OSError):
+            while parent.sentinel not in wait([connection, parent.sentinel]):
+                connection.send(work(items[connection.recv()]))
+
+    on_large_stack(serve)  # once, and not anew for each item
 
 
 def _death(worker: _Worker) -> Death:

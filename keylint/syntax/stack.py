@@ -9,9 +9,12 @@ T = TypeVar("T")
 
 STACK_BYTES = 128 << 20
 RECURSION_LIMIT = 40_000
+_THREAD_NAME = "keylint-large-stack"
 
 
 def on_large_stack(work: Callable[[], T]) -> T:
+    if threading.current_thread().name == _THREAD_NAME:
+        return work()
     results: list[T] = []
     errors: list[BaseException] = []
 
@@ -25,7 +28,7 @@ def on_large_stack(work: Callable[[], T]) -> T:
     sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
     try:
         # A daemon, so that Ctrl-C ends the process without waiting for the parser.
-        thread = threading.Thread(target=attempt, daemon=True)
+        thread = threading.Thread(target=attempt, name=_THREAD_NAME, daemon=True)
         thread.start()
         thread.join()
     finally:
