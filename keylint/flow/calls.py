@@ -22,6 +22,7 @@ from keylint.flow.values import (
     Class,
     Closure,
     External,
+    Member,
     Partial,
     Record,
     Symbol,
@@ -42,9 +43,13 @@ def call(run: Run, callee: Value, arguments: Arguments, *, insist: bool = False)
     """Call `callee` from the site on top of the stack. With `insist`, follow it even if it seems irrelevant."""
     if isinstance(callee, Choice):
         return run.spread(callee, lambda option: call(run, option, arguments))
-    if (entry := library.custom(run, callee)) is not None:
+    if run.has_custom and (entry := library.custom(run, callee)):
         return library.call(run, callee, entry, arguments)
     match callee:
+        case External():
+            return library.call_external(run, callee, arguments)
+        case Symbol() | Member():
+            pass
         case Closure():
             if insist or worth_following(run, underlying(callee), arguments):
                 return enter(run, callee, arguments)
@@ -69,8 +74,6 @@ def call(run: Run, callee: Value, arguments: Arguments, *, insist: bool = False)
         case Class():
             assert run.site is not None
             return objects.instantiate(run, callee, arguments, run.site.node) or unseen.call(run, callee, arguments)
-        case External():
-            return library.call_external(run, callee, arguments)
     return _call_opaque(run, callee, arguments)
 
 
@@ -93,7 +96,7 @@ def _call_opaque(run: Run, callee: Value, arguments: Arguments) -> Value:
 
 
 def underlying(callee: Value | None) -> Closure | None:
-    while isinstance(callee, Bound | Partial | Transformed):
+    while isinstance(callee, (Bound, Partial, Transformed)):
         callee = callee.target
     return callee if isinstance(callee, Closure) else None
 

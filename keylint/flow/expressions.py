@@ -1,6 +1,7 @@
 """Evaluate expressions."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from keylint.flow import builtins, calls, definitions, loops, methods, objects, operators, scopes, sequences, statements
@@ -20,7 +21,7 @@ def evaluate(run: Run, node: ir.Node) -> Value:
 
 def _read(run: Run, value: Value, node: ir.Name | ir.Attribute) -> Value:
     value.reads += 1
-    if value.library == LEGACY_CONSTRUCTOR and isinstance(value, External) and value.reference is None:
+    if type(value) is External and value.library == LEGACY_CONSTRUCTOR and value.reference is None:
         mention = External(node if run.frame.module is run.destinations.home else ir.Node(-1, -1))
         mention.library, mention.identity = value.library, value.identity
         if run.frame.module is run.destinations.home:
@@ -30,9 +31,10 @@ def _read(run: Run, value: Value, node: ir.Name | ir.Attribute) -> Value:
 
 
 def _name(run: Run, node: ir.Name) -> Value:
-    value = run.narrow(scopes.lookup(run, node.name))
-    for _, option in value.options if isinstance(value, Choice) else ():
-        option.reads += 1
+    value = scopes.lookup(run, node.name)
+    if type(value) is Choice and type(value := run.narrow(value)) is Choice:
+        for _, option in value.options:
+            option.reads += 1
     return _read(run, value, node)
 
 
@@ -132,7 +134,7 @@ def _conditional(run: Run, node: ir.Conditional) -> Value:
 
 
 def _arguments(run: Run, node: ir.Call) -> Arguments:
-    arguments = Arguments()
+    arguments = Arguments([], {}, [])
     for argument in node.arguments:
         value, where = evaluate(run, argument.value), argument.value
         if argument.keyword is None:
@@ -158,23 +160,28 @@ def _arguments(run: Run, node: ir.Call) -> Arguments:
 
 def _call(run: Run, node: ir.Call) -> Value:
     run.budget -= 1
-    method = node.callee if isinstance(node.callee, ir.Attribute) else None
-    if method is None:
-        callee = evaluate(run, node.callee)
+    method = node.callee
+    if type(method) is ir.Attribute:
+        receiver = evaluate(run, method.value)
         arguments = _arguments(run, node)
-        with run.at(node, arguments) as site:
-            site.discarded = node is run.discarded
-            return calls.call(run, callee, arguments)
-    receiver = evaluate(run, method.value)
-    arguments = _arguments(run, node)
+        if type(receiver) is not Choice:
+            return _call_method(run, node, method, arguments, receiver)
+        return run.spread(receiver, partial(_call_method, run, node, method, arguments))
+    callee = evaluate(run, node.callee)
+    site = run.push(node, _arguments(run, node))
+    site.discarded = node is run.discarded
+    result = calls.call(run, callee, site.arguments)
+    run.site = site.caller
+    return result
 
-    def call_method(option: Value) -> Value:
-        with run.at(node, arguments):
-            return methods.call_method(run, option, method.name, arguments, node) or calls.call(
-                run, _read(run, objects.attribute(run, option, method.name, method), method), arguments
-            )
 
-    return run.spread(receiver, call_method)
+def _call_method(run: Run, node: ir.Call, method: ir.Attribute, arguments: Arguments, receiver: Value) -> Value:
+    site = run.push(node, arguments)
+    result = methods.call_method(run, receiver, method.name, arguments, node) or calls.call(
+        run, _read(run, objects.attribute(run, receiver, method.name, method), method), arguments
+    )
+    run.site = site.caller
+    return result
 
 
 def _walrus(run: Run, node: ir.Assign) -> Value:

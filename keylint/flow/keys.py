@@ -141,8 +141,8 @@ def draw(run: Run, name: str, entry: Entry, arguments: Arguments) -> Value:
 def stream(run: Run, constructor: Value, arguments: Arguments) -> Value:
     """An object that hands out keys derived from the keys or seeds that it is given."""
     given: dict[Value, bool] = {}
-    for name, (value, _) in [*(("", g) for g in arguments.positional), *arguments.keywords.items()]:
-        given[value] = given.get(value, True) and name == "dropout"
+    for name, argument in [*(("", g) for g in arguments.positional), *arguments.keywords.items()]:
+        given[argument.value] = given.get(argument.value, True) and name == "dropout"
     for value, dropout in given.items():
         if not value.is_key and (value.number is not None or isinstance(value, Computed)):
             value = seed(run, constructor, Entry(Effect.SEED), Arguments.of(value))

@@ -33,12 +33,10 @@ from keylint.flow.values import (
     origins_of,
     text_of,
 )
-from keylint.knowledge.custom import CustomFunctions
 from keylint.knowledge.entry import Effect, Entry
-from keylint.knowledge.lookup import custom_entry, library_entry
+from keylint.knowledge.lookup import CATCH_ALL, custom_entry, library_entry
 from keylint.syntax import ir
 
-_NO_CUSTOM = CustomFunctions()
 _EXITS = frozenset({"sys.exit", "os._exit", "builtins.exit", "builtins.quit", "pytest.skip", "pytest.fail"})
 _CONSTRAINS = re.compile(r"(?i)shard|array\(")
 _LOGICAL = frozenset({"logical_not", "logical_and", "logical_or"})
@@ -49,7 +47,7 @@ _WRAPPERS = frozenset(
 
 def custom(run: Run, callee: Value) -> Entry | None:
     """The entry that the user's settings give a callee, by its full name or by how the call spells it."""
-    if run.custom == _NO_CUSTOM or run.site is None:
+    if run.site is None:
         return None
     names = [callee.library.replace("()", "")]
     closure = callee.target if isinstance(callee, Bound) else callee
@@ -84,13 +82,12 @@ def call(run: Run, callee: Value, entry: Entry, arguments: Arguments) -> Value:
     node = run.site.node
     if entry.effect in _WRAPPERS:
         return transforms.wrap(run, callee, entry, arguments)
-    result = (
-        _on_keys(run, callee, entry, arguments)
+    if entry.effect not in CATCH_ALL and (
+        result := _on_keys(run, callee, entry, arguments)
         or _on_containers(run, entry, arguments, node)
         or control.call(run, callee.library, entry, arguments, node)
         or _on_host(run, callee, entry, arguments)
-    )
-    if result is not None:
+    ):
         return result
     values = arguments.values()
     function = callee.library.rpartition(".")[2]

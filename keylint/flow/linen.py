@@ -30,8 +30,14 @@ def use_streams(run: Run, streams: Record, initialises: bool) -> list[Use]:
 
 
 def in_evaluation_mode(arguments: Arguments) -> bool:
-    flags = ((arguments.get(None, name), off) for name, off in EVALUATION_FLAGS.items())
-    return any(isinstance(flag, Constant) and flag.value is off for flag, off in flags)
+    for name, given in arguments.keywords.items():
+        if (
+            name in EVALUATION_FLAGS
+            and isinstance(given.value, Constant)
+            and given.value.value is EVALUATION_FLAGS[name]
+        ):
+            return True
+    return False
 
 
 def only_evaluates(run: Run, module: Value, arguments: Arguments, node: ir.Node) -> bool:

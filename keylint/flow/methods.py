@@ -29,7 +29,7 @@ _TAKERS = frozenset({"pop", "popleft"})
 
 def call_method(run: Run, receiver: Value, name: str, arguments: Arguments, node: ir.Node) -> Value | None:
     """None unless it is a method that containers, records or arrays have."""
-    if isinstance(receiver, External | Imported | Class):
+    if isinstance(receiver, (External, Imported, Class)):
         return None
     if receiver.library == "builtins.super()":
         return _call_inherited(run, receiver, name, arguments, node)
@@ -82,7 +82,7 @@ def call_method(run: Run, receiver: Value, name: str, arguments: Arguments, node
 
 def _are_entries(arguments: Arguments) -> bool:
     """Whether these are arguments for `dict.update`, and not for an optimiser's or an agent's."""
-    dicts = [isinstance(value, Record) and value.kind == "dict" for value, _ in arguments.positional]
+    dicts = [isinstance(given.value, Record) and given.value.kind == "dict" for given in arguments.positional]
     return dicts == [True] or (not dicts and len(arguments.keywords) <= MAX_UPDATED)
 
 

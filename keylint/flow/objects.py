@@ -33,13 +33,12 @@ SHAPE_ATTRIBUTES = frozenset({"shape", "dtype", "ndim", "size"})
 
 
 def attribute(run: Run, base: Value, name: str, node: ir.Node) -> Value:
-    match base:
-        case Choice():
-            return run.spread(base, lambda option: attribute(run, option, name, node))
-        case External():
-            return scopes.external(run, f"{base.library}.{name}")
-        case Imported():
-            return scopes.module_member(run, base, name)
+    if type(base) is External:
+        return scopes.external(run, f"{base.library}.{name}")
+    if type(base) is Choice:
+        return run.spread(base, lambda option: attribute(run, option, name, node))
+    if type(base) is Imported:
+        return scopes.module_member(run, base, name)
     step = run.constant(name)
     if base.fields and step.identity in base.fields:
         return stored(run, base, step)

@@ -46,6 +46,8 @@ def operate(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
 
 def _check_key_arithmetic(run: Run, operands: list[Value], node: ir.Node) -> None:
     for operand in operands:
+        if not operand.is_key and type(operand) is not Choice:
+            continue
         options = [option for _, option in run.options(operand)] if isinstance(operand, Choice) else [operand]
         if options and all(option.is_key and option.rank is not None for option in options):
             if not any(other.fixed and other.number == 0 for other in operands):
@@ -58,17 +60,21 @@ def arithmetic_claim(node: ir.Node) -> frozenset[object]:
 
 
 def compute(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
-    number = _number(name, operands)
+    number = _number(name, operands) if operands and operands[0].number is not None else None
     if number is not None and all(isinstance(operand, Constant) and not operand.name for operand in operands):
         return run.constant(number)
     result = Computed(name, tuple(operands), node, run.frame.module)
-    result.taint = taint_of(*operands)
-    result.fixed = all(operand.fixed for operand in operands)
+    fixed, identities, counters = True, [], []
+    for operand in operands:
+        fixed = fixed and operand.fixed
+        identities.append(operand.identity)
+        if operand.counter:
+            counters.append(operand.counter)
+    result.taint, result.fixed = taint_of(*operands), fixed
     if number is None:
-        result.identity = run.identity(name, *(operand.identity for operand in operands))
+        result.identity = run.identity(name, *identities)
     else:
         result.number, result.identity = number, run.identity("constant", number)
-    counters = [operand.counter for operand in operands if operand.counter]
     if len(counters) == 1 and name in ("+", "-", "int"):
         result.counter = counters[0]
     return result

@@ -42,22 +42,22 @@ def occurrences(site: Site, key: Value) -> list[ir.Node]:
     """The argument once for each time that it brings `key`, or what `key` comes from. The nearest relative wins."""
     for relative in lineage(key):
         found = []
-        for value, node in site.arguments.all():
-            if node is not None:
-                found += [node] * _count(value, relative)
+        for given in site.arguments.all():
+            if given.node is not None:
+                found += [given.node] * _count(given.value, relative)
         if found:
             return found
     return []
 
 
 def _count(value: Value, key: Value) -> int:
-    count = int(value is key)
-    for inner in within(value):
+    count, held = int(value is key), within(value)
+    for inner in held:
         if isinstance(inner, Record):
-            count += [*inner.items, *(held for _, held in (inner.fields or {}).values()), inner.base].count(key)
+            count += [*inner.items, *(field for _, field in (inner.fields or {}).values()), inner.base].count(key)
         elif isinstance(inner, Repeated | View) and inner.parent is key:
             count += 2 if isinstance(inner, Repeated) else 1
-    return count or int(key in within(value))
+    return count or int(key in held)
 
 
 def argument_spot(site: Site, key: Value) -> Spot | None:

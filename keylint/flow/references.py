@@ -48,8 +48,8 @@ def local_names(function: ir.Function) -> Names:
 
 
 class _Scan:
-    def __init__(self, module: Module) -> None:
-        self.module = module
+    def __init__(self, module: Module, spelled: re.Pattern[str]) -> None:
+        self.module, self.spelled = module, spelled
         self.facts: list[Fact] = []
 
     def spot(self, node: ir.Node) -> Spot:
@@ -84,6 +84,8 @@ class _Scan:
             case ir.Comprehension():
                 bound = (t.name for clause in node.clauses for t in ir.targets(clause.target) if isinstance(t, ir.Name))
                 self.each(list(ir.children(node)), names | dict.fromkeys(bound))
+            case ir.If() | ir.Branch() | ir.Loop() | ir.With() | ir.Try() if not is_type:
+                self.each(list(ir.children(node)), names)
             case _:
                 is_union = isinstance(node, ir.Operation) and node.operator == "|"
                 for child in ir.children(node):
@@ -91,7 +93,8 @@ class _Scan:
 
     def each(self, nodes: list[ir.Node], names: Names) -> None:
         for node in nodes:
-            self.visit(node, names)
+            if self.spelled.search(self.module.text, node.start, node.end):
+                self.visit(node, names)
 
     def function(self, node: ir.Function, names: Names) -> None:
         self.each([*node.decorators, *(p.default for p in node.parameters if p.default)], names)
@@ -128,7 +131,7 @@ def find_references(module: Module) -> list[Fact]:
         return []
     renamed = re.findall(r"(?:PRNGKey|KeyArray)\s+as\s+(\w+)", module.masked)
     spelled = re.compile("|".join(["PRNGKey", "KeyArray", *renamed]))
-    scan = _Scan(module)
+    scan = _Scan(module, spelled)
     for unit in module.units:
         if unit.members and spelled.search(module.masked, unit.start, unit.members[0].start):
             scan.each([part for header in unit.statements for part in ir.children(header)], {})

@@ -32,7 +32,14 @@ MAX_HOPS = 3
 
 
 def mentions_keys(code: str) -> bool:
-    return bool(_KEY.search(code.lower()) or _RANDOMNESS.search(code))
+    return bool(_KEY.search(code.lower())) or _mentions_randomness(code)
+
+
+def _mentions_randomness(code: str) -> bool:
+    has_word = (
+        "random" in code or "RNG" in code or "Rngs(" in code or "_rng_" in code or "rvs(" in code or "secrets" in code
+    )
+    return has_word and _RANDOMNESS.search(code) is not None
 
 
 class Relevance:
@@ -59,7 +66,7 @@ class Relevance:
         return re.compile(rf"(?:{'|'.join(sorted(names))})\b") if names else None
 
     def _is_random(self, code: str) -> bool:
-        return bool(_RANDOMNESS.search(code) or (self._aliases and self._aliases.search(code)))
+        return _mentions_randomness(code) or bool(self._aliases and self._aliases.search(code))
 
     def exports(self, name: str) -> bool:
         """Whether the function of that name itself mentions randomness, so that other modules' calls follow it."""

@@ -16,7 +16,7 @@ MAX_PLAIN_GLOBAL = 150
 
 def lookup(run: Run, name: str) -> Value:
     frame: Frame | None = run.frame
-    if run.frame.outer_names.get(name) == "global":
+    if run.frame.outer_names and run.frame.outer_names.get(name) == "global":
         frame = None
     while frame is not None:
         if name in frame.variables:
@@ -40,10 +40,11 @@ def owner(run: Run, name: str) -> Frame:
 
 def external(run: Run, name: str) -> Value:
     key = ("external", name)
-    if key not in run.terms:
+    value = run.terms.get(key)
+    if value is None:
         value = run.terms[key] = External()
         value.library, value.identity = canonical(name), run.identity(*key)
-    return run.terms[key]
+    return value
 
 
 def imported(run: Run, module: Module, dotted: str) -> Value:
@@ -92,7 +93,7 @@ def _define(run: Run, module: Module, unknown: Symbol) -> Value:
     nodes = module.bindings(name)
     if not nodes:
         return _starred(run, module, name) or (external(run, f"builtins.{name}") if name in builtins.NAMES else unknown)
-    declared = [node for node in nodes if isinstance(node, ir.Alias | ir.Function | ir.Class)]
+    declared = [node for node in nodes if isinstance(node, (ir.Alias, ir.Function, ir.Class))]
     if declared:
         # Of two imports the first is the usual one, and the second its fallback.
         node = declared[0] if isinstance(declared[-1], ir.Alias) else declared[-1]

@@ -13,6 +13,7 @@ from keylint.flow.values import (
     Record,
     Repeated,
     Split,
+    Symbol,
     Value,
     View,
     Zipped,
@@ -47,7 +48,7 @@ def length(value: Value) -> int | None:
 
 def is_sequence(value: Value) -> bool:
     """Whether it is a Python list or tuple, on which `+` and `*` are not arithmetic."""
-    if isinstance(value, View | Repeated):
+    if isinstance(value, (View, Repeated)):
         return value.listed
     return isinstance(value, Record) and value.kind in ("tuple", "list")
 
@@ -60,6 +61,8 @@ def element(run: Run, base: Value, index: Value, node: ir.Node) -> Value:
     match base:
         case Record():
             return _of_record(run, base, index, node)
+        case Member() | Symbol() | Split():
+            pass
         case Repeated() if base.parent:
             return base.parent
         case View() if base.parent and (index.number is None or index.number >= 0):
@@ -133,14 +136,15 @@ def _is_slice(index: Value) -> bool:
 def member(run: Run, base: Value, step: Value) -> Value:
     name = text_of(step)
     key = (base, step, max(holder.epoch for holder in lineage(base)) if name and is_key_name(name) else 0)
-    if key not in run.terms:
+    found = run.terms.get(key)
+    if found is None:
         found = run.terms[key] = Member(step)
         found.parent, found.name, found.taint = base, name or base.name, taint_of(base, step)
         found.identity = run.identity("member", base.identity, step.identity, key[2])
         found.counter = step.counter
         if name:
             run.destinations.adopt(found, name)
-    return run.terms[key]
+    return found
 
 
 def subscript(run: Run, base: Value, index: Value, node: ir.Node) -> Value:

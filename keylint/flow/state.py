@@ -41,7 +41,7 @@ MAX_JOINT_RAISES = 8
 PROCESS_BIT = 1
 
 
-@dataclass(eq=False)
+@dataclass(slots=True, eq=False)
 class Frame:
     """The variables of one call, comprehension or module. `live` holds the paths that have not returned yet."""
 
@@ -82,6 +82,7 @@ class Run:
     ) -> None:
         self.project, self.module, self.custom = project, module, custom
         self.destinations, self.usage = destinations, usage
+        self.has_custom = bool(custom.names)
         self.trail, self.guards = Trail(), Guards()
         self.guard: Guard = ALWAYS
         self.raised: list[Guard] = []
@@ -123,9 +124,10 @@ class Run:
         return self.module_frames[module]
 
     def identity(self, *description: Hashable) -> int:
-        if description not in self._identities:
-            self._identities[description] = new_identity()
-        return self._identities[description]
+        identity = self._identities.get(description)
+        if identity is None:
+            identity = self._identities[description] = new_identity()
+        return identity
 
     def new_bit(self) -> int:
         self._bits <<= 1
@@ -133,13 +135,14 @@ class Run:
 
     def constant(self, value: object, name: str = "") -> Value:
         """With a `name`, it was read from a variable, which is where people put a seed that they mean to change."""
-        key = ("constant", type(value), value, name)
-        if key not in self.terms:
+        key = (type(value), value, name)
+        constant = self.terms.get(key)
+        if constant is None:
             constant = self.terms[key] = Constant(value)
             constant.identity, constant.name = self.identity("constant", value), name
-            if isinstance(value, int | float) and not isinstance(value, bool):
-                constant.number = value
-        return self.terms[key]
+            if type(value) in (int, float):
+                constant.number = value  # type: ignore[assignment]
+        return constant
 
     def counter(self, loop: object, number: int | float, taint: int = 0) -> Value:
         counter = Counter(loop)
@@ -197,9 +200,16 @@ class Run:
         return [(guard, option) for guard, option in narrowed if guard]
 
     def narrow(self, value: Value) -> Value:
-        if isinstance(value, Choice) and len(options := self.options(value)) == 1:
-            return options[0][1]
-        return value
+        """The one thing that the value can be on the current path, if there is just one."""
+        if type(value) is not Choice:
+            return value
+        only = None
+        for guard, option in value.options:
+            if self.guards.overlap(self.guard, guard):
+                if only is not None:
+                    return value
+                only = option
+        return only or value
 
     def spread(self, value: Value, operation: Callable[[Value], Value]) -> Value:
         """Apply an operation to each value that `value` can be."""
@@ -221,15 +231,19 @@ class Run:
         others = self.guards.without(live, self.guard)
         return self.choose([(self.guard, new), (others, old)]) if others else new
 
-    @contextmanager
-    def at(self, node: ir.Node, arguments: Arguments, frame: Frame | None = None) -> Iterator[Site]:
-        """Put a call on the stack."""
+    def push(self, node: ir.Node, arguments: Arguments, frame: Frame | None = None) -> Site:
+        """Put a call on the stack. Setting `site` to its `caller` takes it off."""
         caller = self.site
         self.site = Site(node, frame or self.frame, arguments, caller, self.passes, caller.depth + 1 if caller else 1)
+        return self.site
+
+    @contextmanager
+    def at(self, node: ir.Node, arguments: Arguments, frame: Frame | None = None) -> Iterator[Site]:
+        site = self.push(node, arguments, frame)
         try:
-            yield self.site
+            yield site
         finally:
-            self.site = caller
+            self.site = site.caller
 
     def region(self, kind: RegionKind, name: str, node: ir.Node, frame: Frame | None = None) -> Region:
         region = Region(kind, name, node, frame or self.frame, self.site.depth if self.site else 0)
@@ -263,7 +277,7 @@ class Run:
     @property
     def trace(self) -> Region | None:
         """The innermost transform around the current code."""
-        return next((p.region for p in reversed(self.passes) if p.region.is_traced), None)
+        return next((p.region for p in reversed(self.passes) if p.region.bit), None) if self.passes else None
 
     def fail(self) -> None:
         """The current path ends. It goes on, marked: narrowing all later guards by each such path would cost more."""

@@ -13,13 +13,15 @@ from keylint.flow.values import Constant, Fold, Member, Record, Seed, Split, Sym
 from keylint.knowledge.conventions import RAW_TYPE, is_key_name
 from keylint.syntax import ir
 
+_NAMED = frozenset({Symbol, Member, Seed, Split, Fold})
+
 
 def execute_block(run: Run, block: list[ir.Node]) -> None:
     for statement in block:
         if not run.guard:
             return
         execute(run, statement)
-        if isinstance(statement, ir.Simple) and statement.keyword == "raise":
+        if type(statement) is ir.Simple and statement.keyword == "raise":
             return
 
 
@@ -30,33 +32,32 @@ def execute(run: Run, statement: ir.Node) -> None:
 def assign(run: Run, target: ir.Node, value: Value) -> None:
     if run.defaulting and not value.reads and isinstance(value, Symbol | Member):
         value.present = True  # it fills in for something that was None
-    match target:
-        case ir.Name():
-            _bind(run, target, value)
-        case ir.Attribute():
-            objects.store(run, expressions.evaluate(run, target.value), run.constant(target.name), value, target)
-        case ir.Subscript():
-            base = expressions.evaluate(run, target.value)
-            objects.store(run, base, expressions.evaluate(run, target.index), value, target)
-        case ir.Display():
-            _unpack(run, target, value)
-        case ir.Starred():
-            assign(run, target.value, value)
+    if type(target) is ir.Name:
+        _bind(run, target, value)
+    elif type(target) is ir.Display:
+        _unpack(run, target, value)
+    elif type(target) is ir.Attribute:
+        objects.store(run, expressions.evaluate(run, target.value), run.constant(target.name), value, target)
+    elif type(target) is ir.Subscript:
+        base = expressions.evaluate(run, target.value)
+        objects.store(run, base, expressions.evaluate(run, target.index), value, target)
+    elif type(target) is ir.Starred:
+        assign(run, target.value, value)
 
 
 def _bind(run: Run, target: ir.Name, value: Value) -> None:
     name, frame = target.name, scopes.owner(run, target.name)
-    if isinstance(value, Constant) and value.number is not None:
+    if type(value) is Constant and value.number is not None:
         value = run.constant(value.value, name)
-    elif isinstance(value, Symbol | Member | Seed | Split | Fold) and (not value.name or is_key_name(name)):
+    elif type(value) in _NAMED and (not value.name or is_key_name(name)):
         value.name = name
     old = frame.variables.get(name)
-    if isinstance(value.parent, Split) and not value.reads and not run.muted:
+    if type(value.parent) is Split and not value.reads and not run.muted:
         run.trail.subkeys.append((target, frame, value))
-    elif isinstance(value, Seed) and old is not None and old is frame.parameters.get(name) and frame.in_root:
+    elif type(value) is Seed and old is not None and old is frame.parameters.get(name) and frame.in_root:
         if run.guard == frame.live and not old.reads and old.looks_like_key() and not run.muted:
             run.trail.overwritten.append(value)
-    if isinstance(old, Symbol) and not old.reads and old.drawn and run.guard != old.drawn[0].guard:
+    if type(old) is Symbol and not old.reads and old.drawn and run.guard != old.drawn[0].guard:
         for use in old.drawn:
             use.overwritten = run.guards.either(use.overwritten, run.guard)
     if frame is not run.frame:
@@ -64,7 +65,7 @@ def _bind(run: Run, target: ir.Name, value: Value) -> None:
         traces.check_outer_write(run, frame, old, value, target)
     if frame.function is None:
         run.destinations.keep(name, value)
-    frame.variables[name] = run.overwrite(old, value, frame.live if frame is run.frame else ALWAYS)
+    frame.variables[name] = run.overwrite(old, value, frame.live if frame is run.frame else ALWAYS) if old else value
 
 
 def _unpack(run: Run, target: ir.Display, value: Value) -> None:
@@ -95,7 +96,7 @@ def _assign(run: Run, node: ir.Assign) -> None:
     if node.value is None:
         return
     value = expressions.evaluate(run, node.value)
-    if isinstance(value, Split) and value.use.site.node is node.value:
+    if type(value) is Split and value.use.site.node is node.value:
         value.statement = node
     if node.annotation and RAW_TYPE.search(run.frame.spot(node.annotation).text):
         run.destinations.expose(Hazard.ANNOTATED, run.frame, node.annotation, value)

@@ -16,14 +16,15 @@ if TYPE_CHECKING:
     from keylint.flow.state import Frame
 
 
-class Given(NamedTuple):
+@dataclass(slots=True)
+class Given:
     """An argument, with the expression that gave it where the call has one."""
 
     value: Value
     node: ir.Node | None = None
 
 
-@dataclass
+@dataclass(slots=True)
 class Arguments:
     """If `open`, something of unknown length was unpacked, and `loose` holds it and whatever came after it."""
 
@@ -39,10 +40,16 @@ class Arguments:
     def get(self, position: int | None, *keywords: str) -> Value | None:
         if position is not None and position < len(self.positional):
             return self.positional[position].value
-        return next((self.keywords[name].value for name in keywords if name in self.keywords), None)
+        for name in keywords:
+            if name in self.keywords:
+                return self.keywords[name].value
+        return None
 
     def all(self) -> list[Given]:
-        return [*self.positional, *self.keywords.values(), *self.loose]
+        """The result is not to be changed."""
+        if self.keywords or self.loose:
+            return [*self.positional, *self.keywords.values(), *self.loose]
+        return self.positional
 
     def values(self) -> list[Value]:
         return [given.value for given in self.all()]
@@ -100,7 +107,7 @@ class Pass(NamedTuple):
     number: int
 
 
-@dataclass(eq=False)
+@dataclass(slots=True, eq=False)
 class Site:
     """One execution of a call."""
 
@@ -143,7 +150,7 @@ class Action(Enum):
     ASSUMED = auto()
 
 
-@dataclass(eq=False)
+@dataclass(slots=True, eq=False)
 class Use:
     """A key is used up. Uses in different worlds belong to separate calls from outside, and never collide."""
 

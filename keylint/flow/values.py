@@ -294,7 +294,7 @@ class Transformed(Callable):
     calls: int = 0
 
 
-_CONTAINERS = (Record, Choice, Zipped)
+_CONTAINERS = frozenset({Record, Choice, Zipped})
 
 
 def contents(value: Value) -> list[Value]:
@@ -309,7 +309,7 @@ def contents(value: Value) -> list[Value]:
 
 def within(value: Value, depth: int = MAX_NESTING) -> list[Value]:
     """The value and whatever it holds, breadth first."""
-    if not value.fields and not isinstance(value, _CONTAINERS):
+    if not value.fields and type(value) not in _CONTAINERS:
         return [value]
     found, level = {value: None}, [value]
     for _ in range(depth):
@@ -318,8 +318,10 @@ def within(value: Value, depth: int = MAX_NESTING) -> list[Value]:
             for inner in contents(container):
                 if inner not in found:
                     found[inner] = None
-                    if inner.fields or isinstance(inner, _CONTAINERS):
+                    if inner.fields or type(inner) in _CONTAINERS:
                         level.append(inner)
+        if not level:
+            break
     return list(found)
 
 
@@ -337,16 +339,19 @@ def taint_of(*values: Value) -> int:
     taint = 0
     for value in values:
         taint |= value.taint
-        if isinstance(value, Record):
-            for inner in within(value, 2):
+        if type(value) is Record:
+            for inner in contents(value):
                 taint |= inner.taint
+                if inner.fields or type(inner) in _CONTAINERS:
+                    for innermost in contents(inner):
+                        taint |= innermost.taint
     return taint
 
 
 def origins_of(*values: Value) -> frozenset[int]:
     origins = NO_ORIGINS
     for value in values:
-        if value.fields or isinstance(value, _CONTAINERS):
+        if value.fields or type(value) in _CONTAINERS:
             origins = origins.union(*[inner.origins for inner in within(value) if inner.origins])
         elif value.origins:
             origins |= value.origins
@@ -355,7 +360,7 @@ def origins_of(*values: Value) -> frozenset[int]:
 
 def matters(value: Value) -> bool:
     """Whether the value may be or hold a key."""
-    if not value.fields and not isinstance(value, _CONTAINERS):
+    if not value.fields and type(value) not in _CONTAINERS:
         return value.looks_like_key()
     return any(inner.looks_like_key() for inner in within(value, 2))
 
@@ -369,8 +374,8 @@ def is_opaque(value: Value) -> bool:
 
 
 def is_none(value: Value) -> bool:
-    return isinstance(value, Constant) and value.value is None
+    return type(value) is Constant and value.value is None
 
 
 def text_of(value: Value | None) -> str | None:
-    return value.value if isinstance(value, Constant) and isinstance(value.value, str) else None
+    return value.value if type(value) is Constant and type(value.value) is str else None

@@ -5,10 +5,10 @@ A table maps dotted names to entries. In a name, `*` stands for one part, `**` f
 """
 
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 
-class Effect(Enum):
+class Effect(IntEnum):
     # Keys
     SEED = auto()
     LEGACY_SEED = auto()
