@@ -43,16 +43,18 @@ def analyse_module(project: Project, custom: CustomFunctions, *, shortcuts: bool
 
     def follow(owner: Module, units: set[ir.Unit]) -> None:
         for root in _roots(owner, units):
-            execute(owner, root)
+            execute(owner, root).release()
 
     named = imported_names(project) | {name.rpartition(".")[2] for name in custom.names}
     relevant = relevance(module).closure(named)[1] | relevance(module).handing_on_keys()
     pending: list[Pending] = []
     for root in _roots(module, relevant if shortcuts else set(module.leaves())):
         in_test = root[0] is not None and is_test_name(root[0].name)
+        run = execute(module, root)
         with suppress(TooComplexError):
-            for fact, function in _facts_of(execute(module, root)):
+            for fact, function in _facts_of(run):
                 pending.append((dataclasses.replace(fact, in_test=True) if in_test else fact, function))
+        run.release()
     facts = Facts(module, _unexcused(pending, usage))
     facts.found += migration.judge(project, destinations, references.find_references(module), follow)
     if extras:

@@ -118,6 +118,14 @@ class Run:
         self._bits = PROCESS_BIT
         self.none = self.constant(None)
 
+    def release(self) -> None:
+        """End the run. Breaking its cycles frees most values at once, which is far cheaper than collecting them."""
+        for frame in self.module_frames.values():
+            frame.variables.clear()
+        for use in self.trail.uses:
+            use.result = None
+        vars(self).clear()
+
     def module_frame(self, module: Module) -> Frame:
         if module not in self.module_frames:
             self.module_frames[module] = Frame(module)
