@@ -15,6 +15,7 @@ from keylint.syntax.cache import checked_module
 from keylint.syntax.layout import Layout
 from keylint.syntax.limits import check_long_lines
 from keylint.syntax.module import Module
+from keylint.syntax.parse import cpython_accepts
 from keylint.syntax.project import Project
 from keylint.syntax.stack import on_large_stack
 
@@ -66,7 +67,7 @@ def analyse(
         return _findings(facts, rules)
 
     def work() -> Analysis:
-        if shortcuts and len(source.text) > WHOLE_PARSE_SIZE:
+        if shortcuts and (len(source.text) > WHOLE_PARSE_SIZE or cpython_accepts(source.text)):
             module = checked_module(source)
             analysis = attempt(module)
             if not module.is_damaged:

@@ -28,12 +28,18 @@ def check_syntax(text: str) -> None:
     on_large_stack(lambda: parse_module(text, mask(text)))
 
 
+def cpython_accepts(text: str) -> bool:
+    with suppress(*_CPYTHON_FAILURES):
+        return bool(_cpython_tree(text))
+    return False
+
+
 def parse_module(text: str, masked: str) -> list[ir.Unit]:
     from keylint.syntax.lower import Lowering
 
     check_nesting(masked, 0, len(masked))
     try:
-        return ir.units(Lowering(text + "\n", 0).block(_tree(text).body))
+        return ir.units(Lowering(text + "\n", 0).block(_libcst_tree(text).body))
     except NotAnalysedError:
         # libcst rejects some valid code.
         with suppress(*_CPYTHON_FAILURES):
@@ -61,8 +67,7 @@ def parse_piece(text: str, masked: str, start: int, end: int, members: list[ir.U
 
 def _with_cpython(text: str, masked: str, code: str, start: int, is_wrapped: bool) -> list[ir.Node]:
     lowering = AstLowering(text, masked, code, start)
-    with warnings.catch_warnings(action="ignore"):
-        body = ast.parse(code).body
+    body = _cpython_tree(code).body
     return lowering.block(body[0].body if is_wrapped and isinstance(body[0], ast.If) else body)
 
 
@@ -78,7 +83,12 @@ def _with_libcst(text: str, code: str, start: int, is_wrapped: bool) -> list[ir.
     return Lowering(text, start).block(libcst.ensure_type(body[0], libcst.If).body.body if is_wrapped else body)
 
 
-def _tree(text: str) -> "libcst.Module":
+def _cpython_tree(text: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(text)
+
+
+def _libcst_tree(text: str) -> "libcst.Module":
     import libcst
 
     try:
@@ -90,8 +100,7 @@ def _tree(text: str) -> "libcst.Module":
 def _diagnose(text: str, error: Exception) -> SourceError:
     """Ask CPython, whose messages and positions are better, and which knows when libcst rejects valid code."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(text)
+        _cpython_tree(text)
     except SyntaxError as cause:
         return UnreadableError(f"syntax error: {cause.msg}", _offset(text, cause.lineno or 1, cause.offset or 1))
     except ValueError as cause:
