@@ -28,7 +28,8 @@ def operate(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
     if name in ("+", "*") and (joined := sequences.combine(run, name, *operands)):
         return joined
     is_array_test = name == "hasattr" and text_of(operands[-1]) in ("shape", "dtype")
-    if name not in _HARMLESS and not is_array_test and not any(map(is_none, operands)):
+    may_matter = run.destinations.reached or any(operand.is_key or type(operand) is Choice for operand in operands)
+    if may_matter and name not in _HARMLESS and not is_array_test and not any(map(is_none, operands)):
         formats = name in ("format", "str", "repr") or (name == "%" and isinstance(operands[0], Constant))
         compared = (
             operands[:1]
@@ -38,7 +39,7 @@ def operate(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
         run.destinations.expose(Hazard.PRINTED if formats else Hazard.ARITHMETIC, run.frame, node, *compared)
         if name in ARITHMETIC and not formats:
             _check_key_arithmetic(run, operands, node)
-    if name == "*":
+    if name == "*" and run.draw_bits:
         mask(run, operands[0], operands[1], True)
         mask(run, operands[1], operands[0], True)
     return compute(run, name, operands, node)
@@ -46,8 +47,6 @@ def operate(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
 
 def _check_key_arithmetic(run: Run, operands: list[Value], node: ir.Node) -> None:
     for operand in operands:
-        if not operand.is_key and type(operand) is not Choice:
-            continue
         options = [option for _, option in run.options(operand)] if isinstance(operand, Choice) else [operand]
         if options and all(option.is_key and option.rank is not None for option in options):
             if not any(other.fixed and other.number == 0 for other in operands):

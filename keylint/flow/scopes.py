@@ -78,15 +78,12 @@ def global_value(run: Run, module: Module, name: str) -> Value:
     frame = run.module_frame(module)
     if name not in frame.variables:
         unknown = frame.variables[name] = Symbol(name=name)  # what a definition in terms of itself sees
-        with run.aside(Frame(module, parent=frame)):
-            frame.variables[name] = _define(run, module, unknown)
+        frame.variables[name] = definitions.unparsed(frame, module, name) or _define(run, module, unknown)
     return frame.variables[name]
 
 
 def _define(run: Run, module: Module, unknown: Symbol) -> Value:
     name = unknown.name
-    if plain := definitions.unparsed(run.module_frame(module), module, name):
-        return plain
     units = module.binders.get(name, ())
     if len(units) == 1 and units[0].kind == "other" and _is_plain_data(module, units[0]):
         return unknown
@@ -94,17 +91,19 @@ def _define(run: Run, module: Module, unknown: Symbol) -> Value:
     if not nodes:
         return _starred(run, module, name) or (external(run, f"builtins.{name}") if name in builtins.NAMES else unknown)
     declared = [node for node in nodes if isinstance(node, (ir.Alias, ir.Function, ir.Class))]
-    if declared:
-        # Of two imports the first is the usual one, and the second its fallback.
-        node = declared[0] if isinstance(declared[-1], ir.Alias) else declared[-1]
-        if isinstance(node, ir.Alias):
-            return imported(run, module, node.target)
-        run.frame = run.module_frame(module)
-        return definitions.define(run, node)
-    if not isinstance(nodes[-1], ir.Assign):
+    # Of two imports the first is the usual one, and the second its fallback.
+    node = (declared[0] if isinstance(declared[-1], ir.Alias) else declared[-1]) if declared else nodes[-1]
+    frame = run.module_frame(module)
+    if isinstance(node, ir.Alias):
+        return imported(run, module, node.target)
+    if isinstance(node, ir.Function | ir.Class):
+        with run.aside(frame):
+            return definitions.define(run, node)
+    if not isinstance(node, ir.Assign):
         return unknown
-    statements.execute(run, nodes[-1])
-    value = run.frame.variables.get(name, unknown)
+    with run.aside(Frame(module, parent=frame)):
+        statements.execute(run, node)
+        value = run.frame.variables.get(name, unknown)
     rebound = len(nodes) > 1 or ("global " in module.masked and re.search(rf"global .*\b{name}\b", module.masked))
     if rebound or isinstance(value, Choice) or (isinstance(value, Constant) and value.number is None):
         # Flags are there to be changed, so the code under each setting is live.

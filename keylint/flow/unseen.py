@@ -1,6 +1,7 @@
 """Calls whose source cannot be seen and that no table names. A key handed to one is assumed to be used."""
 
 import sys
+from functools import lru_cache
 
 from keylint.flow import calls, definitions, keys, linen, objects, scopes
 from keylint.flow.destinations import Hazard
@@ -54,8 +55,9 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
     keys.attach(run, result, uses)
     if _is_class(callee, name) or only_holds or (name == "create" and is_method):
         return _construct(run, callee, result, arguments, uses)
-    leaving = (given.value for given in arguments.all() if not linen.is_streams(name, given, arguments))
-    run.destinations.leave(run.frame, node, *leaving)
+    if run.destinations.reached:
+        leaving = (given.value for given in arguments.all() if not linen.is_streams(name, given, arguments))
+        run.destinations.leave(run.frame, node, *leaving)
     if receiver is not None:
         if not any(use.key.looks_like_key() for use in uses):
             objects.unsettle(receiver)
@@ -99,19 +101,22 @@ def _only_inspects(run: Run, callee: Value, name: str, arguments: Arguments, nod
     for value in arguments.values():
         if isinstance(value, External) and value.reference and value.reference.start >= 0:
             run.destinations.obstruct(value.reference.start, Hazard.LOST, run.frame.spot(node))
-    hazard = None
-    if name.startswith("assert") or name in ("format", "join"):
-        hazard = Hazard.NUMERIC if name.startswith("assert") else Hazard.PRINTED
-    elif name in ("lower", "trace"):
-        hazard = Hazard.SIGNATURE
-    elif conventions.SAVES_OR_LOGS.search(name) or name in conventions.LOGGER_METHODS:
-        hazard = Hazard.SAVED
-    elif is_standard(callee.library):
-        run.destinations.expose(Hazard.LOST, run.frame, node, *arguments.values())
-    if hazard:
-        run.destinations.expose(hazard, run.frame, node, *arguments.values())
+    hazard = _hazard_by_name(name)
+    if hazard or is_standard(callee.library):
+        run.destinations.expose(hazard or Hazard.LOST, run.frame, node, *arguments.values())
     inspects = name in _INSPECTING_METHODS or conventions.PREDICATE.match(name) is not None
-    return inspects or hazard in (Hazard.NUMERIC, Hazard.SAVED)
+    return inspects or hazard is Hazard.NUMERIC or hazard is Hazard.SAVED
+
+
+@lru_cache(maxsize=4096)
+def _hazard_by_name(name: str) -> Hazard | None:
+    if name.startswith("assert"):
+        return Hazard.NUMERIC
+    if name in ("format", "join"):
+        return Hazard.PRINTED
+    if name in ("lower", "trace"):
+        return Hazard.SIGNATURE
+    return Hazard.SAVED if conventions.SAVES_OR_LOGS.search(name) or name in conventions.LOGGER_METHODS else None
 
 
 def is_standard(name: str) -> bool:
@@ -127,13 +132,14 @@ def _use_arguments(run: Run, name: str, is_method: bool, arguments: Arguments) -
     conventional = dropout or (is_method and name in conventions.DRAWING_METHODS)
     for given in arguments.all():
         value, seed = given.value, given is arguments.keywords.get("seed")
-        if linen.is_streams(name, given, arguments) and isinstance(value, Record) and value.kind == "dict":
+        is_streams = linen.is_streams(name, given, arguments)
+        if is_streams and isinstance(value, Record) and value.kind == "dict":
             if given is arguments.keywords.get("rngs") or any(map(matters, contents(value))):
                 uses += linen.use_streams(run, value, initialises)
             continue
         if seed and conventions.is_class_name(name):
             continue  # a record of what the results were made from
-        known = conventional or seed or linen.is_streams(name, given, arguments)
+        known = conventional or seed or is_streams
         for key in _keys_in(value):
             if key not in used:
                 used.add(key)
@@ -161,7 +167,7 @@ def _keys_in(value: Value, depth: int = 2) -> list[Value]:
         return [key for inner in contents(value) for key in _keys_in(inner, depth - 1)]
     if value.not_key or (isinstance(value, Symbol) and not value.name and not value.is_key):
         return []
-    return [value] if isinstance(value, Symbol | Member | Choice) or value.is_key else []
+    return [value] if isinstance(value, (Symbol, Member, Choice)) or value.is_key else []
 
 
 def _construct(run: Run, cls: Value, result: Symbol, arguments: Arguments, uses: list[Use]) -> Value:

@@ -27,6 +27,7 @@ def _matcher(library: str) -> tuple[re.Pattern[str], list[Entry]]:
     return re.compile("|".join(f"({pattern})" for pattern in patterns)), list(rows.values())
 
 
+@lru_cache(maxsize=8192)
 def canonical(name: str) -> str:
     for spelling, usual in _SPELLINGS.items():
         if name.startswith(spelling):
