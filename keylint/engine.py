@@ -70,7 +70,7 @@ def analyse(
         if shortcuts and (len(source.text) > WHOLE_PARSE_SIZE or cpython_accepts(source.text)):
             module = checked_module(source)
             analysis = attempt(module)
-            if not module.is_damaged:
+            if not module.damage:
                 return analysis
         return attempt(Module(source, piecewise=False))
 

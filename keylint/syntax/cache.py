@@ -12,14 +12,14 @@ from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.parse import PieceError
 
-MAX_MODULES = 512
+MAX_MODULES = 160
 
 
 def checked_module(source: Source) -> Module:
     """The module of a file that is about to be checked piecewise. Raises SourceError."""
     module = _kept(source, True)
     # Damage that another file's check met must not show in this one, or findings would depend on the order of files.
-    return _forgiving(source, True) if module.is_damaged else module
+    return _forgiving(source, True) if module.damage else module
 
 
 def imported_module(path: str, *, piecewise: bool) -> Module | None:
@@ -45,18 +45,20 @@ def _forgiving(source: Source, piecewise: bool) -> Module:
     except PieceError:
         return Module(source, piecewise=False)
 
-    def attempt(load: Callable[[], list[ir.Node]]) -> list[ir.Node]:
-        try:
-            return load()
-        except (PieceError, SourceError):
-            module.is_damaged = True
-            return []
-
     units = list(module.units)
     for unit in units:
-        unit.load = partial(attempt, unit.load)
+        # A unit must not refer to its module, or what is held for the module's lifetime would keep it alive.
+        unit.load = partial(_attempt, unit.load, module.damage)
         units += unit.members
     return module
+
+
+def _attempt(load: Callable[[], list[ir.Node]], damage: list[str]) -> list[ir.Node]:
+    try:
+        return load()
+    except (PieceError, SourceError) as error:
+        damage.append(repr(error))
+        return []
 
 
 _kept = lru_cache(maxsize=MAX_MODULES)(_forgiving)

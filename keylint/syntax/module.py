@@ -82,12 +82,11 @@ class Scope:
 class Module(Scope):
     """With `piecewise`, units are parsed on demand, and any use of the module may raise PieceError."""
 
-    is_damaged = False
-    """A unit did not parse, and was taken to be empty."""
-
     def __init__(self, source: Source, *, piecewise: bool) -> None:
         self.source = source
         self.text = source.text + "\n"
+        self.damage: list[str] = []
+        """The error of each unit that did not parse, and was taken to be empty."""
         self._scopes: dict[ir.Class, Scope] = {}
         masked = mask(self.text)
         super().__init__(masked, outline(self.text, masked) if piecewise else parse_module(self.text, masked))
