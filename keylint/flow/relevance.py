@@ -25,6 +25,7 @@ _KEY_WORD = re.compile(r"(?:key|rng|seed)\w*+(?!=)")
 _REPEATS = re.compile(
     r"""for |while |def |lambda|map|jit|scan|loop|(?:\.\w*|"\])(?:key|rng|[,)])|[-+*^] *\w*(?:key|rng)"""
 )
+_PATH = re.compile(r"\w+(?:\.\w+)*")
 _RANDOM_WORD = re.compile("random|secrets")
 _RANDOM_MODULE = re.compile(r"(?:^|\.)(?:random|secrets)(?:\.|$)")
 MAX_HOPS = 3
@@ -83,6 +84,14 @@ class Relevance:
         return {unit: self.module.code(unit) for unit in self.module.leaves()}
 
     @cached_property
+    def _random_units(self) -> dict[ir.Unit, None]:
+        return {unit: None for unit, code in self._code.items() if self._is_random(code)}
+
+    def undecided_code(self) -> str:
+        """The code that is relevant only if it mentions the right name."""
+        return "\n".join(code for unit, code in self._code.items() if unit not in self._random_units)
+
+    @cached_property
     def _classes(self) -> dict[ir.Unit, str]:
         """Calling a class runs its constructor, and calling an instance its `__call__`."""
         return {
@@ -98,10 +107,12 @@ class Relevance:
 
     def closure(self, imported: set[str]) -> tuple[set[str], set[ir.Unit]]:
         """The units that mention randomness or a name bound by one that does, and those names."""
-        found = [unit for unit, code in self._code.items() if self._is_random(code)]
+        found = list(self._random_units)
         units, new = set(found), imported | self._binds(found)
         names = set(new)
         for _ in range(MAX_HOPS):
+            if not new:
+                break
             found = [unit for unit, code in self._code.items() if unit not in units and _mentions(code, new)]
             units.update(found)
             new = self._binds(found) - names
@@ -151,17 +162,19 @@ def relevance(module: Module) -> Relevance:
 def imported_names(project: Project) -> set[str]:
     """The words by which the checked file calls functions of other modules that mention randomness."""
     module, names = project.module, set()
+    code = relevance(module).undecided_code()
     for alias in (alias for unit in module.units if unit.kind == "import" for alias in module.aliases(unit)):
         if alias.name == "*":
             if target := project.resolve(module, alias.target.removesuffix("*").removesuffix(".") or "."):
                 names |= set(filter(relevance(target[0]).exports, target[0].binders))
-        elif target := project.resolve(module, alias.target):
+        elif alias.name in code and (target := project.resolve(module, alias.target)):
             owner, name = target
             if name:
                 names |= {alias.name} if relevance(owner).exports(name) else set()
                 continue
-            for path in set(re.findall(rf"{re.escape(alias.name)}((?:\.\w+)+)", module.masked)):
-                names |= _reached(project, owner, path.split(".")[1:])
+            paths = (_PATH.match(after) for after in code.split(alias.name + ".")[1:])
+            for path in {path[0] for path in paths if path}:
+                names |= _reached(project, owner, path.split("."))
     return names
 
 
