@@ -41,7 +41,7 @@ MAX_RECURSION = 2
 
 def call(run: Run, callee: Value, arguments: Arguments, *, insist: bool = False) -> Value:
     """Call `callee` from the site on top of the stack. With `insist`, follow it even if it seems irrelevant."""
-    if isinstance(callee, Choice):
+    if type(callee) is Choice:
         return run.spread(callee, lambda option: call(run, option, arguments))
     if run.has_custom and (entry := library.custom(run, callee)):
         return library.call(run, callee, entry, arguments)

@@ -108,6 +108,8 @@ def decorated_with(function: ir.Function, *names: str) -> bool:
 
 def is_stub(function: ir.Function) -> bool:
     """Whether the real work is left to an override. A hook that is merely empty is no stub: it does nothing."""
+    if function.body and type(function.body[-1]) is ir.Return and not function.decorators:
+        return False
     work = [node for node in function.body if not (isinstance(node, ir.Constant) and isinstance(node.value, str))]
     refuses = [
         isinstance(node, ir.Constant) or (isinstance(node, ir.Simple) and node.keyword == "raise") for node in work

@@ -14,8 +14,19 @@ from keylint.knowledge.conventions import is_key_name
 from keylint.knowledge.jax import LEGACY_CONSTRUCTOR
 from keylint.syntax import ir
 
+_NOT_PLAIN = (Choice, External)
+
 
 def evaluate(run: Run, node: ir.Node) -> Value:
+    """Names and constants, which are most nodes, are spared a call or three."""
+    if type(node) is ir.Name:
+        value = run.frame.variables.get(node.name)
+        if value is None or type(value) in _NOT_PLAIN or run.frame.outer_names:
+            return _name(run, node)
+        value.reads += 1
+        return value
+    if type(node) is ir.Constant:
+        return run.constant(node.value)
     return _EVALUATORS[type(node)](run, node)
 
 
@@ -43,7 +54,7 @@ def _attribute(run: Run, node: ir.Attribute) -> Value:
 
 
 def _subscript(run: Run, node: ir.Subscript) -> Value:
-    if isinstance(node.value, ir.Attribute) and node.value.name == "shape" and _is_zero(node.index):
+    if type(node.value) is ir.Attribute and node.value.name == "shape" and _is_zero(node.index):
         array = evaluate(run, node.value.value)
         if array.rank:  # the leading axis of an array of keys is the same, raw or typed
             return operators.compute(run, "len", [array], node)
@@ -63,7 +74,7 @@ def _display(run: Run, node: ir.Display) -> Value:
     record = run.record("tuple" if node.kind == "tuple" else "list")
     for item in node.items:
         value = evaluate(run, item)
-        if not isinstance(item, ir.Starred):
+        if type(item) is not ir.Starred:
             record.items.append(value)
         elif (unpacked := sequences.items(run, value, item)) is not None:
             record.items += unpacked
@@ -177,9 +188,9 @@ def _call(run: Run, node: ir.Call) -> Value:
 
 def _call_method(run: Run, node: ir.Call, method: ir.Attribute, arguments: Arguments, receiver: Value) -> Value:
     site = run.push(node, arguments)
-    result = methods.call_method(run, receiver, method.name, arguments, node) or calls.call(
-        run, _read(run, objects.attribute(run, receiver, method.name, method), method), arguments
-    )
+    result = None if type(receiver) is External else methods.call_method(run, receiver, method.name, arguments, node)
+    if result is None:
+        result = calls.call(run, _read(run, objects.attribute(run, receiver, method.name, method), method), arguments)
     run.site = site.caller
     return result
 
@@ -192,8 +203,6 @@ def _walrus(run: Run, node: ir.Assign) -> Value:
 
 
 _EVALUATORS: dict[type[ir.Node], Callable[[Run, Any], Value]] = {
-    ir.Name: _name,
-    ir.Constant: lambda run, node: run.constant(node.value),
     ir.Attribute: _attribute,
     ir.Subscript: _subscript,
     ir.Starred: lambda run, node: evaluate(run, node.value),

@@ -55,10 +55,16 @@ class Guards:
     def select(self, test: Guard, then: Guard, otherwise: Guard) -> Guard:
         if test <= ALWAYS:
             return then if test else otherwise
+        if then == test:
+            then = ALWAYS
+        elif otherwise == test:
+            otherwise = NEVER
         if then == otherwise:
             return then
         if then == ALWAYS and otherwise == NEVER:
             return test
+        if otherwise == NEVER and then > test:
+            test, then = then, test
         key = (test, then, otherwise)
         result = self._results.get(key)
         if result is None:
@@ -81,7 +87,7 @@ class Guards:
         """Whether `both` would not be NEVER. It stops at the first path, and builds nothing."""
         if a <= ALWAYS or b <= ALWAYS or a == b:
             return bool(a and b)
-        key = (a, b, NEVER)
+        key = (a, b, NEVER) if a > b else (b, a, NEVER)
         if key in self._results:
             return bool(self._results[key])
         if len(self._results) > MAX_NODES:

@@ -83,9 +83,9 @@ class _Scan:
                 self.visit(node.index, names, name != "Literal" and (is_type or is_generic))
             case ir.Comprehension():
                 bound = (t.name for clause in node.clauses for t in ir.targets(clause.target) if isinstance(t, ir.Name))
-                self.each(list(ir.children(node)), names | dict.fromkeys(bound))
+                self.each(ir.children(node), names | dict.fromkeys(bound))
             case ir.If() | ir.Branch() | ir.Loop() | ir.With() | ir.Try() if not is_type:
-                self.each(list(ir.children(node)), names)
+                self.each(ir.children(node), names)
             case _:
                 is_union = isinstance(node, ir.Operation) and node.operator == "|"
                 for child in ir.children(node):

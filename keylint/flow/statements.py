@@ -107,7 +107,7 @@ def _assign(run: Run, node: ir.Assign) -> None:
 def _call(run: Run, node: ir.Call) -> None:
     run.discarded = node
     if ir.last_name(node) == "block_until_ready":
-        run.discarded = node.arguments[0].value if node.arguments else next(ir.children(node.callee), None)
+        run.discarded = node.arguments[0].value if node.arguments else next(iter(ir.children(node.callee)), None)
     expressions.evaluate(run, node)
 
 

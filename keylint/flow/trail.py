@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from keylint.flow.facts import Fact, Spot
@@ -14,6 +15,8 @@ from keylint.syntax import ir
 
 if TYPE_CHECKING:
     from keylint.flow.state import Frame
+
+_VALUE = attrgetter("value")
 
 
 @dataclass(slots=True)
@@ -46,13 +49,10 @@ class Arguments:
         return None
 
     def all(self) -> list[Given]:
-        """The result is not to be changed."""
-        if self.keywords or self.loose:
-            return [*self.positional, *self.keywords.values(), *self.loose]
-        return self.positional
+        return [*self.positional, *self.keywords.values(), *self.loose]
 
     def values(self) -> list[Value]:
-        return [given.value for given in self.all()]
+        return list(map(_VALUE, self.all() if self.keywords or self.loose else self.positional))
 
     def after(self, count: int) -> Arguments:
         return Arguments(self.positional[count:], self.keywords, self.loose, self.open)

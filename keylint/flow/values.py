@@ -300,11 +300,11 @@ _CONTAINERS = frozenset({Record, Choice, Zipped})
 def contents(value: Value) -> list[Value]:
     """The values directly in a container or choice."""
     stored = [held for _, held in value.fields.values()] if value.fields else []
-    if isinstance(value, Record):
+    if type(value) is Record:
         return value.items + stored
-    if isinstance(value, Choice):
+    if type(value) is Choice:
         return [option for _, option in value.options] + stored
-    return value.parts + stored if isinstance(value, Zipped) else stored
+    return value.parts + stored if type(value) is Zipped else stored
 
 
 def within(value: Value, depth: int = MAX_NESTING) -> list[Value]:

@@ -99,7 +99,7 @@ def is_notebook(path: Path) -> bool:
 def display_name(path: Path) -> str:
     """The name that findings carry: relative to the current folder, with `/`."""
     try:
-        return Path(os.path.relpath(path)).as_posix()
+        return os.path.relpath(path).replace(os.sep, "/")
     except ValueError:  # On another Windows drive.
         return path.as_posix()
 

@@ -241,15 +241,17 @@ def _unit(node: Node) -> Unit:
     return Unit(node.start, node.end, kind, "", lambda: [node])
 
 
-def children(node: Node) -> Iterator[Node]:
+def children(node: Node) -> list[Node]:
     """The nodes directly under `node`. A class's members are left out, so that none is parsed by accident."""
+    found: list[Node] = []
     slots: tuple[str, ...] = node.__match_args__
     for slot in slots[2:]:
         part = getattr(node, slot)
         if isinstance(part, Node):
-            yield part
-        elif isinstance(part, list):
-            yield from (item for item in part if isinstance(item, Node))
+            found.append(part)
+        elif type(part) is list and slot != "members":
+            found += part
+    return found
 
 
 def walk(nodes: list[Node], *, into_functions: bool = True) -> Iterator[Node]:
@@ -257,8 +259,8 @@ def walk(nodes: list[Node], *, into_functions: bool = True) -> Iterator[Node]:
     while pending:
         node = pending.pop()
         yield node
-        if into_functions or not isinstance(node, Function):
-            pending.extend(reversed(list(children(node))))
+        if type(node) is not Name and (into_functions or type(node) is not Function):
+            pending += reversed(children(node))
 
 
 def targets(target: Node) -> Iterator[Node]:
@@ -290,7 +292,7 @@ def bindings(statements: list[Node]) -> Iterator[tuple[str, Node]]:
                     written = [node.target]
                 elif isinstance(node, Branch):
                     written = [*node.captures]
-                yield from bindings(list(children(node)))
+                yield from bindings(children(node))
         for target in written:
             yield from ((leaf.name, node) for leaf in targets(target) if isinstance(leaf, Name))
 

@@ -85,7 +85,7 @@ class Lowering(ExpressionLowering):
     def lower_Del(self, node: cst.Del) -> ir.Node:
         lowered = self.simple("del", node.target)
         if isinstance(node.target, cst.Tuple) and not node.target.lpar:
-            lowered.operands = list(ir.children(lowered.operands[0]))
+            lowered.operands = ir.children(lowered.operands[0])
         return lowered
 
     def lower_Break(self, node: cst.Break | cst.Continue) -> ir.Node:

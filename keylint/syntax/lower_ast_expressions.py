@@ -66,6 +66,8 @@ class AstExpressionLowering:
             return ir.Name(start, end, node.id)
         if type(node) is ast.Constant:
             return ir.Constant(start, end, node.value)
+        if type(node) is ast.Call:
+            return self.lower_Call(node, start, end)
         if type(node) is ast.Attribute:
             return ir.Attribute(start, end, self.expression(node.value), node.attr)
         return self.method(node)(node, start, end)

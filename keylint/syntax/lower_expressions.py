@@ -206,7 +206,7 @@ class ExpressionLowering:
         for element in node.elements:
             if isinstance(element, cst.StarredDictElement):
                 key = value = self.lower_StarredElement(element)
-                key.end = next(ir.children(key)).end
+                key.end = ir.children(key)[0].end
             else:
                 assert isinstance(element, cst.DictElement)
                 key, value = self.expression(element.key), self.expression(element.value)
