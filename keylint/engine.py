@@ -19,8 +19,8 @@ from keylint.syntax.parse import cpython_accepts
 from keylint.syntax.project import Project
 from keylint.syntax.stack import on_large_stack
 
-WHOLE_PARSE_SIZE = 2_000
-"""A file this short is parsed whole, which finds a syntax error anywhere in it and costs little."""
+WHOLE_CHECK_SIZE = 2_000
+"""A file this short has its syntax checked whole, which finds an error anywhere in it and costs little."""
 
 _LIBRARY = re.compile(r"jax|flax|equinox|haiku|numpyro|optax|chex|distrax|rlax")
 _TOPIC = re.compile(r"key|rng|random|seed|secrets|jit|map\b|scan|_loop|threefry")
@@ -67,7 +67,7 @@ def analyse(
         return _findings(facts, rules)
 
     def work() -> Analysis:
-        if shortcuts and (len(source.text) > WHOLE_PARSE_SIZE or cpython_accepts(source.text)):
+        if shortcuts and (len(source.text) > WHOLE_CHECK_SIZE or cpython_accepts(source.text)):
             module = checked_module(source)
             analysis = attempt(module)
             if not module.damage:

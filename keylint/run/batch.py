@@ -9,7 +9,7 @@ from keylint.run.check import Checked, unchecked
 from keylint.run.tasks import Outcome, Task, perform
 from keylint.source.errors import NotAnalysedError
 
-# Each worker imports the parser for itself, which takes as long as checking a few files.
+# Each worker imports the analysis for itself, which takes as long as checking a few files.
 _FILES_WORTH_A_WORKER = 4
 _MAX_ROUNDS = 10
 

@@ -12,7 +12,7 @@ import pytest
 from keylint import check_paths
 from keylint.config.lookup import Configuration
 from keylint.config.selection import ALL_CODES, FILE_CODES, Selection
-from keylint.engine import WHOLE_PARSE_SIZE
+from keylint.engine import WHOLE_CHECK_SIZE
 from keylint.run.check import check_text
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -60,8 +60,8 @@ def test_markers_turned_into_noqa_silence_everything(path):
 def test_shortcuts_and_piecewise_parsing_change_nothing(path, monkeypatch):
     text = text_of(path)
     usual = findings(path, text)
-    if len(text) <= WHOLE_PARSE_SIZE:
-        assert findings(path, text + "# padding\n" * (WHOLE_PARSE_SIZE // 10 + 1)) == usual
+    if len(text) <= WHOLE_CHECK_SIZE:
+        assert findings(path, text + "# padding\n" * (WHOLE_CHECK_SIZE // 10 + 1)) == usual
     monkeypatch.setenv("KEYLINT_NO_SHORTCUTS", "1")
     assert findings(path, text) == usual
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from keylint.engine import WHOLE_PARSE_SIZE
+from keylint.engine import WHOLE_CHECK_SIZE
 from keylint.syntax.limits import MAX_BRACKET_DEPTH, MAX_CHAIN
 
 NEWER = {
@@ -41,7 +41,7 @@ def assert_finds_the_reuse(cli, program):
     assert (finding["code"], finding["location"]) == ("KEY101", {"row": program.count("\n"), "column": 24})
 
 
-@pytest.mark.parametrize("padding", ["", "#" * WHOLE_PARSE_SIZE + "\n"], ids=["whole", "piecewise"])
+@pytest.mark.parametrize("padding", ["", "#" * WHOLE_CHECK_SIZE + "\n"], ids=["whole", "piecewise"])
 @pytest.mark.parametrize("syntax", NEWER)
 def test_newer_syntax_is_read(syntax, padding, cli):
     assert_finds_the_reuse(cli, padding + before_a_reuse(NEWER[syntax]))
@@ -61,20 +61,20 @@ def test_a_chain_past_the_limit_is_refused(shape, cli):
 
 
 @pytest.mark.parametrize("statement", ["(x): int = 1", "x = 1 + \\\n\\\n 2"], ids=["annotation", "lone backslash"])
-@pytest.mark.parametrize("padding", [0, WHOLE_PARSE_SIZE], ids=["whole", "piecewise"])
+@pytest.mark.parametrize("padding", [0, WHOLE_CHECK_SIZE], ids=["whole", "piecewise"])
 def test_valid_code_that_libcst_rejects_is_checked(statement, padding, cli):
     (finding,) = cli("--output-format=json", "-", stdin=before_a_reuse(statement) + "#" * padding).json
     assert finding["code"] == "KEY101"
 
 
 def test_a_syntax_error_in_a_piece_is_placed(cli):
-    program = "#" * WHOLE_PARSE_SIZE + "\n" + before_a_reuse("x = = 1")
+    program = "#" * WHOLE_CHECK_SIZE + "\n" + before_a_reuse("x = = 1")
     (finding,) = cli("--output-format=json", "-", stdin=program).json
     assert (finding["code"], finding["location"]["row"]) == ("KEY001", 4)
 
 
 def test_a_broken_unit_that_an_importer_met_stays_out_of_its_own_files_check(write, cli):
-    padding = "#" * WHOLE_PARSE_SIZE + "\n"
+    padding = "#" * WHOLE_CHECK_SIZE + "\n"
     write("a.py", padding + "import jax\nfrom b import scale\ndef f(key):\n    return jax.random.normal(key) * scale\n")
     write("b.py", padding + before_a_reuse("pass") + "scale = = 2\n")
     together = cli("--output-format=json", "--jobs=1", "a.py", "b.py").json
