@@ -41,7 +41,7 @@ def assert_finds_the_reuse(cli, program):
     assert (finding["code"], finding["location"]) == ("KEY101", {"row": program.count("\n"), "column": 24})
 
 
-@pytest.mark.parametrize("padding", ["", "#" * WHOLE_CHECK_SIZE + "\n"], ids=["whole", "piecewise"])
+@pytest.mark.parametrize("padding", ["", "#" * WHOLE_CHECK_SIZE + "\n"], ids=["short", "long"])
 @pytest.mark.parametrize("syntax", NEWER)
 def test_newer_syntax_is_read(syntax, padding, cli):
     assert_finds_the_reuse(cli, padding + before_a_reuse(NEWER[syntax]))
@@ -61,8 +61,11 @@ def test_a_chain_past_the_limit_is_refused(shape, cli):
 
 
 @pytest.mark.parametrize("statement", ["(x): int = 1", "x = 1 + \\\n\\\n 2"], ids=["annotation", "lone backslash"])
-@pytest.mark.parametrize("padding", [0, WHOLE_CHECK_SIZE], ids=["whole", "piecewise"])
-def test_valid_code_that_libcst_rejects_is_checked(statement, padding, cli):
+@pytest.mark.parametrize(
+    ("padding", "no_shortcuts"), [(0, "0"), (WHOLE_CHECK_SIZE, "0"), (0, "1")], ids=["short", "long", "parsed whole"]
+)
+def test_valid_code_that_libcst_rejects_is_checked(statement, padding, no_shortcuts, cli, monkeypatch):
+    monkeypatch.setenv("KEYLINT_NO_SHORTCUTS", no_shortcuts)
     (finding,) = cli("--output-format=json", "-", stdin=before_a_reuse(statement) + "#" * padding).json
     assert finding["code"] == "KEY101"
 
