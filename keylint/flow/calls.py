@@ -49,7 +49,7 @@ def call(run: Run, callee: Value, arguments: Arguments, *, insist: bool = False)
         case External():
             return library.call_external(run, callee, arguments)
         case Symbol() | Member():
-            pass
+            pass  # the usual callees, which are spared the tests below
         case Closure():
             if insist or worth_following(run, underlying(callee), arguments):
                 return enter(run, callee, arguments)

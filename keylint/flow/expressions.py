@@ -188,7 +188,7 @@ def _call(run: Run, node: ir.Call) -> Value:
 
 def _call_method(run: Run, node: ir.Call, method: ir.Attribute, arguments: Arguments, receiver: Value) -> Value:
     site = run.push(node, arguments)
-    result = None if type(receiver) is External else methods.call_method(run, receiver, method.name, arguments, node)
+    result = methods.call_method(run, receiver, method.name, arguments, node)
     if result is None:
         result = calls.call(run, _read(run, objects.attribute(run, receiver, method.name, method), method), arguments)
     run.site = site.caller

@@ -72,7 +72,7 @@ class Guards:
                 raise TooComplexError
             nodes = self._nodes
             (a, a_low, a_high), (b, b_low, b_high), (c, c_low, c_high) = nodes[test], nodes[then], nodes[otherwise]
-            top = (a if a > c else c) if a > b else (b if b > c else c)
+            top = max(a, b, c)
             if a != top:
                 a_low = a_high = test
             if b != top:

@@ -13,6 +13,7 @@ from keylint.flow.state import Run
 from keylint.flow.trail import Arguments, Given
 from keylint.flow.values import (
     Class,
+    External,
     Imported,
     Member,
     Record,
@@ -28,7 +29,7 @@ _TAKERS = frozenset({"pop", "popleft"})
 
 def call_method(run: Run, receiver: Value, name: str, arguments: Arguments, node: ir.Node) -> Value | None:
     """None unless it is a method that containers, records or arrays have."""
-    if isinstance(receiver, (Imported, Class)):
+    if isinstance(receiver, (External, Imported, Class)):
         return None
     if receiver.library == "builtins.super()":
         return _call_inherited(run, receiver, name, arguments, node)

@@ -8,7 +8,7 @@ from keylint.flow import sequences
 from keylint.flow.destinations import Hazard
 from keylint.flow.facts import Mishandled
 from keylint.flow.state import Run
-from keylint.flow.values import Choice, Computed, Constant, Record, Value, Zipped, is_none, taint_of, text_of
+from keylint.flow.values import CONTAINERS, Choice, Computed, Constant, Record, Value, is_none, taint_of, text_of
 from keylint.syntax import ir
 
 ARITHMETIC: dict[str, Callable[..., Any]] = {
@@ -30,7 +30,7 @@ def operate(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
     is_array_test = name == "hasattr" and text_of(operands[-1]) in ("shape", "dtype")
     may_matter = False
     for operand in operands:
-        if operand.is_key or operand.origins or operand.fields or type(operand) in (Choice, Record, Zipped):
+        if operand.is_key or operand.origins or operand.fields or type(operand) in CONTAINERS:
             may_matter = True
     if may_matter and name not in _HARMLESS and not is_array_test and not any(map(is_none, operands)):
         formats = name in ("format", "str", "repr") or (name == "%" and isinstance(operands[0], Constant))

@@ -37,6 +37,7 @@ def mentions_keys(code: str) -> bool:
 
 
 def _mentions_randomness(code: str) -> bool:
+    """The words spare most code the slower search, so every branch of `_RANDOMNESS` must hold one of them."""
     has_word = (
         "random" in code or "RNG" in code or "Rngs(" in code or "_rng_" in code or "rvs(" in code or "secrets" in code
     )

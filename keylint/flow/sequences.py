@@ -62,7 +62,7 @@ def element(run: Run, base: Value, index: Value, node: ir.Node) -> Value:
         case Record():
             return _of_record(run, base, index, node)
         case Member() | Symbol() | Split():
-            pass
+            pass  # the usual bases, which are spared the tests below
         case Repeated() if base.parent:
             return base.parent
         case View() if base.parent and (index.number is None or index.number >= 0):

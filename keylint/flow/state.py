@@ -285,7 +285,7 @@ class Run:
     @property
     def trace(self) -> Region | None:
         """The innermost transform around the current code."""
-        return next((p.region for p in reversed(self.passes) if p.region.bit), None) if self.passes else None
+        return next((p.region for p in reversed(self.passes) if p.region.is_traced), None) if self.passes else None
 
     def fail(self) -> None:
         """The current path ends. It goes on, marked: narrowing all later guards by each such path would cost more."""

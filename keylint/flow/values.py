@@ -294,7 +294,7 @@ class Transformed(Callable):
     calls: int = 0
 
 
-_CONTAINERS = frozenset({Record, Choice, Zipped})
+CONTAINERS = frozenset({Record, Choice, Zipped})
 
 
 def contents(value: Value) -> list[Value]:
@@ -309,7 +309,7 @@ def contents(value: Value) -> list[Value]:
 
 def within(value: Value, depth: int = MAX_NESTING) -> list[Value]:
     """The value and whatever it holds, breadth first."""
-    if not value.fields and type(value) not in _CONTAINERS:
+    if not value.fields and type(value) not in CONTAINERS:
         return [value]
     found, level = {value: None}, [value]
     for _ in range(depth):
@@ -318,7 +318,7 @@ def within(value: Value, depth: int = MAX_NESTING) -> list[Value]:
             for inner in contents(container):
                 if inner not in found:
                     found[inner] = None
-                    if inner.fields or type(inner) in _CONTAINERS:
+                    if inner.fields or type(inner) in CONTAINERS:
                         level.append(inner)
         if not level:
             break
@@ -340,9 +340,9 @@ def taint_of(*values: Value) -> int:
     for value in values:
         taint |= value.taint
         if type(value) is Record:
-            for inner in contents(value):
+            for inner in contents(value):  # `within(value, 2)`, without the cost of listing each value once
                 taint |= inner.taint
-                if inner.fields or type(inner) in _CONTAINERS:
+                if inner.fields or type(inner) in CONTAINERS:
                     for innermost in contents(inner):
                         taint |= innermost.taint
     return taint
@@ -351,7 +351,7 @@ def taint_of(*values: Value) -> int:
 def origins_of(*values: Value) -> frozenset[int]:
     origins = NO_ORIGINS
     for value in values:
-        if value.fields or type(value) in _CONTAINERS:
+        if value.fields or type(value) in CONTAINERS:
             origins = origins.union(*[inner.origins for inner in within(value) if inner.origins])
         elif value.origins:
             origins |= value.origins
@@ -360,7 +360,7 @@ def origins_of(*values: Value) -> frozenset[int]:
 
 def matters(value: Value) -> bool:
     """Whether the value may be or hold a key."""
-    if not value.fields and type(value) not in _CONTAINERS:
+    if not value.fields and type(value) not in CONTAINERS:
         return value.looks_like_key()
     return any(inner.looks_like_key() for inner in within(value, 2))
 

@@ -6,7 +6,6 @@ import tokenize
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
-from operator import itemgetter
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,7 +18,6 @@ from keylint.source.notebook import Cell, join_cells
 MEGABYTE = 1_000_000
 MAX_CODE_SIZE = 10 * MEGABYTE
 MAX_NOTEBOOK_SIZE = 250 * MEGABYTE
-_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)?")
 
 
 @dataclass(frozen=True)
@@ -99,7 +97,7 @@ def is_notebook(path: Path) -> bool:
 def display_name(path: Path) -> str:
     """The name that findings carry: relative to the current folder, with `/`."""
     try:
-        return os.path.relpath(path).replace(os.sep, "/")
+        return Path(os.path.relpath(path)).as_posix()
     except ValueError:  # On another Windows drive.
         return path.as_posix()
 
@@ -146,7 +144,7 @@ def source_from_text(text: str, path: Path) -> Source:
 def decode(data: bytes) -> tuple[str, str]:
     """The text, with its own line ends, and the encoding that gives the same bytes back."""
     try:
-        encoding, _ = tokenize.detect_encoding(map(itemgetter(0), _LINE.finditer(data)).__next__)
+        encoding, _ = tokenize.detect_encoding(iter(data.splitlines(keepends=True)).__next__)
         return data.decode(encoding), encoding
     except UnicodeDecodeError as error:
         row, byte = len(error.object[: error.start + 1].splitlines()), error.object[error.start]

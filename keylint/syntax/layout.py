@@ -63,5 +63,5 @@ class Layout:
 
     def _holds(self, folder: str, *names: str) -> bool:
         if (folder, names) not in self._contents:
-            self._contents[folder, names] = any(os.access(folder + os.sep + name, os.F_OK) for name in names)
+            self._contents[folder, names] = any(os.access(os.path.join(folder, name), os.F_OK) for name in names)
         return self._contents[folder, names]

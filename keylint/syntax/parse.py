@@ -53,11 +53,12 @@ def parse_piece(text: str, masked: str, start: int, end: int, members: list[ir.U
     piece = text[start:end]
     indentation = piece[: len(piece) - len(piece.lstrip(" \t"))]
     opening = "if 1:\n" if indentation else ""
-    code = opening + piece + ("" if members is None else f"\n{indentation} pass\n")
+    empty_body = "" if members is None else f"\n{indentation} pass\n"
+    code = opening + piece + empty_body
     try:
         statements = _with_cpython(text, masked, code, start - len(opening), bool(opening))
     except _CPYTHON_FAILURES:
-        statements = _with_libcst(text[:end] + code[len(opening + piece) :], code, start, bool(opening))
+        statements = _with_libcst(text[:end] + empty_body, code, start, bool(opening))
     if members is not None:
         [header] = statements
         assert isinstance(header, ir.Class)

@@ -31,7 +31,7 @@ class Project:
         return self._files[path]
 
     def _module_at(self, stem: str) -> Module | None:
-        return self._file(stem + os.sep + "__init__.py") or self._file(stem + ".py")
+        return self._file(os.path.join(stem, "__init__.py")) or self._file(stem + ".py")
 
     def resolve(self, importer: Module, dotted: str, hops: int = 0) -> Target | None:
         """Where the dotted name of an import in `importer` is defined, past any re-exports within the project."""
