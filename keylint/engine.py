@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from keylint.facts import Facts, Span
 from keylint.findings import Edit, Finding, Fix, Related
-from keylint.flow.facts import Facts, Spot
 from keylint.knowledge.conventions import is_test_name
 from keylint.knowledge.custom import CustomFunctions
 from keylint.rule import Report, Rule
@@ -25,7 +25,6 @@ WHOLE_CHECK_SIZE = 2_000
 _LIBRARY = re.compile(r"jax|flax|equinox|haiku|numpyro|optax|chex|distrax|rlax")
 _TOPIC = re.compile(r"key|rng|random|seed|secrets|jit|map\b|scan|_loop|threefry")
 _FROM_OR_IMPORT = re.compile(r"^\s*(?:from\s+([\w.]+)\s+import|import\s+([\w.]+))", re.MULTILINE)
-_SHARED_IN_TESTS = ("KEY1", "KEY2", "KEY901")
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ def _findings(facts: Facts, rules: Sequence[Rule]) -> Analysis:
     analysis = Analysis()
     for rule, report in _one_per_fault(facts, rules):
         if rule.code in facts.selected:
-            shared = rule.code.startswith(_SHARED_IN_TESTS) and (report.fact.in_test or _in_test(report.fact.spot))
+            shared = rule.quiet_in_tests and (report.fact.in_test or _in_test(report.fact.span))
             (analysis.in_tests if shared else analysis.findings).append(_finding(rule, report))
     for findings in (analysis.findings, analysis.in_tests):
         findings.sort(key=lambda finding: (finding.cell or 0, finding.location, finding.code))
@@ -104,23 +103,23 @@ def _one_per_fault(facts: Facts, rules: Sequence[Rule]) -> Iterator[tuple[Rule, 
                 continue
             for report in rule.check(part):
                 fact = report.fact
-                place = (fact.spot.start, fact.spot.end, None if rule.rivalry else rule.code)
+                place = (fact.span.start, fact.span.end, None if rule.rivalry else rule.code)
                 if place not in claimed and claimed.isdisjoint(fact.needs):
                     claimed |= {place, *fact.claims}
                     yield rule, report
 
 
-def _in_test(spot: Spot) -> bool:
-    return any(unit.start <= spot.start < unit.end and is_test_name(unit.name) for unit in spot.module.leaves())
+def _in_test(span: Span) -> bool:
+    return any(unit.start <= span.start < unit.end and is_test_name(unit.name) for unit in span.module.leaves())
 
 
 def _finding(rule: Rule, report: Report) -> Finding:
-    spot = report.fact.spot
-    source = spot.module.source
+    span = report.fact.span
+    source = span.module.source
     related = [
         Related(**vars(other.module.source.place(other.start, other.end)), message=message)
         for other, message in dict(reversed(report.related)).items()
-        if other != spot
+        if other != span
     ]
     fix = None
     if report.fix:
@@ -128,7 +127,7 @@ def _finding(rule: Rule, report: Report) -> Finding:
         edits = tuple(Edit(place.cell, place.location, place.end_location, text) for place, text in places)
         fix = Fix(report.fix.applicability, report.fix.message, edits)
     return Finding(
-        **vars(source.place(spot.start, spot.end)),
+        **vars(source.place(span.start, span.end)),
         code=rule.code,
         name=rule.name,
         severity=report.severity or rule.severity,

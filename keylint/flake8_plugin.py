@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from keylint.config.errors import ConfigError
 from keylint.config.lookup import Configuration
-from keylint.config.selection import Selection
+from keylint.config.selection import Selection, names_only_opt_in_rules
 from keylint.report.text import visible
 from keylint.run.check import check_text
 from keylint.source.file import is_notebook
@@ -39,7 +39,7 @@ class Plugin:
         cls.configuration = Configuration(
             file=Path(options.keylint_config) if options.keylint_config else None,
             isolated=options.keylint_isolated,
-            selection=Selection(extend_select=tuple(code for code in asked_for if code.startswith("KEY9"))),
+            selection=Selection(extend_select=tuple(filter(names_only_opt_in_rules, asked_for))),
             overrides={"include_tests": True} if options.keylint_include_tests else {},
         )
 

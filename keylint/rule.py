@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from keylint.facts import Fact, Facts, Need, Span
 from keylint.findings import Severity
-from keylint.flow.facts import Fact, Facts, Spot
 from keylint.rewrite.proposal import Proposal
 
-Note = tuple[Spot, str]
+Note = tuple[Span, str]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,11 @@ class Rule:
     check: Callable[[Facts], Iterable[Report]] = lambda facts: ()
     rivalry: int | None = None
     """Among the rules that have one, the lowest wins where several fit one fault."""
-
-    @property
-    def on_by_default(self) -> bool:
-        return not self.code.startswith("KEY9")
+    on_by_default: bool = True
+    quiet_in_tests: bool = False
+    """Test functions do this on purpose, so it is reported there only with `include-tests`."""
+    about_the_file: bool = False
+    """It says that code went unchecked, so only `ignore` or a comment for the whole file silences it."""
+    shares_import_edits: bool = False
+    """Its fixes edit imports together, so none of them may lose its turn to another rule's fix."""
+    needs: Need = Need.FAULTS

@@ -9,7 +9,7 @@ from keylint_rules import RULES
 ALL_CODES = frozenset(rule.code for rule in RULES)
 DEFAULT_CODES = frozenset(rule.code for rule in RULES if rule.on_by_default)
 # A file that went unchecked must not pass for a clean one, so only `ignore` switches these off.
-FILE_CODES = frozenset({"KEY001", "KEY002"})
+FILE_CODES = frozenset(rule.code for rule in RULES if rule.about_the_file)
 _CODE_BY_NAME = {rule.name: rule.code for rule in RULES}
 
 
@@ -35,6 +35,11 @@ class Selection:
 def prefixes(selectors: Iterable[str]) -> tuple[str, ...]:
     """A selector is a code, the start of one, a rule's name or `ALL`."""
     return tuple(map(_prefix, selectors))
+
+
+def names_only_opt_in_rules(prefix: str) -> bool:
+    fitting = {code for code in ALL_CODES if code.startswith(prefix)}
+    return bool(fitting) and fitting.isdisjoint(DEFAULT_CODES)
 
 
 def _prefix(selector: str) -> str:

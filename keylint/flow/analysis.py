@@ -4,11 +4,11 @@ import dataclasses
 from collections.abc import Iterator
 from contextlib import suppress
 
+from keylint.facts import Escape, Fact, Facts
 from keylint.flow import migration, optional, references, roots
 from keylint.flow.collisions import find_collisions
 from keylint.flow.destinations import Destinations
 from keylint.flow.escapes import find_escapes
-from keylint.flow.facts import Escape, Fact, Facts
 from keylint.flow.frozen import find_frozen
 from keylint.flow.guards import TooComplexError
 from keylint.flow.relevance import imported_names, relevance

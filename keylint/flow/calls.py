@@ -129,13 +129,13 @@ def enter(run: Run, closure: Closure, arguments: Arguments) -> Value:
     run.stack.pop()
     results = [(path, value) for path, value, _ in frame.returns] + [(run.guard, run.none)] * bool(run.guard)
     run.frame, run.guard, run.defaulting = caller, guard, defaulting
-    run.returned = frame.spot(frame.returns[-1][2]) if frame.returns else None
+    run.returned = frame.span(frame.returns[-1][2]) if frame.returns else None
     if is_subject:
         _record_exits(run, frame)
     if frame.yields is not None:
         return run.record("iterator", frame.yields)
     result = run.choose(results)
-    if function.returns and RAW_TYPE.search(frame.spot(function.returns).text):
+    if function.returns and RAW_TYPE.search(frame.span(function.returns).text):
         run.destinations.expose(Hazard.ANNOTATED, frame, function.returns, result)
     return result
 
@@ -190,7 +190,7 @@ def _name_argument(run: Run, closure: Closure, parameter: ir.Parameter, value: V
     if not value.name or (is_key_name(parameter.name) and not is_key_name(value.name)):
         value.name = parameter.name
     if parameter.annotation:
-        if value.origins and RAW_TYPE.search(closure.frame.spot(parameter.annotation).text):
+        if value.origins and RAW_TYPE.search(closure.frame.span(parameter.annotation).text):
             run.destinations.expose(Hazard.ANNOTATED, closure.frame, parameter.annotation, value)
         if value.annotation is None and value.cls is None and not value.library and value.parent is not None:
             inference.annotate(value, parameter.annotation, closure.frame)

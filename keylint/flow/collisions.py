@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Iterator
 from typing import Literal
 
+from keylint.facts import DuplicateKey, Fact, Repeat, Reuse
 from keylint.flow import derivations
 from keylint.flow.conditions import truth
-from keylint.flow.facts import DuplicateKey, Fact, Repeat, Reuse
 from keylint.flow.guards import Guard
 from keylint.flow.intent import is_deliberate
 from keylint.flow.places import enclosure, locate, occurrences, site_tokens, use_site
@@ -177,7 +177,7 @@ def _reuse(run: Run, first: Use, second: Use, loop: Region | None, subkeys: Subk
     harmless = not loop and subkeys.share_no_subkey(first, second)
     dropped = sites[0] is first.site and first.action is Action.SPLIT
     return Reuse(
-        spot=later.spot,
+        span=later.span,
         claims=frozenset(claims),
         needs=frozenset(needs),
         repeat=repeat,
@@ -218,13 +218,13 @@ def _duplicate(run: Run, first: Use, second: Use, fork: tuple[Value, Value], *, 
     later = use_site(second, sites[1])
     token = frozenset({frozenset(maker.node for maker in makers)})
     return DuplicateKey(
-        spot=later.spot,
+        span=later.span,
         claims=token | site_tokens([*first.site.chain(), *second.site.chain()]),
         needs=token,
         cause=cause,
         use=later,
         other=use_site(first, sites[0]),
-        made=tuple(dict.fromkeys(maker.frame.spot(maker.node) for maker in makers)),
+        made=tuple(dict.fromkeys(maker.frame.span(maker.node) for maker in makers)),
         evident=(first.is_known or second.is_known or cause == "split and fold")
         and not is_deliberate(first, second, None),
         certain=direct and surely,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum
 from typing import TYPE_CHECKING
 
-from keylint.flow.facts import Obstacle, Spot
+from keylint.facts import Obstacle, Span
 from keylint.flow.values import Choice, Record, Value, origins_of, within
 from keylint.syntax import ir
 from keylint.syntax.module import Module
@@ -68,10 +68,10 @@ class Destinations:
     def expose(self, hazard: Hazard, frame: Frame, node: ir.Node, *values: Value) -> None:
         if self.reached:
             for origin in origins_of(*values):
-                self.obstruct(origin, hazard, frame.spot(node))
+                self.obstruct(origin, hazard, frame.span(node))
 
-    def obstruct(self, origin: int, hazard: Hazard, spot: Spot) -> None:
-        obstacle, known = Obstacle(spot, *hazard.value), self._obstacles.get(origin)
+    def obstruct(self, origin: int, hazard: Hazard, span: Span) -> None:
+        obstacle, known = Obstacle(span, *hazard.value), self._obstacles.get(origin)
         if known is None or (obstacle.blocks and not known.blocks):
             self._obstacles[origin] = obstacle
 
@@ -80,18 +80,18 @@ class Destinations:
             self.expose(Hazard.LOST, frame, ir.Node(frame.function.start, frame.function.start + 1), *values)
         else:
             for origin in origins_of(*values):
-                self.obstruct(origin, Hazard.LOST, Spot(self.home, max(origin, 0), max(origin, 0) + 1))
+                self.obstruct(origin, Hazard.LOST, Span(self.home, max(origin, 0), max(origin, 0) + 1))
 
     def abandon(self) -> None:
         """The analysis gave up part of the way, so no key seen so far is known to be safe."""
         for origin in self.reached:
-            self.obstruct(origin, Hazard.LOST, Spot(self.home, origin, origin + 1))
+            self.obstruct(origin, Hazard.LOST, Span(self.home, origin, origin + 1))
 
     def expose_kept(self, frame: Frame, node: ir.Node) -> None:
         """An object's attributes are read without being named."""
         for origins, _ in self.kept.values() if self.follows_names else ():
             for origin in origins:
-                self.obstruct(origin, Hazard.LOST, frame.spot(node))
+                self.obstruct(origin, Hazard.LOST, frame.span(node))
 
     def leave(self, frame: Frame, node: ir.Node, *values: Value) -> None:
         """The values go to code that cannot be seen: fine for a key as such, unsafe for one inside a state."""

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from keylint.facts import Escape
 from keylint.flow import derivations
-from keylint.flow.facts import Escape
 from keylint.flow.guards import NEVER, Guard
 from keylint.flow.places import calls_within, occurrences, site_tokens, use_site
 from keylint.flow.state import Run
@@ -37,7 +37,7 @@ def _fact(departure: Exit, use: Use, subkeys: Subkeys) -> Escape:
     frame, node = departure.frame, departure.node
     calls = calls_within(use, frame)
     return Escape(
-        spot=frame.spot(node.value or node if isinstance(node, ir.Return) else node),
+        span=frame.span(node.value or node if isinstance(node, ir.Return) else node),
         claims=site_tokens(calls[:1]) | {("escaped", calls[0].node)},
         needs=site_tokens(calls[:1]) | {("escaped", call.node) for call in calls},
         use=use_site(use, calls[0]),

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from keylint.facts import CapturedKey, ConstantKey, Fact, Repeat, Reuse
 from keylint.flow import calls, derivations
-from keylint.flow.facts import CapturedKey, ConstantKey, Fact, Repeat, Reuse
 from keylint.flow.intent import compares_models
 from keylint.flow.places import enclosure, locate, own_site, site_tokens, use_site
 from keylint.flow.state import Run
@@ -56,7 +56,7 @@ def _unvarying(run: Run, use: Use, region: Region, ancestors: list[Value]) -> It
             shown = use_site(use, site)
         yield (
             Reuse(
-                spot=shown.spot,
+                span=shown.span,
                 claims=token | tokens,
                 needs=token,
                 repeat=Repeat.LANES,
@@ -69,7 +69,7 @@ def _unvarying(run: Run, use: Use, region: Region, ancestors: list[Value]) -> It
     elif evident and not any(use.key.taint & p.region.bit for p in use.passes if p.region.kind is RegionKind.JIT):
         claims = tokens | {("frozen", site.node) for site in use.site.chain()[region.depth :][:1]}
         claims |= {("frozen", site.node) for site in head.site.chain()[region.depth :][:1]}
-        yield CapturedKey(spot=shown.spot, claims=claims, use=shown, enclosure=enclosure(region)), _jitted(region)
+        yield CapturedKey(span=shown.span, claims=claims, use=shown, enclosure=enclosure(region)), _jitted(region)
 
 
 def _constant(run: Run, use: Use, seed: Seed, ancestors: list[Value]) -> Iterator[tuple[Fact, ir.Function | None]]:
@@ -81,16 +81,16 @@ def _constant(run: Run, use: Use, seed: Seed, ancestors: list[Value]) -> Iterato
     site = locate(run, use, seed.site.depth - 1)
     if site is None:
         return
-    spot, shown = made.frame.spot(made.node), use_site(use, site)
+    span, shown = made.frame.span(made.node), use_site(use, site)
     if seed in run.trail.overwritten:
-        yield ConstantKey(spot=spot, use=shown, enclosure=None, traced=False), None
+        yield ConstantKey(span=span, use=shown, enclosure=None, traced=False), None
     elif not use.initialises and (use.is_known or splits) and made is seed.site:
         for region in (p.region for p in reversed(seed.site.passes) if p in use.passes):
             lexical = region.frame.function is made.frame.function and use.action is Action.DRAW
             if region.is_traced or (lexical and region.kind is RegionKind.PYTHON_LOOP):
                 claims = site_tokens(use.site.chain()[region.depth :])
                 fact = ConstantKey(
-                    spot=spot, claims=claims, use=shown, enclosure=enclosure(region), traced=region.is_traced
+                    span=span, claims=claims, use=shown, enclosure=enclosure(region), traced=region.is_traced
                 )
                 yield fact, _jitted(region)
                 return

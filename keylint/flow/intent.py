@@ -42,7 +42,7 @@ def _replays_episode(first: Use, second: Use) -> bool:
     """Two `.reset` calls on one environment, with the same arguments, to get the same start again."""
     for one, other in zip(first.site.chain(), second.site.chain(), strict=False):
         if one is not other:
-            callees = {call.frame.spot(call.node).text.partition("(")[0] for call in (one, other)}
+            callees = {call.frame.span(call.node).text.partition("(")[0] for call in (one, other)}
             return len(callees) == 1 and callees.pop().endswith(".reset") and not _changed_arguments(one, other)
     return False
 
@@ -63,7 +63,7 @@ def _aligns_rows(first: Use, second: Use) -> bool:
 
 def _same_text(first: Use, second: Use) -> bool:
     one, other = (
-        [use.site.frame.spot(given.node).text for given in use.site.arguments.all()[2:] if given.node]
+        [use.site.frame.span(given.node).text for given in use.site.arguments.all()[2:] if given.node]
         for use in (first, second)
     )
     return one == other

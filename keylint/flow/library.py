@@ -58,7 +58,7 @@ def custom(run: Run, callee: Value) -> Entry | None:
         parts = [part for part in path.parts if part != "__init__"]
         names.append(".".join([*parts, *([closure.owner.name] if closure.owner else []), closure.name]))
     elif isinstance(run.site.node, ir.Call) and not isinstance(callee, Callable):
-        names.append(run.site.frame.spot(run.site.node.callee).text)
+        names.append(run.site.frame.span(run.site.node.callee).text)
     return next((entry for name in names if name and (entry := custom_entry(run.custom, name))), None)
 
 

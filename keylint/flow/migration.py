@@ -4,8 +4,8 @@ import dataclasses
 import re
 from collections.abc import Callable, Iterator
 
+from keylint.facts import Fact, LegacyKey, Obstacle
 from keylint.flow.destinations import Destinations, Hazard
-from keylint.flow.facts import Fact, LegacyKey, Obstacle
 from keylint.flow.relevance import relevance
 from keylint.knowledge.conventions import is_test_name
 from keylint.syntax import ir
@@ -24,7 +24,7 @@ def judge(project: Project, destinations: Destinations, mentions: list[Fact], ru
     for mention in mentions:
         if isinstance(mention, LegacyKey):
             group = destinations.group(mention.node.start)
-            unreached = Obstacle(mention.spot, *Hazard.LOST.value)
+            unreached = Obstacle(mention.span, *Hazard.LOST.value)
             obstacle = obstacles.get(group) if mention.node.start in destinations.reached else unreached
             mention = dataclasses.replace(mention, group=group, obstacle=obstacle)
         yield mention

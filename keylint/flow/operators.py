@@ -4,9 +4,9 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from keylint.facts import Mishandled
 from keylint.flow import sequences
 from keylint.flow.destinations import Hazard
-from keylint.flow.facts import Mishandled
 from keylint.flow.state import Run
 from keylint.flow.values import CONTAINERS, Choice, Computed, Constant, Record, Value, is_none, taint_of, text_of
 from keylint.syntax import ir
@@ -53,7 +53,7 @@ def _check_key_arithmetic(run: Run, operands: list[Value], node: ir.Node) -> Non
         options = [option for _, option in run.options(operand)] if isinstance(operand, Choice) else [operand]
         if options and all(option.is_key and option.rank is not None for option in options):
             if not any(other.fixed and other.number == 0 for other in operands):
-                run.note(Mishandled(spot=run.frame.spot(node), problem="arithmetic", claims=arithmetic_claim(node)))
+                run.note(Mishandled(span=run.frame.span(node), problem="arithmetic", claims=arithmetic_claim(node)))
             return
 
 

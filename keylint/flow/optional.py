@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from keylint.flow.facts import Fact, HardCodedDraw, RiskySetting, Spot, UnusedKey
+from keylint.facts import Fact, HardCodedDraw, RiskySetting, Span, UnusedKey
 from keylint.flow.references import Names, dotted_name, local_names, resolve
 from keylint.flow.relevance import mentions_keys, relevance
 from keylint.knowledge.conventions import KEY_TYPE, is_key_name, is_test_name
@@ -32,13 +32,13 @@ def _settings(module: Module, statements: list[ir.Node]) -> Iterator[Fact]:
             literals = named = [part.value for part in parts if isinstance(part, ir.Constant)]
         else:
             continue
-        spot = Spot(module, node.start, node.end)
+        span = Span(module, node.start, node.end)
         chooses = any(re.search(r"(?i)key|prng", str(name)) for name in named)
         if chooses and "unsafe_rbg" in literals:
-            yield RiskySetting(spot=spot, setting="unsafe_rbg")
+            yield RiskySetting(span=span, setting="unsafe_rbg")
         elif any("threefry_partitionable" in str(name).lower() for name in named):
             if literals and str(literals[-1]).lower() in ("false", "0"):
-                yield RiskySetting(spot=spot, setting="not partitionable")
+                yield RiskySetting(span=span, setting="not partitionable")
 
 
 def find_in_functions(module: Module) -> Iterator[Fact]:
@@ -69,7 +69,7 @@ def _unused(module: Module, function: ir.Function, names: Names) -> Iterator[Fac
         annotated = parameter.annotation and KEY_TYPE.search(module.code(parameter.annotation))
         named = parameter.annotation is None and is_key_name(parameter.name) and "random" in module.masked
         if (annotated or named) and parameter.name not in read and not parameter.name.startswith(("_", "unused")):
-            yield UnusedKey(spot=Spot(module, parameter.start, parameter.end), parameter=True)
+            yield UnusedKey(span=Span(module, parameter.start, parameter.end), parameter=True)
     for node in ir.walk(function.body, into_functions=False):
         if (
             isinstance(node, ir.Assign)
@@ -78,7 +78,7 @@ def _unused(module: Module, function: ir.Function, names: Names) -> Iterator[Fac
         ):
             for leaf in (leaf for target in node.targets for leaf in ir.targets(target) if isinstance(leaf, ir.Name)):
                 if leaf.name not in read and leaf.name.strip("_") and "unused" not in leaf.name:
-                    yield UnusedKey(spot=Spot(module, leaf.start, leaf.end), parameter=False)
+                    yield UnusedKey(span=Span(module, leaf.start, leaf.end), parameter=False)
 
 
 def _hard_coded(module: Module, function: ir.Function, names: Names) -> Iterator[Fact]:
@@ -111,7 +111,7 @@ def _hard_coded(module: Module, function: ir.Function, names: Names) -> Iterator
         elif isinstance(node, ir.Call) and _COMPARERS.search(ir.last_name(node)):
             sides = [argument.value for argument in node.arguments[:2]]
         if any(map(is_draw, sides)) and any(map(_is_literal, sides)):
-            yield HardCodedDraw(spot=Spot(module, node.start, node.end))
+            yield HardCodedDraw(span=Span(module, node.start, node.end))
 
 
 def _is_literal(node: ir.Node) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Literal
 
-from keylint.flow.facts import Enclosure, Spot, UseSite
+from keylint.facts import Enclosure, KeyUse, Span
 from keylint.flow.trail import Action, Region, Site, Use
 from keylint.flow.values import Member, Record, Repeated, Value, View, lineage, text_of, within
 from keylint.syntax import ir
@@ -30,7 +30,7 @@ def own_site(run: Run, site: Site | None) -> Site | None:
 
 
 def enclosure(region: Region) -> Enclosure:
-    return Enclosure(region.frame.spot(region.node), region.name)
+    return Enclosure(region.frame.span(region.node), region.name)
 
 
 def site_tokens(sites: Iterable[Site]) -> frozenset[Hashable]:
@@ -60,9 +60,9 @@ def _count(value: Value, key: Value) -> int:
     return count or int(key in held)
 
 
-def argument_spot(site: Site, key: Value) -> Spot | None:
+def argument_span(site: Site, key: Value) -> Span | None:
     nodes = occurrences(site, key)
-    return site.frame.spot(nodes[-1]) if nodes else None
+    return site.frame.span(nodes[-1]) if nodes else None
 
 
 def locate(run: Run, use: Use, level: int, *, past_partial: bool = False) -> Site | None:
@@ -78,19 +78,19 @@ def calls_within(use: Use, frame: Frame) -> list[Site]:
     return calls[next((i for i, call in enumerate(calls) if call.frame.function is frame.function), 0) :]
 
 
-def use_site(use: Use, site: Site) -> UseSite:
+def use_site(use: Use, site: Site) -> KeyUse:
     """`use` as the function that makes the call `site` sees it."""
-    argument, inner = argument_spot(site, use.key), argument_spot(use.site, use.key)
+    argument, inner = argument_span(site, use.key), argument_span(use.site, use.key)
     names = [called.callee_name.lower() for called in use.site.chain()[site.depth - 1 :]]
     shown = site if argument else use.site
-    return UseSite(
-        spot=argument or site.frame.spot(site.node),
+    return KeyUse(
+        span=argument or site.frame.span(site.node),
         key=_spelling(shown, use.key),
         callee=use.callee if site is use.site and use.callee else site.callee_name,
         action=_ACTIONS[use.action],
         known=use.is_known,
         certain=use.action in (Action.DRAW, Action.SPLIT),
-        inner=None if site is use.site else inner or use.site.frame.spot(use.site.node),
+        inner=None if site is use.site else inner or use.site.frame.span(use.site.node),
         splits_inside=use.entry is not None and use.entry.splits_inside,
         dropout=use.dropout or (use.is_known and not use.initialises and any("dropout" in name for name in names)),
         batch=isinstance(use.key, Member)
@@ -101,7 +101,7 @@ def use_site(use: Use, site: Site) -> UseSite:
 
 def _spelling(site: Site, key: Value) -> str:
     """What the code at `site` calls the key, which may be only part of an argument."""
-    argument = argument_spot(site, key)
+    argument = argument_span(site, key)
     if argument is None:
         return key.name or "key"
     given = site.arguments.values()

@@ -2,7 +2,7 @@
 
 import re
 
-from keylint.flow.facts import Fact, LegacyKey, RemovedType, Spot
+from keylint.facts import Fact, LegacyKey, RemovedType, Span
 from keylint.knowledge.jax import LEGACY_CONSTRUCTOR, REMOVED_TYPES
 from keylint.knowledge.lookup import canonical
 from keylint.syntax import ir
@@ -52,8 +52,8 @@ class _Scan:
         self.module, self.spelled = module, spelled
         self.facts: list[Fact] = []
 
-    def spot(self, node: ir.Node) -> Spot:
-        return Spot(self.module, node.start, node.end)
+    def span(self, node: ir.Node) -> Span:
+        return Span(self.module, node.start, node.end)
 
     def visit(self, node: ir.Node, names: Names, is_type: bool = False) -> None:
         match node:
@@ -122,7 +122,7 @@ class _Scan:
         target = resolve(self.module, dotted, names)
         if target in REMOVED_TYPES or target == LEGACY_CONSTRUCTOR:
             kind = RemovedType if is_type or target in REMOVED_TYPES else LegacyKey
-            self.facts.append(kind(spot=self.spot(node), node=node, target=target, scope=frozenset(names)))
+            self.facts.append(kind(span=self.span(node), node=node, target=target, scope=frozenset(names)))
 
 
 def find_references(module: Module) -> list[Fact]:

@@ -2,21 +2,21 @@
 
 from typing import Literal
 
+from keylint.facts import Mishandled, Span
 from keylint.flow import keys, operators
 from keylint.flow.destinations import Hazard
-from keylint.flow.facts import Mishandled, Spot
-from keylint.flow.places import argument_spot, own_site
+from keylint.flow.places import argument_span, own_site
 from keylint.flow.state import Run
 from keylint.flow.trail import Arguments
 from keylint.flow.values import Computed, Member, Split, Symbol, Value, View, is_none, text_of
 
 
 def _note(
-    run: Run, value: Value, problem: Literal["generator lost", "as data"], detail: str = "", cause: Spot | None = None
+    run: Run, value: Value, problem: Literal["generator lost", "as data"], detail: str = "", cause: Span | None = None
 ) -> None:
     if site := own_site(run, run.site):
-        spot = argument_spot(site, value) or site.frame.spot(site.node)
-        run.note(Mishandled(spot=spot, problem=problem, detail=detail, cause=cause))
+        span = argument_span(site, value) or site.frame.span(site.node)
+        run.note(Mishandled(span=span, problem=problem, detail=detail, cause=cause))
 
 
 def check_single_key(run: Run, key: Value) -> None:
@@ -27,20 +27,20 @@ def check_single_key(run: Run, key: Value) -> None:
         # A callee's own test of the shape may be what keeps an array of keys from this use.
         if made.frame is run.site.frame or not run.guards.without(array.use.guard, run.guard):
             own = (site for site in run.site.chain()[made.depth - 1 :] if site.frame.module is run.module)
-            if spot := next(filter(None, (argument_spot(site, key) for site in own)), None):
+            if span := next(filter(None, (argument_span(site, key) for site in own)), None):
                 run.note(
                     Mishandled(
-                        spot=spot,
+                        span=span,
                         problem="array",
-                        detail=key.name if key.name and key.name in spot.text else spot.quote,
-                        cause=made.frame.spot(made.node),
+                        detail=key.name if key.name and key.name in span.text else span.quote,
+                        cause=made.frame.span(made.node),
                     )
                 )
     elif isinstance(key, Computed) and key.operator in operators.ARITHMETIC and key.module is run.module:
         if not _is_selection(key):
             claims = operators.arithmetic_claim(key.node)
-            spot = Spot(key.module, key.node.start, key.node.end)
-            run.note(Mishandled(spot=spot, problem="arithmetic", claims=claims, needs=claims))
+            span = Span(key.module, key.node.start, key.node.end)
+            run.note(Mishandled(span=span, problem="arithmetic", claims=claims, needs=claims))
 
 
 def _is_selection(value: Computed) -> bool:
@@ -72,7 +72,7 @@ def wrap(run: Run, data: Value, arguments: Arguments) -> Value:
     choice = arguments.get(None, "impl", "dtype")
     unchosen = (choice is None or is_none(choice)) and not arguments.open
     if unchosen and data.generator not in (None, keys.default_generator(run)):
-        cause = data.site.frame.spot(data.site.node) if isinstance(data, Symbol) and data.site else None
+        cause = data.site.frame.span(data.site.node) if isinstance(data, Symbol) and data.site else None
         _note(run, data, "generator lost", data.generator or "", cause)
     key = keys.make(run, data)
     key.raw, key.generator = False, text_of(choice)

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from keylint.facts import Mishandled, MixedSeed, OutOfRange, Span
 from keylint.flow import inference, operators, representation, traces
-from keylint.flow.facts import Mishandled, MixedSeed, OutOfRange, Spot
-from keylint.flow.places import argument_spot, own_site
+from keylint.flow.places import argument_span, own_site
 from keylint.flow.state import Run
 from keylint.flow.trail import Arguments, Site
 from keylint.flow.values import Choice, Computed, Constant, Counter, Member, Range, Seed, Symbol, Value, lineage
@@ -46,15 +46,15 @@ def check_seed(run: Run, key: Seed, arguments: Arguments) -> None:
         return
     for _, seed in run.options(key.seed):
         parts = list(_parts(seed))
-        spot = site.frame.spot(site.node)
+        span = site.frame.span(site.node)
         for part in parts:
             if (source := _source(part)) and source.source == "clock" and source.site:
                 traces.note_host_call(run, source.site, source.library.removesuffix("()"), clock=True)
             if representation.word_of(part) and site is key.site:
-                run.note(Mishandled(spot=spot, problem="word"))
+                run.note(Mishandled(span=span, problem="word"))
                 return
         if _is_wide(seed) and not _X64.search(run.module.text):
-            run.note(OutOfRange(spot=spot, problem="wide seed"))
+            run.note(OutOfRange(span=span, problem="wide seed"))
         _check_mixing(run, site, seed, parts)
 
 
@@ -69,14 +69,14 @@ def _check_mixing(run: Run, site: Site, seed: Value, parts: list[Value]) -> None
         return
     if isinstance(process, Symbol) and process.site and process.site.frame.module is not run.module and not mixes:
         return
-    frame, spot = site.frame, site.frame.spot(site.node)
-    written = argument_spot(site, seed) or spot
-    index = process.site.frame.spot(process.site.node) if isinstance(process, Symbol) and process.site else written
+    frame, span = site.frame, site.frame.span(site.node)
+    written = argument_span(site, seed) or span
+    index = process.site.frame.span(process.site.node) if isinstance(process, Symbol) and process.site else written
     callee = site.node.callee if isinstance(site.node, ir.Call) else site.node
     plain = _base_and_index(run, site, seed, process)
     run.note(
         MixedSeed(
-            spot=spot, seed=written, process=index if process else None, parts=plain, constructor=frame.spot(callee)
+            span=span, seed=written, process=index if process else None, parts=plain, constructor=frame.span(callee)
         )
     )
 
@@ -100,7 +100,7 @@ def _is_strided(seed: Value) -> bool:
     return False
 
 
-def _base_and_index(run: Run, site: Site, seed: Value, process: Value | None) -> tuple[Spot, Spot] | None:
+def _base_and_index(run: Run, site: Site, seed: Value, process: Value | None) -> tuple[Span, Span] | None:
     """For `key(a + b)` written out, in which exactly one side is plainly the index, the two sides."""
     if site is not run.site or not isinstance(seed, Computed) or seed.operator != "+":
         return None
@@ -119,7 +119,7 @@ def _base_and_index(run: Run, site: Site, seed: Value, process: Value | None) ->
     for base, index in ((0, 1), (1, 0)):
         plain = isinstance(seed.operands[base], Symbol | Member | Constant | Choice)
         if plain and is_index(seed.operands[index]) and not is_index(seed.operands[base]):
-            return site.frame.spot(seed.node.operands[base]), site.frame.spot(seed.node.operands[index])
+            return site.frame.span(seed.node.operands[base]), site.frame.span(seed.node.operands[index])
     return None
 
 
@@ -136,13 +136,13 @@ def _is_wide(value: Value) -> bool:
 
 def check_fold(run: Run, data: Value) -> None:
     site = own_site(run, run.site)
-    if site is None or (spot := argument_spot(site, data)) is None:
+    if site is None or (span := argument_span(site, data)) is None:
         return
     if data.fixed and data.number is not None and data.number < 0:
-        run.note(OutOfRange(spot=spot, problem="negative"))
+        run.note(OutOfRange(span=span, problem="negative"))
     elif (data.fixed and isinstance(data.number, float) and not data.number.is_integer()) or (
         isinstance(data, Computed) and data.operator == "/" and not data.fixed
     ):
-        run.note(OutOfRange(spot=spot, problem="fractional"))
+        run.note(OutOfRange(span=span, problem="fractional"))
     elif _is_wide(data):
-        run.note(OutOfRange(spot=spot, problem="wide data"))
+        run.note(OutOfRange(span=span, problem="wide data"))

@@ -10,8 +10,8 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from keylint.facts import Fact, Span
 from keylint.flow.destinations import Destinations
-from keylint.flow.facts import Fact, Spot
 from keylint.flow.guards import ALWAYS, NEVER, Guard, Guards
 from keylint.flow.trail import Arguments, Pass, Region, RegionKind, Site, Trail, Use
 from keylint.flow.values import (
@@ -63,8 +63,8 @@ class Frame:
     continues: Guard = NEVER
     yields: list[Value] | None = None
 
-    def spot(self, node: ir.Node) -> Spot:
-        return Spot(self.module, node.start, node.end)
+    def span(self, node: ir.Node) -> Span:
+        return Span(self.module, node.start, node.end)
 
 
 @dataclass
@@ -104,7 +104,7 @@ class Run:
         self.stack: list[ir.Function] = []
         self.entered: set[ir.Function] = set()
         self.pending: list[tuple[Closure | Transformed, Guard, tuple[Pass, ...]]] = []
-        self.returned: Spot | None = None
+        self.returned: Span | None = None
         """The last `return` of the function that ended last."""
         self.subject: ir.Function | None = None
         """The function that is about to run as if called from outside."""
@@ -303,5 +303,5 @@ class Run:
         return bool(path)
 
     def note(self, fact: Fact) -> None:
-        if not self.muted and fact.spot.module is self.module and self.survives(self.guard):
+        if not self.muted and fact.span.module is self.module and self.survives(self.guard):
             self.trail.facts.append(fact)

@@ -98,7 +98,7 @@ def _assign(run: Run, node: ir.Assign) -> None:
     value = expressions.evaluate(run, node.value)
     if type(value) is Split and value.use.site.node is node.value:
         value.statement = node
-    if node.annotation and RAW_TYPE.search(run.frame.spot(node.annotation).text):
+    if node.annotation and RAW_TYPE.search(run.frame.span(node.annotation).text):
         run.destinations.expose(Hazard.ANNOTATED, run.frame, node.annotation, value)
     for target in node.targets:
         assign(run, target, value)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from keylint.flow.facts import Spot, StuckKey
+from keylint.facts import Span, StuckKey
 from keylint.flow.places import calls_within, locate, site_tokens, use_site
 from keylint.flow.state import Frame, Run
 from keylint.flow.trail import Action, Use
@@ -28,7 +28,7 @@ def find_stuck(run: Run, uses: list[Use]) -> Iterator[StuckKey]:
         repeats = written and _is_called_again(run.module, frame.owner.name, frame.function.name)
         if site and written and repeats and run.survives(use.guard) and not _hands_on(use, frame):
             shown, needs = use_site(use, site), site_tokens(calls_within(use, frame))
-            yield StuckKey(spot=shown.spot, needs=needs, use=shown, written=written, method=frame.function.name)
+            yield StuckKey(span=shown.span, needs=needs, use=shown, written=written, method=frame.function.name)
 
 
 def _family(cls: Class, module: Module) -> list[ir.Unit]:
@@ -41,7 +41,7 @@ def _family(cls: Class, module: Module) -> list[ir.Unit]:
     return family
 
 
-def _written_once(cls: Class, name: str) -> Spot | None:
+def _written_once(cls: Class, name: str) -> Span | None:
     """Where the attribute gets its value, if that is only in a constructor or a field's declaration."""
     replaces = re.compile(rf"(?:replace|tree_at|setattr)_*\([^()]*\b{name}\b")
     written = None
@@ -56,7 +56,7 @@ def _written_once(cls: Class, name: str) -> Spot | None:
             if is_field and replaces.search(module.text):
                 return None  # anyone can copy a dataclass with another key
             if is_field or (on_self and unit in own and unit.name in CONSTRUCTORS):
-                written = written or Spot(module, target.start, target.end)
+                written = written or Span(module, target.start, target.end)
             elif isinstance(target, ir.Attribute) and (unit in own or not on_self):
                 return None
     return written

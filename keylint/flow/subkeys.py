@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
+from keylint.facts import DroppedSuccessor
 from keylint.flow.derivations import index_of
-from keylint.flow.facts import DroppedSuccessor
 from keylint.flow.places import occurrences
 from keylint.flow.sequences import MAX_ITEMS
 from keylint.flow.state import Frame, Run
@@ -76,5 +76,5 @@ class Subkeys:
             statement = key.parent.statement if isinstance(key.parent, Split) else None
             if target.name == "_" and statement and name in frame.variables:
                 if all(bound != name for bound, _ in ir.bindings([statement])):
-                    return DroppedSuccessor(frame.spot(target), name)
+                    return DroppedSuccessor(frame.span(target), name)
         return None

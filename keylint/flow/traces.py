@@ -1,6 +1,6 @@
 """Python side effects under a trace, which happen once however often the traced code runs."""
 
-from keylint.flow.facts import HostRandomness, StatefulKey
+from keylint.facts import HostRandomness, StatefulKey
 from keylint.flow.places import enclosure, own_site, site_tokens
 from keylint.flow.state import Frame, Run
 from keylint.flow.trail import Region, RegionKind, Site
@@ -15,9 +15,9 @@ def note_host_call(run: Run, site: Site, function: str, *, clock: bool = False) 
         return
     region = next((r for r in reversed(traced) if r.frame.module is run.module), traced[-1])
     if own is site or region.frame.module is run.module:
-        inner = None if own is site else site.frame.spot(site.node)
-        spot = own.frame.spot(own.node)
-        run.note(HostRandomness(spot=spot, function=function, enclosure=enclosure(region), inner=inner, clock=clock))
+        inner = None if own is site else site.frame.span(site.node)
+        span = own.frame.span(own.node)
+        run.note(HostRandomness(span=span, function=function, enclosure=enclosure(region), inner=inner, clock=clock))
 
 
 def _untracking(run: Run) -> Region | None:
@@ -38,12 +38,12 @@ def _stateful(run: Run, region: Region, frame: Frame, node: ir.Node) -> Stateful
     calls = run.site.chain()[region.depth :] if run.site else []
     while calls and calls[0].frame.function is not None and calls[0].frame.born & region.bit == 0:
         del calls[0]
-    inner = frame.spot(node)
-    spot = calls[0].frame.spot(calls[0].node) if calls else inner
-    if spot.module is not run.module or region.frame.module is not run.module:
+    inner = frame.span(node)
+    span = calls[0].frame.span(calls[0].node) if calls else inner
+    if span.module is not run.module or region.frame.module is not run.module:
         return None
     claims = site_tokens(calls)
-    return StatefulKey(spot=spot, enclosure=enclosure(region), inner=None if spot == inner else inner, claims=claims)
+    return StatefulKey(span=span, enclosure=enclosure(region), inner=None if span == inner else inner, claims=claims)
 
 
 def _advance(run: Run, region: Region, old: Value, new: Value, node: ir.Node) -> None:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
-from keylint.flow.facts import Fact, Spot
+from keylint.facts import Fact, Span
 from keylint.flow.guards import NEVER, Guard
 from keylint.flow.values import Seed, Transformed, Value
 from keylint.knowledge.entry import Entry
@@ -93,7 +93,7 @@ class Region:
     """It steps through the arrays of one data set."""
     maps_only_parameters: bool = False
     transform: Transformed | None = None
-    returned: Spot | None = None
+    returned: Span | None = None
     """Where the body of a `lax` loop returns its carry."""
     host_seeded: bool = False
 

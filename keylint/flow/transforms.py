@@ -1,9 +1,9 @@
 """`jit`, `vmap` and the other transforms that wrap a function."""
 
+from keylint.facts import Enclosure, Mishandled, ProcessKeyForGlobalArray
 from keylint.flow import calls, inference, keys, objects, pytrees, sequences
 from keylint.flow.destinations import Hazard
-from keylint.flow.facts import Enclosure, Mishandled, ProcessKeyForGlobalArray
-from keylint.flow.places import argument_spot
+from keylint.flow.places import argument_span
 from keylint.flow.state import PROCESS_BIT, Run
 from keylint.flow.trail import Action, Arguments, Given, Region, RegionKind, Use
 from keylint.flow.values import Record, Transformed, Value, is_none, new_identity, text_of, within
@@ -84,9 +84,9 @@ def _note_jit_call(run: Run, wrapped: Transformed, arguments: Arguments) -> None
     shardings = wrapped.options.get(None, "out_shardings")
     if shardings is not None and not is_none(shardings):
         for value in arguments.values():
-            if value.is_key and value.taint & PROCESS_BIT and (spot := argument_spot(site, value)):
-                where = Enclosure(wrapped.site.frame.spot(wrapped.site.node), wrapped.name)
-                run.note(ProcessKeyForGlobalArray(spot=spot, enclosure=where))
+            if value.is_key and value.taint & PROCESS_BIT and (span := argument_span(site, value)):
+                where = Enclosure(wrapped.site.frame.span(wrapped.site.node), wrapped.name)
+                run.note(ProcessKeyForGlobalArray(span=span, enclosure=where))
 
 
 def listed_positions(option: Value | None) -> list[Value]:
@@ -164,12 +164,12 @@ def _check_mapped_keys(run: Run, wrapped: Transformed, value: Value, axis: Value
     if axis.number != 0:
         run.destinations.expose(Hazard.SIGNATURE, run.frame, node, value)
     for array in within(value):
-        if array.is_key and axis.number is not None and (spot := argument_spot(run.site, array)):
-            cause = wrapped.site.frame.spot(wrapped.site.node)
+        if array.is_key and axis.number is not None and (span := argument_span(run.site, array)):
+            cause = wrapped.site.frame.span(wrapped.site.node)
             if array.raw and array.rank is not None and axis.number in (array.rank, -1):
-                run.note(Mishandled(spot=spot, problem="buffer axis", cause=cause))
+                run.note(Mishandled(span=span, problem="buffer axis", cause=cause))
             elif array.generator in FIRST_KEY_GENERATORS and "vmap" in wrapped.name:
-                run.note(Mishandled(spot=spot, problem="first key only", detail=array.generator or "", cause=cause))
+                run.note(Mishandled(span=span, problem="first key only", detail=array.generator or "", cause=cause))
 
 
 def _haiku_pair(run: Run, wrapped: Transformed) -> Value:

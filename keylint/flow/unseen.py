@@ -100,7 +100,7 @@ def _only_inspects(run: Run, callee: Value, name: str, arguments: Arguments, nod
     """Also notes what the call means for raw keys, and for `PRNGKey` itself, among the arguments."""
     for value in arguments.values():
         if isinstance(value, External) and value.reference and value.reference.start >= 0:
-            run.destinations.obstruct(value.reference.start, Hazard.LOST, run.frame.spot(node))
+            run.destinations.obstruct(value.reference.start, Hazard.LOST, run.frame.span(node))
     hazard = _hazard_by_name(name)
     if hazard or is_standard(callee.library):
         run.destinations.expose(hazard or Hazard.LOST, run.frame, node, *arguments.values())

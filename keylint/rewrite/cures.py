@@ -2,7 +2,7 @@
 
 import re
 
-from keylint.flow.facts import MixedSeed, Reuse, Spot
+from keylint.facts import MixedSeed, Reuse, Span
 from keylint.knowledge.lookup import canonical
 from keylint.rewrite.imports import Imports, Spelling
 from keylint.rewrite.proposal import Change, Proposal
@@ -11,17 +11,17 @@ from keylint.rewrite.proposal import Change, Proposal
 def keep_successor(reuse: Reuse) -> Proposal | None:
     if reuse.dropped is None:
         return None
-    spot, key = reuse.dropped.spot, reuse.dropped.key
+    span, key = reuse.dropped.span, reuse.dropped.key
     # `*_` collects a list, which is no key.
-    if spot.module.masked[: spot.start].rstrip().endswith("*"):
+    if span.module.masked[: span.start].rstrip().endswith("*"):
         return None
-    return Proposal("unsafe", f"keep the successor as `{key}`", (Change(spot.start, spot.end, key),))
+    return Proposal("unsafe", f"keep the successor as `{key}`", (Change(span.start, span.end, key),))
 
 
 def fold_index(seed: MixedSeed) -> Proposal | None:
     if seed.parts is None or "#" in seed.seed.text:
         return None
-    (base, index), call, module = seed.parts, seed.spot, seed.spot.module
+    (base, index), call, module = seed.parts, seed.span, seed.span.module
     fold = _spell_fold_in(seed.constructor)
     if fold is None or _seeds_another_key(base, call):
         return None
@@ -33,7 +33,7 @@ def fold_index(seed: MixedSeed) -> Proposal | None:
     return Proposal("unsafe", f"fold `{index.quote}` into the key", changes)
 
 
-def _spell_fold_in(constructor: Spot) -> Spelling | None:
+def _spell_fold_in(constructor: Span) -> Spelling | None:
     """None unless the constructor is JAX's own: other things that take a seed do not give a key."""
     head, dot, rest = constructor.text.partition(".")
     imports = Imports(constructor.module)
@@ -45,7 +45,7 @@ def _spell_fold_in(constructor: Spot) -> Spelling | None:
     return imports.spell("jax.random.fold_in", head, constructor.start)
 
 
-def _seeds_another_key(base: Spot, call: Spot) -> bool:
+def _seeds_another_key(base: Span, call: Span) -> bool:
     """`fold_in(key(seed), i)` equals a subkey of `split(key(seed))`, so such a key would collide with the cure."""
     seeding = re.compile(rf"(?:[kK]ey|Rngs|Sequence)\([^()]*(?<![\w.]){re.escape(base.text)}(?!\w)")
     return any(not call.start <= match.start() < call.end for match in seeding.finditer(call.module.masked))

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from keylint.flow.facts import Facts, LegacyKey, Reference
+from keylint.facts import Facts, LegacyKey, Reference
 from keylint.rewrite.imports import Imports, JaxImport
 from keylint.rewrite.proposal import Change, Proposal
 from keylint.rewrite.readers import is_read
@@ -22,14 +22,14 @@ def plan(facts: Facts) -> dict[int, Proposal]:
     imports = Imports(facts.module)
     groups: dict[int, list[Reference]] = defaultdict(list)
     for mention in facts.of(Reference):
-        groups[mention.group if isinstance(mention, LegacyKey) else mention.spot.start].append(mention)
+        groups[mention.group if isinstance(mention, LegacyKey) else mention.span.start].append(mention)
     edits: Edits = {}
     for group in groups.values():
         fixable = all(_is_fixable(facts, imports.scopes, mention) for mention in group)
         if fixable and all(replacements := [_replacement(imports, mention) for mention in group]):
             edits |= dict.fromkeys(group, frozenset().union(*replacements))
     _remove_imports(imports, edits)
-    return {mention.spot.start: _proposal(mention, changes) for mention, changes in edits.items()}
+    return {mention.span.start: _proposal(mention, changes) for mention, changes in edits.items()}
 
 
 def _is_unsafe(mention: Reference) -> bool:
@@ -38,11 +38,11 @@ def _is_unsafe(mention: Reference) -> bool:
 
 def _is_fixable(facts: Facts, scopes: Scopes, mention: Reference) -> bool:
     code = "KEY401" if isinstance(mention, LegacyKey) else "KEY406"
-    if code not in facts.selected or facts.module.source.silences(code, mention.spot.start):
+    if code not in facts.selected or facts.module.source.silences(code, mention.span.start):
         return False
-    if _ECHOED.match(facts.module.text, mention.spot.end):
+    if _ECHOED.match(facts.module.text, mention.span.end):
         return False
-    found = scopes.meaning(_head(mention), mention.spot.start)
+    found = scopes.meaning(_head(mention), mention.span.start)
     if isinstance(mention, LegacyKey):
         # A name that is also imported from elsewhere may be another backend's, which has no `key`.
         is_jax = found.target is not None or not found.bindings
@@ -52,13 +52,13 @@ def _is_fixable(facts: Facts, scopes: Scopes, mention: Reference) -> bool:
 
 def _is_run(mention: Reference) -> bool:
     """Whether a type is called or tested for. Every array is a `jax.Array`, so the meaning would change."""
-    spot = mention.spot
+    span = mention.span
     statements = [
-        node for unit in spot.module.leaves() if unit.start <= spot.start < unit.end for node in unit.statements
+        node for unit in span.module.leaves() if unit.start <= span.start < unit.end for node in unit.statements
     ]
     for call in (node for node in ir.walk(statements) if isinstance(node, ir.Call)):
         tests = ir.last_name(call.callee) in ("isinstance", "issubclass")
-        if call.callee is mention.node or (tests and call.start <= spot.start < call.end):
+        if call.callee is mention.node or (tests and call.start <= span.start < call.end):
             return True
     return False
 
@@ -70,24 +70,24 @@ def _proposal(mention: Reference, changes: frozenset[Change]) -> Proposal:
 
 def _head(mention: Reference) -> str:
     """The imported name that the mention starts with."""
-    return re.split(r"\W", mention.spot.text.lstrip("( \t\n"))[0]
+    return re.split(r"\W", mention.span.text.lstrip("( \t\n"))[0]
 
 
 def _keeps_head(mention: Reference) -> bool:
     """Whether the module that the mention names also has its replacement."""
     if isinstance(mention, LegacyKey):
         return isinstance(mention.node, ir.Attribute)
-    return re.fullmatch(r"\w+\.random\.\w+", mention.spot.text) is not None
+    return re.fullmatch(r"\w+\.random\.\w+", mention.span.text) is not None
 
 
 def _replacement(imports: Imports, mention: Reference) -> list[Change]:
-    spot, is_key = mention.spot, isinstance(mention, LegacyKey)
+    span, is_key = mention.span, isinstance(mention, LegacyKey)
     if _keeps_head(mention):
         if is_key:
-            return [Change(spot.end - len("PRNGKey"), spot.end, "key")]
-        return [Change(spot.start + len(_head(mention)), spot.end, ".Array")]
-    spelling = imports.spell("jax.random.key" if is_key else "jax.Array", _head(mention), spot.start)
-    return [Change(spot.start, spot.end, spelling.text), *spelling.imports] if spelling else []
+            return [Change(span.end - len("PRNGKey"), span.end, "key")]
+        return [Change(span.start + len(_head(mention)), span.end, ".Array")]
+    spelling = imports.spell("jax.random.key" if is_key else "jax.Array", _head(mention), span.start)
+    return [Change(span.start, span.end, spelling.text), *spelling.imports] if spelling else []
 
 
 def _remove_imports(imports: Imports, edits: Edits) -> None:
@@ -96,7 +96,7 @@ def _remove_imports(imports: Imports, edits: Edits) -> None:
     users: dict[JaxImport, dict[str, list[Reference]]] = defaultdict(lambda: defaultdict(list))
     for mention in edits:
         name = _head(mention)
-        if not _keeps_head(mention) and name not in written and (origin := imports.origin(name, mention.spot.start)):
+        if not _keeps_head(mention) and name not in written and (origin := imports.origin(name, mention.span.start)):
             users[origin][name].append(mention)
     leaving = {origin.statement.start for origin in users}
     for origin, by_name in users.items():
@@ -115,4 +115,4 @@ def _is_left_unused(imports: Imports, origin: JaxImport, name: str, mentions: li
     targets = [alias.target for alias in origin.statement.aliases if alias.name == name]
     # In a `try`, importing a removed type may be the test of which JAX is installed.
     probes = origin.in_try and any(target.endswith("KeyArray") for target in targets)
-    return bool(targets) and not probes and not is_read(imports, origin, name, {m.spot.start for m in mentions})
+    return bool(targets) and not probes and not is_read(imports, origin, name, {m.span.start for m in mentions})

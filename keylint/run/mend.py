@@ -15,9 +15,11 @@ from keylint.run.check import Checked, check, without_broken_cells
 from keylint.source.errors import SourceError
 from keylint.source.file import Source, source_from_bytes
 from keylint.syntax.parse import check_syntax
+from keylint_rules import RULES
 
 Remedy = Literal["fix", "noqa"]
 MAX_PASSES = 50
+_GO_FIRST = frozenset(rule.code for rule in RULES if rule.shares_import_edits)
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,7 @@ def _fixes(checked: Checked, settings: Settings, remedy: Remedy) -> list[Fix]:
     findings = [finding for finding in checked.findings if finding.code not in FILE_CODES]
     if remedy == "noqa":
         return noqa_fixes(checked.source, findings) if checked.source and findings else []
-    # The KEY4xx fixes share edits to imports that assume all of them, so none may lose its turn to another rule's fix.
-    findings.sort(key=lambda finding: not finding.code.startswith("KEY4"))
+    findings.sort(key=lambda finding: finding.code not in _GO_FIRST)
     fixes = (finding.fix for finding in findings if finding.fix)
     return [fix for fix in fixes if fix.applicability == "safe" or settings.unsafe_fixes]
 

@@ -2,4 +2,4 @@
 
 from keylint.rule import Rule
 
-RULE = Rule("KEY001", "unreadable-file", "error", "A file cannot be read or parsed.")
+RULE = Rule("KEY001", "unreadable-file", "error", "A file cannot be read or parsed.", about_the_file=True)

@@ -2,4 +2,4 @@
 
 from keylint.rule import Rule
 
-RULE = Rule("KEY002", "not-analysed", "error", "A valid file was skipped.")
+RULE = Rule("KEY002", "not-analysed", "error", "A valid file was skipped.", about_the_file=True)

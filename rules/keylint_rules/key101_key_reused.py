@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, Repeat
+from keylint.facts import Facts, Repeat
 from keylint.rule import Report, Rule
 from keylint_rules.wording import cure, notes, participle, reuses, severity
 
@@ -15,4 +15,4 @@ def check(facts: Facts) -> Iterator[Report]:
             yield Report(reuse, message, cure(reuse), label, notes(reuse), severity(reuse))
 
 
-RULE = Rule("KEY101", "key-reused", "error", "One key is drawn from twice.", check, rivalry=11)
+RULE = Rule("KEY101", "key-reused", "error", "One key is drawn from twice.", check, rivalry=11, quiet_in_tests=True)

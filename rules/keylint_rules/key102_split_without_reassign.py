@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, Repeat
+from keylint.facts import Facts, Repeat
 from keylint.rewrite.cures import keep_successor
 from keylint.rule import Report, Rule
 from keylint_rules.wording import cure, notes, participle, reuses, severity
@@ -23,8 +23,16 @@ def check(facts: Facts) -> Iterator[Report]:
             label = "a key and its subkeys are made of the same bits"
         advice = cure(reuse)
         if reuse.dropped and not reuse.spare:
-            advice = f"write `{reuse.dropped.key}` in place of `_` on line {reuse.dropped.spot.row}"
+            advice = f"write `{reuse.dropped.key}` in place of `_` on line {reuse.dropped.span.row}"
         yield Report(reuse, message, advice, label, notes(reuse), severity(reuse), keep_successor(reuse))
 
 
-RULE = Rule("KEY102", "split-without-reassign", "error", "A key is split and also used again.", check, rivalry=9)
+RULE = Rule(
+    "KEY102",
+    "split-without-reassign",
+    "error",
+    "A key is split and also used again.",
+    check,
+    rivalry=9,
+    quiet_in_tests=True,
+)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, Repeat
+from keylint.facts import Facts, Repeat
 from keylint.rule import Report, Rule
 from keylint_rules.wording import cure, notes, participle, reuses, severity
 
@@ -15,4 +15,12 @@ def check(facts: Facts) -> Iterator[Report]:
             yield Report(reuse, message, cure(reuse), f"repeats its numbers {each}", notes(reuse), severity(reuse))
 
 
-RULE = Rule("KEY103", "key-reused-in-loop", "error", "A loop draws from a key that does not change.", check, rivalry=10)
+RULE = Rule(
+    "KEY103",
+    "key-reused-in-loop",
+    "error",
+    "A loop draws from a key that does not change.",
+    check,
+    rivalry=10,
+    quiet_in_tests=True,
+)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, Repeat
+from keylint.facts import Facts, Repeat
 from keylint.rule import Report, Rule
 from keylint_rules.wording import cure, notes, participle, reuses, severity
 
@@ -21,5 +21,11 @@ def check(facts: Facts) -> Iterator[Report]:
 
 
 RULE = Rule(
-    "KEY104", "stale-loop-key", "error", "The body of a `lax` loop uses a key that does not advance.", check, rivalry=4
+    "KEY104",
+    "stale-loop-key",
+    "error",
+    "The body of a `lax` loop uses a key that does not advance.",
+    check,
+    rivalry=4,
+    quiet_in_tests=True,
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, Repeat
+from keylint.facts import Facts, Repeat
 from keylint.rule import Report, Rule
 from keylint_rules.wording import cure, notes, reuses
 
@@ -15,5 +15,11 @@ def check(facts: Facts) -> Iterator[Report]:
 
 
 RULE = Rule(
-    "KEY105", "broadcast-key", "warning", "Every lane of a mapped function draws from one key.", check, rivalry=5
+    "KEY105",
+    "broadcast-key",
+    "warning",
+    "Every lane of a mapped function draws from one key.",
+    check,
+    rivalry=5,
+    quiet_in_tests=True,
 )

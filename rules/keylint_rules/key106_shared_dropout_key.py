@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, Repeat
+from keylint.facts import Facts, Repeat
 from keylint.rule import Report, Rule
 from keylint_rules.wording import cure, notes, reuses, severity
 
@@ -24,4 +24,4 @@ def check(facts: Facts) -> Iterator[Report]:
         yield Report(reuse, message, cure(reuse), label, notes(reuse), severity(reuse))
 
 
-RULE = Rule("KEY106", "shared-dropout-key", "error", "Dropout shares its key.", check, rivalry=1)
+RULE = Rule("KEY106", "shared-dropout-key", "error", "Dropout shares its key.", check, rivalry=1, quiet_in_tests=True)

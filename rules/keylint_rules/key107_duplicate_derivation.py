@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import DuplicateKey, Facts
+from keylint.facts import DuplicateKey, Facts
 from keylint.rule import Report, Rule
 from keylint_rules.wording import inner_note, participle
 
@@ -20,10 +20,18 @@ def check(facts: Facts) -> Iterator[Report]:
             "past the end": ("an index past the end of a split gives its last key", "split into more keys"),
             "same seed": ("both are made from one seed", "make the key once, and split it"),
         }[twin.cause]
-        related = [(twin.other.spot, f"the equal key is {participle(twin.other)} here")]
-        related += [*((spot, "made here") for spot in twin.made), *inner_note(twin.other), *inner_note(twin.use)]
-        message = f"`{twin.use.key}` equals the key used on line {twin.other.spot.row}: {reason}"
+        related = [(twin.other.span, f"the equal key is {participle(twin.other)} here")]
+        related += [*((span, "made here") for span in twin.made), *inner_note(twin.other), *inner_note(twin.use)]
+        message = f"`{twin.use.key}` equals the key used on line {twin.other.span.row}: {reason}"
         yield Report(twin, message, advice, "not a new key", related, "error" if twin.certain else "warning")
 
 
-RULE = Rule("KEY107", "duplicate-derivation", "error", "Two keys are made separately but are equal.", check, rivalry=8)
+RULE = Rule(
+    "KEY107",
+    "duplicate-derivation",
+    "error",
+    "Two keys are made separately but are equal.",
+    check,
+    rivalry=8,
+    quiet_in_tests=True,
+)

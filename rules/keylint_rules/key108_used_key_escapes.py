@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Escape, Facts
+from keylint.facts import Escape, Facts
 from keylint.rule import Report, Rule
 from keylint_rules.wording import inner_note, participle, split_line
 
@@ -15,9 +15,17 @@ def check(facts: Facts) -> Iterator[Report]:
             advice = f"{split_line(use.key)}, use one half and hand on the other"
             if escape.spare:
                 advice = f"`{escape.spare}` is split off and never used: use one of the two, and hand on the other"
-            related = [(use.spot, f"{participle(use)} here"), *inner_note(use)]
+            related = [(use.span, f"{participle(use)} here"), *inner_note(use)]
             message = f"`{use.key}` is {participle(use)} and also {verb}"
             yield Report(escape, message, advice, "whoever uses it next repeats those bits", related)
 
 
-RULE = Rule("KEY108", "used-key-escapes", "warning", "A used key is returned or stored for later.", check, rivalry=12)
+RULE = Rule(
+    "KEY108",
+    "used-key-escapes",
+    "warning",
+    "A used key is returned or stored for later.",
+    check,
+    rivalry=12,
+    quiet_in_tests=True,
+)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, StuckKey
+from keylint.facts import Facts, StuckKey
 from keylint.rule import Report, Rule
 from keylint_rules.wording import inner_note, participle, split_line
 
@@ -23,4 +23,5 @@ RULE = Rule(
     "A method uses a stored key that nothing replaces.",
     check,
     rivalry=13,
+    quiet_in_tests=True,
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import CapturedKey, Facts
+from keylint.facts import CapturedKey, Facts
 from keylint.rule import Report, Rule
 from keylint_rules.wording import inner_note
 
@@ -12,12 +12,18 @@ def check(facts: Facts) -> Iterator[Report]:
         use, jit = captured.use, captured.enclosure
         message = f"`{use.key}` is captured by a function under `{jit.name}`, so every call draws the same numbers"
         advice = f"take the key as an argument, or fold an argument such as the step into `{use.key}`"
-        related = [(jit.spot, "traced once, with the key as a constant"), *inner_note(use)]
+        related = [(jit.span, "traced once, with the key as a constant"), *inner_note(use)]
         yield Report(
             captured, message, advice, "the same key in every call", related, "error" if use.certain else "warning"
         )
 
 
 RULE = Rule(
-    "KEY201", "closure-captured-key", "error", "A jitted function uses a key that it captured.", check, rivalry=7
+    "KEY201",
+    "closure-captured-key",
+    "error",
+    "A jitted function uses a key that it captured.",
+    check,
+    rivalry=7,
+    quiet_in_tests=True,
 )

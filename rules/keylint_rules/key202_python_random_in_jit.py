@@ -2,21 +2,27 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, HostRandomness
+from keylint.facts import Facts, HostRandomness
 from keylint.rule import Report, Rule
 
 
 def check(facts: Facts) -> Iterator[Report]:
     for host in facts.of(HostRandomness):
-        function = host.spot.quote.partition("(")[0] if "()" in host.function else host.function
+        function = host.span.quote.partition("(")[0] if "()" in host.function else host.function
         message = f"`{function}` runs once, when `{host.enclosure.name}` traces this code, and its result is frozen"
         advice = "pass in a key and draw with `jax.random`, or call it outside and pass in the result"
         if host.clock:
             advice = "make the key outside the traced code and pass it in"
-        related = [(host.enclosure.spot, "traced here"), *([(host.inner, "called here")] if host.inner else [])]
+        related = [(host.enclosure.span, "traced here"), *([(host.inner, "called here")] if host.inner else [])]
         yield Report(host, message, advice, "the same value every time", related)
 
 
 RULE = Rule(
-    "KEY202", "python-random-in-jit", "error", "Python or NumPy randomness runs in traced code.", check, rivalry=2
+    "KEY202",
+    "python-random-in-jit",
+    "error",
+    "Python or NumPy randomness runs in traced code.",
+    check,
+    rivalry=2,
+    quiet_in_tests=True,
 )

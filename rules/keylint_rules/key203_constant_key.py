@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import ConstantKey, Facts
+from keylint.facts import ConstantKey, Facts
 from keylint.rule import Report, Rule
 from keylint_rules.wording import inner_note, participle
 
@@ -10,7 +10,7 @@ from keylint_rules.wording import inner_note, participle
 def check(facts: Facts) -> Iterator[Report]:
     for constant in facts.of(ConstantKey):
         use, around = constant.use, constant.enclosure
-        related = [(use.spot, f"{participle(use)} here"), *inner_note(use)]
+        related = [(use.span, f"{participle(use)} here"), *inner_note(use)]
         if around is None:
             message = "a key from a constant seed replaces the key that the caller passed"
             advice = "remove the assignment, or make it a default under `if ... is None`"
@@ -18,10 +18,16 @@ def check(facts: Facts) -> Iterator[Report]:
             where = f"under `{around.name}`" if constant.traced else "in every pass"
             message = f"a key is made from a constant seed {where}, so its numbers never change"
             advice = "make the key once, outside, and pass in a new subkey each time; or fold in something that varies"
-            related.append((around.spot, "repeated by this"))
+            related.append((around.span, "repeated by this"))
         yield Report(constant, message, advice, "always the same key", related)
 
 
 RULE = Rule(
-    "KEY203", "constant-key", "warning", "A key is made from a constant seed where it should vary.", check, rivalry=6
+    "KEY203",
+    "constant-key",
+    "warning",
+    "A key is made from a constant seed where it should vary.",
+    check,
+    rivalry=6,
+    quiet_in_tests=True,
 )

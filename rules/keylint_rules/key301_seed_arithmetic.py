@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, MixedSeed
+from keylint.facts import Facts, MixedSeed
 from keylint.rewrite.cures import fold_index
 from keylint.rule import Report, Rule
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, MixedSeed
+from keylint.facts import Facts, MixedSeed
 from keylint.rewrite.cures import fold_index
 from keylint.rule import Report, Rule
 
@@ -13,7 +13,7 @@ def check(facts: Facts) -> Iterator[Report]:
             base = mixed.parts[0].quote if mixed.parts else "seed"
             message = f"the seed `{mixed.seed.quote}` comes from the process index, so different runs share streams"
             advice = f"write `jax.random.fold_in(jax.random.key({base}), {mixed.process.quote})`"
-            related = [(mixed.process, "the process index")] if mixed.process.row != mixed.spot.row else []
+            related = [(mixed.process, "the process index")] if mixed.process.row != mixed.span.row else []
             yield Report(mixed, message, advice, "another run makes this same key", related, fix=fold_index(mixed))
 
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from keylint.facts import Facts, OutOfRange
 from keylint.findings import Severity
-from keylint.flow.facts import Facts, OutOfRange
 from keylint.rule import Report, Rule
 
 
 def check(facts: Facts) -> Iterator[Report]:
     for value in facts.of(OutOfRange):
-        text = value.spot.quote
+        text = value.span.quote
         message, advice = {
             "wide seed": (
                 f"the seed of `{text}` is wider than 32 bits, and the high bits are silently dropped",

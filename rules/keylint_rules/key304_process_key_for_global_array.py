@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, ProcessKeyForGlobalArray
+from keylint.facts import Facts, ProcessKeyForGlobalArray
 from keylint.rule import Report, Rule
 
 
 def check(facts: Facts) -> Iterator[Report]:
     for key in facts.of(ProcessKeyForGlobalArray):
-        message = f"`{key.spot.quote}` differs by process, but `out_shardings` makes one global array from it"
+        message = f"`{key.span.quote}` differs by process, but `out_shardings` makes one global array from it"
         advice = "give every process the same key: each then draws its own shard of the same array"
         yield Report(
-            key, message, advice, "differs by process", [(key.enclosure.spot, "expects equal inputs everywhere")]
+            key, message, advice, "differs by process", [(key.enclosure.span, "expects equal inputs everywhere")]
         )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, LegacyKey
+from keylint.facts import Facts, LegacyKey, Need
 from keylint.rewrite.names import plan
 from keylint.rule import Report, Rule
 
@@ -11,15 +11,23 @@ def check(facts: Facts) -> Iterator[Report]:
     fixes = plan(facts)
     for key in facts.of(LegacyKey):
         message, advice, related = "`PRNGKey` makes a raw uint32 key", "write `jax.random.key` for a typed key", []
-        fix = fixes.get(key.spot.start)
+        fix = fixes.get(key.span.start)
         if obstacle := key.obstacle:
             verdict = "stays raw" if obstacle.blocks else "is unsafe to migrate"
             message = f"this `PRNGKey` {verdict}: {obstacle.reason}"
             advice = f"{obstacle.advice}; then write `jax.random.key`"
-            related = [(obstacle.spot, obstacle.reason)]
+            related = [(obstacle.span, obstacle.reason)]
         elif fix is None:
             advice += ", together with the keys that it meets and the import that it needs"
         yield Report(key, message, advice, "a raw key", related, fix=fix)
 
 
-RULE = Rule("KEY401", "legacy-prngkey", "note", "`jax.random.PRNGKey` makes a raw key.", check)
+RULE = Rule(
+    "KEY401",
+    "legacy-prngkey",
+    "note",
+    "`jax.random.PRNGKey` makes a raw key.",
+    check,
+    shares_import_edits=True,
+    needs=Need.MIGRATION,
+)

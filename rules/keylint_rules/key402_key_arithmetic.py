@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, Mishandled
+from keylint.facts import Facts, Mishandled
 from keylint.rule import Report, Rule
 
 
 def check(facts: Facts) -> Iterator[Report]:
     for key in facts.of(Mishandled):
         if key.problem == "arithmetic":
-            message = f"`{key.spot.quote}` does arithmetic on a key: results collide, and typed keys raise"
+            message = f"`{key.span.quote}` does arithmetic on a key: results collide, and typed keys raise"
             yield Report(key, message, "derive a key with `jax.random.fold_in(key, data)`", "not a way to derive keys")
 
 

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, Mishandled
+from keylint.facts import Facts, Mishandled
 from keylint.rule import Report, Rule
 
 
 def check(facts: Facts) -> Iterator[Report]:
     for key in facts.of(Mishandled):
         if key.problem == "word":
-            message = f"`{key.spot.quote}` seeds a key from one word of another, and drops the rest"
+            message = f"`{key.span.quote}` seeds a key from one word of another, and drops the rest"
             yield Report(key, message, "derive it with `jax.random.split` or `jax.random.fold_in`", "half a key")
         elif key.problem == "buffer axis":
             message = (
-                f"`{key.spot.quote}` is mapped over the words of its keys, so each lane gets halves of different keys"
+                f"`{key.span.quote}` is mapped over the words of its keys, so each lane gets halves of different keys"
             )
             related = [(key.cause, "mapped here")] if key.cause else []
             yield Report(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, Mishandled
+from keylint.facts import Facts, Mishandled
 from keylint.rule import Report, Rule
 
 

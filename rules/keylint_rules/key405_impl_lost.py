@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, Mishandled
+from keylint.facts import Facts, Mishandled
 from keylint.rule import Report, Rule
 
 
 def check(facts: Facts) -> Iterator[Report]:
     for key in facts.of(Mishandled):
         if key.problem == "generator lost":
-            message = f"`{key.spot.quote}` comes from a {key.detail} key, and is wrapped for the default generator"
+            message = f"`{key.span.quote}` comes from a {key.detail} key, and is wrapped for the default generator"
             related = [(key.cause, "unwrapped here")] if key.cause else []
             yield Report(key, message, f'pass `impl="{key.detail}"`', "the generator is lost", related)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, RemovedType
+from keylint.facts import Facts, Need, RemovedType
 from keylint.rewrite.names import plan
 from keylint.rule import Report, Rule
 
@@ -12,9 +12,15 @@ def check(facts: Facts) -> Iterator[Report]:
     for mention in facts.of(RemovedType):
         problem = "is a function, not a type" if mention.target.endswith("PRNGKey") else "was removed from JAX"
         message = f"`{mention.target}` {problem}"
-        yield Report(mention, message, "write `jax.Array`", "not a type", fix=fixes.get(mention.spot.start))
+        yield Report(mention, message, "write `jax.Array`", "not a type", fix=fixes.get(mention.span.start))
 
 
 RULE = Rule(
-    "KEY406", "removed-key-type", "warning", "An annotation names a key type that `jax.random` does not have.", check
+    "KEY406",
+    "removed-key-type",
+    "warning",
+    "An annotation names a key type that `jax.random` does not have.",
+    check,
+    shares_import_edits=True,
+    needs=Need.MIGRATION,
 )

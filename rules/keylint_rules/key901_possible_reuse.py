@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import DuplicateKey, Escape, Facts, Reuse
+from keylint.facts import DuplicateKey, Escape, Facts, Need, Reuse
 from keylint.rule import Report, Rule
 from keylint_rules.wording import cure, notes, participle
 
@@ -15,15 +15,15 @@ def check(facts: Facts) -> Iterator[Report]:
             yield Report(reuse, message, cure(reuse), participle(reuse.use), notes(reuse))
     for twin in facts.of(DuplicateKey):
         if not twin.evident:
-            message = f"`{twin.use.key}` equals the key passed on line {twin.other.spot.row}"
-            related = [(twin.other.spot, "the equal key"), *((spot, "made here") for spot in twin.made)]
+            message = f"`{twin.use.key}` equals the key passed on line {twin.other.span.row}"
+            related = [(twin.other.span, "the equal key"), *((span, "made here") for span in twin.made)]
             yield Report(twin, message, "derive each key differently", participle(twin.use), related)
     for escape in facts.of(Escape):
         if not escape.evident:
             use = escape.use
             message = f"`{use.key}` is {participle(use)} and also {'stored' if escape.stored else 'returned'}"
             advice = f"split `{use.key}`, use one half and hand on the other"
-            yield Report(escape, message, advice, "may be used up", [(use.spot, f"{participle(use)} here")])
+            yield Report(escape, message, advice, "may be used up", [(use.span, f"{participle(use)} here")])
 
 
 RULE = Rule(
@@ -33,4 +33,7 @@ RULE = Rule(
     "A key may be reused, in unseen code or in a way that is often meant.",
     check,
     rivalry=16,
+    on_by_default=False,
+    quiet_in_tests=True,
+    needs=Need.FAULTS | Need.GUESSES,
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, RiskySetting
+from keylint.facts import Facts, Need, RiskySetting
 from keylint.rule import Report, Rule
 
 
@@ -16,4 +16,12 @@ def check(facts: Facts) -> Iterator[Report]:
             yield Report(risky, message, "leave it on, unless old numbers must be reproduced", "the legacy mode")
 
 
-RULE = Rule("KEY903", "risky-generator-setting", "warning", "A generator setting gives up a guarantee.", check)
+RULE = Rule(
+    "KEY903",
+    "risky-generator-setting",
+    "warning",
+    "A generator setting gives up a guarantee.",
+    check,
+    on_by_default=False,
+    needs=Need.LINT,
+)

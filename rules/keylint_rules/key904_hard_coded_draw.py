@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.facts import Facts, HardCodedDraw
+from keylint.facts import Facts, HardCodedDraw, Need
 from keylint.rule import Report, Rule
 
 
@@ -12,4 +12,12 @@ def check(facts: Facts) -> Iterator[Report]:
         yield Report(comparison, message, "test a property of the draw, such as its range or mean", "pinned here")
 
 
-RULE = Rule("KEY904", "hard-coded-draw", "warning", "A test compares a draw with a literal value.", check)
+RULE = Rule(
+    "KEY904",
+    "hard-coded-draw",
+    "warning",
+    "A test compares a draw with a literal value.",
+    check,
+    on_by_default=False,
+    needs=Need.LINT,
+)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from keylint.facts import Facts, KeyUse, Repeat, Reuse
 from keylint.findings import Severity
-from keylint.flow.facts import Facts, Repeat, Reuse, UseSite
 from keylint.rule import Note
 
 _PARTICIPLES = {"draw": "drawn from", "split": "split", "call": "passed on"}
@@ -14,14 +14,14 @@ def reuses(facts: Facts, *repeats: Repeat) -> Iterator[Reuse]:
     return (reuse for reuse in facts.of(Reuse) if reuse.evident and (not repeats or reuse.repeat in repeats))
 
 
-def participle(use: UseSite) -> str:
+def participle(use: KeyUse) -> str:
     """What happens to the key, to follow "is"."""
     if use.action == "call" or not use.certain:
         return f"passed to `{use.callee}`" if use.callee else "passed on"
     return _PARTICIPLES[use.action] + (f" by `{use.callee}`" if use.inner and use.callee else "")
 
 
-def inner_note(use: UseSite) -> list[Note]:
+def inner_note(use: KeyUse) -> list[Note]:
     return [(use.inner, f"{_PARTICIPLES[use.action]} here")] if use.inner else []
 
 
@@ -30,7 +30,7 @@ def notes(reuse: Reuse) -> list[Note]:
     if other := reuse.other:
         when = "in the next pass" if reuse.carried else "in the previous pass" if reuse.enclosure else "first"
         related.append(
-            (other.spot, f"first {participle(other)} here" if when == "first" else f"{participle(other)} here {when}")
+            (other.span, f"first {participle(other)} here" if when == "first" else f"{participle(other)} here {when}")
         )
     for use in reuse.uses:
         related += inner_note(use)
@@ -38,7 +38,7 @@ def notes(reuse: Reuse) -> list[Note]:
         related.append((reuse.carried, "carried on to the next pass here"))
     if reuse.enclosure:
         unit = "lane" if reuse.repeat is Repeat.LANES else "pass"
-        related.append((reuse.enclosure.spot, f"the key is the same in every {unit}"))
+        related.append((reuse.enclosure.span, f"the key is the same in every {unit}"))
     return related
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Enum, Flag, auto
 from typing import Literal, TypeVar
 
 from keylint.syntax import ir
@@ -11,8 +11,19 @@ from keylint.syntax.module import Module
 MAX_QUOTE = 40
 
 
+class Need(Flag):
+    """The parts of the analysis. One runs only if a selected rule needs it."""
+
+    FAULTS = auto()
+    MIGRATION = auto()
+    GUESSES = auto()
+    """Reuse of values that only their names suggest to be keys."""
+    LINT = auto()
+    """What can be read off the code without following any value."""
+
+
 @dataclass(frozen=True)
-class Spot:
+class Span:
     """A stretch of a module's text."""
 
     module: Module
@@ -35,17 +46,17 @@ class Spot:
 
 
 @dataclass(frozen=True)
-class UseSite:
+class KeyUse:
     """A use of a key as one function sees it. `inner` is the draw or split, where that lies in a callee."""
 
-    spot: Spot
+    span: Span
     key: str
     callee: str
     action: Literal["draw", "split", "call"]
     known: bool
     certain: bool
     """It was followed all the way to `jax.random` or a table entry."""
-    inner: Spot | None = None
+    inner: Span | None = None
     splits_inside: bool = False
     dropout: bool = False
     batch: bool = False
@@ -56,7 +67,7 @@ class UseSite:
 class Enclosure:
     """A loop or transform."""
 
-    spot: Spot
+    span: Span
     name: str
 
 
@@ -64,7 +75,7 @@ class Enclosure:
 class Fact:
     """Of the facts about one fault only one is reported: it is dropped if a stronger one `claims` what it `needs`."""
 
-    spot: Spot
+    span: Span
     claims: frozenset[Hashable] = frozenset()
     needs: frozenset[Hashable] = frozenset()
     in_test: bool = False
@@ -81,7 +92,7 @@ class Repeat(Enum):
 class DroppedSuccessor:
     """The `_` in `_, subkey = split(key)`, where `key` could stand instead."""
 
-    spot: Spot
+    span: Span
     key: str
 
 
@@ -90,10 +101,10 @@ class Reuse(Fact):
     """Equal keys are used up twice. `other` is None where one use repeats itself."""
 
     repeat: Repeat
-    use: UseSite
-    other: UseSite | None = None
+    use: KeyUse
+    other: KeyUse | None = None
     enclosure: Enclosure | None = None
-    carried: Spot | None = None
+    carried: Span | None = None
     """Where a loop body returns the key that it used."""
     evident: bool = True
     """At least one use is known, and the value is a key on evidence."""
@@ -102,7 +113,7 @@ class Reuse(Fact):
     dropped: DroppedSuccessor | None = None
 
     @property
-    def uses(self) -> tuple[UseSite, ...]:
+    def uses(self) -> tuple[KeyUse, ...]:
         return (self.other, self.use) if self.other else (self.use,)
 
     @property
@@ -125,9 +136,9 @@ class DuplicateKey(Fact):
     """Two keys were made separately, at `made`, and are equal."""
 
     cause: Literal["same data", "split and fold", "past the end", "same seed"]
-    use: UseSite
-    other: UseSite
-    made: tuple[Spot, ...]
+    use: KeyUse
+    other: KeyUse
+    made: tuple[Span, ...]
     evident: bool
     certain: bool
 
@@ -136,7 +147,7 @@ class DuplicateKey(Fact):
 class Escape(Fact):
     """A used key is returned or stored."""
 
-    use: UseSite
+    use: KeyUse
     stored: bool
     depth: int
     """How many calls deep the use is."""
@@ -148,14 +159,14 @@ class Escape(Fact):
 class StuckKey(Fact):
     """A method uses an attribute that only the constructor writes."""
 
-    use: UseSite
-    written: Spot
+    use: KeyUse
+    written: Span
     method: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class CapturedKey(Fact):
-    use: UseSite
+    use: KeyUse
     enclosure: Enclosure
 
 
@@ -163,7 +174,7 @@ class CapturedKey(Fact):
 class HostRandomness(Fact):
     function: str
     enclosure: Enclosure
-    inner: Spot | None
+    inner: Span | None
     clock: bool = False
 
 
@@ -171,7 +182,7 @@ class HostRandomness(Fact):
 class ConstantKey(Fact):
     """`enclosure` is None where the key is put over a parameter."""
 
-    use: UseSite
+    use: KeyUse
     enclosure: Enclosure | None
     traced: bool
 
@@ -179,17 +190,17 @@ class ConstantKey(Fact):
 @dataclass(frozen=True, kw_only=True)
 class StatefulKey(Fact):
     enclosure: Enclosure
-    inner: Spot | None
+    inner: Span | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class MixedSeed(Fact):
     """A seed made by arithmetic or from the process index. `parts` is (base seed, index) where both are plain."""
 
-    seed: Spot
-    process: Spot | None
-    parts: tuple[Spot, Spot] | None
-    constructor: Spot
+    seed: Span
+    process: Span | None
+    parts: tuple[Span, Span] | None
+    constructor: Span
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -208,14 +219,14 @@ class Mishandled(Fact):
 
     problem: Literal["arithmetic", "word", "buffer axis", "array", "generator lost", "as data", "first key only"]
     detail: str = ""
-    cause: Spot | None = None
+    cause: Span | None = None
 
 
 @dataclass(frozen=True)
 class Obstacle:
     """A use that keeps a raw key from becoming typed, or makes that unsafe."""
 
-    spot: Spot
+    span: Span
     reason: str
     advice: str
     blocks: bool
