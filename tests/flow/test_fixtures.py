@@ -1,7 +1,6 @@
 """The analysis on the programs in fixtures/: `# expect: CODE` marks each finding, and every other line is quiet.
 
-A folder in fixtures/flow/projects is one project. fixtures/limits holds today's wrong answers: when the analysis
-learns one of those cases, move it to its topic in fixtures/flow.
+fixtures/README.md says what each folder holds.
 """
 
 import re
@@ -16,9 +15,9 @@ from keylint.engine import WHOLE_CHECK_SIZE
 from keylint.run.check import check_text
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
-FOLDERS = ("flow", "rules", "misuse", "correct", "limits")
+FOLDERS = ("flow", "projects", "rules", "twins", "correct", "limits")
 PROGRAMS = [path for folder in FOLDERS for path in sorted((FIXTURES / folder).rglob("*.py"))]
-PROJECTS = sorted((FIXTURES / "flow" / "projects").iterdir())
+PROJECTS = sorted((FIXTURES / "projects").iterdir())
 MARKER = re.compile(r"# expect: (KEY\d{3}(?:, KEY\d{3})*)")
 
 
@@ -74,7 +73,7 @@ def test_a_file_checked_alone_gives_what_it_gives_in_a_whole_run(path):
 
 
 def test_a_draw_in_another_module_is_a_related_place():
-    project = FIXTURES / "flow" / "projects" / "src_layout"
+    project = FIXTURES / "projects" / "src_layout"
     (finding,) = check_paths([project / "scripts" / "sample.py"])
     places = [(Path(place.filename).resolve(), place.location.row) for place in finding.related]
     assert ((project / "src" / "diffusion" / "forward.py").resolve(), 5) in places
@@ -85,11 +84,19 @@ def test_every_rule_has_a_program():
     assert marked == ALL_CODES - FILE_CODES
 
 
-def test_each_folder_holds_what_its_name_says():
-    def faults(path):
-        return [code for _, code in expected(path) if code != "KEY401"]
+def faults(path):
+    return [code for _, code in expected(path) if code != "KEY401"]
 
-    assert all(map(faults, (FIXTURES / "misuse").glob("*.py")))
+
+def test_each_folder_holds_what_its_name_says():
     assert not any(map(faults, (FIXTURES / "correct").glob("*.py")))
     for path in (FIXTURES / "limits").glob("*.py"):
         assert path.name.startswith("FP_" if faults(path) else "FN_"), path.name
+
+
+def test_each_bug_lies_beside_its_mended_twin():
+    mended = {path.with_stem(path.stem.removesuffix("_mended")): path for path in FIXTURES.rglob("*_mended.py")}
+    for bug, twin in mended.items():
+        assert bug.exists() and not faults(twin), twin
+    for bug in set((FIXTURES / "twins").glob("*.py")) - set(mended.values()):
+        assert bug in mended and faults(bug), bug

@@ -8,11 +8,10 @@ import time
 from collections import Counter
 
 from figures import print_shares
-from linting import describe, lint, misuse
-
 from keylint.confirm import confirm
 from keylint.report.json_reading import read_findings
 from keylint_rules import RULES
+from linting import describe, lint, misuse
 
 
 def verdicts(executable, corpus):

@@ -7,8 +7,9 @@ import tempfile
 from pathlib import Path
 
 import libcst
-from figures import share
 from libcst.metadata import MetadataWrapper, PositionProvider
+
+from figures import share
 from linting import lint, misuse
 from tables import read_table
 
