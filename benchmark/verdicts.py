@@ -31,7 +31,7 @@ def print_times(corpus, findings):
     claims = read_findings(json.dumps(findings).encode(), {rule.code: rule for rule in RULES})
     moments = [time.perf_counter()]
     with contextlib.chdir(corpus):
-        confirm(claims, {}, on_done=lambda: moments.append(time.perf_counter()))
+        confirm(claims, RULES, {}, on_done=lambda: moments.append(time.perf_counter()))
     first, *rest = (after - before for before, after in itertools.pairwise(moments))
     print(f"start-up and the first finding: {first:.2f} s")
     print(f"each further finding: median {statistics.median(rest) * 1000:.0f} ms, longest {max(rest) * 1000:.0f} ms")

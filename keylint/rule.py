@@ -2,12 +2,36 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from keylint.facts import Fact, Facts, Need, Span
 from keylint.findings import Severity
 from keylint.rewrite.proposal import Proposal
 
 Note = tuple[Span, str]
+# The runtime spells out the same kinds, since flake8 loads this module and must not load the runtime.
+ClaimKind = Literal[
+    "two uses",
+    "repeated use",
+    "stale carry",
+    "shared use",
+    "equal derivations",
+    "used key escapes",
+    "same key in each call",
+    "captured key",
+    "frozen host value",
+    "constant key",
+    "frozen state",
+    "colliding seeds",
+    "value out of range",
+    "key differs by process",
+    "key arithmetic",
+    "key words",
+    "key array",
+    "generator lost",
+    "typed key as data",
+    "batched generator",
+]
 
 
 @dataclass(frozen=True)
@@ -40,3 +64,7 @@ class Rule:
     shares_import_edits: bool = False
     """Its fixes edit imports together, so none of them may lose its turn to another rule's fix."""
     needs: Need = Need.FAULTS
+    claim: ClaimKind | None = None
+    """What `--confirm` is asked to show. A finding of a rule that claims nothing gets no verdict."""
+    folded_as: str = ""
+    """Its findings come in hundreds, so the `full` format counts them last, as a file's uses of this."""

@@ -36,4 +36,4 @@ def with_verdicts(findings: Sequence[Finding], sources: Mapping[str, Source], re
             with suppress(SourceError):  # The verdict will give the cause.
                 sources[filename], _ = without_broken_cells(read_source(Path(filename)))
     with terminal.progress("Confirming", len(findings), "finding") as step:
-        return confirm(findings, sources, repro, step)
+        return confirm(findings, RULES, sources, repro, step)

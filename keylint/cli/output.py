@@ -41,4 +41,4 @@ def render(
 
             return sarif.render(findings, RULES, page, version())
     # After --fix, the calls that stayed are the list of work, and each one says why.
-    return full.render(findings, source_of, palette, fold_legacy=not options.fix)
+    return full.render(findings, RULES, source_of, palette, fold=not options.fix)

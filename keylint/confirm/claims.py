@@ -7,17 +7,11 @@ from pathlib import Path
 from keylint.findings import Finding, Place
 from keylint.source.errors import SourceError
 from keylint.source.file import Source, read_source
-from keylint_runtime.claims import Claim, Document, Site
-
-_NOT_MISUSE = ("KEY0", "KEY9", "KEY401", "KEY406")
+from keylint_runtime.claims import Claim, ClaimKind, Document, Site
 
 
 class SiteGone(Exception):
     """A place of a finding no longer exists."""
-
-
-def is_misuse(code: str) -> bool:
-    return not code.startswith(_NOT_MISUSE)
 
 
 class Documents:
@@ -38,7 +32,7 @@ class Documents:
         return self._documents[filename]
 
 
-def claim_for(finding: Finding, documents: Documents) -> Claim:
+def claim_for(kind: ClaimKind, finding: Finding, documents: Documents) -> Claim:
     """Only the primary place has to survive."""
     primary = _site(finding, documents[finding.filename])
     related, needed = [], [documents[finding.filename]]
@@ -46,7 +40,7 @@ def claim_for(finding: Finding, documents: Documents) -> Claim:
         with suppress(SiteGone):
             related.append(_site(place, documents[place.filename]))
             needed.append(documents[place.filename])
-    return Claim(finding.code, primary, tuple(related), tuple(dict.fromkeys(needed)))
+    return Claim(kind, primary, tuple(related), tuple(dict.fromkeys(needed)))
 
 
 def _site(place: Place, document: Document) -> Site:

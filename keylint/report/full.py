@@ -2,23 +2,29 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
+from operator import attrgetter
 
 from keylint.findings import Finding
 from keylint.report.excerpt import Mark, marked_row
 from keylint.report.text import Palette, counted, footnotes, visible, where
+from keylint.rule import Rule
 from keylint.source.file import Source
 
 Sources = Callable[[str], Source | None]
 _MAX_LISTED_ROWS = 5
 
 
-def render(findings: Sequence[Finding], sources: Sources, palette: Palette, fold_legacy: bool = True) -> str:
-    """KEY401 comes last, since there are often hundreds, and they would bury the bugs."""
-    legacy = [finding for finding in findings if finding.code == "KEY401"]
-    shown = [finding for finding in findings if finding.code != "KEY401"] + ([] if fold_legacy else legacy)
+def render(
+    findings: Sequence[Finding], rules: Sequence[Rule], sources: Sources, palette: Palette, fold: bool = True
+) -> str:
+    """The rules that are folded come last, even where `fold` is off, since their findings would bury the bugs."""
+    subjects = {rule.code: rule.folded_as for rule in rules if rule.folded_as}
+    many = [finding for finding in findings if finding.code in subjects]
+    shown = [finding for finding in findings if finding.code not in subjects] + ([] if fold else many)
     blocks = ["\n".join(_block(finding, sources, palette)) + "\n\n" for finding in shown]
-    if fold_legacy:
-        blocks += [_folded(list(in_file), palette) for _, in_file in groupby(legacy, lambda finding: finding.filename)]
+    if fold:
+        groups = groupby(sorted(many, key=attrgetter("code")), attrgetter("code", "filename"))
+        blocks += [_folded(list(in_file), subjects[code], palette) for (code, _), in_file in groups]
     return "".join(blocks)
 
 
@@ -52,11 +58,11 @@ def _excerpt(source: Source, marks: list[Mark], margin: str, palette: Palette) -
         yield from (f"{bar} {underline}" for underline in underlines)
 
 
-def _folded(findings: list[Finding], palette: Palette) -> str:
+def _folded(findings: list[Finding], subject: str, palette: Palette) -> str:
     first = findings[0]
     unit = "line" if first.cell is None else "cell"
     numbers = list(dict.fromkeys(str(finding.cell or finding.location.row) for finding in findings))
     listed = ", ".join(numbers[:_MAX_LISTED_ROWS]) + (", ..." if len(numbers) > _MAX_LISTED_ROWS else "")
     heading = palette.paint(first.severity, f"{first.severity}[{first.code}]")
-    uses = f"{counted(len(findings), 'use')} of the legacy `PRNGKey`"
+    uses = f"{counted(len(findings), 'use')} of {subject}"
     return f"{heading} {visible(first.filename)}: {uses} ({unit}{'s' if len(numbers) > 1 else ''} {listed})\n"

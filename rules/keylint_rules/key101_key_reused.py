@@ -15,4 +15,13 @@ def check(facts: Facts) -> Iterator[Report]:
             yield Report(reuse, message, cure(reuse), label, notes(reuse), severity(reuse))
 
 
-RULE = Rule("KEY101", "key-reused", "error", "One key is drawn from twice.", check, rivalry=11, quiet_in_tests=True)
+RULE = Rule(
+    "KEY101",
+    "key-reused",
+    "error",
+    "One key is drawn from twice.",
+    check,
+    rivalry=11,
+    quiet_in_tests=True,
+    claim="two uses",
+)

@@ -35,4 +35,5 @@ RULE = Rule(
     check,
     rivalry=9,
     quiet_in_tests=True,
+    claim="two uses",
 )

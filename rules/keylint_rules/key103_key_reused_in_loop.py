@@ -23,4 +23,5 @@ RULE = Rule(
     check,
     rivalry=10,
     quiet_in_tests=True,
+    claim="repeated use",
 )

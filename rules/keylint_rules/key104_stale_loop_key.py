@@ -28,4 +28,5 @@ RULE = Rule(
     check,
     rivalry=4,
     quiet_in_tests=True,
+    claim="stale carry",
 )

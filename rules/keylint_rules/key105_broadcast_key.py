@@ -22,4 +22,5 @@ RULE = Rule(
     check,
     rivalry=5,
     quiet_in_tests=True,
+    claim="repeated use",
 )

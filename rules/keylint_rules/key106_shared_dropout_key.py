@@ -24,4 +24,13 @@ def check(facts: Facts) -> Iterator[Report]:
         yield Report(reuse, message, cure(reuse), label, notes(reuse), severity(reuse))
 
 
-RULE = Rule("KEY106", "shared-dropout-key", "error", "Dropout shares its key.", check, rivalry=1, quiet_in_tests=True)
+RULE = Rule(
+    "KEY106",
+    "shared-dropout-key",
+    "error",
+    "Dropout shares its key.",
+    check,
+    rivalry=1,
+    quiet_in_tests=True,
+    claim="shared use",
+)

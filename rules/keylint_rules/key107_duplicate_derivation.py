@@ -34,4 +34,5 @@ RULE = Rule(
     check,
     rivalry=8,
     quiet_in_tests=True,
+    claim="equal derivations",
 )

@@ -28,4 +28,5 @@ RULE = Rule(
     check,
     rivalry=12,
     quiet_in_tests=True,
+    claim="used key escapes",
 )

@@ -24,4 +24,5 @@ RULE = Rule(
     check,
     rivalry=13,
     quiet_in_tests=True,
+    claim="same key in each call",
 )

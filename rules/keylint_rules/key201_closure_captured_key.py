@@ -26,4 +26,5 @@ RULE = Rule(
     check,
     rivalry=7,
     quiet_in_tests=True,
+    claim="captured key",
 )

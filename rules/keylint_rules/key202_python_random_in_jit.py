@@ -25,4 +25,5 @@ RULE = Rule(
     check,
     rivalry=2,
     quiet_in_tests=True,
+    claim="frozen host value",
 )

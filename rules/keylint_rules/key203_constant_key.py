@@ -30,4 +30,5 @@ RULE = Rule(
     check,
     rivalry=6,
     quiet_in_tests=True,
+    claim="constant key",
 )

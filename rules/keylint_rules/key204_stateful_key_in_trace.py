@@ -23,4 +23,5 @@ RULE = Rule(
     check,
     rivalry=3,
     quiet_in_tests=True,
+    claim="frozen state",
 )

@@ -16,4 +16,12 @@ def check(facts: Facts) -> Iterator[Report]:
             yield Report(mixed, message, advice, "another seed gives this same key", fix=fold_index(mixed))
 
 
-RULE = Rule("KEY301", "seed-arithmetic", "warning", "A seed is made by adding to another.", check, rivalry=15)
+RULE = Rule(
+    "KEY301",
+    "seed-arithmetic",
+    "warning",
+    "A seed is made by adding to another.",
+    check,
+    rivalry=15,
+    claim="colliding seeds",
+)

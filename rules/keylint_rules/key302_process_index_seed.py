@@ -17,4 +17,12 @@ def check(facts: Facts) -> Iterator[Report]:
             yield Report(mixed, message, advice, "another run makes this same key", related, fix=fold_index(mixed))
 
 
-RULE = Rule("KEY302", "process-index-seed", "warning", "A seed is made from the process index.", check, rivalry=14)
+RULE = Rule(
+    "KEY302",
+    "process-index-seed",
+    "warning",
+    "A seed is made from the process index.",
+    check,
+    rivalry=14,
+    claim="colliding seeds",
+)

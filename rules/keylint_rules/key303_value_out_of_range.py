@@ -24,5 +24,10 @@ def check(facts: Facts) -> Iterator[Report]:
 
 
 RULE = Rule(
-    "KEY303", "value-out-of-range", "warning", "A seed or folded value does not fit in 32 unsigned bits.", check
+    "KEY303",
+    "value-out-of-range",
+    "warning",
+    "A seed or folded value does not fit in 32 unsigned bits.",
+    check,
+    claim="value out of range",
 )

@@ -15,4 +15,11 @@ def check(facts: Facts) -> Iterator[Report]:
         )
 
 
-RULE = Rule("KEY304", "process-key-for-global-array", "warning", "A per-process key builds a global array.", check)
+RULE = Rule(
+    "KEY304",
+    "process-key-for-global-array",
+    "warning",
+    "A per-process key builds a global array.",
+    check,
+    claim="key differs by process",
+)

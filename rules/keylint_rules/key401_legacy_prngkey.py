@@ -30,4 +30,5 @@ RULE = Rule(
     check,
     shares_import_edits=True,
     needs=Need.MIGRATION,
+    folded_as="the legacy `PRNGKey`",
 )

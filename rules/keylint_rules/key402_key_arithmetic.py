@@ -13,4 +13,4 @@ def check(facts: Facts) -> Iterator[Report]:
             yield Report(key, message, "derive a key with `jax.random.fold_in(key, data)`", "not a way to derive keys")
 
 
-RULE = Rule("KEY402", "key-arithmetic", "error", "Arithmetic is done on a key.", check)
+RULE = Rule("KEY402", "key-arithmetic", "error", "Arithmetic is done on a key.", check, claim="key arithmetic")

@@ -21,4 +21,11 @@ def check(facts: Facts) -> Iterator[Report]:
             )
 
 
-RULE = Rule("KEY403", "key-buffer-access", "warning", "The words of a raw key are used as keys or seeds.", check)
+RULE = Rule(
+    "KEY403",
+    "key-buffer-access",
+    "warning",
+    "The words of a raw key are used as keys or seeds.",
+    check,
+    claim="key words",
+)

@@ -14,4 +14,11 @@ def check(facts: Facts) -> Iterator[Report]:
             yield Report(key, message, advice, "JAX raises on this", [(key.cause, "split here")] if key.cause else [])
 
 
-RULE = Rule("KEY404", "key-array-as-key", "error", "An array of keys is given where one key is needed.", check)
+RULE = Rule(
+    "KEY404",
+    "key-array-as-key",
+    "error",
+    "An array of keys is given where one key is needed.",
+    check,
+    claim="key array",
+)

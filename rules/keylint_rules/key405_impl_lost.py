@@ -14,4 +14,4 @@ def check(facts: Facts) -> Iterator[Report]:
             yield Report(key, message, f'pass `impl="{key.detail}"`', "the generator is lost", related)
 
 
-RULE = Rule("KEY405", "impl-lost", "error", "Key data is wrapped without its generator.", check)
+RULE = Rule("KEY405", "impl-lost", "error", "Key data is wrapped without its generator.", check, claim="generator lost")

@@ -13,4 +13,11 @@ def check(facts: Facts) -> Iterator[Report]:
             yield Report(key, message, f"pass `jax.random.key_data({key.span.quote})`", "not an array of numbers")
 
 
-RULE = Rule("KEY407", "typed-key-as-data", "error", "A typed key is given to something that raises on it.", check)
+RULE = Rule(
+    "KEY407",
+    "typed-key-as-data",
+    "error",
+    "A typed key is given to something that raises on it.",
+    check,
+    claim="typed key as data",
+)

@@ -16,4 +16,6 @@ def check(facts: Facts) -> Iterator[Report]:
             )
 
 
-RULE = Rule("KEY501", "rbg-under-vmap", "warning", "`rbg` keys are mapped with `vmap`.", check)
+RULE = Rule(
+    "KEY501", "rbg-under-vmap", "warning", "`rbg` keys are mapped with `vmap`.", check, claim="batched generator"
+)

@@ -4,6 +4,28 @@ from dataclasses import dataclass
 from typing import Literal
 
 Verdict = Literal["confirmed", "conditional", "refuted", "inconclusive"]
+ClaimKind = Literal[
+    "two uses",
+    "repeated use",
+    "stale carry",
+    "shared use",
+    "equal derivations",
+    "used key escapes",
+    "same key in each call",
+    "captured key",
+    "frozen host value",
+    "constant key",
+    "frozen state",
+    "colliding seeds",
+    "value out of range",
+    "key differs by process",
+    "key arithmetic",
+    "key words",
+    "key array",
+    "generator lost",
+    "typed key as data",
+    "batched generator",
+]
 
 MAX_MEMORY = 2**30
 
@@ -29,9 +51,9 @@ class Site:
 
 @dataclass(frozen=True)
 class Claim:
-    """A finding, without its wording: the rule's code and the sites of the fault."""
+    """A finding, without its wording: the kind of fault and its sites."""
 
-    code: str
+    kind: ClaimKind
     primary: Site
     related: tuple[Site, ...]
     documents: tuple[Document, ...]

@@ -5,7 +5,7 @@ import heapq
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
-from keylint_runtime.claims import Claim, Outcome
+from keylint_runtime.claims import Claim, ClaimKind, Outcome
 from keylint_runtime.entries import Entry, callers, enter, entries_around
 from keylint_runtime.executor.choices import Choices
 from keylint_runtime.executor.errors import Halt, NotRun, Raised
@@ -24,28 +24,30 @@ _MAX_CALLERS = 4
 _MAX_CHECKPOINTS = 12
 
 _WITHIN_A_CALL = Scenario(follows_keys=False)
-RULES: dict[str, tuple[Scenario, Callable[[Run], Evidence]]] = {
-    **dict.fromkeys(("KEY101", "KEY102"), (_WITHIN_A_CALL, reuse.judge)),
+SCENARIOS: dict[ClaimKind, tuple[Scenario, Callable[[Run], Evidence]]] = {
+    "two uses": (_WITHIN_A_CALL, reuse.judge),
     # What a repeated split leads to, or a stale carry is used for, may lie past the sites.
-    **dict.fromkeys(("KEY103", "KEY104", "KEY105", "KEY106"), (Scenario(), reuse.judge)),
-    "KEY107": (replace(_WITHIN_A_CALL, small_counter=True), reuse.judge),
-    "KEY108": (replace(_WITHIN_A_CALL, escapes=True, twice=True), reuse.judge),
-    "KEY109": (Scenario(twice=True), repeats.judge_use),
-    "KEY201": (Scenario(twice=True), repeats.judge_use),
-    "KEY202": (Scenario(twice=True), repeats.judge_host),
-    "KEY203": (Scenario(twice=True), repeats.judge_source),
-    "KEY204": (Scenario(twice=True, frozen_callee=True), repeats.judge_source),
-    "KEY301": (Scenario(symbolic_integers=True), seeds.judge_arithmetic),
-    "KEY302": (Scenario(symbolic_integers=True), seeds.judge_arithmetic),
-    "KEY303": (Scenario(), seeds.judge_range),
-    "KEY304": (Scenario(two_processes=True), seeds.judge_global),
-    "KEY402": (Scenario(), words.judge_arithmetic),
-    "KEY403": (Scenario(), words.judge_buffer),
-    "KEY404": (Scenario(), representation.judge_array),
-    "KEY405": (Scenario(), representation.judge_wrap),
-    "KEY407": (Scenario(), representation.judge_conversion),
-    "KEY501": (Scenario(), representation.judge_batched),
+    "repeated use": (Scenario(), reuse.judge),
+    "stale carry": (Scenario(), reuse.judge),
+    "shared use": (Scenario(), reuse.judge),
+    "equal derivations": (replace(_WITHIN_A_CALL, small_counter=True), reuse.judge),
+    "used key escapes": (replace(_WITHIN_A_CALL, escapes=True, twice=True), reuse.judge),
+    "same key in each call": (Scenario(twice=True), repeats.judge_use),
+    "captured key": (Scenario(twice=True), repeats.judge_use),
+    "frozen host value": (Scenario(twice=True), repeats.judge_host),
+    "constant key": (Scenario(twice=True), repeats.judge_source),
+    "frozen state": (Scenario(twice=True, frozen_callee=True), repeats.judge_source),
+    "colliding seeds": (Scenario(symbolic_integers=True), seeds.judge_arithmetic),
+    "value out of range": (Scenario(), seeds.judge_range),
+    "key differs by process": (Scenario(two_processes=True), seeds.judge_global),
+    "key arithmetic": (Scenario(), words.judge_arithmetic),
+    "key words": (Scenario(), words.judge_buffer),
+    "key array": (Scenario(), representation.judge_array),
+    "generator lost": (Scenario(), representation.judge_wrap),
+    "typed key as data": (Scenario(), representation.judge_conversion),
+    "batched generator": (Scenario(), representation.judge_batched),
 }
+_COMPARING = (reuse.judge, repeats.judge_use, repeats.judge_host, repeats.judge_source)
 
 
 @dataclass
@@ -64,8 +66,6 @@ class Search:
 
 
 def judge(claim: Claim, project: Project) -> Outcome:
-    if claim.code not in RULES:
-        return Outcome("inconclusive", f"there is no scenario for {claim.code}")
     files: dict[str, File] = {}
     for document in claim.documents:
         try:
@@ -93,13 +93,13 @@ def _entries(search: Search, files: dict[str, File]) -> Iterator[Entry]:
         if entry in own or not any(node in search.called for node in entry.nesting):
             yield entry
     # The function alone shows whether two uses share a key, but not where a seed or a single key comes from.
-    is_settled = search.clean and search.clean.compared and search.claim.code < "KEY300"
+    is_settled = search.clean and search.clean.compared and SCENARIOS[search.claim.kind][1] in _COMPARING
     if not search.conditional and not is_settled:
         yield from [entry for entry in callers(outermost) if entry not in around][:_MAX_CALLERS]
 
 
 def _explore(search: Search, entry: Entry) -> Outcome | None:
-    scenario, read = RULES[search.claim.code]
+    scenario, read = SCENARIOS[search.claim.kind]
     queue: list[tuple[int, int, tuple[int, ...]]] = [(0, 0, ())]
     paths, work, limit = 0, 0, 1 if search.conditional else MAX_PATHS
     while queue and paths < limit and work < MAX_WORK:

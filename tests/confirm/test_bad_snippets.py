@@ -12,6 +12,7 @@ import pytest
 from keylint.confirm import confirm
 from keylint.confirm.claims import Documents, claim_for
 from keylint.confirm.worker import Worker
+from keylint_rules import RULES
 
 
 def program(statements):
@@ -30,7 +31,7 @@ def verdicts(write_files, marked_finding):
     def run(*snippets):
         files = write_files({f"p{index}.py": program(text) for index, text in enumerate([*snippets, "pass"])})
         findings = [marked_finding("KEY101", {name: text}) for name, text in files.items()]
-        *judged, last = (finding.confirmation for finding in confirm(findings, {}))
+        *judged, last = (finding.confirmation for finding in confirm(findings, RULES, {}))
         assert last.verdict == "confirmed"
         return judged
 
@@ -74,7 +75,9 @@ def test_memory_is_limited(verdicts):
 
 def test_a_builtin_that_never_returns_costs_only_its_worker(write_files, marked_finding):
     files = write_files({"stuck.py": program("import re\nre.match('(a+)+b', 'a' * 99)"), "fine.py": program("pass")})
-    stuck, fine = (claim_for(marked_finding("KEY101", {name: text}), Documents({})) for name, text in files.items())
+    stuck, fine = (
+        claim_for("two uses", marked_finding("KEY101", {name: text}), Documents({})) for name, text in files.items()
+    )
     with closing(Worker(seconds=2)) as worker:
         assert worker.judge(stuck).detail == "the snippet did not end within 2 seconds"
         assert worker.judge(fine).verdict == "confirmed"
@@ -93,7 +96,7 @@ def test_no_worker_is_left_after_an_interrupt(write_files, marked_finding):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        confirm([marked_finding("KEY101", write_files({"a.py": program("pass")}))], {}, on_done=interrupt)
+        confirm([marked_finding("KEY101", write_files({"a.py": program("pass")}))], RULES, {}, on_done=interrupt)
     assert len(during - before) == 1
     assert children() <= before
 

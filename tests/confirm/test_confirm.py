@@ -11,6 +11,7 @@ import pytest
 from keylint.confirm import confirm
 from keylint.findings import Position
 from keylint.source.file import source_from_text
+from keylint_rules import RULES
 
 REUSE = """\
 import jax
@@ -29,7 +30,7 @@ NOISE = "import jax\ndef noise(key):\n    return jax.random.uniform(key)\n"
 
 
 def verdict_of(finding, sources=None):
-    (judged,) = confirm([finding], sources or {})
+    (judged,) = confirm([finding], RULES, sources or {})
     return judged.confirmation
 
 
@@ -51,7 +52,7 @@ def test_no_value_is_shown_that_jax_might_not_draw(draw, write_files, marked_fin
 def test_only_misuse_gets_a_verdict_and_the_order_stays(write_files, marked_finding):
     finding, done = marked_finding("KEY101", write_files({"a.py": REUSE})), []
     codes = ["KEY401", "KEY101", "KEY001", "KEY901", "KEY406"]
-    judged = confirm([replace(finding, code=code) for code in codes], {}, on_done=lambda: done.append(1))
+    judged = confirm([replace(finding, code=code) for code in codes], RULES, {}, on_done=lambda: done.append(1))
     assert [(f.code, f.confirmation is not None) for f in judged] == [(code, code == "KEY101") for code in codes]
     assert len(done) == len(codes)
 
@@ -98,7 +99,7 @@ def test_a_notebook_runs_as_one_module(write_files, marked_finding):
     write_files({"n.ipynb": json.dumps({"cells": cells})})
     finding, row = marked_finding("KEY101", {"n.ipynb": REUSE}), Position(2, 1)
     finding = replace(finding, cell=5, location=row, related=(replace(finding.related[0], cell=4, location=row),))
-    present, gone = (f.confirmation for f in confirm([finding, replace(finding, cell=9)], {}))
+    present, gone = (f.confirmation for f in confirm([finding, replace(finding, cell=9)], RULES, {}))
     assert present.detail.startswith("cell 4 line 2 and cell 5 line 2 both drew from key [0 0]")
     assert (gone.verdict, gone.detail) == ("inconclusive", "n.ipynb has no code cell 9")
 
@@ -129,7 +130,7 @@ def test_scripts_run_alone_and_keep_the_users_text_as_text(write_files, marked_f
     name = 'coding: rot13 """\nraise SystemExit(3)\n{0}é.py'
     text = REUSE.replace("jax.random.key(0)", "state['\\nraise SystemExit(4)']")
     finding = marked_finding("KEY101", write_files({name: text}))
-    confirm([finding, finding, replace(finding, location=Position(1, 1))], {}, Path("out/repro"))
+    confirm([finding, finding, replace(finding, location=Position(1, 1))], RULES, {}, Path("out/repro"))
     first, second = sorted(Path("out/repro").iterdir())
     assert first.read_text() == second.read_text()
     done = subprocess.run([sys.executable, first], capture_output=True, text=True)

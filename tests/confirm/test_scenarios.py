@@ -7,7 +7,7 @@ from pathlib import Path
 import jax
 import pytest
 
-from keylint.confirm.claims import Documents, claim_for, is_misuse
+from keylint.confirm.claims import Documents, claim_for
 from keylint.confirm.repro import write_script
 from keylint.source.file import source_from_text
 from keylint_rules import RULES
@@ -15,6 +15,7 @@ from keylint_runtime.executor.project import Project
 from keylint_runtime.verdicts import judge
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "confirm"
+KINDS = {rule.code: rule.claim for rule in RULES}
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def cases(wanted):
 
 def outcome_on(text, finding):
     source = source_from_text(text, Path(finding.filename))
-    return judge(claim_for(finding, Documents({finding.filename: source})), Project())
+    return judge(claim_for(KINDS[finding.code], finding, Documents({finding.filename: source})), Project())
 
 
 @pytest.fixture
@@ -57,7 +58,7 @@ def jax_options():
 
 
 def test_every_misuse_rule_has_a_confirmed_case_and_a_mended_one():
-    codes = {rule.code for rule in RULES if is_misuse(rule.code)}
+    codes = {rule.code for rule in RULES if rule.claim}
     assert {case.code for case in CASES if case.verdict == "confirmed" and "# mended:" in case.text} == codes
 
 

@@ -34,7 +34,7 @@ def finding_in(text, **fields):
 
 def test_full_lines_marks_up_under_tabs_and_wide_characters():
     finding, source = finding_in("\tf(key)\n\n乱数 = g(key)\n", confirmation=Confirmation("confirmed", "same bits"))
-    assert full.render([finding], lambda name: source, Palette()).splitlines() == [
+    assert full.render([finding], (), lambda name: source, Palette()).splitlines() == [
         "error[KEY101] used twice",
         "  --> a.py:3:8",
         "   |",
@@ -50,7 +50,7 @@ def test_full_lines_marks_up_under_tabs_and_wide_characters():
 
 def test_full_shows_only_a_window_of_a_very_long_row():
     finding, source = finding_in("f(key)\n" + "0, " * 5000 + "g(key)" + ", 0" * 5000)
-    row, marks = full.render([finding], lambda name: source, Palette()).splitlines()[5:7]
+    row, marks = full.render([finding], (), lambda name: source, Palette()).splitlines()[5:7]
     assert len(row) < 200 and row.index("key") == marks.index("^^^")
 
 

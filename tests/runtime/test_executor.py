@@ -219,7 +219,7 @@ def their_words(value):
 def test_same_keys_as_jax(name, tmp_path):
     text = HEADER + textwrap.dedent(PROGRAMS[name])
     document, project = Document(str(tmp_path / "program.py"), "program.py", text), Project()
-    run = Run(Claim("KEY101", Site(document.path, 1), (), (document,)), Scenario(), project, INTERPRETER, Choices())
+    run = Run(Claim("two uses", Site(document.path, 1), (), (document,)), Scenario(), project, INTERPRETER, Choices())
     enter(run, Entry(project.add(document)))
     real = {}
     exec(text, real)

@@ -1,8 +1,9 @@
-"""KEY109 and KEY201 to KEY204: what should be new in each call or pass is the same."""
+"""What should be new in each call or pass is the same."""
 
 from functools import partial
 from itertools import combinations
 
+from keylint_runtime.claims import ClaimKind
 from keylint_runtime.executor.events import TRACED, Path, StepKind, repeats, touches
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.values import KeyValue
@@ -11,12 +12,12 @@ from keylint_runtime.judges.uses import Use, judge_pairs, uses
 from keylint_runtime.judges.witness import Script, assuming_callee, site_line
 
 _USES = ("draw", "split", "handoff")
-# The repetitions that each rule is about.
-_REPETITIONS: dict[str, tuple[StepKind, ...]] = {
-    "KEY109": ("call",),
-    "KEY201": ("traced call",),
-    "KEY203": ("pass", "leaf", *TRACED),
-    "KEY204": TRACED,
+# The repetitions that each kind of claim is about.
+_REPETITIONS: dict[ClaimKind, tuple[StepKind, ...]] = {
+    "same key in each call": ("call",),
+    "captured key": ("traced call",),
+    "constant key": ("pass", "leaf", *TRACED),
+    "frozen state": TRACED,
 }
 
 
@@ -50,7 +51,7 @@ def _without_splits(found: list[Use]) -> list[Use]:
 
 def _compare(run: Run, found: list[Use]) -> Evidence:
     # The scenario's own two calls are the last resort: any function with a fixed seed repeats in those.
-    for kinds in (_REPETITIONS[run.claim.code], ("call",)):
+    for kinds in (_REPETITIONS[run.claim.kind], ("call",)):
         if evidence := judge_pairs(run, found, partial(_is_repeat, run, kinds)):
             return evidence
     return Evidence()
@@ -61,7 +62,7 @@ def _is_repeat(run: Run, kinds: tuple[StepKind, ...], first: Use, second: Use) -
     if step is None or step.kind not in kinds or _rows(first.event.path) != _rows(second.event.path):
         return False
     # State can only be frozen by a trace.
-    return not (run.claim.code == "KEY204" and step.kind == "call" and first.key == second.key)
+    return not (run.claim.kind == "frozen state" and step.kind == "call" and first.key == second.key)
 
 
 def _rows(path: Path) -> list[int]:
@@ -69,7 +70,7 @@ def _rows(path: Path) -> list[int]:
 
 
 def judge_host(run: Run) -> Evidence:
-    """KEY202: Python's randomness is read once, while tracing."""
+    """Python's randomness is read once, while tracing."""
     where = site_line(run, run.claim.primary)
     events = [event for event in run.events if event.path and event.path[-1].touches(run.claim.primary)]
     reads = [event for event in events if event.kind == "host"]

@@ -1,4 +1,4 @@
-"""KEY404, KEY405, KEY407 and KEY501: a key of the wrong shape, type or generator."""
+"""A key of the wrong shape, type or generator."""
 
 from dataclasses import replace
 

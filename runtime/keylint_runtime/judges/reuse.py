@@ -1,4 +1,4 @@
-"""KEY101 to KEY108: one key reaches two uses within a call."""
+"""One key reaches two uses within a call."""
 
 from collections import Counter
 from functools import partial
@@ -13,18 +13,20 @@ from keylint_runtime.judges.uses import Use, judge_pairs, uses
 from keylint_runtime.judges.witness import path_line, site_line
 
 _USES = ("draw", "split", "handoff")
-# The rules whose two uses are always two passes or two lanes.
-_REPEATING = ("KEY103", "KEY104", "KEY105")
+# The claims whose two uses are always two passes or two lanes.
+_REPEATING = ("repeated use", "stale carry")
 
 
 def judge(run: Run) -> Evidence:
     claim = run.claim
     kinds = [*_USES, "escape"]
-    if claim.code == "KEY107" and not any(e.kind in _USES and touches(e.path, claim.primary) for e in run.events):
+    if claim.kind == "equal derivations" and not any(
+        e.kind in _USES and touches(e.path, claim.primary) for e in run.events
+    ):
         kinds += ["seed", "fold"]
     # A stale carry is used again wherever the next pass first uses it.
-    found = uses(run, lambda e: e.kind in kinds and (claim.code == "KEY104" or touches(e.path, *claim.sites)))
-    if claim.code in (*_REPEATING, "KEY106"):
+    found = uses(run, lambda e: e.kind in kinds and (claim.kind == "stale carry" or touches(e.path, *claim.sites)))
+    if claim.kind in (*_REPEATING, "shared use"):
         found = _past_harmless_splits(run, found)
     primary = [use for use in found if touches(use.event.path, claim.primary)]
     if evidence := judge_pairs(run, found, partial(_counts, run, _peers(run, found))):
@@ -33,7 +35,7 @@ def judge(run: Run) -> Evidence:
         return Evidence()
     tokens = {use.key.token for use in primary}
     for other in uses(run, lambda event: event.kind in _USES and not touches(event.path, claim.primary)):
-        if other.key.token in tokens and claim.code not in _REPEATING:
+        if other.key.token in tokens and claim.kind not in _REPEATING:
             where = path_line(run, other.event.path)
             return Evidence(doubt=f"the key is also used on {where}, which the finding does not name")
     return Evidence(clean=f"{site_line(run, claim.primary)} never ran together with the finding's other use")
@@ -80,9 +82,9 @@ def _counts(run: Run, peers: list[Site], first: Use, second: Use) -> bool:
     if first.event is second.event or not any(at_primary) or all(escapes):
         return False
     depth, repeated = parting(*paths), repeats(*paths)
-    if claim.code == "KEY108":
+    if claim.kind == "used key escapes":
         return _escape_counts(run, *((first, second) if escapes[0] else (second, first)))
-    if depth is None or (claim.code in _REPEATING and not repeated):
+    if depth is None or (claim.kind in _REPEATING and not repeated):
         return False
     in_tail = [touches(tuple(s for s in path[depth:] if s.kind == "site"), claim.primary) for path in paths]
     if in_tail[0] != in_tail[1]:
@@ -91,7 +93,7 @@ def _counts(run: Run, peers: list[Site], first: Use, second: Use) -> bool:
     elif all(at_primary):
         return _same_site_counts(run, peers, first.event, second.event, depth)
     own, other = (path[depth:] for path in (paths if at_primary[0] else paths[::-1]))
-    if claim.code == "KEY104":
+    if claim.kind == "stale carry":
         return repeated is not None and repeated.kind in TRACED
     return touches(other, *(peers if peers and own[0].touches(claim.primary) else claim.related))
 
@@ -132,7 +134,7 @@ def _same_site_counts(run: Run, peers: list[Site], first: Event, second: Event, 
     if all(touches(tuple(s for s in tail if s.kind == "site"), claim.primary) for tail in tails):
         if repeated:
             return (
-                claim.code in _REPEATING
+                claim.kind in _REPEATING
                 or _is_named(repeated, first.path[:depth], claim.related)
                 or not _neighbours(run)
             )
@@ -142,7 +144,7 @@ def _same_site_counts(run: Run, peers: list[Site], first: Event, second: Event, 
         return False
     inner = [site for site in claim.related if site.row != claim.primary.row or site.path != claim.primary.path]
     both_named = all(touches(tail, *inner) for tail in tails)
-    return (named_loop or (both_named and claim.code not in _REPEATING)) and (not peers or claim.code in _REPEATING)
+    return (named_loop or (both_named and claim.kind not in _REPEATING)) and (not peers or claim.kind in _REPEATING)
 
 
 def _is_named(loop: Step, before: Path, sites: tuple[Site, ...]) -> bool:

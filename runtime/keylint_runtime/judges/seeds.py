@@ -1,4 +1,4 @@
-"""KEY301 to KEY304: seeds that collide, lose bits, or differ between processes."""
+"""Seeds that collide, lose bits, or differ between processes."""
 
 import math
 import operator

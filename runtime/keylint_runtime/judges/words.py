@@ -1,4 +1,4 @@
-"""KEY402 and KEY403: code works on the words of a key."""
+"""Code works on the words of a key."""
 
 from collections.abc import Iterable
 from dataclasses import replace
