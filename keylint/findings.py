@@ -62,7 +62,10 @@ class Confirmation:
 
 @dataclass(frozen=True)
 class Finding(Place):
-    """One fault. `label` is the few words that stand under its place in a source excerpt."""
+    """One fault. `label` is the few words that stand under its place in a source excerpt.
+
+    `fingerprint` stays the same when rows move or the file is reformatted.
+    """
 
     code: str
     name: str
@@ -73,3 +76,4 @@ class Finding(Place):
     related: tuple[Related, ...] = ()
     fix: Fix | None = None
     confirmation: Confirmation | None = None
+    fingerprint: str = ""

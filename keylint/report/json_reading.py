@@ -45,6 +45,7 @@ def _finding(item: Any, rules: Mapping[str, Rule]) -> Finding:
         message=_field(item, "message", str, rule.summary),
         help=_field(item, "help", str, ""),
         label=_field(item, "label", str, ""),
+        fingerprint=_field(item, "fingerprint", str, ""),
         related=tuple(
             Related(**vars(_place(site)), message=_field(site, "message", str, ""))
             for site in _field(item, "related", list, [])

@@ -46,6 +46,7 @@ def _result(finding: Finding, rule_index: int) -> Json:
         "ruleIndex": rule_index,
         "level": "note" if is_refuted(finding) else finding.severity,
         "message": _message(_cell_prefix(finding) + "\n".join(lines)),
+        "partialFingerprints": {"keylint/v1": finding.fingerprint},
         "locations": [_location(finding)],
         "relatedLocations": [
             {"id": number, **_location(site), "message": _message(_cell_prefix(site) + site.message)}

@@ -9,6 +9,7 @@ from keylint.config.selection import FILE_CODES
 from keylint.config.settings import Settings
 from keylint.engine import analyse, concerns_keys
 from keylint.findings import Finding, Place, Position
+from keylint.sites.fingerprint import with_fingerprints
 from keylint.source.errors import NotAnalysedError, SourceError, UnreadableError
 from keylint.source.file import Source, display_name, source_from_text
 from keylint.source.magics import blank
@@ -46,6 +47,7 @@ def check(source: Source, settings: Settings, line_noqa: bool = True) -> Checked
     except Exception as error:
         errors.append(as_source_error(error))
     findings += [_file_finding(source.place(error.offset, error.offset + 1), error) for error in errors]
+    findings, in_tests = with_fingerprints(source, findings, in_tests)
 
     def is_reported(finding: Finding) -> bool:
         if finding.code not in codes:
@@ -72,6 +74,7 @@ def unchecked(path: Path, settings: Settings, error: Exception) -> Checked:
     """The result for a file that gave no text to check."""
     start = Position(1, 1)
     finding = _file_finding(Place(display_name(path), None, start, start), as_source_error(error))
+    [[finding]] = with_fingerprints(Source(finding.filename, path, "", ""), [finding])
     return Checked((finding,) if finding.code in settings.codes_for(path) else ())
 
 

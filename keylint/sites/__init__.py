@@ -1,0 +1,1 @@
+"""Knowing a finding again after its file has changed."""

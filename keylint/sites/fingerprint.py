@@ -1,0 +1,42 @@
+"""A name for a fault that rests on no row, no layout and no wording."""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from keylint.findings import Finding
+from keylint.sites.landmarks import Landmarks
+from keylint.source.file import Source
+
+_ROOT_MARKERS = ("pyproject.toml", ".git")
+
+
+def with_fingerprints(source: Source, *groups: Sequence[Finding]) -> list[list[Finding]]:
+    """The groups of one source's findings, each finding with a fingerprint that no other has.
+
+    Findings that look alike are numbered in the order of the file. Give those that will be silenced too, so that a
+    comment on one does not renumber the next.
+    """
+    if not any(groups):
+        return [[] for _ in groups]
+    landmarks, path = Landmarks(source.text), _path_in_project(source.path)
+    starts = {finding: source.offset(finding.cell, finding.location) for group in groups for finding in group}
+    seen: Counter[tuple[str, ...]] = Counter()
+    named = {}
+    for finding, start in sorted(starts.items(), key=lambda item: item[1]):
+        subject = landmarks.leading_name(start, source.offset(finding.cell, finding.end_location))
+        looks = (finding.code, path, landmarks.scope(start), landmarks.callee(start), subject)
+        seen[looks] += 1
+        digest = hashlib.sha256(json.dumps([*looks, seen[looks]]).encode()).hexdigest()
+        named[finding] = replace(finding, fingerprint=digest[:16])
+    return [[named[finding] for finding in group] for group in groups]
+
+
+def _path_in_project(path: Path) -> str:
+    """The same from any current folder, and in any checkout."""
+    roots = (folder for folder in path.parents if any(os.path.exists(folder / marker) for marker in _ROOT_MARKERS))
+    return path.relative_to(next(roots, path.parent)).as_posix()
