@@ -26,8 +26,10 @@ def check_source(text: str, filename: str | os.PathLike[str] = "-") -> list[Find
 def check_paths(paths: Iterable[str | os.PathLike[str]]) -> list[Finding]:
     """Check files and folders as the command does, but in this process, since a fork hangs once JAX has run."""
     from keylint.config.lookup import Configuration
+    from keylint.run.batch import perform_all
     from keylint.run.check import in_order
-    from keylint.run.tasks import perform, plan
+    from keylint.run.tasks import plan
 
     named = [Path(paths)] if isinstance(paths, str | os.PathLike) else map(Path, paths)
-    return in_order(finding for task in plan(named, Configuration()) for finding in perform(task).checked.findings)
+    outcomes = perform_all(plan(named, Configuration()), jobs=1, on_done=lambda: None)
+    return in_order(finding for outcome in outcomes for finding in outcome.checked.findings)

@@ -11,16 +11,8 @@ from keylint.knowledge.conventions import is_test_name
 from keylint.knowledge.custom import CustomFunctions
 from keylint.rule import Report, Rule
 from keylint.source.file import Source
-from keylint.syntax.cache import checked_module
-from keylint.syntax.layout import Layout
-from keylint.syntax.limits import check_long_lines
-from keylint.syntax.module import Module
-from keylint.syntax.parse import cpython_accepts
 from keylint.syntax.project import Project
 from keylint.syntax.stack import on_large_stack
-
-WHOLE_CHECK_SIZE = 2_000
-"""A file this short has its syntax checked whole, which finds an error anywhere in it and costs little."""
 
 _LIBRARY = re.compile(r"jax|flax|equinox|haiku|numpyro|optax|chex|distrax|rlax")
 _TOPIC = re.compile(r"key|rng|random|seed|secrets|jit|map\b|scan|_loop|threefry")
@@ -34,44 +26,36 @@ class Analysis:
     """Reuse inside test functions, which share keys on purpose."""
 
 
-def concerns_keys(source: Source) -> bool:
+def concerns_keys(source: Source, project: Project) -> bool:
     """Whether the text can have to do with JAX keys, directly or through a module of its project."""
     text = source.text.lower()
     if _LIBRARY.search(text):
         return True
     if not _TOPIC.search(text):
         return False
-    layout = Layout()
+    layout = project.layout
     return any(layout.start(source.path, match[1] or match[2]) for match in _FROM_OR_IMPORT.finditer(source.text))
 
 
 def analyse(
-    source: Source, rules: Sequence[Rule], selected: Collection[str], custom: CustomFunctions, shortcuts: bool = True
+    source: Source, project: Project, rules: Sequence[Rule], selected: Collection[str], custom: CustomFunctions
 ) -> Analysis:
     """Raises SourceError. Rules that are not `selected` still run, so that a fault does not change its code."""
     if (
-        shortcuts
-        and not concerns_keys(source)
+        project.shortcuts
+        and not concerns_keys(source, project)
         and not any(name.rpartition(".")[2] in source.text for name in custom.names)
     ):
         return Analysis()
 
-    def attempt(module: Module) -> Analysis:
+    def work() -> Analysis:
         from keylint.flow.analysis import analyse_module
 
-        check_long_lines(module.masked)
+        module = project.module_of(source)
         extras = any(not rule.on_by_default and rule.code in selected for rule in rules)
-        facts = analyse_module(Project(module, shortcuts=shortcuts), custom, shortcuts=shortcuts, extras=extras)
+        facts = analyse_module(project, module, custom, extras=extras)
         facts.selected = frozenset(selected)
         return _findings(facts, rules)
-
-    def work() -> Analysis:
-        if shortcuts and (len(source.text) > WHOLE_CHECK_SIZE or cpython_accepts(source.text)):
-            module = checked_module(source)
-            analysis = attempt(module)
-            if not module.damage:
-                return analysis
-        return attempt(Module(source, piecewise=False))
 
     # Nearly all that a check makes is live until it ends, so collecting before then is wasted.
     collecting = gc.isenabled()
@@ -97,7 +81,9 @@ def _findings(facts: Facts, rules: Sequence[Rule]) -> Analysis:
 def _one_per_fault(facts: Facts, rules: Sequence[Rule]) -> Iterator[tuple[Rule, Report]]:
     claimed: set[Hashable] = set()
     for in_test in (False, True):
-        part = Facts(facts.module, [fact for fact in facts.found if fact.in_test == in_test], facts.selected)
+        part = Facts(
+            facts.module, facts.project, [fact for fact in facts.found if fact.in_test == in_test], facts.selected
+        )
         for rule in sorted(rules, key=lambda rule: rule.rivalry or 0) if part.found else ():
             if rule.rivalry is None and rule.code not in facts.selected:
                 continue

@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 
 from keylint.syntax import ir
 from keylint.syntax.module import Module
+from keylint.syntax.project import Project
 
 MAX_QUOTE = 40
 
@@ -275,6 +276,7 @@ F = TypeVar("F", bound=Fact)
 @dataclass
 class Facts:
     module: Module
+    project: Project
     found: list[Fact] = field(default_factory=list)
     selected: frozenset[str] = frozenset()
     """The codes that will be reported, and so fixed."""

@@ -12,11 +12,13 @@ from keylint.config.lookup import Configuration
 from keylint.config.selection import Selection, names_only_opt_in_rules
 from keylint.report.text import visible
 from keylint.run.check import check_text
+from keylint.run.projects import Projects
 from keylint.source.file import is_notebook
 
 
 class Plugin:
     configuration: ClassVar[Configuration] = Configuration()
+    projects: ClassVar[Projects] = Projects()
 
     def __init__(self, tree: ast.AST, lines: list[str], filename: str) -> None:
         # Asking for `tree` is what makes flake8 run a plugin once a file. On standard input only `lines` has the text.
@@ -36,6 +38,7 @@ class Plugin:
     def parse_options(cls, options: argparse.Namespace) -> None:
         # flake8's own default-off list is undone by any --ignore, so KEY9xx runs only if it is asked for by name.
         asked_for = (*(options.select or ()), *(options.extend_select or ()))
+        cls.projects = Projects()
         cls.configuration = Configuration(
             file=Path(options.keylint_config) if options.keylint_config else None,
             isolated=options.keylint_isolated,
@@ -53,6 +56,6 @@ class Plugin:
         # flake8 has no way to name a cell.
         if is_notebook(self.path) or settings.excludes(self.path):
             return
-        for finding in check_text(self.text, self.path, settings, line_noqa=False).findings:
+        for finding in check_text(self.text, self.path, settings, self.projects, line_noqa=False).findings:
             message = visible(f"{finding.code} {finding.message}")
             yield finding.location.row, finding.location.column - 1, message, type(self)

@@ -19,7 +19,7 @@ from keylint.report import concise, summary
 from keylint.report.text import is_refuted
 from keylint.run.batch import Result, once_changed, perform_all, settle
 from keylint.run.check import in_order, unchecked
-from keylint.run.tasks import Outcome, Task, is_forced_out, perform, plan
+from keylint.run.tasks import Outcome, Task, is_forced_out, plan
 from keylint.source.errors import SourceError
 from keylint.source.file import display_name, read_stream
 
@@ -72,7 +72,7 @@ def _check_standard_input(options: argparse.Namespace, config: Configuration) ->
     except SourceError as error:
         return _report([Result(task, unchecked(path, task.settings, error))], options)
     tasks = [] if is_forced_out(path, config) else [replace(task, data=data)]
-    outcomes = list(map(perform, tasks))
+    outcomes = _perform_round(1, tasks)
     if options.diff:
         return _preview(tasks, outcomes, options)
     if _echoes_source(options):

@@ -1,5 +1,6 @@
 """`--confirm` and `--confirm-from`."""
 
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -13,7 +14,8 @@ from keylint.findings import Finding
 from keylint.report.json_reading import FindingsError, read_findings
 from keylint.run.check import without_broken_cells
 from keylint.source.errors import SourceError
-from keylint.source.file import Source, is_notebook, read_source
+from keylint.source.file import Source, is_notebook
+from keylint.source.workspace import Workspace
 from keylint_rules import RULES
 
 
@@ -34,6 +36,6 @@ def with_verdicts(findings: Sequence[Finding], sources: Mapping[str, Source], re
     for filename in {finding.filename for finding in findings} - sources.keys():
         if is_notebook(Path(filename)):
             with suppress(SourceError):  # The verdict will give the cause.
-                sources[filename], _ = without_broken_cells(read_source(Path(filename)))
+                sources[filename], _ = without_broken_cells(Workspace().source(os.path.abspath(filename)))
     with terminal.progress("Confirming", len(findings), "finding") as step:
         return confirm(findings, RULES, sources, repro, step)

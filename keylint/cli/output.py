@@ -3,29 +3,23 @@
 import argparse
 import os
 from collections.abc import Mapping, Sequence
-from functools import cache
-from pathlib import Path
 
 from keylint.cli.about import version
 from keylint.findings import Finding
 from keylint.report import concise, full, github, json_format, statistics
 from keylint.report.text import Palette
-from keylint.source.errors import SourceError
-from keylint.source.file import Source, read_source
+from keylint.source.file import Source
+from keylint.source.workspace import Workspace
 from keylint_rules import RULES, page
 
 
 def render(
     findings: Sequence[Finding], sources: Mapping[str, Source], options: argparse.Namespace, palette: Palette
 ) -> str:
-    @cache
+    workspace = Workspace()
+
     def source_of(filename: str) -> Source | None:
-        if filename in sources or not os.path.isfile(filename):  # Opening a pipe a second time would block.
-            return sources.get(filename)
-        try:
-            return read_source(Path(filename))
-        except SourceError:
-            return None
+        return sources.get(filename) or workspace.find_source(os.path.abspath(filename))
 
     if options.statistics:
         return statistics.render(findings, as_json=options.output_format == "json")

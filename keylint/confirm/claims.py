@@ -1,12 +1,13 @@
 """Turning a finding's places into sites in the files as they are now."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 
 from keylint.findings import Finding, Place
 from keylint.source.errors import SourceError
-from keylint.source.file import Source, read_source
+from keylint.source.file import Source
+from keylint.source.workspace import Workspace
 from keylint_runtime.claims import Claim, ClaimKind, Document, Site
 
 
@@ -24,7 +25,7 @@ class Documents:
     def __getitem__(self, filename: str) -> Document:
         if filename not in self._documents:
             try:
-                source = self._sources.get(filename) or read_source(Path(filename))
+                source = self._sources.get(filename) or Workspace().source(os.path.abspath(filename))
             except (SourceError, ValueError) as error:
                 raise SiteGone(f"{filename}: {error}") from error
             cells = tuple((cell.number, source.text.count("\n", 0, cell.start) + 1) for cell in source.cells)

@@ -29,11 +29,12 @@ Pending = tuple[Fact, ir.Function | None]
 """A fact, with the function whose callers may yet excuse it."""
 
 
-def analyse_module(project: Project, custom: CustomFunctions, *, shortcuts: bool, extras: bool) -> Facts:
+def analyse_module(project: Project, module: Module, custom: CustomFunctions, *, extras: bool) -> Facts:
     """With `extras`, also gather the facts that only opt-in rules need."""
-    module, destinations, usage = project.module, Destinations(project.module), Usage()
+    destinations, usage = Destinations(module), Usage()
 
     def execute(owner: Module, root: Root) -> Run:
+        project.workspace.check_cancelled()
         run = Run(project, owner, custom, destinations, usage)
         try:
             roots.run_unit(run, root[0], root[1]) if root[0] else roots.run_module(run)
@@ -45,18 +46,18 @@ def analyse_module(project: Project, custom: CustomFunctions, *, shortcuts: bool
         for root in _roots(owner, units):
             execute(owner, root).release()
 
-    named = imported_names(project) | {name.rpartition(".")[2] for name in custom.names}
+    named = imported_names(project, module) | {name.rpartition(".")[2] for name in custom.names}
     relevant = relevance(module).closure(named)[1] | relevance(module).handing_on_keys()
     pending: list[Pending] = []
-    for root in _roots(module, relevant if shortcuts else set(module.leaves())):
+    for root in _roots(module, relevant if project.shortcuts else set(module.leaves())):
         in_test = root[0] is not None and is_test_name(root[0].name)
         run = execute(module, root)
         with suppress(TooComplexError):
             for fact, function in _facts_of(run):
                 pending.append((dataclasses.replace(fact, in_test=True) if in_test else fact, function))
         run.release()
-    facts = Facts(module, _unexcused(pending, usage))
-    facts.found += migration.judge(project, destinations, references.find_references(module), follow)
+    facts = Facts(module, project, _unexcused(pending, usage))
+    facts.found += migration.judge(project, module, destinations, references.find_references(module), follow)
     if extras:
         facts.found += optional.find_settings(module)
         facts.found += optional.find_in_functions(module)

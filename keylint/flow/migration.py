@@ -17,9 +17,11 @@ MAX_ROUNDS = 5
 RunUnits = Callable[[Module, set[ir.Unit]], None]
 
 
-def judge(project: Project, destinations: Destinations, mentions: list[Fact], run: RunUnits) -> Iterator[Fact]:
+def judge(
+    project: Project, home: Module, destinations: Destinations, mentions: list[Fact], run: RunUnits
+) -> Iterator[Fact]:
     if any(isinstance(mention, LegacyKey) for mention in mentions):
-        _follow_names(project, destinations, run)
+        _follow_names(project, home, destinations, run)
     obstacles = destinations.obstacles()
     for mention in mentions:
         if isinstance(mention, LegacyKey):
@@ -30,10 +32,10 @@ def judge(project: Project, destinations: Destinations, mentions: list[Fact], ru
         yield mention
 
 
-def _follow_names(project: Project, destinations: Destinations, run: RunUnits) -> None:
+def _follow_names(project: Project, home: Module, destinations: Destinations, run: RunUnits) -> None:
     """Run the code that reads an attribute, global or result that may hold a raw key, until no new one turns up."""
     destinations.follows_names = True
-    modules = {project.module: None}
+    modules = {home: None}
     for _ in range(MAX_ROUNDS):
         changed, destinations.changed = (
             {name.removesuffix("()") for name in destinations.undecided(destinations.changed)},
@@ -43,10 +45,10 @@ def _follow_names(project: Project, destinations: Destinations, run: RunUnits) -
             return
         top_level = {name for name in changed if any(name in module.binders for module in modules)}
         for module in list(modules):
-            exports = _exports(module, changed) if module is project.module else top_level & set(module.binders)
+            exports = _exports(module, changed) if module is home else top_level & set(module.binders)
             modules |= dict.fromkeys(project.importers(module, exports))
         for module in modules | destinations.bases:
-            run(module, _readers(module, changed, top_level, module is project.module))
+            run(module, _readers(module, changed, top_level, module is home))
     if destinations.undecided(destinations.changed):
         destinations.abandon()
 

@@ -160,9 +160,9 @@ def relevance(module: Module) -> Relevance:
     return _RELEVANCE[module]
 
 
-def imported_names(project: Project) -> set[str]:
+def imported_names(project: Project, module: Module) -> set[str]:
     """The words by which the checked file calls functions of other modules that mention randomness."""
-    module, names = project.module, set()
+    names: set[str] = set()
     code = relevance(module).undecided_code()
     for alias in (alias for unit in module.units if unit.kind == "import" for alias in module.aliases(unit)):
         if alias.name == "*":

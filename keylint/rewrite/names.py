@@ -10,6 +10,7 @@ from keylint.rewrite.readers import is_read
 from keylint.rewrite.removal import remove_names
 from keylint.rewrite.scopes import Scopes
 from keylint.syntax import ir
+from keylint.syntax.project import Project
 
 Edits = dict[Reference, frozenset[Change]]
 
@@ -28,7 +29,7 @@ def plan(facts: Facts) -> dict[int, Proposal]:
         fixable = all(_is_fixable(facts, imports.scopes, mention) for mention in group)
         if fixable and all(replacements := [_replacement(imports, mention) for mention in group]):
             edits |= dict.fromkeys(group, frozenset().union(*replacements))
-    _remove_imports(imports, edits)
+    _remove_imports(facts.project, imports, edits)
     return {mention.span.start: _proposal(mention, changes) for mention, changes in edits.items()}
 
 
@@ -90,7 +91,7 @@ def _replacement(imports: Imports, mention: Reference) -> list[Change]:
     return [Change(span.start, span.end, spelling.text), *spelling.imports] if spelling else []
 
 
-def _remove_imports(imports: Imports, edits: Edits) -> None:
+def _remove_imports(project: Project, imports: Imports, edits: Edits) -> None:
     """Give the removal of an import to one fix, along with every edit that it rests on."""
     written = {change.text.partition(".")[0] for changes in edits.values() for change in changes}
     users: dict[JaxImport, dict[str, list[Reference]]] = defaultdict(lambda: defaultdict(list))
@@ -100,7 +101,9 @@ def _remove_imports(imports: Imports, edits: Edits) -> None:
             users[origin][name].append(mention)
     leaving = {origin.statement.start for origin in users}
     for origin, by_name in users.items():
-        unused = {name: group for name, group in by_name.items() if _is_left_unused(imports, origin, name, group)}
+        unused = {
+            name: group for name, group in by_name.items() if _is_left_unused(project, imports, origin, name, group)
+        }
         # An import that only an unsafe fix frees waits for a later round, so that the safe ones can go now.
         unused = {name: group for name, group in unused.items() if not any(map(_is_unsafe, group))} or unused
         if involved := [mention for group in unused.values() for mention in group]:
@@ -111,8 +114,12 @@ def _remove_imports(imports: Imports, edits: Edits) -> None:
             edits[max(involved, key=_is_unsafe)] = frozenset([*needed, *removal])
 
 
-def _is_left_unused(imports: Imports, origin: JaxImport, name: str, mentions: list[Reference]) -> bool:
+def _is_left_unused(
+    project: Project, imports: Imports, origin: JaxImport, name: str, mentions: list[Reference]
+) -> bool:
     targets = [alias.target for alias in origin.statement.aliases if alias.name == name]
     # In a `try`, importing a removed type may be the test of which JAX is installed.
     probes = origin.in_try and any(target.endswith("KeyArray") for target in targets)
-    return bool(targets) and not probes and not is_read(imports, origin, name, {m.span.start for m in mentions})
+    return (
+        bool(targets) and not probes and not is_read(project, imports, origin, name, {m.span.start for m in mentions})
+    )

@@ -2,21 +2,16 @@
 
 import re
 from collections.abc import Collection
-from contextlib import suppress
-from pathlib import Path
 
 from keylint.rewrite.imports import Imports, JaxImport
-from keylint.source.errors import SourceError
-from keylint.source.file import read_source
 from keylint.syntax import ir
-from keylint.syntax.importers import files_mentioning
-from keylint.syntax.layout import Layout
 from keylint.syntax.module import Module
+from keylint.syntax.project import Project
 
 _READ_AFTER = re.compile(r"""["'\](]|\.\w|\s*\|""")
 
 
-def is_read(imports: Imports, origin: JaxImport, name: str, replaced: Collection[int]) -> bool:
+def is_read(project: Project, imports: Imports, origin: JaxImport, name: str, replaced: Collection[int]) -> bool:
     """Whether `origin` is needed for `name` once the mentions at the `replaced` offsets are gone."""
     module = imports.module
     if module.source.hides(name) or _is_marked_as_export(module, origin.statement, name):
@@ -29,7 +24,7 @@ def is_read(imports: Imports, origin: JaxImport, name: str, replaced: Collection
             other = imports.origin(name, start)
             if other is None or other.scope == origin.scope:
                 return True
-    return len(origin.scope) == len(module.text) and _is_imported_elsewhere(module.source.path, name)
+    return len(origin.scope) == len(module.text) and _is_imported_elsewhere(project, module, name)
 
 
 def _may_be_code(module: Module, start: int, end: int) -> bool:
@@ -46,14 +41,11 @@ def _is_marked_as_export(module: Module, statement: ir.Import, name: str) -> boo
     return re.search(rf"\b{name}\s+as\s+{name}\b|F401|unused-import", written) is not None
 
 
-def _is_imported_elsewhere(path: Path, name: str) -> bool:
-    if path.name == "__init__.py":
-        return True
-    for other in map(Path, files_mentioning(path, {path.stem}, Layout()) if path.stem.isidentifier() else ()):
-        with suppress(SourceError):
-            if _takes(read_source(other).text, path.stem, name, other.name == "__init__.py"):
-                return True
-    return False
+def _is_imported_elsewhere(project: Project, module: Module, name: str) -> bool:
+    """By the text and not by resolved imports: keeping an import does no harm, and `sys.path` may be set by hand."""
+    stem = module.source.path.stem
+    others = project.mentioning(module, stem) if stem.isidentifier() and not module.is_package else []
+    return module.is_package or any(_takes(other.text, stem, name, other.path.stem == "__init__") for other in others)
 
 
 def _takes(text: str, stem: str, name: str, is_package: bool) -> bool:

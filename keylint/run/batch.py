@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 
 from keylint.fix.errors import FixError
 from keylint.run.check import Checked, unchecked
+from keylint.run.projects import Projects
 from keylint.run.tasks import Outcome, Task, perform
 from keylint.source.errors import NotAnalysedError
 
@@ -27,15 +29,16 @@ class Result:
 def perform_all(tasks: Sequence[Task], jobs: int, on_done: Callable[[], object]) -> list[Outcome]:
     jobs = min(jobs, len(tasks) // _FILES_WORTH_A_WORKER)
     outcomes: dict[int, Outcome] = {}
+    work = partial(perform, projects=Projects())
     if jobs <= 1:
         for index, task in enumerate(tasks):
-            outcomes[index] = perform(task)
+            outcomes[index] = work(task)
             on_done()
         return list(outcomes.values())
 
     from keylint.run.workers import Death, in_workers
 
-    with closing(in_workers(perform, tasks, jobs)) as finished:
+    with closing(in_workers(work, tasks, jobs)) as finished:
         for index, outcome in finished:
             if isinstance(outcome, Death):
                 error = NotAnalysedError(f"the process that was checking this file died: {outcome.cause}")

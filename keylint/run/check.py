@@ -1,19 +1,20 @@
 """Checking one source under its settings. Whatever goes wrong becomes a finding."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from keylint.config.selection import FILE_CODES
 from keylint.config.settings import Settings
-from keylint.engine import analyse, concerns_keys
+from keylint.engine import Analysis, analyse, concerns_keys
 from keylint.findings import Finding, Place, Position
+from keylint.run.projects import Projects
 from keylint.sites.fingerprint import with_fingerprints
-from keylint.source.errors import NotAnalysedError, SourceError, UnreadableError
+from keylint.source.errors import NotAnalysedError, SkippedUnitError, SourceError, UnreadableError
 from keylint.source.file import Source, display_name, source_from_text
 from keylint.source.magics import blank
-from keylint.syntax.parse import check_syntax
+from keylint.syntax.parse import PieceError, check_syntax, skipped
+from keylint.syntax.project import Project
 from keylint_rules import RULES
 
 _RULE_BY_CODE = {rule.code: rule for rule in RULES}
@@ -21,6 +22,7 @@ _HELP = {
     "KEY001": "nothing here was checked; mend it, or exclude the file",
     "KEY002": "nothing here was checked; see `keylint --explain KEY002`",
 }
+_PARTIAL_HELP = "only this statement was skipped; see `keylint --explain KEY002`"
 
 
 @dataclass(frozen=True)
@@ -32,18 +34,20 @@ class Checked:
     source: Source | None = None
 
 
-def check(source: Source, settings: Settings, line_noqa: bool = True) -> Checked:
+def check(source: Source, project: Project, settings: Settings, line_noqa: bool = True) -> Checked:
     """`line_noqa=False` leaves the comments on single lines to the caller, as flake8 wants."""
     codes = settings.codes_for(source.path)
-    shortcuts = os.environ.get("KEYLINT_NO_SHORTCUTS") != "1"
     errors: list[SourceError] = []
-    if source.is_notebook and (not shortcuts or concerns_keys(source)):
+    if source.is_notebook and (not project.shortcuts or concerns_keys(source, project)):
         source, errors = without_broken_cells(source)
     findings: list[Finding] = []
     in_tests: list[Finding] = []
     try:
-        analysis = analyse(source, RULES, codes, settings.custom, shortcuts)
+        analysis, skips = _analyse(source, project, codes, settings)
         findings, in_tests = list(analysis.findings), list(analysis.in_tests)
+        if skips:
+            findings, in_tests = list(map(_without_safe_fix, findings)), list(map(_without_safe_fix, in_tests))
+            errors += skips
     except Exception as error:
         errors.append(as_source_error(error))
     findings += [_file_finding(source.place(error.offset, error.offset + 1), error) for error in errors]
@@ -63,9 +67,34 @@ def check(source: Source, settings: Settings, line_noqa: bool = True) -> Checked
     return Checked(tuple(in_order(findings)), len(in_tests), source)
 
 
-def check_text(text: str, path: Path, settings: Settings, line_noqa: bool = True) -> Checked:
+def _analyse(
+    source: Source, project: Project, codes: frozenset[str], settings: Settings
+) -> tuple[Analysis, list[SourceError]]:
+    """The analysis, and an error for each valid unit that it had to skip. Raises SourceError."""
+    analysis = analyse(source, project, RULES, codes, settings.custom)
+    if not ((module := project.loaded(source)) and module.damage):
+        return analysis, []
+    # Another file's check may have met the damage. It must not show here, or findings would depend on the files' order.
+    project = Project(project.workspace, shortcuts=project.shortcuts, shares_modules=False)
+    analysis = analyse(source, project, RULES, codes, settings.custom)
+    if not ((module := project.loaded(source)) and module.damage):
+        return analysis, []
+    if not all(isinstance(error, SkippedUnitError) for error in module.damage):
+        check_syntax(source.text)
+    return analysis, [skipped(module.masked, e.offset) if isinstance(e, PieceError) else e for e in module.damage]
+
+
+def _without_safe_fix(finding: Finding) -> Finding:
+    """Nothing is known of what a skipped unit does with the keys that a fix changes."""
+    return replace(finding, fix=replace(finding.fix, applicability="unsafe")) if finding.fix else finding
+
+
+def check_text(
+    text: str, path: Path, settings: Settings, projects: Projects | None = None, line_noqa: bool = True
+) -> Checked:
     try:
-        return check(source_from_text(text, path), settings, line_noqa)
+        source = source_from_text(text, path)
+        return check(source, (projects or Projects()).holding(source), settings, line_noqa)
     except Exception as error:
         return unchecked(path, settings, error)
 
@@ -105,11 +134,12 @@ def in_order(findings: Iterable[Finding]) -> list[Finding]:
 
 def _file_finding(place: Place, error: SourceError) -> Finding:
     rule = _RULE_BY_CODE["KEY001" if isinstance(error, UnreadableError) else "KEY002"]
+    is_partial = isinstance(error, SkippedUnitError)
     return Finding(
         **vars(place),
         code=rule.code,
         name=rule.name,
-        severity=rule.severity,
+        severity="note" if is_partial else rule.severity,
         message=error.message,
-        help=_HELP[rule.code],
+        help=_PARTIAL_HELP if is_partial else _HELP[rule.code],
     )

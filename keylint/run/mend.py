@@ -12,8 +12,10 @@ from keylint.fix.errors import FixError
 from keylint.fix.noqa import noqa_fixes
 from keylint.fix.splice import apply_edits
 from keylint.run.check import Checked, check, without_broken_cells
+from keylint.run.projects import new_project
 from keylint.source.errors import SourceError
 from keylint.source.file import Source, source_from_bytes
+from keylint.source.workspace import Workspace
 from keylint.syntax.parse import check_syntax
 from keylint_rules import RULES
 
@@ -41,7 +43,8 @@ def mend(data: bytes, path: Path, settings: Settings, checked: Checked, remedy: 
             return Change(data, after, total, checked) if after != data else None
         source = source_from_bytes(after, path)
         after, total = apply_edits(after, path, edits), total + count
-        checked = check(_parsed_again(source, after), settings)
+        source = _parsed_again(source, after)
+        checked = check(source, new_project(Workspace([source])), settings)
     raise FixError(f"the fixes had not settled after {MAX_PASSES} passes, which is a fault in keylint")
 
 

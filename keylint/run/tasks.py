@@ -10,8 +10,9 @@ from keylint.config.settings import Settings
 from keylint.fix.errors import FixError
 from keylint.run.check import Checked, check, unchecked
 from keylint.run.mend import Change, Remedy, mend
+from keylint.run.projects import Projects
 from keylint.source.discovery import find_files
-from keylint.source.file import read_bytes, source_from_bytes
+from keylint.source.file import source_from_bytes
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,15 @@ def is_forced_out(path: Path, configuration: Configuration) -> bool:
     return settings.force_exclude and path != Path.cwd() and settings.excludes(path)
 
 
-def perform(task: Task) -> Outcome:
+def perform(task: Task, projects: Projects) -> Outcome:
     try:
-        data = read_bytes(task.path) if task.data is None else task.data
-        checked = check(source_from_bytes(data, task.path), task.settings)
+        if task.data is None:
+            project, data = projects.read(task.path)
+            source = project.workspace.source(str(task.path))
+        else:
+            data, source = task.data, source_from_bytes(task.data, task.path)
+            project = projects.holding(source)
+        checked = check(source, project, task.settings)
     except Exception as error:
         return Outcome(unchecked(task.path, task.settings, error))
     if not checked.findings:

@@ -1,4 +1,4 @@
-"""The two ways in which a file goes unchecked."""
+"""The ways in which code goes unchecked."""
 
 
 class SourceError(Exception):
@@ -16,3 +16,7 @@ class UnreadableError(SourceError):
 
 class NotAnalysedError(SourceError):
     """The file may well be valid, but it is past a limit or it met a fault: KEY002."""
+
+
+class SkippedUnitError(NotAnalysedError):
+    """One statement is valid, but the parser rejects it. The rest of the file is checked, so KEY002 is only a note."""

@@ -1,51 +1,81 @@
-"""Find the files of a project that may import a given one."""
+"""Find the modules that import a name from a given one."""
 
-import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import lru_cache
-from itertools import islice
-from pathlib import Path
+from functools import partial
 
-from keylint.source.errors import SourceError
-from keylint.source.file import read_source
-from keylint.syntax.layout import Layout
+from keylint.syntax.imports import Imported, imports_in
+from keylint.syntax.layout import NEVER_FOLLOWED
+from keylint.syntax.mentions import Area, areas_around, mentioning
+from keylint.syntax.module import Module
+from keylint.syntax.resolver import Resolver, Target
 
-MAX_FILES = 5_000
-_NOT_SOURCE = frozenset({"node_modules", "site-packages", "build", "dist", "__pycache__"})
+Origin = Target | str
+"""Where a name comes from. For an import that leads nowhere, it is a module's bare name: `sys.path` may be set."""
 
-
-def _python_files(folder: str) -> Iterator[str]:
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _NOT_SOURCE)
-        yield from (os.path.join(parent, name) for name in sorted(files) if name.endswith(".py"))
+_DOTTED_BACKWARDS = re.compile(r"(?:\s*\.\s*\w+)+")
 
 
-def _candidates(path: Path, layout: Layout) -> list[str]:
-    """The whole project if it has a root; otherwise the file's package, and the scripts beside that."""
-    if root := layout.project_root(str(path.parent)):
-        return list(islice(_python_files(root), MAX_FILES))
-    above = layout.import_root(str(path.parent))
-    package = path.relative_to(above).parts[0]
-    scripts = sorted(str(script) for script in islice(Path(above).glob("*.py"), MAX_FILES))
-    return scripts + list(islice(_python_files(os.path.join(above, package)), MAX_FILES))
+class Importers:
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+        self._imports: dict[Module, list[Imported]] = {}
+
+    def of(self, home: Module, name: str) -> set[Module]:
+        """The modules that mention `name`, and import it or `home`; also under the names that re-exports give it."""
+        resolver, path = self._resolver, home.source.path
+        stem = path.parent.name if home.is_package else path.stem
+        origins: list[Origin] = [(home, name), resolver.member(home, name) or (home, name), stem]
+        found, words = set(), [name]
+        for word in words:
+            for area in areas_around(path, resolver.layout):
+                takers = resolver.workspace.remember((self, area, word), partial(self._takers, area, word))
+                for module, bound in (taker for origin in origins for taker in takers.get(origin, ())):
+                    found.add(module)
+                    if bound not in words:
+                        words.append(bound)
+        return found - {home}
+
+    def _takers(self, area: Area, word: str) -> dict[Origin, list[Target]]:
+        """For each place that `word` may come from, the modules that take it from there, and what they call it."""
+        takers = defaultdict(list)
+        for source in mentioning(word, area, self._resolver.workspace):
+            if module := self._resolver.module_in(str(source.path)):
+                for origin, bound in set(self._origins(module, word)):
+                    takers[origin].append((module, bound))
+        return takers
+
+    def _origins(self, module: Module, word: str) -> Iterator[tuple[Origin, str]]:
+        resolver = self._resolver
+        if module not in self._imports:
+            self._imports[module] = list(imports_in(module.masked, 0, len(module.masked)))
+        owners = set(_owners(module.masked, word))
+        for name, target, loaded in self._imports[module]:
+            if target.partition(".")[0] in NEVER_FOLLOWED:
+                continue
+            if name == "*":
+                name, target, loaded = word, target[:-1] + word, target[:-1] + word
+            *above, last = loaded.split(".")
+            found = resolver.resolve(module, loaded)
+            if last == word and (origin := found or (above and above[-1])):
+                yield origin, name
+            if found is None:
+                yield last, word
+            paths = (path for head, *path in owners if head == name)
+            for owner in (found, *(self._follow(resolver.resolve(module, target), path) for path in paths)):
+                if owner and not owner[1]:
+                    yield resolver.member(owner[0], word) or (owner[0], word), word
+
+    def _follow(self, target: Target | None, path: list[str]) -> Target | None:
+        for name in path:
+            target = self._resolver.member(target[0], name) if target and not target[1] else None
+        return target
 
 
-@lru_cache(maxsize=MAX_FILES)
-def _text(path: str, stamp: tuple[int, int]) -> str:
-    """`stamp` only keys the cache."""
-    with suppress(SourceError):
-        return read_source(Path(path)).text
-    return ""
-
-
-def files_mentioning(path: Path, names: set[str], layout: Layout) -> Iterator[str]:
-    """The other files of the project whose text has one of the names."""
-    mention = re.compile(rf"\b(?:{'|'.join(sorted(names))})\b")
-    for other in _candidates(path, layout) if names else ():
-        with suppress(OSError):
-            status = os.stat(other)
-            text = _text(other, (status.st_mtime_ns, status.st_size))
-            if other != str(path) and any(name in text for name in names) and mention.search(text):
-                yield other
+def _owners(masked: str, word: str) -> Iterator[tuple[str, ...]]:
+    """The dotted names of which `word` is read as an attribute: ("a", "b") for `a.b.word`."""
+    backwards = masked[::-1]
+    for mention in re.finditer(rf"{re.escape(word)}\b", masked):
+        if owner := _DOTTED_BACKWARDS.match(backwards, len(masked) - mention.start()):
+            yield tuple("".join(owner[0][::-1].split()).split(".")[:-1])

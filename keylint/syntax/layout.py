@@ -2,66 +2,63 @@
 
 import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
+
+from keylint.source.workspace import Workspace
 
 ROOT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
 NEVER_FOLLOWED = frozenset({"jax", "numpy", *sys.stdlib_module_names})
 
 
-def _ancestors(folder: str) -> Iterator[str]:
-    yield folder
-    while (parent := os.path.dirname(folder)) != folder:
-        yield (folder := parent)
-
-
 class Layout:
-    """It answers from memory, so it lives for one check."""
-
-    def __init__(self) -> None:
-        self._roots: dict[str, list[str]] = {}
-        self._contents: dict[tuple[str, tuple[str, ...]], bool] = {}
-        self._stems: dict[tuple[str, str], str | None] = {}
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
 
     def start(self, importer: Path, dotted: str) -> tuple[str, list[str]] | None:
         """The path, without a suffix, of the import's first module or package, and the names below that."""
-        folder = os.path.dirname(importer)
         relative = dotted.lstrip(".")
         parts = relative.split(".") if relative else []
         if level := len(dotted) - len(relative):
-            return os.path.normpath(os.path.join(folder, *[".."] * (level - 1))), parts
+            return os.path.normpath(os.path.join(importer, *[".."] * level)), parts
         if not parts or parts[0] in NEVER_FOLLOWED:
             return None
-        if (folder, parts[0]) not in self._stems:
-            self._stems[folder, parts[0]] = self._stem(folder, parts[0])
-        stem = self._stems[folder, parts[0]]
+        folder = os.path.dirname(importer)
+        stem = self._workspace.remember(("stem", folder, parts[0]), lambda: self._stem(folder, parts[0]))
         return None if stem is None else (stem, parts[1:])
 
     def _stem(self, folder: str, name: str) -> str | None:
-        stems = [os.path.join(root, name) for root in self._roots_of(folder)]
+        kind, top = self._workspace.kind, self.project_root(folder)
+        roots = [self.import_root(folder), *([top, os.path.join(top, "src")] if top else [])]
+        stems = [os.path.join(root, name) for root in dict.fromkeys(roots)]
         for stem in stems:
-            if os.path.isfile(os.path.join(stem, "__init__.py")) or os.path.isfile(stem + ".py"):
+            if self.file_of(stem):
                 return stem
         # A namespace package has no `__init__.py`: it is an enclosing folder of that name, or a folder in a root.
         above, found, _ = (folder + os.sep).rpartition(os.sep + name + os.sep)
-        return above + found[:-1] if found else next(filter(os.path.isdir, stems), None)
+        return above + found[:-1] if found else next((stem for stem in stems if kind(stem) == "folder"), None)
 
-    def _roots_of(self, folder: str) -> list[str]:
-        """The folders from which absolute imports in `folder` may start."""
-        if folder not in self._roots:
-            top = self.project_root(folder)
-            roots = [self.import_root(folder), *([top, os.path.join(top, "src")] if top else [])]
-            self._roots[folder] = list(dict.fromkeys(roots))
-        return self._roots[folder]
+    def file_of(self, stem: str) -> str | None:
+        """The file of the package or module at this path without a suffix."""
+        files = (os.path.join(stem, "__init__.py"), stem + ".py")
+        return next((file for file in files if self._workspace.kind(file) == "file"), None)
 
     def import_root(self, folder: str) -> str:
         """The nearest folder, from this one up, that is not a package."""
-        return next((above for above in _ancestors(folder) if not self._holds(above, "__init__.py")), folder)
+
+        def search() -> str:
+            above = os.path.dirname(folder)
+            return self.import_root(above) if above != folder and self._holds(folder, "__init__.py") else folder
+
+        return self._workspace.remember(("import root", folder), search)
 
     def project_root(self, folder: str) -> str | None:
-        return next((above for above in _ancestors(folder) if self._holds(above, *ROOT_MARKERS)), None)
+        def search() -> str | None:
+            if self._holds(folder, *ROOT_MARKERS):
+                return folder
+            above = os.path.dirname(folder)
+            return None if above == folder else self.project_root(above)
+
+        return self._workspace.remember(("project root", folder), search)
 
     def _holds(self, folder: str, *names: str) -> bool:
-        if (folder, names) not in self._contents:
-            self._contents[folder, names] = any(os.access(os.path.join(folder, name), os.F_OK) for name in names)
-        return self._contents[folder, names]
+        return any(self._workspace.kind(os.path.join(folder, name)) != "missing" for name in names)

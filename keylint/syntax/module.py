@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
+from keylint.source.errors import NotAnalysedError, SkippedUnitError, SourceError
 from keylint.source.file import Source
 from keylint.syntax import ir
+from keylint.syntax.imports import imports_in
 from keylint.syntax.mask import mask
 from keylint.syntax.outline import outline
-from keylint.syntax.parse import parse_module
+from keylint.syntax.parse import PieceError, parse_module
 
 WORD = re.compile(r"[^\W\d]\w*")
 _COMPOUND = re.compile(r"\s*(?:if|try|with|for|while|match|async|type|import|from)\b")
-_FROM = re.compile(r"\s*(?:from\s*([\w.\s]+?)\s*\b)?import\b")
 _BRACKET_OR_EQUALS = re.compile(r"[][(){}]|(?<![=!<>])=(?!=)")
 
 
@@ -39,7 +41,8 @@ class Scope:
             return {alias.name for alias in self.aliases(unit)}
         code = self.masked[unit.start : unit.end]
         if _COMPOUND.match(code):
-            return set(WORD.findall(code))
+            stars = {each.name for each in imports_in(code, 0, len(code))} & {"*"}
+            return set(WORD.findall(code)) | stars
         depth, last = 0, max(code.find(":"), 0) if "=" not in code else 0
         for token in _BRACKET_OR_EQUALS.finditer(code):
             if token[0] != "=":
@@ -49,22 +52,11 @@ class Scope:
         return set(WORD.findall(code[:last].partition(":")[0]))
 
     def aliases(self, unit: ir.Unit) -> list[ir.Alias]:
-        """What an import unit binds, read from its text: a module has dozens, and few of them matter."""
+        """What an import unit binds."""
         if unit not in self._aliases:
-            self._aliases[unit] = list(self._read_aliases(unit))
+            imports = imports_in(self.masked, unit.start, unit.end)
+            self._aliases[unit] = [ir.Alias(unit.start, unit.end, each.name, each.target) for each in imports]
         return self._aliases[unit]
-
-    def _read_aliases(self, unit: ir.Unit) -> Iterator[ir.Alias]:
-        code = self.masked[unit.start : unit.end].replace("\\\n", " ")
-        head = _FROM.match(code) or re.match(r"\s*from\s*([.\s]+)import\b", code)
-        if head is None:
-            return
-        prefix = "".join((head[1] or "").split())
-        prefix += "." if prefix.strip(".") else ""
-        for item in code[head.end() :].strip().strip("()").split(","):
-            if words := item.split():
-                target = words[0] if prefix or len(words) > 1 else words[0].partition(".")[0]
-                yield ir.Alias(unit.start, unit.end, words[-1] if len(words) > 1 else target, prefix + target)
 
     def bindings(self, name: str) -> list[ir.Node]:
         """The nodes that bind `name`, in source order."""
@@ -80,16 +72,17 @@ class Scope:
 
 
 class Module(Scope):
-    """With `piecewise`, units are parsed on demand, and any use of the module may raise PieceError."""
+    """With `piecewise`, units are parsed on demand. Raises SourceError if the text cannot even be cut into units."""
 
     def __init__(self, source: Source, *, piecewise: bool) -> None:
         self.source = source
         self.text = source.text + "\n"
-        self.damage: list[str] = []
-        """The error of each unit that did not parse, and was taken to be empty."""
+        self.is_package = source.path.name == "__init__.py"
+        self.damage: list[SourceError] = []
+        """The error of each unit that was needed and did not parse. Such a unit is empty."""
         self._scopes: dict[ir.Class, Scope] = {}
         masked = mask(self.text)
-        super().__init__(masked, outline(self.text, masked) if piecewise else parse_module(self.text, masked))
+        super().__init__(masked, _units(self.text, masked, self.damage, piecewise))
 
     def scope_of(self, cls: ir.Class) -> Scope:
         if cls not in self._scopes:
@@ -106,3 +99,15 @@ class Module(Scope):
                 yield from self.leaves(unit.members)
             elif unit.kind != "import":
                 yield unit
+
+
+def _units(text: str, masked: str, damage: list[SourceError], piecewise: bool) -> list[ir.Unit]:
+    if piecewise:
+        with suppress(PieceError):
+            return outline(text, masked, damage)
+    try:
+        return parse_module(text, masked)
+    except SkippedUnitError:
+        with suppress(PieceError):
+            return outline(text, masked, damage)
+        raise NotAnalysedError("libcst rejects valid code in this file") from None

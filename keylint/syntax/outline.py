@@ -4,17 +4,19 @@ import re
 import unicodedata
 from functools import partial
 
+from keylint.source.errors import SourceError
 from keylint.syntax import ir
 from keylint.syntax.parse import PieceError, parse_piece
 
 _FIRST_LINE = re.compile(r"^([ \t]*)\S", re.MULTILINE)
+_FORM_FEED_BEFORE_CODE = re.compile(r"\f[ \t]*\S")
 _CONTINUES = re.compile(r"[ \t]*(?:else|elif|except|finally)\b")
 _HEAD = re.compile(r"[ \t]*(?:(?:async\s+)?(def|class)\s+([^\s(:\[]+)|(import|from)\b)")
 
 
 class _Outliner:
-    def __init__(self, text: str, masked: str) -> None:
-        self.text, self.masked = text, masked
+    def __init__(self, text: str, masked: str, damage: list[SourceError]) -> None:
+        self.text, self.masked, self.damage = text, masked, damage
         self.rounded = masked.replace("[", "(").replace("{", "(").replace("]", ")").replace("}", ")")
 
     def is_whole(self, start: int, end: int) -> bool:
@@ -34,7 +36,7 @@ class _Outliner:
             if depth == 0 and self.masked[line - 2] != "\\":
                 starts.append(line)
         if depth + self.depth(counted, end):
-            raise PieceError
+            raise PieceError("a bracket is not closed", counted)
         return starts
 
     def block(self, start: int, end: int) -> list[ir.Unit]:
@@ -53,7 +55,7 @@ class _Outliner:
         return units
 
     def unit(self, start: int, head: int, end: int) -> ir.Unit:
-        load = partial(parse_piece, self.text, self.masked, start, end)
+        load = partial(_load, self.damage, self.text, self.masked, start, end)
         match = _HEAD.match(self.masked, head)
         if match is None or (match[3] and ";" in self.masked[head:end]):
             return ir.Unit(start, end, "other", "", load)
@@ -66,15 +68,28 @@ class _Outliner:
         while body < end and not self.is_whole(head, body):
             body = self.masked.index("\n", body) + 1
         if members := self.block(body, end):
-            header = partial(parse_piece, self.text, self.masked, start, body, members)
+            header = partial(_load, self.damage, self.text, self.masked, start, body, members)
             return ir.Unit(start, end, "class", name, header, members)
-        [whole] = load()
-        assert isinstance(whole, ir.Class)
-        return ir.Unit(start, end, "class", name, lambda: [whole], whole.members)
+        whole = load()
+        members = [member for node in whole if isinstance(node, ir.Class) for member in node.members]
+        return ir.Unit(start, end, "class", name, lambda: whole, members)
 
 
-def outline(text: str, masked: str) -> list[ir.Unit]:
-    """The units of `text`, which ends in a line end. Raises PieceError where only a real parse can tell them."""
-    if "\f" in masked:
-        raise PieceError
-    return _Outliner(text, masked).block(0, len(text))
+def _load(
+    damage: list[SourceError], text: str, masked: str, start: int, end: int, members: list[ir.Unit] | None = None
+) -> list[ir.Node]:
+    try:
+        return parse_piece(text, masked, start, end, members)
+    except SourceError as error:
+        damage.append(error.with_traceback(None))
+        return []
+
+
+def outline(text: str, masked: str, damage: list[SourceError]) -> list[ir.Unit]:
+    """The units of `text`, which ends in a line end. Raises PieceError where only a real parse can tell them.
+
+    A unit that turns out not to parse is empty, and its error is added to `damage`.
+    """
+    if feed := _FORM_FEED_BEFORE_CODE.search(masked):
+        raise PieceError("a form feed hides the indentation", feed.start())
+    return _Outliner(text, masked.replace("\f", " "), damage).block(0, len(text))

@@ -1,64 +1,62 @@
-"""Parse a whole module with libcst, or one statement of it, which CPython's quicker parser tries first."""
+"""Parse a module, or one statement of it, with libcst. CPython only judges syntax, and words its errors."""
 
 import ast
 import warnings
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from keylint.source.errors import NotAnalysedError, SourceError, UnreadableError
+from keylint.source.errors import NotAnalysedError, SkippedUnitError, SourceError, UnreadableError
 from keylint.syntax import ir
 from keylint.syntax.limits import check_nesting
-from keylint.syntax.lower_ast import AstLowering
-from keylint.syntax.lower_ast_expressions import UnsupportedError
 from keylint.syntax.mask import mask
 from keylint.syntax.stack import on_large_stack
 
 if TYPE_CHECKING:
     import libcst
 
-_CPYTHON_FAILURES = (SyntaxError, ValueError, RecursionError, MemoryError, UnsupportedError)
 
-
-class PieceError(Exception):
-    """A statement that was cut out of its module does not parse. Only parsing the whole module can say why."""
+class PieceError(SourceError):
+    """A statement that was cut out of its module is not valid. Only a look at the whole module can say why."""
 
 
 def check_syntax(text: str) -> None:
-    """Raise SourceError unless `text` parses."""
-    on_large_stack(lambda: parse_module(text, mask(text)))
+    """Raise SourceError unless `text` is valid, for the running Python or for a newer one that libcst knows."""
 
+    def check() -> None:
+        check_nesting(mask(text), 0, len(text))
+        if (error := _cpython_error(text)) and _tree(text) is None:
+            raise error
 
-def cpython_accepts(text: str) -> bool:
-    with suppress(*_CPYTHON_FAILURES):
-        return bool(_cpython_tree(text))
-    return False
+    on_large_stack(check)
 
 
 def parse_module(text: str, masked: str) -> list[ir.Unit]:
+    """Raises SourceError, which is SkippedUnitError if the text is valid."""
     from keylint.syntax.lower import Lowering
 
     check_nesting(masked, 0, len(masked))
-    try:
-        return ir.units(Lowering(text + "\n", 0).block(_libcst_tree(text).body))
-    except NotAnalysedError:
-        # libcst rejects some valid code.
-        with suppress(*_CPYTHON_FAILURES):
-            return ir.units(_with_cpython(text, masked, text, 0, False))
-        raise
+    tree = _tree(text)
+    if tree is None:
+        raise _cpython_error(text) or skipped(masked, 0)
+    return ir.units(Lowering(text + "\n", 0).block(tree.body))
 
 
 def parse_piece(text: str, masked: str, start: int, end: int, members: list[ir.Unit] | None = None) -> list[ir.Node]:
     """Parse the statement at `start`, which begins a line. With `members`, it is only the header of their class."""
+    import libcst
+
+    from keylint.syntax.lower import Lowering
+
     check_nesting(masked, start, end)
     piece = text[start:end]
     indentation = piece[: len(piece) - len(piece.lstrip(" \t"))]
     opening = "if 1:\n" if indentation else ""
     empty_body = "" if members is None else f"\n{indentation} pass\n"
     code = opening + piece + empty_body
-    try:
-        statements = _with_cpython(text, masked, code, start - len(opening), bool(opening))
-    except _CPYTHON_FAILURES:
-        statements = _with_libcst(text[:end] + empty_body, code, start, bool(opening))
+    tree = _tree(code)
+    if tree is None or (opening and len(tree.body) != 1):
+        raise PieceError("syntax error", start) if tree or _cpython_error(code) else skipped(masked, start)
+    body = libcst.ensure_type(tree.body[0], libcst.If).body.body if opening else tree.body
+    statements = Lowering(text if members is None else text[:end] + empty_body, start).block(body)
     if members is not None:
         [header] = statements
         assert isinstance(header, ir.Class)
@@ -66,50 +64,31 @@ def parse_piece(text: str, masked: str, start: int, end: int, members: list[ir.U
     return statements
 
 
-def _with_cpython(text: str, masked: str, code: str, start: int, is_wrapped: bool) -> list[ir.Node]:
-    lowering = AstLowering(text, masked, code, start)
-    body = _cpython_tree(code).body
-    return lowering.block(body[0].body if is_wrapped and isinstance(body[0], ast.If) else body)
+def skipped(masked: str, start: int) -> SkippedUnitError:
+    code = masked[start:]
+    return SkippedUnitError("libcst rejects valid code in this statement", start + len(code) - len(code.lstrip()))
 
 
-def _with_libcst(text: str, code: str, start: int, is_wrapped: bool) -> list[ir.Node]:
-    import libcst
-
-    from keylint.syntax.lower import Lowering
-
-    try:
-        body = libcst.parse_module(code).body
-    except Exception as error:
-        raise PieceError from error
-    return Lowering(text, start).block(libcst.ensure_type(body[0], libcst.If).body.body if is_wrapped else body)
-
-
-def _cpython_tree(text: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
-        return ast.parse(text)
-
-
-def _libcst_tree(text: str) -> "libcst.Module":
+def _tree(code: str) -> "libcst.Module | None":
     import libcst
 
     try:
-        return libcst.parse_module(text)
-    except Exception as error:  # libcst raises several types, TypeError among them
-        raise _diagnose(text, error) from None
+        return libcst.parse_module(code)
+    except Exception:  # libcst raises several types, TypeError among them
+        return None
 
 
-def _diagnose(text: str, error: Exception) -> SourceError:
-    """Ask CPython, whose messages and positions are better, and which knows when libcst rejects valid code."""
+def _cpython_error(text: str) -> SourceError | None:
     try:
-        _cpython_tree(text)
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(text)
     except SyntaxError as cause:
         return UnreadableError(f"syntax error: {cause.msg}", _offset(text, cause.lineno or 1, cause.offset or 1))
     except ValueError as cause:
         return UnreadableError(f"syntax error: {cause}", max(text.find("\0"), 0))
     except (RecursionError, MemoryError):
         return NotAnalysedError("the code is nested too deeply to parse")
-    row = getattr(error, "raw_line", 1)
-    return NotAnalysedError("libcst rejects valid code near here", _offset(text, row, 1))
+    return None
 
 
 def _offset(text: str, row: int, column: int) -> int:

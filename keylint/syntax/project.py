@@ -1,90 +1,76 @@
-"""Find and load the other modules of a file's project. They are read, never imported."""
+"""What the analysis may ask about the modules of a workspace."""
 
 import os
-import re
+from collections.abc import Iterable
+from functools import lru_cache, partial
 
-from keylint.syntax import ir
-from keylint.syntax.cache import imported_module
-from keylint.syntax.importers import files_mentioning
-from keylint.syntax.layout import Layout
+from keylint.source.file import Source
+from keylint.source.workspace import Workspace
+from keylint.syntax.importers import Importers
+from keylint.syntax.limits import check_long_lines
+from keylint.syntax.mentions import areas_around, mentioning
 from keylint.syntax.module import Module
+from keylint.syntax.parse import check_syntax
+from keylint.syntax.resolver import Resolver
+from keylint.syntax.resolver import Target as Target
 
-MAX_REEXPORTS = 10
+WHOLE_CHECK_SIZE = 2_000
+"""A file this short has its syntax checked whole, which finds an error anywhere in it and costs little."""
 
-Target = tuple[Module, str]
-"""A module and a name in it. The name is "" for the module itself."""
+SHARED_MODULES = 160
+"""So many of the latest modules are kept for the next project, which after an edit or a fix has nearly the same."""
+
+_shared = lru_cache(maxsize=SHARED_MODULES)(Module)
 
 
 class Project:
-    """The modules seen from one checked file. It answers from memory, so it lives for one check."""
+    """One module for each path. It serves many checks, and no answer depends on what was asked before."""
 
-    def __init__(self, module: Module, *, shortcuts: bool) -> None:
-        self._shortcuts = shortcuts
-        self._files: dict[str, Module | None] = {str(module.source.path): module}
-        self._targets: dict[tuple[Module, str], Target | None] = {}
-        self._layout = Layout()
-        self.module = module
+    def __init__(self, workspace: Workspace, *, shortcuts: bool = True, shares_modules: bool = True) -> None:
+        self.workspace, self.shortcuts = workspace, shortcuts
+        self._resolver = Resolver(workspace, partial(_shared if shares_modules else Module, piecewise=shortcuts))
+        self._importers = Importers(self._resolver)
+        self.layout = self._resolver.layout
+        self.resolve, self.member = self._resolver.resolve, self._resolver.member
 
-    def _file(self, path: str) -> Module | None:
-        if path not in self._files:
-            self._files[path] = imported_module(path, piecewise=self._shortcuts)
-        return self._files[path]
+    @property
+    def size(self) -> int:
+        return len(self._resolver.modules)
 
-    def _module_at(self, stem: str) -> Module | None:
-        return self._file(os.path.join(stem, "__init__.py")) or self._file(stem + ".py")
+    def module_of(self, source: Source) -> Module:
+        """The module of a file that is about to be checked. Raises SourceError."""
+        module = self._resolver.module_of(source)
+        check_long_lines(module.masked)
+        if len(source.text) <= WHOLE_CHECK_SIZE:
+            check_syntax(source.text)
+        return module
 
-    def resolve(self, importer: Module, dotted: str, hops: int = 0) -> Target | None:
-        """Where the dotted name of an import in `importer` is defined, past any re-exports within the project."""
-        key = (importer, dotted)
-        if key not in self._targets:
-            self._targets[key] = None  # ends import cycles
-            if hops < MAX_REEXPORTS and (start := self._layout.start(importer.source.path, dotted)):
-                self._targets[key] = self._resolve(*start, hops)
-        return self._targets[key]
+    def loaded(self, source: Source) -> Module | None:
+        """The file's module, if anything has needed it."""
+        return self._resolver.modules.get(str(source.path))
 
-    def _resolve(self, stem: str, parts: list[str], hops: int) -> Target | None:
-        if not parts:
-            module = self._module_at(stem)
-            return (module, "") if module else None
-        owner = self._module_at(os.path.join(stem, *parts[:-1]))
-        if owner and (member := self.member(owner, parts[-1], hops)):
-            return member
-        module = self._module_at(os.path.join(stem, *parts))
-        return (module, "") if module else None
+    def packages_of(self, module: Module) -> list[Module]:
+        """The `__init__.py` modules that run before this one is imported, nearest first."""
+        folder = module.source.path.parent
+        with self.workspace.recording(self._resolver.records[module]):
+            root = self.layout.import_root(str(folder))
+            inside = (above for above in (folder, *folder.parents) if len(str(above)) > len(root))
+            packages = (self._resolver.module_in(os.path.join(above, "__init__.py")) for above in inside)
+            return [package for package in packages if package and package is not module]
 
-    def importers(self, home: Module, names: set[str]) -> list[Module]:
-        """The modules that import one of these names from `home`, or `home` itself."""
-        modules = map(self._file, files_mentioning(home.source.path, names, self._layout))
-        return [module for module in modules if module and self._imports_from(module, home, names)]
+    def importers(self, home: Module, names: Iterable[str]) -> list[Module]:
+        """The modules that mention one of these names, and import it from `home` or import `home` itself."""
+        with self.workspace.recording(self._resolver.records[home]):
+            modules = {module for name in names for module in self._importers.of(home, name)}
+        return sorted(modules, key=lambda module: module.source.path)
 
-    def _imports_from(self, module: Module, home: Module, names: set[str]) -> bool:
-        stem = home.source.path.parent.name if home.source.path.stem == "__init__" else home.source.path.stem
-        if re.search(rf"\n[ \t]*(?:from|import)\b.*\b{re.escape(stem)}\b", "\n" + module.masked):
-            return True
-        aliases = (alias for unit in module.units if unit.kind == "import" for alias in module.aliases(unit))
-        for alias in aliases:
-            owner, name = self.resolve(module, alias.target) or (None, "")
-            reexported = (self.member(owner, wanted) for wanted in names) if owner and not name else ()
-            if owner is home or any(target and target[0] is home for target in reexported):
-                return True
-        return False
+    def mentioning(self, home: Module, word: str) -> list[Source]:
+        """The other files that could import `home`, and whose text has the word."""
+        with self.workspace.recording(self._resolver.records[home]):
+            areas = areas_around(home.source.path, self.layout)
+            sources = (source for area in areas for source in mentioning(word, area, self.workspace))
+            return [source for source in sources if source.path != home.source.path]
 
-    def member(self, module: Module, name: str, hops: int = 0) -> Target | None:
-        """Where `module.name` is defined. A name imported from outside the project stays with `module`."""
-        if units := module.binders.get(name):
-            if units[-1].kind != "import":
-                return module, name
-            alias = module.bindings(name)[-1]
-            assert isinstance(alias, ir.Alias)
-            if target := self.resolve(module, alias.target, hops + 1):
-                return target
-            if self._layout.start(module.source.path, alias.target) is None:
-                return module, name
-        for star in module.bindings("*"):
-            assert isinstance(star, ir.Alias)
-            if target := self.resolve(module, star.target[:-1] + name, hops + 1):
-                return target
-        if module.source.path.name == "__init__.py":
-            submodule = self._module_at(os.path.join(module.source.path.parent, name))
-            return (submodule, "") if submodule else None
-        return None
+    def consulted(self, module: Module) -> frozenset[str]:
+        """Every path that was read or looked for on behalf of this module, or of any that it led to."""
+        return self._resolver.records[module].closure()

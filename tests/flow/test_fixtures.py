@@ -11,8 +11,8 @@ import pytest
 from keylint import check_paths
 from keylint.config.lookup import Configuration
 from keylint.config.selection import ALL_CODES, FILE_CODES, Selection
-from keylint.engine import WHOLE_CHECK_SIZE
 from keylint.run.check import check_text
+from keylint.syntax.project import WHOLE_CHECK_SIZE
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 FOLDERS = ("flow", "projects", "rules", "twins", "correct", "limits")

@@ -2,8 +2,8 @@
 
 import pytest
 
-from keylint.engine import WHOLE_CHECK_SIZE
 from keylint.syntax.limits import MAX_BRACKET_DEPTH, MAX_CHAIN
+from keylint.syntax.project import WHOLE_CHECK_SIZE
 
 NEWER = {
     "type alias": "type Keys[T = int] = list[T]",
@@ -60,14 +60,22 @@ def test_a_chain_past_the_limit_is_refused(shape, cli):
     assert reason in finding["message"]
 
 
-@pytest.mark.parametrize("statement", ["(x): int = 1", "x = 1 + \\\n\\\n 2"], ids=["annotation", "lone backslash"])
+REJECTED = "class C:\n    def g(self, key):\n        (x): int = jax.random.normal(key)\n"
+
+
 @pytest.mark.parametrize(
     ("padding", "no_shortcuts"), [(0, "0"), (WHOLE_CHECK_SIZE, "0"), (0, "1")], ids=["short", "long", "parsed whole"]
 )
-def test_valid_code_that_libcst_rejects_is_checked(statement, padding, no_shortcuts, cli, monkeypatch):
+def test_a_valid_unit_that_libcst_rejects_is_skipped_with_a_note(padding, no_shortcuts, cli, monkeypatch):
     monkeypatch.setenv("KEYLINT_NO_SHORTCUTS", no_shortcuts)
-    (finding,) = cli("--output-format=json", "-", stdin=before_a_reuse(statement) + "#" * padding).json
-    assert finding["code"] == "KEY101"
+    reuse, note = cli("--output-format=json", "-", stdin=before_a_reuse("pass") + REJECTED + "#" * padding).json
+    assert reuse["code"] == "KEY101"
+    assert (note["code"], note["severity"], note["location"]) == ("KEY002", "note", {"row": 7, "column": 5})
+    assert cli("-", stdin="import jax\n" + REJECTED + "#" * padding).status == 0
+
+
+def test_no_fix_is_safe_beside_a_skipped_unit(cli, legacy):
+    assert cli("--fix", "-", stdin=legacy + REJECTED).out == legacy + REJECTED
 
 
 def test_a_syntax_error_in_a_piece_is_placed(cli):

@@ -1,8 +1,11 @@
 """What an import binds, and which module of the project it leads to."""
 
+import random
+
 import pytest
 
 from keylint.source.file import read_source
+from keylint.source.workspace import Workspace
 from keylint.syntax.module import Module
 from keylint.syntax.project import Project
 
@@ -61,8 +64,8 @@ def test_an_import_binds_names_to_dotted_targets(statement, bound, piecewise, wr
 def test_a_dotted_name_leads_to_its_definition(importer, dotted, expected, project, write):
     for name, text in FILES.items():
         write(name, text)
-    seen = Project(Module(read_source(project / importer), piecewise=True), shortcuts=True)
-    target = seen.resolve(seen.module, dotted)
+    seen = Project(Workspace())
+    target = seen.resolve(seen.module_of(read_source(project / importer)), dotted)
     assert (target and (target[0].source.path.relative_to(project).as_posix(), target[1])) == expected
 
 
@@ -72,3 +75,80 @@ def test_an_edited_module_is_read_again(found, write):
     assert found("train.py") == ["train.py:5 KEY101"]
     write("noise.py", "def add(key):\n    return 0\n")
     assert found("train.py") == []
+
+
+def modules_of(files, write):
+    paths = {name: write(name, text) for name, text in {"pyproject.toml": "", **files}.items()}
+    seen = Project(Workspace())
+    return seen, {name: seen.module_of(read_source(path)) for name, path in paths.items() if name.endswith(".py")}
+
+
+def names_of(modules):
+    return [module.source.filename for module in modules]
+
+
+def test_answers_do_not_depend_on_the_order_of_questions(write):
+    files = {
+        f"m{i}.py": f"from m{(i + 1) % 30} import *\nfrom m{i + 1} import far\ndef f{i}(): ...\n" for i in range(30)
+    }
+    files["m30.py"] = "def far(): ...\n"
+    questions = [(f"m{i}.py", name) for i in range(30) for name in ("far", "f0", "f17", "missing")]
+    expected = {"far": "m30.py", "f0": "m0.py", "f17": "m17.py", "missing": None}
+    for seed in range(3):
+        seen, modules = modules_of(files, write)
+        for file, name in random.Random(seed).sample(questions, len(questions)):
+            target = seen.member(modules[file], name)
+            assert (target and target[0].source.filename) == expected[name]
+
+
+def test_the_last_star_import_wins(write):
+    files = {
+        "a.py": "f = 1",
+        "b.py": "f = 2",
+        "both.py": "from a import *\nfrom b import *",
+        "c.py": "from both import *",
+    }
+    seen, modules = modules_of(files, write)
+    assert seen.member(modules["both.py"], "f") == seen.member(modules["c.py"], "f") == (modules["b.py"], "f")
+
+
+@pytest.mark.parametrize(
+    ("text", "imports"),
+    [
+        ("from pkg.agent import Agent", True),
+        ("def make():\n    from pkg.agent import Agent as A", True),
+        ("import pkg.agent\npkg.agent.Agent()", True),
+        ("import pkg\npkg.agent.Agent()", True),
+        ("from pkg import agent\ngetattr(agent, 'Agent')", True),
+        ("from pkg import Learner", True),
+        ("from pkg.agent import *\nAgent()", True),
+        ("import sys\nsys.path.append('pkg')\nfrom agent import Agent", True),
+        ("from other.agent import Agent", False),
+        ("from pkg.agent import helper", False),
+        ("# from pkg.agent import Agent", False),
+    ],
+)
+def test_importers_are_found_by_what_their_imports_lead_to(text, imports, write):
+    files = {"pkg/__init__.py": "from .agent import Agent as Learner", "user.py": text}
+    files |= dict.fromkeys(["pkg/agent.py", "other/agent.py"], "class Agent: ...\ndef helper(): ...")
+    seen, modules = modules_of(files, write)
+    assert names_of(seen.importers(modules["pkg/agent.py"], {"Agent"})) == ["pkg/__init__.py", *["user.py"] * imports]
+
+
+def test_enclosing_packages_come_nearest_first(write):
+    seen, modules = modules_of(FILES, write)
+    outer, inner = "src/model/__init__.py", "src/model/deep/__init__.py"
+    assert names_of(seen.packages_of(modules["src/model/deep/user.py"])) == [inner, outer]
+    assert names_of(seen.packages_of(modules[inner])) == [outer]
+    assert seen.packages_of(modules["scripts/train.py"]) == []
+
+
+def test_a_remembered_answer_still_counts_as_consulted(write, project):
+    files = {"a.py": "", "b.py": "", "middle.py": "from far import f", "far.py": "def f(): ...", "aside.py": ""}
+    seen, modules = modules_of(files, write)
+    seen.resolve(modules["middle.py"], "absent.g")
+    for name in ("a.py", "b.py"):
+        seen.resolve(modules[name], "middle.f")
+        consulted = seen.consulted(modules[name])
+        assert {str(project / file) for file in (name, "middle.py", "far.py", "absent.py")} <= consulted
+        assert str(project / "aside.py") not in consulted

@@ -129,7 +129,7 @@ def f(a):
 \tif a :
 \t\treturn(a)
 """,
-    "what the two parsers place differently": """\
+    "brackets around operands": """\
 a = b - -c, (d), ((e, f)),
 a -= -a
 (a), = b[(c), :, d:, ::, *e], b[*e], b[:,], {**(a), b: c}
@@ -244,32 +244,34 @@ def test_names_are_normalised_as_python_does():
     text = SAMPLES["non-ASCII names"]
     names = sorted(node.id for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Name))
     assert sorted(node.name for node in lowered(text) if isinstance(node, ir.Name)) == names
-    assert [unit.name for unit in outline(text, mask(text))] == ["", "fin"]
+    assert [unit.name for unit in outline(text, mask(text), [])] == ["", "fin"]
 
 
 @pytest.mark.parametrize("sample", sorted(SAMPLES.keys() - {"form feeds"}))
 def test_the_outline_equals_a_whole_parse(sample):
     text = SAMPLES[sample]
-    pieces, whole = outline(text, mask(text)), parse_module(text, mask(text))
+    pieces, whole = outline(text, mask(text), []), parse_module(text, mask(text))
     assert shape(statements_of(pieces)) == shape(statements_of(whole))
     assert [(u.kind, u.name) for u in pieces if u.name] == [(u.kind, u.name) for u in whole if u.name]
 
 
 @pytest.mark.parametrize("module", [argparse, asyncio.tasks, dataclasses], ids=lambda module: module.__name__)
-def test_both_parsers_give_one_ir_for_real_code(module):
+def test_pieces_and_the_whole_give_one_ir_for_real_code(module):
     text = inspect.getsource(module)
-    assert shape(statements_of(outline(text, mask(text)))) == shape(statements_of(parse_module(text, mask(text))))
+    assert shape(statements_of(outline(text, mask(text), []))) == shape(statements_of(parse_module(text, mask(text))))
 
 
 @pytest.mark.parametrize("text", [SAMPLES["form feeds"], "x = f(\ny = 1\n"], ids=["form feed", "open bracket"])
 def test_the_outline_gives_way_to_a_whole_parse(text):
     with pytest.raises(PieceError):
-        outline(text, mask(text))
+        outline(text, mask(text), [])
 
 
 def test_a_unit_is_parsed_only_when_it_is_needed():
     text = "def broken():\n    return 1 +\n\ndef sound():\n    return 1\n"
-    broken, sound = outline(text, mask(text))
+    damage = []
+    broken, sound = outline(text, mask(text), damage)
     assert [function.name for function in sound.statements] == ["sound"]
-    with pytest.raises(PieceError):
-        broken.load()
+    assert not damage
+    assert broken.statements == []
+    assert [type(error) for error in damage] == [PieceError]

@@ -1,0 +1,44 @@
+"""Hand out the project in which to check a file, and keep it for the next file while that is sound."""
+
+import os
+from pathlib import Path
+
+from keylint.source.file import MEGABYTE, Source
+from keylint.source.workspace import Workspace
+from keylint.syntax.project import Project
+
+MAX_MODULES = 2_000
+MAX_BYTES = 100 * MEGABYTE
+
+
+def new_project(workspace: Workspace) -> Project:
+    return Project(workspace, shortcuts=os.environ.get("KEYLINT_NO_SHORTCUTS") != "1")
+
+
+class Projects:
+    """For one round of checks, during which no file is written. Only the latest project is kept, to bound memory."""
+
+    def __init__(self) -> None:
+        self._project = new_project(Workspace())
+        self._root: str | None = None
+        self._bytes = 0
+
+    def around(self, path: Path) -> Project:
+        """The project for a file as it is on disk."""
+        root = self._project.layout.project_root(str(path.parent))
+        if root != self._root or self._project.size > MAX_MODULES or self._bytes > MAX_BYTES:
+            self._project, self._root, self._bytes = new_project(Workspace()), root, 0
+        return self._project
+
+    def read(self, path: Path) -> tuple[Project, bytes]:
+        """A file's project, and its contents there. Raises SourceError."""
+        project = self.around(path)
+        data = project.workspace.saved_bytes(str(path))
+        self._bytes += len(data)
+        return project, data
+
+    def holding(self, source: Source) -> Project:
+        """A project in which the file has this text, whatever is on disk."""
+        project = self.around(source.path)
+        is_saved = project.workspace.find_source(str(source.path)) == source
+        return project if is_saved else new_project(Workspace([source]))

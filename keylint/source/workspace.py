@@ -1,0 +1,153 @@
+"""The one way to read files or look for them: a snapshot of the disk, with unsaved text laid over it."""
+
+import os
+import stat
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from keylint.source.errors import SourceError
+from keylint.source.file import Source, read_bytes, source_from_bytes
+
+T = TypeVar("T")
+Kind = Literal["file", "folder", "other", "missing"]
+
+_NOT_SOURCE = frozenset({"node_modules", "site-packages", "build", "dist", "__pycache__"})
+
+
+class Cancelled(BaseException):
+    """The check is no longer wanted. It is no `Exception`, as those are turned into findings."""
+
+
+@dataclass(eq=False)
+class Record:
+    """What some work read or looked for. `parts` are the records of other work whose results it used.
+
+    A folder whose contents were listed ends in a separator.
+    """
+
+    paths: set[str] = field(default_factory=set)
+    parts: set["Record"] = field(default_factory=set)
+
+    def closure(self) -> frozenset[str]:
+        reached, pending = {self}, [self]
+        while pending:
+            new = pending.pop().parts - reached
+            reached |= new
+            pending += new
+        return frozenset().union(*(record.paths for record in reached))
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The names of a folder's Python files, and of its folders that may hold the project's code. Both are sorted."""
+
+    files: tuple[str, ...]
+    folders: tuple[str, ...]
+
+
+class Workspace:
+    """It gives the same answer for as long as it lives, whatever happens on disk. Paths are absolute."""
+
+    def __init__(self, unsaved: Iterable[Source] = (), is_cancelled: Callable[[], bool] = lambda: False) -> None:
+        self._unsaved = {str(source.path): source for source in unsaved}
+        self._is_cancelled = is_cancelled
+        self._record = Record()
+        self._kinds: dict[str, Kind] = dict.fromkeys(self._unsaved, "file")
+        self._kinds |= {str(folder): "folder" for path in self._unsaved for folder in Path(path).parents}
+        self._data: dict[str, bytes | SourceError] = {}
+        self._sources = dict(self._unsaved)
+        self._listings: dict[str, Listing] = {}
+        self._answers: dict[Hashable, tuple[Any, Record]] = {}
+
+    def check_cancelled(self) -> None:
+        if self._is_cancelled():
+            raise Cancelled
+
+    def kind(self, path: str) -> Kind:
+        self._record.paths.add(path)
+        if path not in self._kinds:
+            self._kinds[path] = _kind_on_disk(path)
+        return self._kinds[path]
+
+    def saved_bytes(self, path: str) -> bytes:
+        """What the file holds on disk. Raises SourceError."""
+        self.check_cancelled()
+        self._record.paths.add(path)
+        if path not in self._data:
+            try:
+                self._data[path] = read_bytes(Path(path))
+            except SourceError as error:
+                self._data[path] = error
+        data = self._data[path]
+        if isinstance(data, SourceError):
+            raise data.with_traceback(None)
+        return data
+
+    def source(self, path: str) -> Source:
+        """Raises SourceError."""
+        self._record.paths.add(path)
+        if path not in self._sources:
+            self._sources[path] = source_from_bytes(self.saved_bytes(path), Path(path))
+        return self._sources[path]
+
+    def find_source(self, path: str) -> Source | None:
+        """None if there is no such file, or it cannot be read. A pipe is not opened, since that could block."""
+        with suppress(SourceError):
+            return self.source(path) if self.kind(path) == "file" else None
+        return None
+
+    def listing(self, folder: str) -> Listing:
+        self._record.paths.add(os.path.join(folder, ""))
+        if folder not in self._listings:
+            self._listings[folder] = self._list(folder)
+        return self._listings[folder]
+
+    def _list(self, folder: str) -> Listing:
+        is_folder: dict[str, bool] = {}
+        with suppress(OSError), os.scandir(folder) as entries:
+            is_folder = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
+        for path in map(Path, self._unsaved):
+            if path.is_relative_to(folder):
+                name, *below = path.relative_to(folder).parts
+                is_folder.setdefault(name, bool(below))
+        names = sorted(is_folder)
+        return Listing(
+            tuple(name for name in names if not is_folder[name] and name.endswith(".py")),
+            tuple(name for name in names if is_folder[name] and not name.startswith(".") and name not in _NOT_SOURCE),
+        )
+
+    @contextmanager
+    def recording(self, record: Record) -> Iterator[None]:
+        """Note in `record` what is read or looked for meanwhile. The work that is under way rests on that too."""
+        outer = self._record
+        outer.parts.add(record)
+        self._record = record
+        try:
+            yield
+        finally:
+            self._record = outer
+
+    def rest_on(self, record: Record) -> None:
+        """Say that the work under way uses a result of the work that `record` belongs to."""
+        self._record.parts.add(record)
+
+    def remember(self, question: Hashable, work: Callable[[], T]) -> T:
+        """Do `work` once for each `question`. What it consulted is recorded for everyone who asks."""
+        if question not in self._answers:
+            with self.recording(record := Record()):
+                self._answers[question] = work(), record
+        answer: T
+        answer, record = self._answers[question]
+        self.rest_on(record)
+        return answer
+
+
+def _kind_on_disk(path: str) -> Kind:
+    try:
+        mode = os.stat(path).st_mode
+    except (OSError, ValueError):
+        return "missing"
+    return "file" if stat.S_ISREG(mode) else "folder" if stat.S_ISDIR(mode) else "other"
