@@ -1,4 +1,4 @@
-"""Measure the installed keylint on 20 released JAX packages, which are downloaded on the first run."""
+"""Measure the installed keylint on 20 released JAX packages, which the first run downloads, and 6 applications."""
 
 import argparse
 import shutil
@@ -10,6 +10,7 @@ import differences
 import precision
 import recall
 import releases
+import scaling
 import speed
 import verdicts
 
@@ -31,30 +32,34 @@ def parser():
     top.add_argument("--keylint", type=executable, default="keylint", help="the command (default: keylint on PATH)")
     cache = Path.home() / ".cache" / "keylint-corpus"
     top.add_argument("--cache", type=Path, default=cache, help="where the packages are kept (default: %(default)s)")
+    clones = "a folder with a git clone of each repository in the tables; adds the applications to the corpus"
+    top.add_argument("--clones", type=Path, help=clones)
     top.add_argument("--repeats", type=int, default=3, help="time the quickest of this many runs (default: 3)")
     add = top.add_subparsers(dest="subcommand", required=True).add_parser
     add("rules", help="findings by rule").add_argument("--save", type=Path, help="also write them to this JSON file")
     add("confirm", help="verdicts of --confirm, and the time a finding")
     add("fixes", help="PRNGKey calls in each fix tier")
     add("speed", help="time and memory beside pyflakes; one file beside importing libcst")
-    add("scaling", help="time on generated inputs that grow tenfold")
+    growth = add("scaling", help="time on generated inputs that grow tenfold")
+    growth.add_argument("words", nargs="?", default="", help="only the inputs with these words in their title")
     diff = add("diff", help="findings that differ between two builds")
     for name in ("old", "new"):
         diff.add_argument(name, type=build, help="a keylint executable, or a .json file from `rules --save`")
     add("shortcuts", help="exit with 1 if KEYLINT_NO_SHORTCUTS=1 changes a finding")
-    add("precision", help="misuse findings by their label in labels.tsv (model-labelled)")
+    add("precision", help="wrong, deliberate and harmful findings by labels.tsv (model-labelled); needs --clones")
     add("live-bugs", help="recall of live-bugs.tsv (model-labelled)")
-    fixed = add("fixed-bugs", help="recall of fixed-bugs.tsv (model-labelled), and what is still reported once fixed")
-    fixed.add_argument("clones", type=Path, help="a folder with a git clone of each repository in the table")
+    add("fixed-bugs", help="recall of fixed-bugs.tsv (model-labelled), before and after each fix; needs --clones")
     return top
 
 
 def main():
     options = parser().parse_args()
+    if options.subcommand in ("precision", "fixed-bugs") and not options.clones:
+        parser().error(f"{options.subcommand} needs --clones")
     keylint = options.keylint
 
     def corpus():
-        return releases.unpacked(options.cache)
+        return releases.unpacked(options.cache, options.clones)
 
     match options.subcommand:
         case "rules":
@@ -66,7 +71,7 @@ def main():
         case "speed":
             speed.beside_peers(keylint, corpus(), options.repeats)
         case "scaling":
-            speed.scaling(keylint, options.repeats)
+            scaling.scaling(keylint, options.repeats, options.words)
         case "diff":
             differences.between_builds(corpus(), options.old, options.new)
         case "shortcuts":

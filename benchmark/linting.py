@@ -26,6 +26,10 @@ def misuse(findings):
     return [finding for finding in findings if finding["code"] not in {"KEY001", "KEY002", "KEY401", "KEY406"}]
 
 
+def failing(findings):
+    return [finding for finding in misuse(findings) if finding["severity"] != "note"]
+
+
 def describe(finding):
     location = finding["location"]
     return f"{finding['filename']}:{location['row']}:{location['column']} {finding['code']} {finding['message']}"

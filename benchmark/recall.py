@@ -1,16 +1,16 @@
 """Count how many known bugs are reported. The places in live-bugs.tsv and fixed-bugs.tsv are model-labelled."""
 
 import difflib
-import subprocess
-import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import libcst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
 from figures import share
-from linting import lint, misuse
+from linting import failing, lint
+from repositories import export
 from tables import read_table
 
 
@@ -27,53 +27,36 @@ def live_bugs(executable, corpus):
 
 
 def fixed_bugs(executable, clones):
-    """Lint each bug's file alone, without the rest of its project, before and after its maintainers' fix."""
+    """Lint each bug's file inside its repository, before and after its maintainers' fix."""
     bugs = read_table("fixed-bugs.tsv")
-    found = found_with_key901 = remaining = 0
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        for bug in bugs:
-            for commit, path in (("commit", "path"), ("fix_commit", "fix_path")):
-                copy = folder / copy_name(bug, commit)
-                copy.parent.mkdir(parents=True)
-                copy.write_bytes(committed_file(clones, bug["repo"], bug[commit], bug[path]))
-        default = lint(executable, folder, "--include-tests")
-        with_key901 = lint(executable, folder, "--include-tests", "--extend-select", "KEY901")
-        for bug in bugs:
-            before, after, rows = copy_name(bug, "commit"), copy_name(bug, "fix_commit"), rows_of(bug)
-            place = f"{bug['id']} {bug['path']}:{bug['lines']}"
-            possible = touches(with_key901, folder, before, rows)
-            found_with_key901 += possible
-            if not touches(default, folder, before, rows):
-                print(f"{'only with KEY901' if possible else 'missed'}: {place}")
-                continue
-            found += 1
-            if touches(default, folder, after, rows_after_edit(folder / before, folder / after, rows)):
-                remaining += 1
-                print(f"still reported after the fix: {place}")
+    outcomes = Counter()
+    for bug in bugs:
+        with tempfile.TemporaryDirectory() as scratch:
+            outcome = outcome_of(bug, executable, clones, Path(scratch, "before"), Path(scratch, "after"))
+        outcomes[outcome] += 1
+        if outcome != "found":
+            print(f"{outcome}: {bug['id']} {bug['path']}:{bug['lines']}")
+    found = outcomes["found"] + outcomes["still reported after the fix"]
     print(f"fixed bugs found by default: {share(found, len(bugs))}")
-    print(f"found with KEY901: {share(found_with_key901, len(bugs))}")
-    print(f"found by default and still reported after the fix: {share(remaining, found)}")
+    print(f"found with KEY901: {share(found + outcomes['only with KEY901'], len(bugs))}")
+    print(f"found by default and still reported after the fix: {share(found - outcomes['found'], found)}")
+
+
+def outcome_of(bug, executable, clones, before, after):
+    def is_reported(folder, path, rows, *flags):
+        return touches(lint(executable, folder, "--include-tests", *flags, path), folder, path, rows)
+
+    path, fix_path, rows = bug["path"], bug["fix_path"], rows_of(bug)
+    export(clones, bug["repo"], bug["commit"], before)
+    if not is_reported(before, path, rows):
+        return "only with KEY901" if is_reported(before, path, rows, "--extend-select", "KEY901") else "missed"
+    export(clones, bug["repo"], bug["fix_commit"], after)
+    remains = is_reported(after, fix_path, rows_after_edit(before / path, after / fix_path, rows))
+    return "still reported after the fix" if remains else "found"
 
 
 def rows_of(bug):
     return set(map(int, bug["lines"].split(",")))
-
-
-def copy_name(bug, commit):
-    return f"{bug['id']}/{commit}/{Path(bug['path']).name}"
-
-
-def committed_file(clones, repo, commit, path):
-    """Read a file from a clone that is in, or one level under, a folder named after the repository."""
-    name = repo.partition("/")[2].lower()
-    for folder in clones.iterdir():
-        if name in folder.name.lower():
-            for clone in (folder, *folder.glob("*/")):
-                shown = subprocess.run(["git", "-C", clone, "show", f"{commit}:{path}"], capture_output=True)
-                if shown.returncode == 0:
-                    return shown.stdout
-    sys.exit(f"no clone of {repo} in {clones} has {path} at {commit}")
 
 
 def rows_after_edit(old, new, rows):
@@ -87,10 +70,10 @@ def rows_after_edit(old, new, rows):
 
 
 def touches(findings, folder, filename, rows):
-    """Whether a misuse finding, or a place related to it, is on one of `rows` or in the same simple statement."""
+    """Whether a finding that fails the run, or a related place, is on one of `rows` or in its simple statement."""
     reported = {
         place["location"]["row"]
-        for finding in misuse(findings)
+        for finding in failing(findings)
         for place in (finding, *finding["related"])
         if place["filename"] == filename
     }
