@@ -1,10 +1,29 @@
 """Which files a folder holds."""
 
+import itertools
 import os
+import random
 from pathlib import Path
+
+import pytest
 
 from keylint.source.discovery import find_files
 from keylint.source.file import display_name
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """A user who has told git nothing yet."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"):
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path
+
+
+@pytest.fixture
+def listed_by_git(shell):
+    shell("git", "init", "-q")
+    return lambda: sorted(shell("git", "ls-files", "-zo", "--exclude-standard", "*.py").out.split("\0")[:-1])
 
 
 def names(*paths):
@@ -34,12 +53,60 @@ def test_the_same_files_as_git_lists(write, shell):
         )
 
 
+@pytest.mark.parametrize("lines", ["a/**/", "a/b\n!a", "a/b/\n!a/", "*.py\n!a", "a/  \n!a/b\\", "**\n!**/\n!b.py"])
+def test_a_pattern_matches_an_entry_and_not_what_is_under_it(write, listed_by_git, lines):
+    for name in ("b.py", "a/keep.py", "a/b/b.py", "a/a/c.py"):
+        write(name)
+    write(".gitignore", lines)
+    assert names(".") == listed_by_git()
+
+
+def test_random_patterns_ignore_what_git_ignores(write, listed_by_git):
+    dice = random.Random(0)
+    for depth in range(3):
+        for *folders, name in itertools.product(*[["a", "b"]] * depth, ["a.py", "b.py", "#c .py"]):
+            write(Path(*folders, name))
+    parts = ["a", "b", "a.py", "*", "**", "*.py", "?", "[ab]", "[!a]*", "[^b].py", "[[:lower:]]", "\\#c\\ .py"]
+
+    def line():
+        pattern = "/".join(dice.choices(parts, k=dice.randint(1, 3)))
+        return dice.choice(["", "", "!"]) + dice.choice(["", "", "/"]) + pattern + dice.choice(["", "", "/", " "])
+
+    for _ in range(100):
+        texts = {name: "\n".join(line() for _ in range(3)) for name in (".gitignore", "a/.gitignore")}
+        for name, text in texts.items():
+            write(name, text)
+        assert names(".") == listed_by_git(), texts
+
+
+def test_the_user_s_own_list_is_read(write, shell, listed_by_git, home):
+    for name in ("a.py", "b.py", "c.py"):
+        write(name)
+    write(home / ".config/git/ignore", "a.py\n")
+    assert names(".") == listed_by_git() == ["b.py", "c.py"]
+    write(home / "mine", "b.py\nc.py\n")
+    write(".gitignore", "!c.py\n")
+    shell("git", "config", "--global", "core.excludesFile", "~/mine")
+    assert names(".") == listed_by_git() == ["a.py", "c.py"]
+
+
+def test_a_linked_worktree_shares_its_repository_s_list(write, shell, listed_by_git):
+    shell("git", "-c", "user.name=a", "-c", "user.email=a@example.org", "commit", "--allow-empty", "-m", "a")
+    shell("git", "worktree", "add", "linked")
+    write(".git/info/exclude", "a.py\n")
+    write("linked/a.py")
+    write("linked/b.py")
+    assert names("linked") == ["linked/b.py"]
+
+
 def test_an_ignored_path_is_checked_when_it_is_named(write):
     write(".gitignore", "build/\na.py\n")
     write("build/b.py")
     write("a.py")
+    write("build/sub/a.py")
     assert names(".") == []
-    assert names("a.py", "build") == ["a.py", "build/b.py"]
+    assert names("build/sub") == ["build/sub/a.py"]
+    assert names("a.py", "build") == ["a.py", "build/b.py", "build/sub/a.py"]
 
 
 def test_links_and_pipes_neither_repeat_nor_block(write, project):
