@@ -50,10 +50,16 @@ def _code_cells(document: str) -> list[tuple[int, str]]:
         if not _is_python(notebook.get("metadata") or {}):
             return []
         cells = enumerate(notebook["cells"], 1)
-        return [(number, "".join(cell["source"])) for number, cell in cells if cell["cell_type"] == "code"]
+        return [(number, "".join(cell["source"])) for number, cell in cells if _is_python_cell(cell)]
     except (AttributeError, KeyError, TypeError) as error:
         expected = "a list of `cells`, each with a `cell_type` and a `source`"
         raise UnreadableError(f"not a Jupyter notebook of format 4, which has {expected}") from error
+
+
+def _is_python_cell(cell: dict[str, Any]) -> bool:
+    """VS Code lets one cell have a language of its own."""
+    language = ((cell.get("metadata") or {}).get("vscode") or {}).get("languageId")
+    return cell["cell_type"] == "code" and language in (None, "python")
 
 
 def _is_python(metadata: dict[str, Any]) -> bool:

@@ -32,7 +32,22 @@ def places(cli, write):
         ("%time y = f(key)", "0;    y = f(key)"),
         ("y = %time f(key)", "y =       f(key)"),
         ("%timeit f(key)", "0"),
-        ("%%capture out\nf(key)", "0\nf(key)"),
+        ("%%capture out\nf(key)", "\nf(key)"),
+        ("%%capture\n%%bash\nls (", "\n\n"),
+        ("%%capture\n%%time\nf(key)", "\n\nf(key)"),
+        ("%%!\nls (", "\n"),
+        ('d["a=("] = !ls', 'd["a=("] = 0'),
+        ("x: list = !ls 'a\ny = 1", "x: list = 0\ny = 1"),
+        ("d[f(a=1)], b = %sx ls", "d[f(a=1)], b = 0"),
+        ("x = jax.random.split?", "0"),
+        ("time !ls\ntime != 1", "0\ntime != 1"),
+        ("%time x = !ls", "0;    x = 0"),
+        ("x = %time import jax", "x = 0"),
+        ("time y = f(key)", "0;   y = f(key)"),
+        ("reload_ext autoreload\nconfig Completer.greedy = True", "0\n0"),
+        ("cd ..\nls *.py\ncd $HOME\ncd /", "0\n0\n0\n0"),
+        ("run -= f(key)\ntime //= 2\ntime if a else b", "run -= f(key)\ntime //= 2\ntime if a else b"),
+        (">>> if a:\n...     f(key)", "    if a:\n        f(key)"),
         ("%%bash\nls (", "\n"),
         ("y = (a\n % b\n != c)", "y = (a\n % b\n != c)"),
         ("s = '''\n!kept\n'''  # why?", "s = '''\n!kept\n'''  # why?"),
@@ -48,6 +63,8 @@ def test_ipython_syntax_becomes_python_of_the_same_length(cell, python):
     [
         (SECOND, 1, 24),
         (f"%%time\n{SECOND}", 2, 24),
+        (f"%%time\n  {SECOND}", 2, 26),
+        (f"In [1]: {SECOND}", 1, 32),
         (f"%time {SECOND}", 1, 30),
         (f"await ready()\r\n!ls\r\n{SECOND}", 3, 24),
         (f"  {SECOND}", 1, 26),
@@ -68,6 +85,13 @@ def test_a_notebook_without_jax_is_not_parsed(places, notebook):
 def test_another_language_is_skipped(places, notebook):
     document = json.loads(notebook(FIRST, SECOND)) | {"metadata": {"kernelspec": {"language": "julia"}}}
     assert places(json.dumps(document)) == []
+
+
+def test_a_cell_in_another_language_is_skipped(places, notebook):
+    document = json.loads(notebook(FIRST, "SELECT * FROM (", SECOND))
+    for cell, language in zip(document["cells"], ["python", "sql", "python"], strict=True):
+        cell["metadata"] = {"vscode": {"languageId": language}}
+    assert places(json.dumps(document)) == [("KEY101", 3, 1, 24)]
 
 
 def test_outputs_do_not_count_towards_the_size_limit(places, notebook):
