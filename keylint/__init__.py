@@ -1,14 +1,26 @@
 """Find, prove and fix JAX PRNG key misuse."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable
-from pathlib import Path
 
-from keylint.findings import Finding
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from keylint.findings import Finding
 
 __all__ = ["Finding", "check_paths", "check_source"]
 
-# The rules import this package, so what needs the rules is imported on the first call.
+# All else, even `typing`, is imported on first use: the rules import this package, and the command cannot catch
+# Ctrl-C until it is loaded.
+
+
+def __getattr__(name: str) -> type[Finding]:
+    if name != "Finding":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from keylint.findings import Finding
+
+    return Finding
 
 
 def check_source(text: str, filename: str | os.PathLike[str] = "-") -> list[Finding]:
@@ -16,6 +28,8 @@ def check_source(text: str, filename: str | os.PathLike[str] = "-") -> list[Find
 
     The nearest `[tool.keylint]` applies, and a mistake in it raises `ValueError`. A fault in the text is a finding.
     """
+    from pathlib import Path
+
     from keylint.config.lookup import Configuration
     from keylint.run.check import check_text
 
@@ -25,6 +39,8 @@ def check_source(text: str, filename: str | os.PathLike[str] = "-") -> list[Find
 
 def check_paths(paths: Iterable[str | os.PathLike[str]]) -> list[Finding]:
     """Check files and folders as the command does, but in this process, since a fork hangs once JAX has run."""
+    from pathlib import Path
+
     from keylint.config.lookup import Configuration
     from keylint.run.batch import perform_all
     from keylint.run.check import in_order

@@ -2,8 +2,8 @@
 
 import os
 import stat
-import tempfile
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from keylint.fix.errors import FixError
@@ -24,12 +24,13 @@ def _replace(target: Path, before: bytes, after: bytes) -> None:
     # A rename needs no permission on the file itself, and root passes every access check.
     if not status.st_mode & 0o222 or not os.access(target, os.W_OK):
         raise FixError("it is read-only")
-    descriptor, temporary = tempfile.mkstemp(prefix=".keylint-", suffix=".tmp", dir=target.parent)
+    # Named before it is made, unlike one from `tempfile`, so that Ctrl-C at any moment finds it to remove.
+    temporary = target.with_name(f".keylint-{os.urandom(8).hex()}.tmp")
     try:
-        with open(descriptor, "wb") as file:
+        with open(temporary, "xb", opener=partial(os.open, mode=0o600)) as file:
             file.write(after)
             file.flush()
-            os.fsync(descriptor)
+            os.fsync(file)
         if hasattr(os, "chown"):
             with suppress(PermissionError):
                 os.chown(temporary, status.st_uid, status.st_gid)
@@ -38,4 +39,4 @@ def _replace(target: Path, before: bytes, after: bytes) -> None:
             raise FixError("it changed after keylint read it")
         os.replace(temporary, target)
     finally:
-        Path(temporary).unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

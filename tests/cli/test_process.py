@@ -44,6 +44,24 @@ def test_ctrl_c_ends_the_command_and_its_workers(write, reuse):
     assert (process.returncode, err) == (130, b"")
 
 
+def test_ctrl_c_during_the_first_import_is_quiet(shell):
+    script = """
+import os, re, signal, sys
+
+NEEDED_TO_CATCH_IT = ("keylint", "keylint.cli", "__future__", "atexit", "gc", "collections.abc")
+
+def interrupt(event, arguments):
+    if event == "import" and arguments[0] not in NEEDED_TO_CATCH_IT:
+        os.kill(os.getpid(), signal.SIGINT)
+
+sys.addaudithook(interrupt)
+from keylint.cli import main
+sys.exit(main([]))
+"""
+    run = shell("python", "-c", script)
+    assert (run.status, run.err) == (130, "")
+
+
 def on_terminal(**environment):
     ours, theirs = pty.openpty()
     subprocess.run(["keylint"], stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"} | environment)

@@ -1,6 +1,8 @@
 """Choosing and splicing edits, and writing the result."""
 
+import itertools
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -60,3 +62,31 @@ def test_a_file_that_changed_since_it_was_read_is_left(write):
     with pytest.raises(FixError, match="changed after"):
         replace_contents(path, b"old", b"new")
     assert (path.read_text(), os.listdir()) == ("edited meanwhile", ["a.py"])
+
+
+def test_ctrl_c_at_any_step_of_writing_leaves_one_whole_file(tmp_path):
+    path, tracer = tmp_path / "a.py", sys.gettrace()
+
+    def is_interrupted(step):
+        steps = itertools.count()
+
+        def trace(frame, event, _):
+            if next(steps) == step:
+                raise KeyboardInterrupt
+            return trace
+
+        sys.settrace(trace)
+        try:
+            replace_contents(path, b"old", b"new")
+        except KeyboardInterrupt:
+            return True
+        finally:
+            sys.settrace(tracer)
+        return False
+
+    for step in itertools.count():
+        path.write_bytes(b"old")
+        if not is_interrupted(step):
+            break
+        assert os.listdir(tmp_path) == ["a.py"] and path.read_bytes() in (b"old", b"new")
+    assert step > 20
