@@ -9,16 +9,18 @@ from typing import Any, ClassVar
 
 from keylint.config.errors import ConfigError
 from keylint.config.lookup import Configuration
-from keylint.config.selection import Selection, names_only_opt_in_rules
+from keylint.config.selection import FILE_CODES, Selection, names_only_opt_in_rules
+from keylint.findings import Finding
 from keylint.report.text import visible
 from keylint.run.check import check_text
 from keylint.run.projects import Projects
-from keylint.source.file import is_notebook
+from keylint.source.file import Source, is_notebook
 
 
 class Plugin:
     configuration: ClassVar[Configuration] = Configuration()
     projects: ClassVar[Projects] = Projects()
+    reads_noqa: ClassVar[bool] = True
 
     def __init__(self, tree: ast.AST, lines: list[str], filename: str) -> None:
         # Asking for `tree` is what makes flake8 run a plugin once a file. On standard input only `lines` has the text.
@@ -39,6 +41,7 @@ class Plugin:
         # flake8's own default-off list is undone by any --ignore, so KEY9xx runs only if it is asked for by name.
         asked_for = (*(options.select or ()), *(options.extend_select or ()))
         cls.projects = Projects()
+        cls.reads_noqa = not options.disable_noqa
         cls.configuration = Configuration(
             file=Path(options.keylint_config) if options.keylint_config else None,
             isolated=options.keylint_isolated,
@@ -56,6 +59,17 @@ class Plugin:
         # flake8 has no way to name a cell.
         if is_notebook(self.path) or settings.excludes(self.path):
             return
-        for finding in check_text(self.text, self.path, settings, self.projects, line_noqa=False).findings:
+        checked = check_text(self.text, self.path, settings, self.projects, line_noqa=False)
+        for finding in checked.findings:
+            if self.reads_noqa and checked.source and _is_silenced_unknown_to_flake8(finding, checked.source):
+                continue
             message = visible(f"{finding.code} {finding.message}")
             yield finding.location.row, finding.location.column - 1, message, type(self)
+
+
+def _is_silenced_unknown_to_flake8(finding: Finding, source: Source) -> bool:
+    """What flake8 can silence is left to it, so that its plugins see that the comment is needed."""
+    code, offset = finding.code, source.offset(None, finding.location)
+    return (
+        code not in FILE_CODES and source.silences(code, offset) and not source.comments.silence_in_flake8(code, offset)
+    )

@@ -32,6 +32,18 @@ def test_the_same_findings_as_the_command(flake8, cli, write, project, checkout,
     assert sorted(line.removeprefix("./") for line in flake8("--jobs=2")) == sorted(expected)
 
 
+def test_the_same_comments_silence_as_in_the_command(flake8, found, write, reuse):
+    silencing = ["#noqa: KEY101", "# noqa: key101", "# noqa: E501 # noqa: KEY101", "# noqa: why", "\n# flake8: noqa"]
+    others = ["# noqa: E501", "#noqa: why", "# noqa: KEY102 but not KEY101"]
+    for number, comment in enumerate(others + silencing):
+        write(f"{number}.py", reuse.replace("uniform(key, (2,))", f"uniform(key, (2,))  {comment}"))
+    write("wrapped.py", reuse.replace("uniform(key, (2,))", "uniform(key,\n    )  # noqa: KEY101"))
+    reported = [f"{number}.py" for number in range(len(others))]
+    assert [line.split(":")[0] for line in found()] == reported
+    assert [line.split(":")[0].removeprefix("./") for line in flake8()] == reported
+    assert len(flake8("--disable-noqa", "3.py", "4.py", "5.py", "6.py", "wrapped.py")) == 5
+
+
 def test_standard_input_takes_the_settings_of_its_name(flake8, write, reuse):
     write("quiet/pyproject.toml", '[tool.keylint]\nignore = ["KEY101"]\n')
     assert flake8("-", stdin=reuse)[0].startswith("stdin:6:28: KEY101 ")

@@ -1,5 +1,6 @@
 """The edits of `--add-noqa`."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -7,6 +8,8 @@ from keylint.findings import Edit, Finding, Fix
 from keylint.source.file import Source
 from keylint.source.lines import Line
 from keylint.source.noqa import LINE_DIRECTIVE
+
+_MUST_COME_FIRST = re.compile(r"#\s*type:")
 
 
 def noqa_fixes(source: Source, findings: Iterable[Finding]) -> list[Fix]:
@@ -26,6 +29,9 @@ def _edit(source: Source, line: Line, codes: str) -> Edit:
     directive = LINE_DIRECTIVE.search(source.text, line.comment, line.end)
     if directive and directive["codes"]:
         offset, content = directive.end(), f", {codes}"
+    elif line.comment < line.end and not _MUST_COME_FIRST.match(source.text, line.comment):
+        # `ruff format` does not wrap a line for the length of a comment that starts with `noqa`.
+        offset, content = line.comment, f"# noqa: {codes}  "
     else:
         offset, content = line.start + len(source.text[line.start : line.end].rstrip()), f"  # noqa: {codes}"
     place = source.place(offset, offset)

@@ -94,7 +94,8 @@ def test_a_write_that_runs_out_of_room_leaves_the_file(shell, write, legacy):
     ("ending", "silenced"),
     [
         ("", "  # noqa: KEY101"),
-        ("  # why", "  # why  # noqa: KEY101"),
+        ("  # why", "  # noqa: KEY101  # why"),
+        ("  # type: ignore", "  # type: ignore  # noqa: KEY101"),
         ("  # noqa: E501 long", "  # noqa: E501, KEY101 long"),
         (" + \\\n        1", " + \\\n        1  # noqa: KEY101"),
         (" + len('''\n''')", " + len('''\n''')  # noqa: KEY101"),
@@ -106,6 +107,26 @@ def test_add_noqa(cli, write, found, reuse, ending, silenced):
     run = cli("--add-noqa")
     assert run.status == 0 and "Silenced 1 finding in 1 file." in run.err
     assert path.read_text() == template.format(silenced)
+    assert found() == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "b = jax.random.uniform(key, (2,))  # " + "why " * 10,
+        "b = jax.random.uniform(key, (2,), minval=LONG, maxval=LONG)",
+        "b = jax.random.uniform(key) + scale(LONG, LONG)",
+        "b = scale(LONG, LONG) + jax.random.uniform(key) + scale(LONG, LONG)",
+        "b = [jax.random.uniform(key), LONG, LONG, LONG]",
+        "b = jax.random.uniform(key).reshape(LONG).clip(LONG).sum(LONG)",
+        "b = jax.random.uniform(\n        key\n    )",
+        "b = 0\n    if jax.random.uniform(key) < LONG and LONG < LONG:\n        b = 1",
+    ],
+)
+def test_an_added_noqa_outlasts_ruff_format(cli, write, found, shell, reuse, line):
+    write("a.py", reuse.replace("b = jax.random.uniform(key, (2,))", line.replace("LONG", "long_name_" * 3)))
+    assert "Silenced 1 finding" in cli("--add-noqa").err
+    assert shell("ruff", "format", "--isolated", "--no-cache").status == 0
     assert found() == []
 
 
