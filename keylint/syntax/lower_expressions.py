@@ -9,11 +9,14 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, Literal
 
 import libcst as cst
 
 from keylint.syntax import ir
+from keylint.syntax.condense import DOCSTRING
+from keylint.syntax.mask import STRING_OR_COMMENT
 
 OPERATORS = {
     "Add": "+", "Subtract": "-", "Multiply": "*", "Divide": "/", "FloorDivide": "//", "Modulo": "%", "Power": "**",
@@ -24,6 +27,12 @@ OPERATORS = {
 UNARY = {"Minus": ("-", "neg"), "Plus": ("+", "pos"), "BitInvert": ("~", "~"), "Not": ("not", "not")}
 KEYWORD_CONSTANTS = {"None": None, "True": True, "False": False}
 _GAP = re.compile(r"(?:[\s,\\]|#.*)+")
+
+
+@lru_cache(maxsize=1_000)
+def _value(literal: str) -> object:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.literal_eval(literal)
 
 
 class ExpressionLowering:
@@ -84,17 +93,23 @@ class ExpressionLowering:
             return ir.Constant(start, self.position, KEYWORD_CONSTANTS[name])
         return ir.Name(start, self.position, name)
 
-    def lower_Integer(self, node: cst.Integer | cst.Float | cst.Imaginary | cst.SimpleString) -> ir.Node:
-        start, literal = self.take(node.value), node.value
-        if literal.isdecimal() and len(literal) < 20:
-            return ir.Constant(start, self.position, int(literal))
-        with warnings.catch_warnings(action="ignore"):
-            try:
-                return ir.Constant(start, self.position, ast.literal_eval(literal))
-            except (SyntaxError, ValueError):  # libcst accepts bad escapes and integers of any length
-                return ir.Operation(start, self.position, "format", [])
+    def lower_Integer(self, node: cst.Integer | cst.Float | cst.Imaginary) -> ir.Node:
+        return self.literal(node.value)
 
-    lower_Float = lower_Imaginary = lower_SimpleString = lower_Integer
+    lower_Float = lower_Imaginary = lower_Integer
+
+    def lower_SimpleString(self, node: cst.SimpleString) -> ir.Node:
+        if node.value != DOCSTRING:
+            return self.literal(node.value)
+        found = STRING_OR_COMMENT.finditer(self.text, self.position)
+        return self.literal(next(match[0] for match in found if match[0][0] != "#"))
+
+    def literal(self, written: str) -> ir.Node:
+        start = self.take(written)
+        try:
+            return ir.Constant(start, self.position, _value(written))
+        except (SyntaxError, ValueError):  # libcst accepts bad escapes and integers of any length
+            return ir.Operation(start, self.position, "format", [])
 
     def lower_Ellipsis(self, node: cst.Ellipsis) -> ir.Node:
         return ir.Constant(self.take("..."), self.position, ...)

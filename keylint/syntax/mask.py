@@ -3,7 +3,7 @@
 import re
 
 # Each alternative starts with a plain character, which lets the search leap to the next of them.
-_STRING_OR_COMMENT = re.compile(
+STRING_OR_COMMENT = re.compile(
     r"""
     \#[^\n]*
     | " "" (?: [^"\\]++ | \\. | "(?!"") )*+ "{3}
@@ -22,7 +22,7 @@ _IN_FIELD = re.compile(r"""[][(){}:#"']""")
 def mask(text: str) -> str:
     """`text` at the same length, with comments as spaces and strings as `"` runs that keep f-string fields' names."""
     parts, end = [], 0
-    while match := _STRING_OR_COMMENT.search(text, end):
+    while match := STRING_OR_COMMENT.search(text, end):
         start = match.start()
         parts.append(text[end:start])
         if text[start] == "#":
@@ -63,7 +63,7 @@ def _skip_field(text: str, position: int) -> int | None:
     depth = 0
     while token := _IN_FIELD.search(text, position):
         position = token.end()
-        if inner := _STRING_OR_COMMENT.match(text, token.start()):
+        if inner := STRING_OR_COMMENT.match(text, token.start()):
             has_fields = token[0] != "#" and _HAS_FIELDS.match(text, token.start())
             position = _end_with_fields(text, inner) if has_fields else inner.end()
         elif depth == 0 and token[0] in "}:":

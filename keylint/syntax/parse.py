@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from keylint.source.errors import NotAnalysedError, SkippedUnitError, SourceError, UnreadableError
 from keylint.syntax import ir
+from keylint.syntax.condense import condense
 from keylint.syntax.limits import check_nesting
 from keylint.syntax.mask import mask
 from keylint.syntax.stack import on_large_stack
@@ -47,7 +48,7 @@ def parse_piece(text: str, masked: str, start: int, end: int, members: list[ir.U
     from keylint.syntax.lower import Lowering
 
     check_nesting(masked, start, end)
-    piece = text[start:end]
+    piece = condense(text, masked, start, end)
     indentation = piece[: len(piece) - len(piece.lstrip(" \t"))]
     opening = "if 1:\n" if indentation else ""
     empty_body = "" if members is None else f"\n{indentation} pass\n"

@@ -54,9 +54,12 @@ class Resolver:
         return module
 
     def _module_at(self, stem: str) -> Target | None:
-        path = self.layout.file_of(stem)
-        module = self.module_in(path) if path else None
-        return (module, "") if module else None
+        def search() -> Target | None:
+            path = self.layout.file_of(stem)
+            module = self.module_in(path) if path else None
+            return (module, "") if module else None
+
+        return self.workspace.remember((self, stem), search)
 
     def resolve(self, importer: Module, dotted: str) -> Target | None:
         """Where the dotted name of an import in `importer` is defined, past any re-exports within the project."""
@@ -88,8 +91,8 @@ class Resolver:
         for supplier in self._stars.suppliers(module, name):
             if target := self._bound(supplier, name, asked):
                 return target
-        packages = [*self._stars.packages(module), *([module] if module.is_package else [])]
-        submodules = (self._module_at(os.path.join(os.path.dirname(each.source.path), name)) for each in packages[::-1])
+        packages = [*([module] if module.is_package else []), *self._stars.packages(module)]
+        submodules = (self._module_at(os.path.join(os.path.dirname(each.source.path), name)) for each in packages)
         return next(filter(None, submodules), None)
 
     def _bound(self, module: Module, name: str, asked: set[Target]) -> Target | None:

@@ -7,7 +7,7 @@ from itertools import islice
 from keylint.syntax.module import Module
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Reach:
     """A module and all that its star imports lead to. `packages` are the `__init__.py` among them."""
 
@@ -20,20 +20,29 @@ class Stars:
         """`starred_by` gives the modules that one star-imports, in the order in which they win a name."""
         self._starred_by = starred_by
         self._reaches: dict[Module, _Reach] = {}
+        self._entrances: dict[Module, dict[_Reach, Module]] = {}
         self._indexed: set[Module] = set()
         self._binders: dict[str, list[Module]] = {}
 
     def suppliers(self, module: Module, name: str) -> Iterator[Module]:
         """The modules that bind `name` and whose names reach `module`, the likeliest first."""
-        for starred in self._starred_by(module):
-            reach = self._reach(starred).modules
-            found = list(islice(filter(reach.__contains__, self._binders.get(name, ())), 2))
+        for reach, starred in self._entrances_of(module).items():
+            found = list(islice(filter(reach.modules.__contains__, self._binders.get(name, ())), 2))
             # Only a contest between modules needs the order of the imports.
             yield from found if len(found) < 2 else (each for each in self._walk(starred) if name in each.binders)
 
     def packages(self, module: Module) -> Iterator[Module]:
         """The packages whose names reach `module`. Their submodules are names too."""
-        return (package for starred in self._starred_by(module) for package in self._reach(starred).packages)
+        return (package for reach in self._entrances_of(module) for package in reach.packages)
+
+    def _entrances_of(self, module: Module) -> dict[_Reach, Module]:
+        """The modules that it star-imports, but only the first of those that reach the same."""
+        if module not in self._entrances:
+            entrances: dict[_Reach, Module] = {}
+            for starred in self._starred_by(module):
+                entrances.setdefault(self._reach(starred), starred)
+            self._entrances[module] = entrances
+        return self._entrances[module]
 
     def _walk(self, start: Module) -> Iterator[Module]:
         seen, pending = set(), [start]

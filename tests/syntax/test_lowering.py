@@ -154,6 +154,20 @@ clé = "é🔑" + 鍵.clé(ключ=clé)  # é
 def ﬁn(ﬁ):
     return ﬁ, clé
 """,
+    "what libcst is not shown": """\
+def f(a):  # "quoted"
+    '''A docstring, # not a comment
+
+    with (a bracket.'''
+
+    # '''
+    b = g(
+        '''an argument'''
+        "",
+        '''one''' 'two',
+    )
+    return "", b
+""",
     "form feeds": "a = f(a)\n\f\ndef g(a):\n    return \fa\n\fb = g(a)\n",
 }
 PLACED_BY_CPYTHON = [sample for sample in SAMPLES if "misplaces" not in sample]
@@ -275,3 +289,11 @@ def test_a_unit_is_parsed_only_when_it_is_needed():
     assert not damage
     assert broken.statements == []
     assert [type(error) for error in damage] == [PieceError]
+
+
+@pytest.mark.parametrize("string", ['f"{a["#("]}"', 'f"{f"{a:{"("}}"} {{"', 'f"{a  # ("\n}"', "t'{a['(']!r:#>{w}}'"])
+def test_a_field_may_hold_the_quotes_of_its_own_string(string):
+    text = f"x = {string}\ny = f(x)\n"
+    pieces = outline(text, mask(text), [])
+    assert [text[unit.start] for unit in pieces] == ["x", "y"]
+    assert shape(statements_of(pieces)) == shape(statements_of(parse_module(text, mask(text))))
