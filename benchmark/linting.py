@@ -7,11 +7,11 @@ import sys
 
 
 def lint(executable, folder, *arguments, environment=()):
-    """Return the JSON findings of a run in `folder`, with no configuration."""
+    """Return the JSON findings of a run in `folder`, with no configuration, and nowhere to keep a cache."""
     run = subprocess.run(
         [executable, "--isolated", "--output-format", "json", *arguments],
         cwd=folder,
-        env=os.environ | dict(environment),
+        env=os.environ | {"KEYLINT_CACHE_DIR": os.devnull} | dict(environment),
         capture_output=True,
         encoding="utf-8",
     )

@@ -35,6 +35,9 @@ def beside_peers(executable, corpus, repeats):
     print(f"corpus, wall: {ours.wall:.2f} s, {ours.wall / theirs.wall:.2f} x pyflakes ({theirs.wall:.2f} s)")
     print(f"corpus, CPU: {ours.cpu:.2f} s, {ours.cpu / theirs.cpu:.2f} x pyflakes ({theirs.cpu:.2f} s)")
     print(f"corpus, peak memory of any process: {ours.megabytes:.0f} MB")
+    with tempfile.TemporaryDirectory() as cache:
+        [cached] = best_costs([[*check(executable, "."), "--cache-dir", cache]], corpus, repeats + 1)
+    print(f"corpus, cached, wall: {cached.wall:.2f} s, {cached.wall / theirs.wall:.2f} x pyflakes")
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "model.py").write_text(module(functions=20, steps=4))
         commands = [check(executable, "model.py"), [sys.executable, "-c", "import libcst"]]

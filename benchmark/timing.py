@@ -18,9 +18,11 @@ class Cost:
 
 
 def cost(command, folder):
-    with tempfile.TemporaryFile("w+") as errors:
+    """keylint starts with an empty cache, unless the command names one."""
+    with tempfile.TemporaryFile("w+") as errors, tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"KEYLINT_CACHE_DIR": cache}
         start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=errors)
+        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
         _, status, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)

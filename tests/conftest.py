@@ -63,6 +63,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"])
     for name in ("NO_COLOR", "FORCE_COLOR", "KEYLINT_NO_SHORTCUTS"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("KEYLINT_CACHE_DIR", os.devnull)  # so that a second run really checks again
     return folder
 
 

@@ -18,6 +18,7 @@ from keylint.findings import Finding, Severity
 from keylint.report import concise, summary
 from keylint.report.text import is_refuted
 from keylint.run.batch import Result, once_changed, perform_all, settle
+from keylint.run.cache import Cache
 from keylint.run.check import in_order, unchecked
 from keylint.run.tasks import Outcome, Task, is_forced_out, plan
 from keylint.source.errors import SourceError
@@ -52,13 +53,14 @@ def _dispatch(options: argparse.Namespace) -> int:
         return _check_standard_input(options, config)
     tasks = plan(map(Path, options.paths or ["."]), config, options.remedy)
     if options.diff:
-        return _preview(tasks, _perform_round(options.jobs, tasks), options)
-    return _report(settle(tasks, partial(_perform_round, options.jobs)), options)
+        return _preview(tasks, _perform_round(options, tasks), options)
+    return _report(settle(tasks, partial(_perform_round, options)), options)
 
 
-def _perform_round(jobs: int, tasks: Sequence[Task]) -> list[Outcome]:
+def _perform_round(options: argparse.Namespace, tasks: Sequence[Task]) -> list[Outcome]:
+    cache = None if options.no_cache or options.stdin else Cache(options.cache_dir)
     with terminal.progress("Checking", len(tasks), "file") as step:
-        return perform_all(tasks, jobs, step)
+        return perform_all(tasks, options.jobs, step, cache)
 
 
 def _check_standard_input(options: argparse.Namespace, config: Configuration) -> int:
@@ -72,7 +74,7 @@ def _check_standard_input(options: argparse.Namespace, config: Configuration) ->
     except SourceError as error:
         return _report([Result(task, unchecked(path, task.settings, error))], options)
     tasks = [] if is_forced_out(path, config) else [replace(task, data=data)]
-    outcomes = _perform_round(1, tasks)
+    outcomes = _perform_round(options, tasks)
     if options.diff:
         return _preview(tasks, outcomes, options)
     if _echoes_source(options):

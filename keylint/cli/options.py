@@ -85,6 +85,14 @@ def parser() -> argparse.ArgumentParser:
     add("--config", type=Path, metavar="FILE", help="read settings from this TOML file")
     add("--isolated", action="store_true", help="read no settings from any file")
     add("--jobs", type=_positive, default=_cores(), metavar="N", help="processes to use (default: one a core)")
+    add("--no-cache", action="store_true", help="neither read nor write the cache")
+    add(
+        "--cache-dir",
+        type=Path,
+        default=os.environ.get("KEYLINT_CACHE_DIR") or None,
+        metavar="DIR",
+        help="where the cache is (default: KEYLINT_CACHE_DIR, or .keylint_cache in the project's root)",
+    )
 
     add = command.add_argument_group("output").add_argument
     add("--output-format", choices=OUTPUT_FORMATS, help="default: full")

@@ -1,15 +1,19 @@
 """Performing many tasks, and writing their changes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from keylint.fix.errors import FixError
 from keylint.run.check import Checked, unchecked
 from keylint.run.projects import Projects
 from keylint.run.tasks import Outcome, Task, perform
 from keylint.source.errors import NotAnalysedError
+
+if TYPE_CHECKING:
+    from keylint.run.cache import Cache
 
 # Each worker imports the analysis for itself, which takes as long as checking a few files.
 _FILES_WORTH_A_WORKER = 4
@@ -26,15 +30,30 @@ class Result:
     failure: str | None = None
 
 
-def perform_all(tasks: Sequence[Task], jobs: int, on_done: Callable[[], object]) -> list[Outcome]:
-    jobs = min(jobs, len(tasks) // _FILES_WORTH_A_WORKER)
-    outcomes: dict[int, Outcome] = {}
-    work = partial(perform, projects=Projects())
-    if jobs <= 1:
-        for index, task in enumerate(tasks):
-            outcomes[index] = work(task)
+def perform_all(
+    tasks: Sequence[Task], jobs: int, on_done: Callable[[], object], cache: "Cache | None" = None
+) -> list[Outcome]:
+    outcomes = {task.path: outcome for task in tasks if cache and (outcome := cache.get(task))}
+    for _ in outcomes:
+        on_done()
+    pending = [task for task in tasks if task.path not in outcomes]
+    with closing(_performed(pending, jobs, with_stamps=cache is not None)) as finished:
+        for task, outcome in finished:
+            if cache:
+                cache.put(task, outcome)
+            outcomes[task.path] = replace(outcome, stamps=())
             on_done()
-        return list(outcomes.values())
+    if cache:
+        cache.save()
+    return [outcomes[task.path] for task in tasks]
+
+
+def _performed(tasks: Sequence[Task], jobs: int, with_stamps: bool) -> Generator[tuple[Task, Outcome], None, None]:
+    jobs = min(jobs, len(tasks) // _FILES_WORTH_A_WORKER)
+    work = partial(perform, projects=Projects(), with_stamps=with_stamps)
+    if jobs <= 1:
+        yield from ((task, work(task)) for task in tasks)
+        return
 
     from keylint.run.workers import Death, in_workers
 
@@ -43,9 +62,7 @@ def perform_all(tasks: Sequence[Task], jobs: int, on_done: Callable[[], object])
             if isinstance(outcome, Death):
                 error = NotAnalysedError(f"the process that was checking this file died: {outcome.cause}")
                 outcome = Outcome(unchecked(tasks[index].path, tasks[index].settings, error))
-            outcomes[index] = outcome
-            on_done()
-    return [outcomes[index] for index in range(len(tasks))]
+            yield tasks[index], outcome
 
 
 def settle(tasks: Sequence[Task], perform_round: Callable[[Sequence[Task]], list[Outcome]]) -> list[Result]:

@@ -32,6 +32,8 @@ class Checked:
     findings: tuple[Finding, ...] = ()
     left_in_tests: int = 0
     source: Source | None = None
+    met_fault: bool = False
+    """keylint itself failed, perhaps only this once, as when memory runs out."""
 
 
 def check(source: Source, project: Project, settings: Settings, line_noqa: bool = True) -> Checked:
@@ -42,6 +44,7 @@ def check(source: Source, project: Project, settings: Settings, line_noqa: bool 
         source, errors = without_broken_cells(source)
     findings: list[Finding] = []
     in_tests: list[Finding] = []
+    met_fault = False
     try:
         analysis, skips = _analyse(source, project, codes, settings)
         findings, in_tests = list(analysis.findings), list(analysis.in_tests)
@@ -50,8 +53,9 @@ def check(source: Source, project: Project, settings: Settings, line_noqa: bool 
             errors += skips
     except Exception as error:
         errors.append(as_source_error(error))
+        met_fault = not isinstance(error, SourceError)
     findings += [_file_finding(source.place(error.offset, error.offset + 1), error) for error in errors]
-    findings, in_tests = with_fingerprints(source, findings, in_tests)
+    findings, in_tests = with_fingerprints(source, findings, in_tests, workspace=project.workspace)
 
     def is_reported(finding: Finding) -> bool:
         if finding.code not in codes:
@@ -64,7 +68,7 @@ def check(source: Source, project: Project, settings: Settings, line_noqa: bool 
     findings, in_tests = list(filter(is_reported, findings)), list(filter(is_reported, in_tests))
     if settings.include_tests:
         findings, in_tests = findings + in_tests, []
-    return Checked(tuple(in_order(findings)), len(in_tests), source)
+    return Checked(tuple(in_order(findings)), len(in_tests), source, met_fault)
 
 
 def _analyse(

@@ -11,8 +11,12 @@ MAX_MODULES = 2_000
 MAX_BYTES = 100 * MEGABYTE
 
 
+def takes_shortcuts() -> bool:
+    return os.environ.get("KEYLINT_NO_SHORTCUTS") != "1"
+
+
 def new_project(workspace: Workspace) -> Project:
-    return Project(workspace, shortcuts=os.environ.get("KEYLINT_NO_SHORTCUTS") != "1")
+    return Project(workspace, shortcuts=takes_shortcuts())
 
 
 class Projects:

@@ -1,7 +1,7 @@
 """A run as one task a file: planning the tasks, and performing one without touching the disk's contents."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from keylint.run.mend import Change, Remedy, mend
 from keylint.run.projects import Projects
 from keylint.source.discovery import find_files
 from keylint.source.file import source_from_bytes
+from keylint.source.workspace import Record, Stamp
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,15 @@ class Task:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`checked` is about the file as it is. `failure` says why a change was given up."""
+    """`checked` is about the file as it is. `failure` says why a change was given up.
+
+    `stamps` are what `checked` rests on, if they were asked for and the same check would give the same again.
+    """
 
     checked: Checked
     change: Change | None = None
     failure: str | None = None
+    stamps: Sequence[Stamp] = ()
 
 
 def plan(paths: Iterable[Path], configuration: Configuration, remedy: Remedy | None = None) -> list[Task]:
@@ -49,7 +54,7 @@ def is_forced_out(path: Path, configuration: Configuration) -> bool:
     return settings.force_exclude and path != Path.cwd() and settings.excludes(path)
 
 
-def perform(task: Task, projects: Projects) -> Outcome:
+def perform(task: Task, projects: Projects, with_stamps: bool = False) -> Outcome:
     try:
         if task.data is None:
             project, data = projects.read(task.path)
@@ -57,16 +62,18 @@ def perform(task: Task, projects: Projects) -> Outcome:
         else:
             data, source = task.data, source_from_bytes(task.data, task.path)
             project = projects.holding(source)
-        checked = check(source, project, task.settings)
+        with project.workspace.recording(record := Record({str(task.path)})):
+            checked = check(source, project, task.settings)
     except Exception as error:
         return Outcome(unchecked(task.path, task.settings, error))
-    if not checked.findings:
-        return Outcome(replace(checked, source=None))
-    if not task.remedy:
-        return Outcome(checked)
+    outcome = Outcome(checked if checked.findings else replace(checked, source=None))
+    if with_stamps and task.data is None and not checked.met_fault and project.workspace.kind(str(task.path)) == "file":
+        outcome = replace(outcome, stamps=project.workspace.stamps(record.closure()))
+    if not (task.remedy and checked.findings):
+        return outcome
     try:
-        return Outcome(checked, mend(data, task.path, task.settings, checked, task.remedy))
+        return replace(outcome, change=mend(data, task.path, task.settings, checked, task.remedy))
     except FixError as error:
-        return Outcome(checked, failure=str(error))
+        return replace(outcome, failure=str(error))
     except Exception as error:
-        return Outcome(checked, failure=f"keylint failed with {type(error).__name__}: {error}")
+        return replace(outcome, failure=f"keylint failed with {type(error).__name__}: {error}")

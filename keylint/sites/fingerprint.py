@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,11 +10,14 @@ from pathlib import Path
 from keylint.findings import Finding
 from keylint.sites.landmarks import Landmarks
 from keylint.source.file import Source
+from keylint.source.workspace import Workspace
 
 _ROOT_MARKERS = ("pyproject.toml", ".git")
 
 
-def with_fingerprints(source: Source, *groups: Sequence[Finding]) -> list[list[Finding]]:
+def with_fingerprints(
+    source: Source, *groups: Sequence[Finding], workspace: Workspace | None = None
+) -> list[list[Finding]]:
     """The groups of one source's findings, each finding with a fingerprint that no other has.
 
     Findings that look alike are numbered in the order of the file. Give those that will be silenced too, so that a
@@ -23,7 +25,7 @@ def with_fingerprints(source: Source, *groups: Sequence[Finding]) -> list[list[F
     """
     if not any(groups):
         return [[] for _ in groups]
-    landmarks, path = Landmarks(source.text), _path_in_project(source.path)
+    landmarks, path = Landmarks(source.text), _path_in_project(source.path, workspace or Workspace())
     starts = {finding: source.offset(finding.cell, finding.location) for group in groups for finding in group}
     seen: Counter[tuple[str, ...]] = Counter()
     named = {}
@@ -36,7 +38,8 @@ def with_fingerprints(source: Source, *groups: Sequence[Finding]) -> list[list[F
     return [[named[finding] for finding in group] for group in groups]
 
 
-def _path_in_project(path: Path) -> str:
+def _path_in_project(path: Path, workspace: Workspace) -> str:
     """The same from any current folder, and in any checkout."""
-    roots = (folder for folder in path.parents if any(os.path.exists(folder / marker) for marker in _ROOT_MARKERS))
+    marks = (folder / marker for folder in path.parents for marker in _ROOT_MARKERS)
+    roots = (mark.parent for mark in marks if workspace.kind(str(mark)) != "missing")
     return path.relative_to(next(roots, path.parent)).as_posix()

@@ -1,18 +1,21 @@
 """The one way to read files or look for them: a snapshot of the disk, with unsaved text laid over it."""
 
+import hashlib
 import os
 import stat
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 from keylint.source.errors import SourceError
 from keylint.source.file import Source, read_bytes, source_from_bytes
 
 T = TypeVar("T")
 Kind = Literal["file", "folder", "other", "missing"]
+Stamp = tuple[str, str]
+"""A path of a `Record`, and a few characters that change when what was found there does."""
 
 _NOT_SOURCE = frozenset({"node_modules", "site-packages", "build", "dist", "__pycache__"})
 
@@ -60,6 +63,7 @@ class Workspace:
         self._data: dict[str, bytes | SourceError] = {}
         self._sources = dict(self._unsaved)
         self._listings: dict[str, Listing] = {}
+        self._stamps: dict[str, Stamp] = {}
         self._answers: dict[Hashable, tuple[Any, Record]] = {}
 
     def check_cancelled(self) -> None:
@@ -75,8 +79,9 @@ class Workspace:
     def saved_bytes(self, path: str) -> bytes:
         """What the file holds on disk. Raises SourceError."""
         self.check_cancelled()
-        self._record.paths.add(path)
+        self.kind(path)
         if path not in self._data:
+            self._stamps.pop(path, None)
             try:
                 self._data[path] = read_bytes(Path(path))
             except SourceError as error:
@@ -119,6 +124,19 @@ class Workspace:
             tuple(name for name in names if is_folder[name] and not name.startswith(".") and name not in _NOT_SOURCE),
         )
 
+    def stamps(self, paths: Iterable[str]) -> list[Stamp]:
+        """What this snapshot saw on disk at paths that it was asked about."""
+        known = self._stamps
+        return [known.get(path) or known.setdefault(path, (path, self._state(path))) for path in paths]
+
+    def _state(self, path: str) -> str:
+        if path.endswith(os.sep):
+            return _digest(ascii(self.listing(os.path.dirname(path))).encode())
+        if (kind := self.kind(path)) != "file" or path not in self._data:
+            return kind
+        data = self._data[path]
+        return _digest(data) if isinstance(data, bytes) else data.message
+
     @contextmanager
     def recording(self, record: Record) -> Iterator[None]:
         """Note in `record` what is read or looked for meanwhile. The work that is under way rests on that too."""
@@ -143,6 +161,19 @@ class Workspace:
         answer, record = self._answers[question]
         self.rest_on(record)
         return answer
+
+
+def still_holds(stamp: Stamp) -> bool:
+    """Contents are compared, not times: those miss a quick edit, and change with every checkout."""
+    (path, state), workspace = stamp, Workspace()
+    if state not in get_args(Kind) and workspace.kind(path) == "file":
+        with suppress(SourceError):
+            workspace.saved_bytes(path)
+    return workspace.stamps([path]) == [stamp]
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
 
 
 def _kind_on_disk(path: str) -> Kind:

@@ -1,0 +1,102 @@
+"""One file of the cache: results, and the state of every path that they rest on.
+
+It is a checksum and then JSON. Thousands of results rest on the same paths, so those are listed once, and each result
+has a bit for each of them.
+"""
+
+import hashlib
+import json
+import os
+import re
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from keylint.source.workspace import Stamp
+
+MAX_IDLE_SECONDS = 30 * 24 * 3600
+_OWN_FILE = re.compile(r"keylint-[0-9a-f]{32}\.(?:json|tmp)")
+_MARKS = {".gitignore": "*\n", "CACHEDIR.TAG": "Signature: 8a477f597d28d172789f06886806bc55\n"}
+
+
+class Store:
+    """Holds only results that are still valid. A file that is damaged, or that another `build` wrote, holds none."""
+
+    def __init__(self, path: Path, build: str, still_holds: Callable[[Stamp], bool]) -> None:
+        self._path, self._build, self._still_holds = path, build.encode(), still_holds
+        self._stamps: dict[Stamp, int] = {}
+        self._entries: dict[str, tuple[int, Any]] = {}
+        self._is_changed = False
+        with suppress(OSError):
+            checksum, _, body = path.read_bytes().partition(b"\n")
+            if checksum == self._checksum(body):
+                self._load(*json.loads(body))
+
+    def _load(self, stamps: list[list[str]], entries: dict[str, tuple[str, Any]]) -> None:
+        self._stamps = {(path, state): index for index, (path, state) in enumerate(stamps)}
+        stale = _bits(index for stamp, index in self._stamps.items() if not self._still_holds(stamp))
+        every = ((name, int(bits, 16), result) for name, (bits, result) in entries.items())
+        self._entries = {name: (bits, result) for name, bits, result in every if not bits & stale}
+
+    def get(self, name: str) -> Any:
+        return self._entries[name][1] if name in self._entries else None
+
+    def put(self, name: str, result: Any, stamps: Iterable[Stamp]) -> None:
+        known = self._stamps
+        self._entries[name] = _bits([known.setdefault(stamp, len(known)) for stamp in stamps]), result
+        self._is_changed = True
+
+    def save(self) -> None:
+        """One rename replaces the file, so another run reads the old or the new. Failing to write is no error."""
+        if not self._is_changed:
+            return
+        stamps, entries = self._in_use()
+        body = json.dumps([stamps, entries], separators=(",", ":")).encode()
+        temporary = self._path.with_name(f"keylint-{os.urandom(16).hex()}.tmp")
+        with suppress(OSError):
+            _prepare(self._path.parent)
+            try:
+                temporary.write_bytes(self._checksum(body) + b"\n" + body)
+                os.replace(temporary, self._path)
+            finally:
+                temporary.unlink(missing_ok=True)
+
+    def _in_use(self) -> tuple[list[Stamp], dict[str, tuple[str, Any]]]:
+        """What to write: without the stamps that no result rests on any more, and so with the bits renumbered."""
+        used, width = 0, len(self._stamps)
+        for bits, _ in self._entries.values():
+            used |= bits
+        runs = [slice(*run.span()) for run in re.finditer("1+", f"{used:0{width}b}")]
+        entries = {}
+        for name, (bits, result) in self._entries.items():
+            digits = f"{bits:0{width}b}"
+            entries[name] = f"{int(''.join(digits[run] for run in runs), 2):x}", result
+        highest_first = [*reversed(self._stamps)]
+        return [stamp for run in runs for stamp in highest_first[run]][::-1], entries
+
+    def _checksum(self, body: bytes) -> bytes:
+        return hashlib.sha256(self._build + body).hexdigest().encode()
+
+
+def _bits(indices: Iterable[int]) -> int:
+    ones = list(indices)
+    digits = bytearray(b"0" * (max(ones, default=0) + 1))
+    for index in ones:
+        digits[index] = ord("1")
+    return int(digits[::-1], 2)
+
+
+def _prepare(folder: Path) -> None:
+    """Make the folder, and remove old results. One that holds other things is not marked as a cache, to be ignored."""
+    folder.mkdir(parents=True, exist_ok=True)
+    entries = list(folder.iterdir())
+    own = [entry for entry in entries if _OWN_FILE.fullmatch(entry.name)]
+    others = {entry.name for entry in entries if entry not in own}
+    for name in _MARKS.keys() - others if others <= _MARKS.keys() else ():
+        (folder / name).write_text(_MARKS[name])
+    for entry in own:
+        with suppress(OSError):
+            if time.time() - entry.stat().st_mtime > MAX_IDLE_SECONDS:
+                entry.unlink()
