@@ -1,6 +1,6 @@
 """What a check returns: findings, with their places, fixes and verdicts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Severity = Literal["note", "warning", "error"]
@@ -17,13 +17,27 @@ class Position:
 
 
 @dataclass(frozen=True)
+class Context:
+    """The row of a place, the rows around it that are not blank, and the definitions that hold it."""
+
+    scope: str
+    before: tuple[str, ...]
+    row: str
+    after: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Place:
-    """A stretch of a file, with its end excluded. In a notebook, rows count within `cell`, which starts at 1."""
+    """A stretch of a file, with its end excluded. In a notebook, rows count within `cell`, which starts at 1.
+
+    Only a place that is stored has a `context`. It tells of the text as it was then.
+    """
 
     filename: str
     cell: int | None
     location: Position
     end_location: Position
+    context: Context | None = field(default=None, kw_only=True, repr=False)
 
 
 @dataclass(frozen=True)

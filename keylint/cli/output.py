@@ -27,7 +27,7 @@ def render(
         case "concise":
             return concise.render(findings, palette)
         case "json":
-            return json_format.render(findings)
+            return json_format.render(findings, source_of)
         case "github":
             return github.render(findings)
         case "sarif":

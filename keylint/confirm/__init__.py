@@ -5,13 +5,13 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from keylint.confirm.claims import Documents, SiteGone, claim_for
-from keylint.confirm.repro import write_script
+from keylint.confirm.claims import Documents, SiteGone, claim_for, followed
+from keylint.confirm.repro import Scripts
 from keylint.confirm.worker import Worker
 from keylint.findings import Confirmation, Finding
 from keylint.rule import Rule
 from keylint.source.file import Source
-from keylint_runtime.claims import Outcome
+from keylint_runtime.claims import ClaimKind
 
 
 def confirm(
@@ -23,22 +23,29 @@ def confirm(
 ) -> list[Finding]:
     """The findings in the same order, with `confirmation` set on those whose rule claims something.
 
-    Files that are not in `sources` are read from disk. Each confirmed finding gets a script in the folder `repro`.
+    Stored findings are moved to where their code is now. Files that are not in `sources` are read from disk.
+    Each confirmed finding gets a script in the folder `repro`.
     """
-    documents, judged, written = Documents(sources), [], set[str]()
+    documents, judged, scripts = Documents(sources), [], Scripts(repro) if repro else None
     kinds = {rule.code: rule.claim for rule in rules}
     with closing(Worker()) as worker:
         for finding in findings:
-            confirmation = None
-            if kind := kinds[finding.code]:
-                try:
-                    outcome = worker.judge(claim_for(kind, finding, documents))
-                except SiteGone as error:
-                    outcome = Outcome("inconclusive", str(error))
-                if repro and outcome.verdict == "confirmed":
-                    write_script(repro, finding, outcome, written)
-                confirmation = Confirmation(outcome.verdict, outcome.detail)
-            judged.append(replace(finding, confirmation=confirmation))
+            judged.append(_judged(finding, kinds[finding.code], documents, worker, scripts))
             if on_done:
                 on_done()
     return judged
+
+
+def _judged(
+    finding: Finding, kind: ClaimKind | None, documents: Documents, worker: Worker, scripts: Scripts | None
+) -> Finding:
+    try:
+        finding = followed(finding, documents)
+        if kind is None:
+            return finding
+        outcome = worker.judge(claim_for(kind, finding, documents))
+    except SiteGone as error:
+        return replace(finding, confirmation=Confirmation("inconclusive", str(error))) if kind else finding
+    if scripts and outcome.verdict == "confirmed":
+        scripts.write(finding, outcome)
+    return replace(finding, confirmation=Confirmation(outcome.verdict, outcome.detail))

@@ -9,15 +9,21 @@ from keylint.findings import Finding
 from keylint_runtime.claims import Outcome, as_comment
 
 
-def write_script(folder: Path, finding: Finding, outcome: Outcome, written: set[str]) -> None:
-    """`written` holds the names given out so far, so that two findings never share a file."""
-    cell = f"cell{finding.cell}_" if finding.cell else ""
-    source = re.sub(r"\W+", "_", str(PurePosixPath(finding.filename).with_suffix("")), flags=re.ASCII).strip("_")
-    stem = f"{finding.code.lower()}_{source[-100:]}_{cell}{finding.location.row}"
-    name = next(name for n in count(1) if (name := stem if n == 1 else f"{stem}_{n}") not in written)
-    written.add(name)
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / f"{name}.py").write_text(_script(finding, outcome), encoding="utf-8")
+class Scripts:
+    """A folder of scripts, in which two findings never share a file."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._written: set[str] = set()
+
+    def write(self, finding: Finding, outcome: Outcome) -> None:
+        cell = f"cell{finding.cell}_" if finding.cell else ""
+        source = re.sub(r"\W+", "_", str(PurePosixPath(finding.filename).with_suffix("")), flags=re.ASCII).strip("_")
+        stem = f"{finding.code.lower()}_{source[-100:]}_{cell}{finding.location.row}"
+        name = next(name for n in count(1) if (name := stem if n == 1 else f"{stem}_{n}") not in self._written)
+        self._written.add(name)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        (self._folder / f"{name}.py").write_text(_script(finding, outcome), encoding="utf-8")
 
 
 def _script(finding: Finding, outcome: Outcome) -> str:

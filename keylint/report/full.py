@@ -41,7 +41,8 @@ def _block(finding: Finding, sources: Sources, palette: Palette) -> Iterator[str
     for (filename, _), group in by_file.items():
         arrow = "-->" if group[0].place is finding else ":::"
         yield f"{margin}{palette.paint('frame', arrow)} {visible(where(group[0].place))}"
-        if source := sources(filename):
+        # A place that still has its context was not found again, so its row now holds other code.
+        if not finding.context and (source := sources(filename)):
             yield from _excerpt(source, group, margin, palette)
 
     for title, text in footnotes(finding):

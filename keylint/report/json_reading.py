@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from keylint.findings import Finding, Place, Position, Related
+from keylint.findings import Context, Finding, Place, Position, Related
 from keylint.rule import Rule
 
 T = TypeVar("T")
@@ -58,7 +58,17 @@ def _place(item: Any) -> Place:
     if "\0" in filename:
         raise FindingsError("`filename` holds a null character")
     cell = None if item.get("cell") is None else _field(item, "cell", int)
-    return Place(filename, cell, _position(start), _position(_field(item, "end_location", dict, start)))
+    context = None if item.get("context") is None else _context(_field(item, "context", dict))
+    return Place(
+        filename, cell, _position(start), _position(_field(item, "end_location", dict, start)), context=context
+    )
+
+
+def _context(item: Any) -> Context:
+    before, after = (tuple(_field(item, name, list, [])) for name in ("before", "after"))
+    if not all(isinstance(row, str) for row in before + after):
+        raise FindingsError("`before` and `after` must be arrays of strings")
+    return Context(_field(item, "scope", str, ""), before, _field(item, "row", str), after)
 
 
 def _position(item: Any) -> Position:

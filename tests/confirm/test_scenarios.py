@@ -8,7 +8,7 @@ import jax
 import pytest
 
 from keylint.confirm.claims import Documents, claim_for
-from keylint.confirm.repro import write_script
+from keylint.confirm.repro import Scripts
 from keylint.source.file import source_from_text
 from keylint_rules import RULES
 from keylint_runtime.executor.project import Project
@@ -79,7 +79,7 @@ def test_mending_refutes(case, project, marked_finding):
 @pytest.mark.usefixtures("jax_options")
 def test_witness_holds_on_jax(case, project, marked_finding, capsys):
     finding = marked_finding(case.code, {"case.py": case.text})
-    write_script(Path("repro"), finding, outcome_on(case.text, finding), set())
+    Scripts(Path("repro")).write(finding, outcome_on(case.text, finding))
     (script,) = (path.read_text() for path in Path("repro").iterdir())
     assert re.search(r"(?m)^ *(assert|raise AssertionError)", script)
     assert "case.py, line " in script
