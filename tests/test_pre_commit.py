@@ -43,3 +43,11 @@ def test_the_hook_stops_a_bad_commit_and_fixes(shell, write, checkout, tmp_path,
     assert "files were modified by this hook" in commit("--fix").err
     assert all("jax.random.key(1)" in path.read_text() for path in paths)
     assert commit("--fix").status == 0
+
+    monkeypatch.delenv("KEYLINT_CACHE_DIR")
+    write("noise.py", "def add(key):\n    return 0\n")
+    write("train.py", "import jax\nfrom noise import add\ndef f(key):\n    add(key)\n    jax.random.bits(key)\n")
+    assert commit().status == 0
+    write("noise.py", "import jax\ndef add(key):\n    return jax.random.normal(key)\n")
+    stopped = commit()
+    assert stopped.status == 1 and "train.py:5:21" in stopped.err

@@ -20,6 +20,7 @@ from keylint.report.text import is_refuted
 from keylint.run.batch import Result, once_changed, perform_all, settle
 from keylint.run.cache import Cache
 from keylint.run.check import in_order, unchecked
+from keylint.run.related import related_results
 from keylint.run.tasks import Outcome, Task, is_forced_out, plan
 from keylint.source.errors import SourceError
 from keylint.source.file import display_name, read_stream
@@ -52,9 +53,16 @@ def _dispatch(options: argparse.Namespace) -> int:
     if options.stdin:
         return _check_standard_input(options, config)
     tasks = plan(map(Path, options.paths or ["."]), config, options.remedy)
+    perform_round = partial(_perform_round, options)
+
+    def related() -> list[Result]:
+        return related_results(tasks, config, perform_round) if options.include_related else []
+
     if options.diff:
-        return _preview(tasks, _perform_round(options, tasks), options)
-    return _report(settle(tasks, partial(_perform_round, options)), options)
+        outcomes, others = perform_round(tasks), related()
+        outcomes += [Outcome(other.checked) for other in others]
+        return _preview([*tasks, *(other.task for other in others)], outcomes, options)
+    return _report(settle(tasks, perform_round) + related(), options)
 
 
 def _perform_round(options: argparse.Namespace, tasks: Sequence[Task]) -> list[Outcome]:

@@ -17,7 +17,7 @@ that could not be written; else 0. Settings are read from [tool.keylint] in the 
 _CONFLICTS = {
     "add_noqa": ("fix", "confirm"),
     "config": ("isolated",),
-    "confirm_from": ("fix", "diff", "add_noqa", "stdin_filename"),
+    "confirm_from": ("fix", "diff", "add_noqa", "stdin_filename", "include_related"),
     "diff": ("confirm", "statistics"),
 }
 
@@ -41,6 +41,8 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     options.stdin = "-" in options.paths or bool(options.stdin_filename)
     if options.stdin and set(options.paths) - {"-"}:
         raise ConfigError("standard input (`-` or --stdin-filename) cannot be checked together with other paths")
+    if options.stdin and options.include_related:
+        raise ConfigError("--include-related cannot be used with standard input")
     options.remedy = "noqa" if options.add_noqa else "fix" if options.fix or options.diff else None
     return options
 
@@ -81,6 +83,7 @@ def parser() -> argparse.ArgumentParser:
     add = command.add_argument_group("files").add_argument
     add("--exclude", action="extend", type=_items, metavar="PATTERNS", help="skip the files and folders that match")
     add("--force-exclude", action=switch, help="skip excluded paths even when they are named")
+    add("--include-related", action="store_true", help="also report faults elsewhere that have a place in a named file")
     add("--stdin-filename", metavar="NAME", help="check standard input as if it were this file")
     add("--config", type=Path, metavar="FILE", help="read settings from this TOML file")
     add("--isolated", action="store_true", help="read no settings from any file")
