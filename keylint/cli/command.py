@@ -16,7 +16,8 @@ from keylint.config.selection import FILE_CODES
 from keylint.config.settings import SEVERITIES
 from keylint.findings import Finding, Severity
 from keylint.report import concise, summary
-from keylint.report.text import is_refuted
+from keylint.report.text import counted, is_refuted, visible
+from keylint.run import baselines
 from keylint.run.batch import Result, once_changed, perform_all, settle
 from keylint.run.cache import Cache
 from keylint.run.check import in_order, unchecked
@@ -45,7 +46,8 @@ def _dispatch(options: argparse.Namespace) -> int:
         )
         return _CLEAN
     config = configuration(options)
-    options.output_format = config.settings_in(Path.cwd()).output_format
+    here = config.settings_in(Path.cwd())
+    options.output_format, options.baseline = here.output_format, here.baseline
     if options.statistics and options.output_format in ("github", "sarif"):
         raise ConfigError(f"--statistics cannot be printed in the {options.output_format} format")
     if options.confirm_from:
@@ -53,6 +55,8 @@ def _dispatch(options: argparse.Namespace) -> int:
     if options.stdin:
         return _check_standard_input(options, config)
     tasks = plan(map(Path, options.paths or ["."]), config, options.remedy)
+    if options.write_baseline and not (here.baseline or any(task.settings.baseline for task in tasks)):
+        raise ConfigError("--write-baseline needs --baseline FILE, or the setting `baseline`")
     perform_round = partial(_perform_round, options)
 
     def related() -> list[Result]:
@@ -62,7 +66,15 @@ def _dispatch(options: argparse.Namespace) -> int:
         outcomes, others = perform_round(tasks), related()
         outcomes += [Outcome(other.checked) for other in others]
         return _preview([*tasks, *(other.task for other in others)], outcomes, options)
-    return _report(settle(tasks, perform_round) + related(), options)
+    results = settle(tasks, perform_round) + related()
+    return _report(_write_baselines(results, options) if options.write_baseline else results, options)
+
+
+def _write_baselines(results: Sequence[Result], options: argparse.Namespace) -> list[Result]:
+    for baseline, group in baselines.by_baseline(results, options.baseline).items():
+        count = counted(baselines.write(baseline, group), "finding")
+        terminal.write(sys.stderr, f"Wrote {count} to {visible(display_name(baseline.path))}.\n")
+    return list(map(baselines.once_written, results))
 
 
 def _perform_round(options: argparse.Namespace, tasks: Sequence[Task]) -> list[Outcome]:
@@ -134,6 +146,8 @@ def _close(results: Sequence[Result], findings: Sequence[Finding], options: argp
     for result in results:
         if result.failure:
             terminal.complain(f"{display_name(result.task.path)} was left as it was: {result.failure}")
+    groups = {} if options.write_baseline else baselines.by_baseline(results, options.baseline)
+    gone = {display_name(baseline.path): len(baselines.gone(baseline, group)) for baseline, group in groups.items()}
     tally = summary.Tally(
         findings,
         files=len(results),
@@ -142,6 +156,8 @@ def _close(results: Sequence[Result], findings: Sequence[Finding], options: argp
         preview=options.diff,
         mended=sum(result.mended for result in results),
         mended_files=sum(bool(result.mended) for result in results),
+        baselined=sum(len(result.checked.baselined) for result in results),
+        gone={name: count for name, count in gone.items() if count},
     )
     terminal.write(sys.stderr, summary.render(tally))
 

@@ -15,10 +15,11 @@ from keylint.config.settings import OUTPUT_FORMATS, SEVERITIES
 _EXIT_STATUS = """exit status: 1 if a finding at or above --fail-on remains; 2 for a wrong flag or setting, or a change
 that could not be written; else 0. Settings are read from [tool.keylint] in the nearest pyproject.toml."""
 _CONFLICTS = {
-    "add_noqa": ("fix", "confirm"),
+    "add_noqa": ("fix", "confirm", "ignore_noqa"),
     "config": ("isolated",),
     "confirm_from": ("fix", "diff", "add_noqa", "stdin_filename", "include_related"),
     "diff": ("confirm", "statistics"),
+    "write_baseline": ("diff", "add_noqa", "confirm", "confirm_from", "include_related"),
 }
 
 
@@ -41,20 +42,29 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     options.stdin = "-" in options.paths or bool(options.stdin_filename)
     if options.stdin and set(options.paths) - {"-"}:
         raise ConfigError("standard input (`-` or --stdin-filename) cannot be checked together with other paths")
-    if options.stdin and options.include_related:
-        raise ConfigError("--include-related cannot be used with standard input")
+    for name in ("include_related", "write_baseline"):
+        if options.stdin and getattr(options, name):
+            raise ConfigError(f"--{name} cannot be used with standard input".replace("_", "-"))
     options.remedy = "noqa" if options.add_noqa else "fix" if options.fix or options.diff else None
     return options
 
 
 def configuration(options: argparse.Namespace) -> Configuration:
-    names = ("force_exclude", "include_tests", "unsafe_fixes", "fail_on", "output_format")
+    names = (
+        "force_exclude",
+        "include_tests",
+        "unsafe_fixes",
+        "fail_on",
+        "output_format",
+        "baseline_path",
+        "ignore_noqa",
+    )
     overrides = {name: getattr(options, name) for name in names if getattr(options, name) is not None}
     if options.exclude is not None:
         overrides["exclude"] = patterns(Path.cwd(), options.exclude)
     select = None if options.select is None else tuple(options.select)
     selection = Selection(select, tuple(options.extend_select or ()), tuple(options.ignore or ()))
-    return Configuration(options.config, options.isolated, selection, overrides)
+    return Configuration(options.config, options.isolated, selection, overrides, options.write_baseline)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -79,6 +89,9 @@ def parser() -> argparse.ArgumentParser:
     ]:
         add(flag, action="extend", type=_selectors, metavar="CODES", help=text)
     add("--include-tests", action=switch, help="report KEY1xx, KEY2xx and KEY901 inside test functions too")
+    add("--ignore-noqa", action="store_true", help="report as if there were no `# noqa` comments")
+    add("--baseline", dest="baseline_path", type=Path, metavar="FILE", help="leave out the findings in this file")
+    add("--write-baseline", action="store_true", help="accept today's findings into the baseline")
 
     add = command.add_argument_group("files").add_argument
     add("--exclude", action="extend", type=_items, metavar="PATTERNS", help="skip the files and folders that match")

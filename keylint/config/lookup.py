@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from keylint.config.baseline import Baseline, read_baseline
 from keylint.config.errors import ConfigError
 from keylint.config.selection import Selection
 from keylint.config.settings import Settings, settings_from
@@ -20,6 +21,8 @@ class Configuration:
     isolated: bool = False
     selection: Selection = field(default_factory=Selection)
     overrides: Mapping[str, Any] = field(default_factory=dict)
+    writes_baseline: bool = False
+    _baselines: dict[Path, Baseline] = field(default_factory=dict, init=False, repr=False)
     _by_folder: dict[Path, Settings] = field(default_factory=dict, init=False, repr=False)
 
     def settings_in(self, folder: Path) -> Settings:
@@ -40,12 +43,19 @@ class Configuration:
             return None
         try:
             table = _read_table(path)
-            return None if table is None else self._with_flags(settings_from(table, folder))
+            settings = None if table is None else settings_from(table, folder)
         except ConfigError as error:
             raise ConfigError(f"{display_name(path)}: {error}") from error
+        return settings and self._with_flags(settings)
 
     def _with_flags(self, settings: Settings) -> Settings:
-        return replace(settings, codes=self.selection.over(settings.codes), **self.overrides)
+        settings = replace(settings, codes=self.selection.over(settings.codes), **self.overrides)
+        if settings.baseline_path is None:
+            return settings
+        path = Path(os.path.abspath(settings.baseline_path))
+        if path not in self._baselines:
+            self._baselines[path] = read_baseline(path, must_exist=not self.writes_baseline)
+        return replace(settings, baseline=self._baselines[path])
 
 
 def _read_table(path: Path) -> dict[str, Any] | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from keylint.config.baseline import Baseline
 from keylint.config.errors import ConfigError, unknown
 from keylint.config.patterns import Patterns, patterns
 from keylint.config.selection import DEFAULT_CODES, Selection, prefixes
@@ -36,6 +37,10 @@ class Settings:
     fail_on: Severity
     output_format: str
     custom: CustomFunctions
+    baseline_path: Path | None
+    baseline: Baseline | None = None
+    """What is at `baseline_path`. It is read once flags have had their say."""
+    ignore_noqa: bool = False
 
     def codes_for(self, path: Path) -> frozenset[str]:
         entries = (entry for entry in self.per_file_ignores if entry.files.cover(path) != entry.negated)
@@ -64,6 +69,7 @@ def settings_from(table: Mapping[str, Any], root: Path) -> Settings:
         unsafe_fixes=values.get("unsafe-fixes", False),
         fail_on=values.get("fail-on", "warning"),
         output_format=values.get("output-format", "full"),
+        baseline_path=root / values["baseline"] if "baseline" in values else None,
         custom=CustomFunctions(
             consumers=values.get("key-consumers", ()),
             ignorers=values.get("key-ignorers", ()),
@@ -108,6 +114,12 @@ def _dotted_names(value: object) -> tuple[str, ...]:
     return names
 
 
+def _path(value: object) -> str:
+    if not isinstance(value, str) or not value or "\0" in value:
+        raise ConfigError(f"expected a file's path, not {value!r}")
+    return value
+
+
 def _boolean(value: object) -> bool:
     if not isinstance(value, bool):
         raise ConfigError(f"expected true or false, not {value!r}")
@@ -132,6 +144,7 @@ READERS: dict[str, Callable[[object], object]] = {
     "unsafe-fixes": _boolean,
     "fail-on": lambda value: _one_of(SEVERITIES, value),
     "output-format": lambda value: _one_of(OUTPUT_FORMATS, value),
+    "baseline": _path,
     "key-consumers": _dotted_names,
     "key-ignorers": _dotted_names,
     "key-makers": _dotted_names,

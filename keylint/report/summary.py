@@ -1,12 +1,12 @@
 """The closing lines of a run."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from keylint.findings import Finding, Verdict
-from keylint.report.text import counted
+from keylint.report.text import counted, visible
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,9 @@ class Tally:
     preview: bool = False
     mended: int = 0
     mended_files: int = 0
+    baselined: int = 0
+    gone: Mapping[str, int] = field(default_factory=dict)
+    """For each baseline, the number of its entries that no longer match a finding."""
 
 
 def render(tally: Tally) -> str:
@@ -32,6 +35,9 @@ def _lines(tally: Tally) -> Iterator[str]:
         files = f" in {counted(tally.mended_files, 'file')}" if tally.mended else ""
         yield f"{planned if tally.preview else done} {counted(tally.mended, 'finding')}{files}."
     yield _totals(tally)
+    for name, count in tally.gone.items():
+        entries = f"1 entry of {visible(name)} is" if count == 1 else f"{count:,} entries of {visible(name)} are"
+        yield f"{entries} gone; --write-baseline drops what is gone."
     if tally.findings and (tally.remedy == "fix" or any(finding.fix for finding in tally.findings)):
         yield _cures(tally.findings)
     verdicts = Counter(finding.confirmation.verdict for finding in tally.findings if finding.confirmation)
@@ -46,6 +52,8 @@ def _totals(tally: Tally) -> str:
     line = f"Checked {counted(tally.files, 'file')}: {found or 'no findings'}{left}."
     if tally.left_in_tests:
         line += f" Left out {counted(tally.left_in_tests, 'finding')} in test functions (see --include-tests)."
+    if tally.baselined:
+        line += f" Left out {counted(tally.baselined, 'finding')} in the baseline."
     return line
 
 

@@ -20,17 +20,13 @@ from keylint.source.workspace import Workspace, still_holds
 from keylint.syntax.layout import Layout
 
 FOLDER_NAME = ".keylint_cache"
-# These choose files or act on a finished result. Any other setting, also one that is added later, keys the cache.
-_NOT_IN_RESULTS = frozenset(
+# These choose files, act on a finished result, or count only for what they say of the one file. Any other setting,
+# also one that is added later, keys the cache as it is.
+_NOT_KEYS = frozenset(
     {
-        "codes",
-        "per_file_ignores",
-        "exclude",
-        "extend_exclude",
-        "force_exclude",
-        "unsafe_fixes",
-        "fail_on",
-        "output_format",
+        *("exclude", "extend_exclude", "force_exclude"),
+        *("unsafe_fixes", "fail_on", "output_format"),
+        *("codes", "per_file_ignores", "baseline", "baseline_path"),
     }
 )
 
@@ -45,7 +41,7 @@ class Cache:
         self._still_holds = cache(still_holds)
 
     def get(self, task: Task) -> Outcome | None:
-        stored = self._store(task).get(str(task.path))
+        stored = self._store(task).get(_name(task))
         if stored is None:
             return None
         checked: Checked = rebuilt(Checked, stored)
@@ -53,14 +49,14 @@ class Cache:
 
     def put(self, task: Task, outcome: Outcome) -> None:
         if outcome.stamps:
-            self._store(task).put(str(task.path), asdict(replace(outcome.checked, source=None)), outcome.stamps)
+            self._store(task).put(_name(task), asdict(replace(outcome.checked, source=None)), outcome.stamps)
 
     def save(self) -> None:
         for store in self._stores.values():
             store.save()
 
     def _store(self, task: Task) -> Store:
-        settings = repr([value for name, value in vars(task.settings).items() if name not in _NOT_IN_RESULTS])
+        settings = repr([value for name, value in vars(task.settings).items() if name not in _NOT_KEYS])
         key = root, codes, _ = self._root(task.path), task.settings.codes_for(task.path), settings
         if key not in self._stores:
             # Findings name files by their paths from the current folder.
@@ -75,6 +71,11 @@ class Cache:
         if here and str(path).startswith(os.path.join(here, "")):
             return here
         return self._layout.project_root(os.path.dirname(path)) or os.getcwd()
+
+
+def _name(task: Task) -> str:
+    baseline = task.settings.baseline
+    return "\0".join([str(task.path), *sorted(baseline.fingerprints(task.path) if baseline else ())])
 
 
 @cache

@@ -9,6 +9,7 @@ from keylint.config.settings import Settings
 from keylint.engine import Analysis, analyse, concerns_keys
 from keylint.findings import Finding, Place, Position
 from keylint.run.projects import Projects
+from keylint.run.unused_noqa import listed_codes, unused_noqa
 from keylint.sites.fingerprint import with_fingerprints
 from keylint.source.errors import NotAnalysedError, SkippedUnitError, SourceError, UnreadableError
 from keylint.source.file import Source, display_name, source_from_text
@@ -16,6 +17,7 @@ from keylint.source.magics import blank
 from keylint.syntax.parse import PieceError, check_syntax, skipped
 from keylint.syntax.project import Project
 from keylint_rules import RULES
+from keylint_rules.key905_unused_noqa import RULE as UNUSED_NOQA
 
 _RULE_BY_CODE = {rule.code: rule for rule in RULES}
 _HELP = {
@@ -32,6 +34,10 @@ class Checked:
     findings: tuple[Finding, ...] = ()
     left_in_tests: int = 0
     source: Source | None = None
+    baselined: tuple[str, ...] = ()
+    """The fingerprints of the findings that were left out because the baseline has them."""
+    is_whole: bool = False
+    """No part of the file was skipped, even if KEY001 and KEY002 are not reported."""
     met_fault: bool = False
     """keylint itself failed, perhaps only this once, as when memory runs out."""
 
@@ -48,6 +54,8 @@ def check(source: Source, project: Project, settings: Settings, line_noqa: bool 
     try:
         analysis, skips = _analyse(source, project, codes, settings)
         findings, in_tests = list(analysis.findings), list(analysis.in_tests)
+        if UNUSED_NOQA.code in codes and not (errors or skips or settings.ignore_noqa):
+            findings += _unused_noqa(source, project, settings)
         if skips:
             findings, in_tests = list(map(_without_safe_fix, findings)), list(map(_without_safe_fix, in_tests))
             errors += skips
@@ -60,6 +68,8 @@ def check(source: Source, project: Project, settings: Settings, line_noqa: bool 
     def is_reported(finding: Finding) -> bool:
         if finding.code not in codes:
             return False
+        if settings.ignore_noqa:
+            return True
         # A comment about one line must not hide that the whole file went unchecked.
         if not line_noqa or finding.code in FILE_CODES:
             return not source.silences_everywhere(finding.code)
@@ -68,7 +78,15 @@ def check(source: Source, project: Project, settings: Settings, line_noqa: bool 
     findings, in_tests = list(filter(is_reported, findings)), list(filter(is_reported, in_tests))
     if settings.include_tests:
         findings, in_tests = findings + in_tests, []
-    return Checked(tuple(in_order(findings)), len(in_tests), source, met_fault)
+    known = settings.baseline.fingerprints(source.path) if settings.baseline and findings else set()
+    return Checked(
+        tuple(in_order(finding for finding in findings if finding.fingerprint not in known)),
+        len(in_tests),
+        source,
+        baselined=tuple(finding.fingerprint for finding in findings if finding.fingerprint in known),
+        is_whole=not errors,
+        met_fault=met_fault,
+    )
 
 
 def _analyse(
@@ -86,6 +104,14 @@ def _analyse(
     if not all(isinstance(error, SkippedUnitError) for error in module.damage):
         check_syntax(source.text)
     return analysis, [skipped(module.masked, e.offset) if isinstance(e, PieceError) else e for e in module.damage]
+
+
+def _unused_noqa(source: Source, project: Project, settings: Settings) -> list[Finding]:
+    """The rules that comments name run whatever is selected, or a narrow run would remove needed comments."""
+    analysis, skips = Analysis(), None
+    if codes := listed_codes(source):
+        analysis, skips = _analyse(source, project, codes, replace(settings, include_tests=True))
+    return [] if skips else list(unused_noqa(source, [*analysis.findings, *analysis.in_tests]))
 
 
 def _without_safe_fix(finding: Finding) -> Finding:

@@ -12,7 +12,7 @@ from typing import BinaryIO
 from keylint.findings import Place, Position
 from keylint.source.errors import NotAnalysedError, UnreadableError
 from keylint.source.lines import normalise_line_ends
-from keylint.source.noqa import Comments, read_comments
+from keylint.source.noqa import Comments, Directive, read_comments
 from keylint.source.notebook import Cell, join_cells
 
 MEGABYTE = 1_000_000
@@ -37,6 +37,10 @@ class Source:
     @cached_property
     def comments(self) -> Comments:
         return read_comments(self.text)
+
+    @cached_property
+    def directives(self) -> list[Directive]:
+        return list(self.comments.directives()) if self._mentions_noqa else []
 
     @cached_property
     def _row_starts(self) -> list[int]:

@@ -16,6 +16,18 @@ _CLOSING_BRACKET = re.compile(r"[ \t]*[)\]}]")
 
 
 @dataclass(frozen=True)
+class Directive:
+    """A `noqa` that lists codes, as they are written. It ends with the last of them."""
+
+    line: Line
+    start: int
+    codes_start: int
+    end: int
+    codes: tuple[str, ...]
+    is_for_file: bool
+
+
+@dataclass(frozen=True)
 class Comments:
     """The suppressions in a text. As in flake8, a listed code covers every code that starts with it."""
 
@@ -25,6 +37,18 @@ class Comments:
 
     def line_at(self, offset: int) -> Line:
         return self.lines[self._index_at(offset)]
+
+    def lines_covering(self, offset: int) -> list[Line]:
+        """The lines on which a comment with codes silences a finding at `offset`."""
+        index = self._index_at(offset)
+        return [self.lines[index], *self._closing(index)]
+
+    def directives(self) -> Iterator[Directive]:
+        for line in self.lines:
+            for_file = _file_directive(self.text, line)
+            for match in filter(None, (for_file, *LINE_DIRECTIVE.finditer(self.text, line.comment, line.end))):
+                if codes := tuple(re.findall(r"\w+", match["codes"] or "")):
+                    yield Directive(line, match.start(), match.start("codes"), match.end(), codes, match is for_file)
 
     def silence_file(self, code: str) -> bool:
         return code.startswith(self.file_prefixes)
@@ -65,10 +89,14 @@ def read_comments(text: str) -> Comments:
     every_line = tuple(lines(text))
     file_prefixes: list[str] = []
     for line in every_line:
-        directive = _FILE_DIRECTIVE.match(text, line.comment, line.end)
-        if directive and not text[line.start : line.comment].strip():
+        if directive := _file_directive(text, line):
             file_prefixes += _prefixes(directive)
     return Comments(text, every_line, tuple(file_prefixes))
+
+
+def _file_directive(text: str, line: Line) -> re.Match[str] | None:
+    directive = _FILE_DIRECTIVE.match(text, line.comment, line.end)
+    return directive if directive and not text[line.start : line.comment].strip() else None
 
 
 def _prefixes(directive: re.Match[str]) -> tuple[str, ...]:
