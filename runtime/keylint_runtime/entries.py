@@ -101,7 +101,11 @@ def _after_the_sites(run: Run, entry: Entry) -> ast.stmt | None:
     if run.scenario.follows_keys or not entry.holds(run.claim.primary) or any(home != entry for home in homes):
         return None
     body = entry.nesting[-1].body if entry.nesting else entry.file.tree.body
-    earlier = [statement for statement in body if statement.lineno <= max(rows)]
+    # A marimo notebook does not run in the order of its rows.
+    last = max(
+        (index for index, statement in enumerate(body) if run.named_rows(entry.file, statement)), default=len(body)
+    )
+    earlier = body[: last + 1]
     lambdas = (node for statement in earlier for node in ast.walk(statement) if isinstance(node, ast.Lambda))
     if len(rows) < 2 or any(run.named_rows(entry.file, node) for node in lambdas):
         return None

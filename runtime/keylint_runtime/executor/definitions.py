@@ -11,7 +11,7 @@ from keylint_runtime.executor.scopes import LazyScope, Scope
 from keylint_runtime.executor.values import Value
 
 # Decorators that are not run, and are known not to trace or repeat the function.
-_INERT = ("abc.", "typing.", "typing_extensions.", "functools.", "flax.linen.compact", "jaxtyping.", "beartype.")
+_INERT = ("abc.", "typing.", "typing_extensions.", "functools.", "marimo.", "jaxtyping.", "beartype.")
 
 
 def define_function(run: Run, node: Definition, scope: Scope) -> Value:

@@ -7,7 +7,7 @@ from keylint_runtime.executor.attributes import attribute, store
 from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.elements import item, some_elements
 from keylint_runtime.executor.events import touches
-from keylint_runtime.executor.objects import RECORD, Class, Instance, underlying
+from keylint_runtime.executor.objects import RECORD, Class, Instance, Partial, Transformed, underlying
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
 from keylint_runtime.executor.unseen import call_unseen
@@ -30,9 +30,18 @@ def call_method(run: Run, receiver: Value, name: str, args: list[Value], kwargs:
             result = _METHODS[name](run, receiver, args, kwargs)
             if result is not MISSING:
                 return result
+    if isinstance(receiver, Transformed) and name in ("lower", "trace"):
+        # What is compiled ahead of time is traced with these arguments, and then called like the function.
+        call(run, receiver, args, kwargs)
+        return _staged(receiver)
     if isinstance(receiver, Instance) and name in ("apply", "init") and _is_linen(run, receiver.cls, name):
         return _run_linen(run, receiver, name, args, kwargs)
     return call(run, attribute(run, receiver, name), args, kwargs)
+
+
+def _staged(function: Transformed) -> Instance:
+    stages = {"lower": lambda *_: _staged(function), "compile": lambda *_: function}
+    return Instance(RECORD, {name: Partial(Transformed(None, stage), ()) for name, stage in stages.items()})
 
 
 def _by_annotation(run: Run, receiver: StandIn, name: str) -> Instance | None:

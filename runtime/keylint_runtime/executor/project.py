@@ -10,6 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from keylint_runtime.claims import Document
+from keylint_runtime.executor.marimo import with_cells_inlined
 
 MAX_FILE_SIZE = 10_000_000
 
@@ -74,7 +75,7 @@ def _candidates(name: str, folder: Path) -> Iterator[Path]:
 
 def _parse(text: str | bytes) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):
-        return ast.parse(text)
+        return with_cells_inlined(ast.parse(text))
 
 
 def _parse_document(document: Document) -> ast.Module:

@@ -52,7 +52,7 @@ def _forget_number(run: Run, leaf: Value) -> Value:
     return pure(run, "a carry", leaf) if isinstance(plain(leaf), int | float) else leaf
 
 
-def _scan(
+def scan(
     threads_state: bool,
     run: Run,
     f: Value = None,
@@ -73,7 +73,7 @@ def _scan(
 
 def _map(threads_state: bool, run: Run, f: Value = None, xs: Value = None, **_: Value) -> Value:
     step = Transformed(f, lambda args, _: (None, call(run, f, args[1:])))
-    return _scan(threads_state, run, step, None, xs)[1]
+    return scan(threads_state, run, step, None, xs)[1]
 
 
 def _fori_loop(
@@ -158,10 +158,15 @@ MODELS: Models = {
     **{
         f"{module}.{name}": partial(model, module == "haiku")
         for module in ("jax.lax", "haiku")
-        for name, model in (("scan", _scan), ("map", _map), ("fori_loop", _fori_loop), ("while_loop", _while_loop))
+        for name, model in (("scan", scan), ("map", _map), ("fori_loop", _fori_loop), ("while_loop", _while_loop))
     },
     "flax.nnx.fori_loop": partial(_fori_loop, True),
     "flax.nnx.while_loop": partial(_while_loop, True),
-    **under("jax.lax haiku flax.nnx", "cond", _cond),
+    "equinox.internal.scan": partial(scan, False),
+    "equinox.internal.while_loop": partial(_while_loop, False),
+    "numpyro.contrib.control_flow.scan": partial(scan, True),
+    "numpyro.util.fori_loop": partial(_fori_loop, False),
+    "numpyro.util.while_loop": partial(_while_loop, False),
+    **under("jax.lax haiku flax.nnx numpyro.util numpyro.contrib.control_flow", "cond", _cond),
     **under("jax.lax haiku flax.nnx", "switch", _switch),
 }

@@ -20,6 +20,7 @@ from keylint_runtime.models import (
     arrays,
     builtin,
     control,
+    frameworks,
     host,
     jax_random,
     lanes,
@@ -30,7 +31,7 @@ from keylint_runtime.models import (
 
 _MODELS = {
     name: model
-    for module in (arrays, builtin, control, host, jax_random, lanes, pytrees, standard, transforms)
+    for module in (arrays, builtin, control, frameworks, host, jax_random, lanes, pytrees, standard, transforms)
     for name, model in module.MODELS.items()
 }
 # Libraries whose functions compute from their arguments alone, and use up no key.

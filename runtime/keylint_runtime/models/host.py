@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.tape import bind
-from keylint_runtime.executor.values import StandIn, Value, plain, word_for
+from keylint_runtime.executor.values import StandIn, Value, library, plain, word_for
 from keylint_runtime.models.keys import seeded
 from keylint_runtime.models.table import Models, under
 
@@ -35,13 +36,21 @@ def _typical(name: str, args: list[Value]) -> float | None:
 
 
 def _next_key(run: Run, *_: Value, **__: Value) -> Value:
-    """Haiku's key sequence is Python state, unless one of Haiku's own transforms threads it."""
+    """The key sequences of Haiku and NumPyro are Python state, unless one of their own transforms threads it."""
     return bind(run, _fresh_key, effect=True) if run.threads_state else _fresh_key(run)
 
 
 def _fresh_key(run: Run) -> Value:
-    source = run.fresh("hk.next_rng_key()", guessed=False)
+    source = run.fresh("the next key", guessed=False)
     return seeded(run, word_for(source), run.settings.impl, root=source)
 
 
-MODELS: Models = under("haiku", "next_rng_key maybe_next_rng_key", _next_key)
+def _next_keys(run: Run, num: Value = 2) -> Value:
+    return call(run, library("jax.random.split"), [_next_key(run), num])
+
+
+MODELS: Models = {
+    **under("haiku", "next_rng_key maybe_next_rng_key", _next_key),
+    "haiku.next_rng_keys": _next_keys,
+    **under("numpyro numpyro.primitives", "prng_key", _next_key),
+}

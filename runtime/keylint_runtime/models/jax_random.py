@@ -179,5 +179,5 @@ MODELS: Models = {
     "jax.random.key_impl": _key_impl,
     "jax.random.key_dtype": lambda run, impl=None: impl,
     **under("jax.config jax.config.config", "update", _configure),
-    **under("jax", "process_index host_id", _process_index),
+    **under("jax jax.lib.xla_bridge", "process_index host_id", _process_index),
 }

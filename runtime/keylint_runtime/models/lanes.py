@@ -131,12 +131,27 @@ def _vmap(kind: StepKind, threads_state: bool, run: Run, function: Value, *more:
     return transformed(run, function, apply)
 
 
-def _shard_map(run: Run, function: Value, *more: Value, **options: Value) -> Value:
+def _vectorize(run: Run, function: Value, excluded: Value = (), **_: Value) -> Value:
+    """A single key is broadcast, as any scalar is."""
+    origin = run.path
+
+    def apply(args: list[Value], kwargs: dict[str, Value]) -> Value:
+        whole = as_tuple(excluded)
+        axes = [None if index in whole or isinstance(arg, KeyValue) else 0 for index, arg in enumerate(args)]
+        step = repetitions(run, origin, "lane")
+        return run_lanes(run, partial(call, run, function), (args, kwargs), (axes, None), step)
+
+    return transformed(run, function, apply)
+
+
+def _shard_map(threads_state: bool, run: Run, function: Value, *more: Value, **options: Value) -> Value:
     origin, specs = run.path, options.get("in_specs", more[1] if len(more) > 1 else run.fresh("in_specs"))
 
     def apply(args: list[Value], kwargs: dict[str, Value]) -> Value:
         step = repetitions(run, origin, "device")
-        return run_lanes(run, partial(call, run, function), (args, kwargs), (specs, None), step, _ANY_AXIS)
+        return run_lanes(
+            run, partial(call, run, function), (args, kwargs), (specs, None), step, _ANY_AXIS, None, threads_state
+        )
 
     return transformed(run, function, apply)
 
@@ -171,8 +186,10 @@ MODELS: Models = {
     "jax.pmap": decorator(partial(_vmap, "device", False)),
     "equinox.filter_pmap": decorator(partial(_vmap, "device", False)),
     "flax.nnx.pmap": decorator(partial(_vmap, "device", True)),
-    **under("jax jax.experimental.shard_map", "shard_map", decorator(_shard_map)),
-    "jax.experimental.pallas.pallas_call": decorator(_pallas_call),
+    **under("jax jax.experimental.shard_map", "shard_map", decorator(partial(_shard_map, False))),
+    "flax.nnx.shard_map": decorator(partial(_shard_map, True)),
+    "jax.numpy.vectorize": decorator(_vectorize),
+    **under("jax.experimental.pallas", "pallas_call kernel", decorator(_pallas_call)),
     **under("jax.lax jax.experimental.pallas", "axis_index program_id", _axis_index),
-    **under("jax jax.sharding", "P PartitionSpec", _partition),
+    **under("jax jax.sharding jax.experimental jax.interpreters.pxla", "P PartitionSpec", _partition),
 }

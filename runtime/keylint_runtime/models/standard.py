@@ -6,6 +6,7 @@ from functools import partial
 from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.elements import some_elements
 from keylint_runtime.executor.objects import (
+    OWN_CALLABLES,
     RECORD,
     Class,
     Descriptor,
@@ -22,12 +23,29 @@ from keylint_runtime.executor.values import MANY, StandIn, Value, library
 from keylint_runtime.models.table import Models, under
 from keylint_runtime.models.transforms import repetitions
 
+_TQDM = "tqdm tqdm.auto tqdm.autonotebook tqdm.notebook"
+
 
 def _partial(run: Run, function: Value = None, /, *args: Value, **kwargs: Value) -> Partial:
     bound = Partial(function, args, kwargs)
     if not run.aside and holds_site(run, function):
         run.uncalled.append(bound)
     return bound
+
+
+def _cache(run: Run, function: Value = None, *_: Value, **__: Value) -> Value:
+    if not isinstance(function, OWN_CALLABLES):
+        return Partial(library("functools.cache"), ())
+    results: list[tuple[Value, Value]] = []
+
+    def apply(args: list[Value], kwargs: dict[str, Value]) -> Value:
+        for given, result in results:
+            if given == (args, kwargs):
+                return result
+        results.append(((args, kwargs), call(run, function, args, kwargs)))
+        return results[-1][1]
+
+    return Transformed(function, apply)
 
 
 def _reduce(run: Run, function: Value = None, source: Value = (), total: Value = MISSING) -> Value:
@@ -76,6 +94,8 @@ def _unchanged(run: Run, value: Value = None, *_: Value, **__: Value) -> Value:
 
 MODELS: Models = {
     **under("functools jax jax.tree_util equinox", "partial Partial", _partial),
+    "flax.nnx.cached_partial": _partial,
+    **under("functools", "cache lru_cache", _cache),
     "functools.reduce": _reduce,
     "functools.wraps": lambda run, *_, **__: Partial(Transformed(None, lambda args, _: args[0]), ()),
     "functools.update_wrapper": _unchanged,
@@ -88,8 +108,9 @@ MODELS: Models = {
     "typing.cast": lambda run, kind=None, value=None: value,
     "copy.copy": partial(_copy, 1),
     "copy.deepcopy": partial(_copy, 6),
-    **under("tqdm tqdm.auto tqdm.notebook", "tqdm", _unchanged),
-    **under("tqdm tqdm.auto tqdm.notebook", "trange", lambda run, *ends, **_: call(run, range, list(ends))),
+    **under(_TQDM, "tqdm", _unchanged),
+    "rich.progress.track": _unchanged,
+    **under(_TQDM, "trange", lambda run, *ends, **_: call(run, range, list(ends))),
     **under("flax.core flax.core.frozen_dict", "freeze unfreeze FrozenDict", _unchanged),
     # These two would reach attributes that the executor keeps from the snippet.
     **under("operator", "attrgetter methodcaller", lambda run, *_, **__: run.fresh("an operator")),

@@ -7,7 +7,7 @@ from functools import partial
 from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.elements import item
 from keylint_runtime.executor.events import Step, StepKind, touches
-from keylint_runtime.executor.objects import Partial, Transformed, holds_site, open_parameters
+from keylint_runtime.executor.objects import RECORD, Instance, Partial, Transformed, holds_site, open_parameters
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.tape import bind, pure
 from keylint_runtime.executor.tracing import replay, trace
@@ -107,6 +107,16 @@ def _gradient(with_value: bool, run: Run, function: Value, *more: Value, **optio
     return transformed(run, function, apply)
 
 
+def _checkify(run: Run, function: Value, *_: Value, **__: Value) -> Value:
+    return transformed(run, function, lambda args, kwargs: (run.fresh("an error"), call(run, function, args, kwargs)))
+
+
+def _dry_run(run: Run, function: Value = None, *_: Value, **__: Value) -> Value:
+    """Nothing is drawn. The result is unknown, but it is not None."""
+    run.uncalled = [callee for callee in run.uncalled if callee is not function]
+    return Instance(RECORD, {}, run.fresh("a shape"))
+
+
 def _transparent(run: Run, function: Value, *_: Value, **__: Value) -> Value:
     return function
 
@@ -123,10 +133,18 @@ MODELS: Models = {
     **under("flax.nnx haiku", "jit", decorator(partial(_jit, True))),
     **under("jax flax.nnx haiku", "grad jacfwd jacrev jacobian hessian", decorator(partial(_gradient, False))),
     **under("jax flax.nnx haiku", "value_and_grad", decorator(partial(_gradient, True))),
-    "equinox.filter_grad": decorator(partial(_gradient, False)),
+    **under("equinox", "filter_grad filter_jacfwd filter_jacrev filter_hessian", decorator(partial(_gradient, False))),
+    **under("jax.experimental.checkify flax.nnx", "checkify", decorator(_checkify)),
     "equinox.filter_value_and_grad": decorator(partial(_gradient, True)),
     **under("jax flax.nnx haiku", "checkpoint remat named_call custom_jvp custom_vjp", decorator(_transparent)),
     **under("equinox", "filter_checkpoint filter_custom_jvp filter_custom_vjp", decorator(_transparent)),
-    "chex.assert_max_traces": decorator(_transparent),
-    "jax.vjp": _linearise,
+    **under("jax.ad_checkpoint flax.linen", "checkpoint remat", decorator(_transparent)),
+    **under("flax.linen", "compact nowrap with_partitioning with_logical_partitioning", _transparent),
+    **under("flax.nnx", "with_partitioning with_metadata split_rngs", decorator(_transparent)),
+    **under("chex equinox.debug", "assert_max_traces", decorator(_transparent)),
+    "chex.chexify": decorator(_transparent),
+    **under("jax", "vjp linearize", _linearise),
+    "equinox.filter_vjp": _linearise,
+    **under("jax flax.nnx haiku", "eval_shape", _dry_run),
+    "equinox.filter_eval_shape": _dry_run,
 }

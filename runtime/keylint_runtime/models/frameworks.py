@@ -1,0 +1,73 @@
+"""The transforms of Flax and Haiku that have no twin in JAX."""
+
+from functools import partial
+
+from keylint_runtime.executor.calls import call
+from keylint_runtime.executor.elements import unpack
+from keylint_runtime.executor.objects import RECORD, Instance, Partial, Transformed, holds_site, name_of
+from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.unseen import call_unseen
+from keylint_runtime.executor.values import Value, library, plain
+from keylint_runtime.models.control import scan
+from keylint_runtime.models.table import Models
+from keylint_runtime.models.transforms import decorator, transformed
+
+_CARRY = library("flax.nnx.Carry")
+
+
+def _nnx_scan(
+    run: Run,
+    function: Value,
+    in_axes: Value = (_CARRY, 0),
+    out_axes: Value = (_CARRY, 0),
+    length: Value = None,
+    **_: Value,
+) -> Value:
+    """The axes say which argument and which result is the carry, and which arguments are scanned."""
+    is_single = not isinstance(out_axes, tuple | list)
+    outs = [out_axes] if is_single else list(out_axes)
+
+    def apply(args: list[Value], kwargs: dict[str, Value]) -> Value:
+        axes = list(in_axes) if isinstance(in_axes, tuple | list) else [in_axes] * len(args)
+        if len(axes) != len(args) or not all(axis in (_CARRY, None) or plain(axis) == 0 for axis in axes):
+            return call_unseen(run, library("flax.nnx.scan"), [function, *args], kwargs)
+        scanned = {index: args[index] for index, axis in enumerate(axes) if plain(axis) == 0}
+
+        def body(pair: list[Value], _: dict[str, Value]) -> Value:
+            carry, rows = pair
+            given = [carry if axis == _CARRY else rows.get(index, args[index]) for index, axis in enumerate(axes)]
+            result = call(run, function, given, kwargs)
+            results = [result] if is_single else unpack(run, result, len(outs))
+            return results[outs.index(_CARRY)] if _CARRY in outs else carry, results
+
+        start = args[axes.index(_CARRY)] if _CARRY in axes else None
+        last, stacked = scan(True, run, Transformed(function, body), start, scanned, length)
+        results = [
+            last if axis == _CARRY else row for axis, row in zip(outs, unpack(run, stacked, len(outs)), strict=True)
+        ]
+        return results[0] if is_single else tuple(results)
+
+    return transformed(run, function, apply)
+
+
+def _haiku_transform(states: int, run: Run, f: Value = None, **_: Value) -> Instance:
+    """Haiku's handling of the key is not run, but the function is, where it holds a site."""
+
+    def method(name: str, own_arguments: int) -> Partial:
+        def apply(args: list[Value], kwargs: dict[str, Value]) -> Value:
+            result = call_unseen(run, library(f"{name_of(f)}.{name}"), args, kwargs)
+            if holds_site(run, f):
+                passed_on = {key: value for key, value in kwargs.items() if key not in ("params", "state", "rng")}
+                call(run, f, args[own_arguments:], passed_on)
+            return result
+
+        return Partial(Transformed(f, apply), ())
+
+    return Instance(RECORD, {"init": method("init", 1), "apply": method("apply", 2 + states)})
+
+
+MODELS: Models = {
+    "flax.nnx.scan": decorator(_nnx_scan),
+    "haiku.transform": partial(_haiku_transform, 0),
+    "haiku.transform_with_state": partial(_haiku_transform, 1),
+}
