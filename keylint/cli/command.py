@@ -165,7 +165,8 @@ def _close(results: Sequence[Result], findings: Sequence[Finding], options: argp
 def _status(results: Sequence[Result], findings: Sequence[Finding], options: argparse.Namespace) -> int:
     if any(result.failure for result in results):
         return _FAILED
-    fail_on = {display_name(result.task.path): result.task.settings.fail_on for result in results}
+    tasks = (result.task for result in results if result.checked.findings or result.mended)
+    fail_on = {display_name(task.path): task.settings.fail_on for task in tasks}
     failing = any(_fails(finding, fail_on[finding.filename]) for finding in findings)
     return _FOUND if failing and not options.exit_zero else _CLEAN
 

@@ -27,6 +27,8 @@ class Configuration:
 
     def settings_in(self, folder: Path) -> Settings:
         """The settings for the files in an absolute folder. Raises `ConfigError`."""
+        if folder in self._by_folder:
+            return self._by_folder[folder]
         passed = []
         for candidate in [Path.cwd()] if self.file or self.isolated else [folder, *folder.parents]:
             passed.append(candidate)
@@ -34,7 +36,7 @@ class Configuration:
                 break
         else:
             settings = self._with_flags(settings_from({}, Path.cwd()))
-        self._by_folder.update(dict.fromkeys(passed, settings))
+        self._by_folder.update(dict.fromkeys([folder, *passed], settings))
         return settings
 
     def _own_settings(self, folder: Path) -> Settings | None:

@@ -45,7 +45,7 @@ class Settings:
     def codes_for(self, path: Path) -> frozenset[str]:
         entries = (entry for entry in self.per_file_ignores if entry.files.cover(path) != entry.negated)
         ignored = tuple(prefix for entry in entries for prefix in entry.prefixes)
-        return frozenset(code for code in self.codes if not code.startswith(ignored))
+        return frozenset(code for code in self.codes if not code.startswith(ignored)) if ignored else self.codes
 
     def excludes(self, path: Path) -> bool:
         """Whether the path is excluded, itself or through a folder that holds it."""

@@ -37,6 +37,7 @@ class Cache:
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self._layout = Layout(Workspace())
+        self._root = cache(self._root_of)
         self._stores: dict[tuple[str, frozenset[str], str], Store] = {}
         self._still_holds = cache(still_holds)
 
@@ -57,7 +58,7 @@ class Cache:
 
     def _store(self, task: Task) -> Store:
         settings = repr([value for name, value in vars(task.settings).items() if name not in _NOT_KEYS])
-        key = root, codes, _ = self._root(task.path), task.settings.codes_for(task.path), settings
+        key = root, codes, _ = self._root(os.path.dirname(task.path)), task.settings.codes_for(task.path), settings
         if key not in self._stores:
             # Findings name files by their paths from the current folder.
             name = _digest([root, os.getcwd(), settings, *sorted(codes), str(takes_shortcuts())])[:32]
@@ -65,12 +66,12 @@ class Cache:
             self._stores[key] = Store(path, _build(), self._still_holds)
         return self._stores[key]
 
-    def _root(self, path: Path) -> str:
+    def _root_of(self, folder: str) -> str:
         """The current folder's project, so that the projects nested in it get no caches of their own."""
         here = self._layout.project_root(os.getcwd())
-        if here and str(path).startswith(os.path.join(here, "")):
+        if here and os.path.join(folder, "").startswith(os.path.join(here, "")):
             return here
-        return self._layout.project_root(os.path.dirname(path)) or os.getcwd()
+        return self._layout.project_root(folder) or os.getcwd()
 
 
 def _name(task: Task) -> str:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 from keylint.source import gitignore
@@ -27,8 +28,10 @@ def find_files(paths: Iterable[Path], is_excluded: Callable[[Path], bool]) -> li
     for path in (Path(os.path.abspath(path)) for path in paths):
         found.update(_walk(path, is_excluded) if os.path.isdir(path) else [path])
     by_target: dict[str, Path] = {}
+    real_folder = cache(os.path.realpath)  # It asks the disk about each part of a path.
     for path in sorted(found, key=str):
-        target = os.path.realpath(path)
+        folder, name = os.path.split(path)
+        target = os.path.realpath(path) if os.path.islink(path) else os.path.join(real_folder(folder), name)
         if target not in by_target or target == str(path):
             by_target[target] = path
     return sorted(by_target.values(), key=str)
