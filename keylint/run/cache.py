@@ -45,12 +45,19 @@ class Cache:
         stored = self._store(task).get(_name(task))
         if stored is None:
             return None
-        checked: Checked = rebuilt(Checked, stored)
+        fields, notebook_text = stored
+        checked: Checked = rebuilt(Checked, fields)
+        if notebook_text is not None and (source := Workspace().find_source(str(task.path))):
+            checked = replace(checked, source=replace(source, text=notebook_text))
         return None if task.remedy and checked.findings else Outcome(checked)
 
     def put(self, task: Task, outcome: Outcome) -> None:
         if outcome.stamps:
-            self._store(task).put(_name(task), asdict(replace(outcome.checked, source=None)), outcome.stamps)
+            # A report can read any other source again, but a notebook's check blanks the cells that do not parse.
+            source = outcome.checked.source
+            notebook_text = source.text if source and source.is_notebook else None
+            stored = asdict(replace(outcome.checked, source=None)), notebook_text
+            self._store(task).put(_name(task), stored, outcome.stamps)
 
     def save(self) -> None:
         for store in self._stores.values():
