@@ -5,6 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import audit
 import counts
 import differences
 import precision
@@ -42,6 +43,7 @@ def parser():
     add("speed", help="time and memory beside pyflakes; one file beside importing libcst")
     growth = add("scaling", help="time on generated inputs that grow tenfold")
     growth.add_argument("words", nargs="?", default="", help="only the inputs with these words in their title")
+    add("audit", help="time and memory of keylint-audit beside a plain run (needs jax)")
     diff = add("diff", help="findings that differ between two builds")
     for name in ("old", "new"):
         diff.add_argument(name, type=build, help="a keylint executable, or a .json file from `rules --save`")
@@ -72,6 +74,8 @@ def main():
             speed.beside_peers(keylint, corpus(), options.repeats)
         case "scaling":
             scaling.scaling(keylint, options.repeats, options.words)
+        case "audit":
+            audit.beside_plain_runs(executable(f"{keylint}-audit"), options.repeats)
         case "diff":
             differences.between_builds(corpus(), options.old, options.new)
         case "shortcuts":

@@ -61,6 +61,8 @@ class Rule:
     """Test functions do this on purpose, so it is reported there only with `include-tests`."""
     about_the_file: bool = False
     """It says that code went unchecked, so only `ignore` or a comment for the whole file silences it."""
+    needs_a_run: bool = False
+    """Only the audit reports it, so the linter cannot tell whether a comment that silences it is needed."""
     shares_import_edits: bool = False
     """Its fixes edit imports together, so none of them may lose its turn to another rule's fix."""
     needs: Need = Need.FAULTS

@@ -7,8 +7,10 @@ from keylint.config.selection import ALL_CODES
 from keylint.findings import Edit, Finding, Fix
 from keylint.source.file import Source
 from keylint.source.noqa import Directive
+from keylint_rules import RULES
 from keylint_rules.key905_unused_noqa import HELP, RULE, message
 
+_FROM_A_RUN = [rule.code for rule in RULES if rule.needs_a_run]
 _AFTER_THE_CODES = re.compile(r"[\s,:;-]*")
 
 
@@ -27,7 +29,7 @@ def unused_noqa(source: Source, findings: Iterable[Finding]) -> Iterator[Finding
         for line in source.comments.lines_covering(source.offset(finding.cell, finding.location)):
             on_line.setdefault(line.start, set()).add(finding.code)
     for directive in source.directives:
-        met = {RULE.code, *(in_file if directive.is_for_file else on_line.get(directive.line.start, ()))}
+        met = {RULE.code, *_FROM_A_RUN, *(in_file if directive.is_for_file else on_line.get(directive.line.start, ()))}
         ours = (code for code in directive.codes if re.fullmatch("KEY[0-9]*", code, re.IGNORECASE))
         if unused := [code for code in ours if not any(each.startswith(code.upper()) for each in met)]:
             unknown = [code for code in unused if not any(each.startswith(code.upper()) for each in ALL_CODES)]

@@ -61,7 +61,8 @@ def test_only_the_bad_example_is_marked(rule):
 def test_example_gets_the_marked_findings(rule, heading, cli):
     program = example(rule, heading)
     run = cli("--isolated", "--extend-select", rule.code, "--output-format=json", "-", stdin=MARKER.sub("", program))
-    assert [(finding["location"]["row"], finding["code"]) for finding in run.json] == markers(program)
+    expected = [] if rule.needs_a_run else markers(program)
+    assert [(finding["location"]["row"], finding["code"]) for finding in run.json] == expected
 
 
 @every_rule

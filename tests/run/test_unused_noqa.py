@@ -37,6 +37,7 @@ def test_the_fix_removes_only_what_is_unused(comment, left, line_end, cli):
         FIRST.replace("def f", "def test_f") + AGAIN + "  # noqa: KEY101",
         FIRST + "\n    b = jax.random.normal(\n        key\n    )  # noqa: KEY101",
         FIRST + "  # noqa",
+        FIRST + "  # noqa: KEY601",
         FIRST + "  # noqa: E501, KEYS1",
         FIRST + "  # noqa: KEY101, KEY905",
         FIRST + ' + "# noqa: KEY101"',

@@ -1,0 +1,28 @@
+"""The hooks in JAX, NumPy and `random`. They rest on private parts of JAX, so `selfcheck` tries them first."""
+
+from functools import cache
+
+from keylint_audit.hooks import host
+from keylint_audit.hooks.imports import after_import
+
+
+@cache
+def install() -> None:
+    """Imports neither JAX nor NumPy, since a program may set their environment variables first."""
+    host.install()
+    after_import("jax", _install_in_jax)
+
+
+def _install_in_jax() -> None:
+    import jax
+    from jax._src import source_info_util, traceback_util
+
+    from keylint_audit.hooks import compiled, dispatch, samplers, transforms
+
+    samplers.install()
+    transforms.install()
+    compiled.install()
+    dispatch.install()
+    for hides_frames in (source_info_util, traceback_util):  # JAX's errors go on pointing at the user's code.
+        hides_frames.register_exclusion(__path__[0])
+    jax.clear_caches()  # What was traced before now holds no marks.

@@ -1,0 +1,22 @@
+"""The pytest plugin. pytest loads it in every run, so it only declares its options until `--keylint` is given."""
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("keylint")
+    group.addoption("--keylint", action="store_true", help="fail the tests in which JAX draws twice from one key")
+    group.addoption(
+        "--keylint-scope",
+        choices=("call", "test"),
+        default="call",
+        help="compare the draws within each call from a test into other code (default), or within the whole test",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "no_keylint: this test repeats keys on purpose, so --keylint leaves it alone")
+    if config.option.keylint:
+        from keylint_audit.testing.session import Session
+
+        config.pluginmanager.register(Session(config))

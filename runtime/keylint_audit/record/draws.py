@@ -1,0 +1,53 @@
+"""What is known of a draw besides its key, and of two draws that shared one."""
+
+from dataclasses import dataclass
+
+from keylint_audit.record import samplers
+from keylint_audit.record.stacks import Stack
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """A function of `jax.random`. `method` is the sampler that it draws as, which differs for `choice`."""
+
+    name: str
+    method: str
+    initialiser: bool = False
+    """One of `jax.nn.initializers` called it."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """All the draws of one sampler that were reached by the same calls."""
+
+    stack: Stack
+    sampler: Sampler
+    subkey: int | None = None
+    """The key is this half of the split that the sampler makes inside."""
+    device: int | None = None
+    """Under `pmap` and `shard_map` each device draws for itself."""
+    mapped: bool = False
+    """The draw is under `vmap`."""
+    broadcast: bool = False
+    """Under `vmap`, several lanes got the one key that was not mapped."""
+
+    def reads(self) -> set[samplers.Path]:
+        """The descendants of the recorded key whose bits the draw reads."""
+        return samplers.paths(self.sampler.method) if self.subkey is None else {()}
+
+
+@dataclass
+class Repeat:
+    """`later` drew `times` times from a key that `earlier` had drawn from. The two may be one origin."""
+
+    earlier: Origin
+    later: Origin
+    key: tuple[int, ...]
+    """The first such key."""
+    source: int
+    """Stands for the ancestor of that key at which the two derivations began to be the same."""
+    times: int = 0
+
+    @property
+    def shares_bits(self) -> bool:
+        return not self.earlier.reads().isdisjoint(self.later.reads())

@@ -1,0 +1,1 @@
+"""From a run's record to findings and their text."""

@@ -1,0 +1,1 @@
+"""What `pytest --keylint` does once it is switched on."""
