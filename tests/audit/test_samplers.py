@@ -56,7 +56,7 @@ def test_each_reads_the_bits_of_the_listed_subkeys(monkeypatch, subtests):
         with subtests.test(name), jax.disable_jit():
             read.clear()
             draw(name, random.key(0))
-            if jax.__version_info__ >= (0, 11):  # There `gamma` and `poisson` are compiled, unseen by the spy.
+            if jax.__version_info__ >= (0, 12):  # There `gamma` and `poisson` are compiled, unseen by the spy.
                 paths = {path for path in paths if len(path) == 1 and name != "poisson"}
             listed = (reduce(reference.fold_in, path, reference.key(0)) for path in paths)
             assert {tuple(reference.key_data(key).tolist()) for key in listed} <= read

@@ -8,7 +8,7 @@ from keylint_audit.hooks.marks import mark_p
 from keylint_audit.hooks.notes import Mark
 
 Jaxpr = Any
-"""Open or closed: a closed one has its constants with it, and before JAX 0.11 it is of another class."""
+"""Open or closed: a closed one has its constants with it, and in JAX 0.10 it is of another class."""
 Equation = Any
 
 _kinds: WeakKeyDictionary[Jaxpr, frozenset[str]] = WeakKeyDictionary()
