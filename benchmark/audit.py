@@ -81,7 +81,7 @@ def _run(name):
     import jax
 
     advance, state, steps = {
-        "training": lambda: _training(jax, 512, 256, 20),
+        "training": lambda: _training(jax, 512, 384, 20),
         "tiny": lambda: _training(jax, 16, 8, 200),
         "lanes": lambda: _scan(jax, 4096, 80),
         "long": lambda: _scan(jax, 4096, 1000),

@@ -7,7 +7,8 @@ import pytest
 
 from keylint_audit.record.draws import Origin, Sampler
 from keylint_audit.record.ledger import FIRST_LANES, Ledger
-from keylint_audit.record.prints import Generator
+from keylint_audit.record.log import Log
+from keylint_audit.record.prints import Generator, doubled
 from keylint_audit.record.stacks import Frame
 from keylint_audit.reporting.causes import faults
 
@@ -32,6 +33,22 @@ def test_a_print_gives_its_key_back(words):
     generator, key = Generator("any", words), np.arange(2**32 - words, 2**32, dtype=np.uint32)
     print_, rest = generator.prints(key)
     assert generator.key(int(print_), int(rest)) == tuple(key)
+
+
+def test_prints_that_agree_in_one_half_are_not_doubled():
+    prints = np.array([5, 5 + 2**32, 6, 5 + 2**16, 6 + 2**40, 6, 2**32], np.uint64)
+    assert doubled(prints).tolist() == [2, 5]
+
+
+def test_a_column_of_one_number_keeps_it_when_others_follow():
+    log = Log(8, key=np.uint64, times=np.int64)
+    log.append(3, key=np.arange(3), times=1)
+    log.keep(np.array([0, 2]))
+    log.append(1, key=7, times=1)
+    assert log["times"].tolist() == [1, 1, 1]
+    log.append(1, key=8, times=4)
+    log.write("times", np.array([1]), 2)
+    assert (log["key"].tolist(), log["times"].tolist()) == ([0, 2, 7, 8], [1, 2, 1, 4])
 
 
 @pytest.mark.parametrize("seed", range(8))

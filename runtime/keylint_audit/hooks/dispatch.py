@@ -17,14 +17,14 @@ from jax._src import core, dispatch, pjit
 from jax._src.interpreters import pxla
 from jax._src.lib import _jax
 
-from keylint_audit.hooks.notes import Mark, note
+from keylint_audit.hooks.notes import Mark, needed, note
 from keylint_audit.record import run
 from keylint_audit.record.prints import Array
 from keylint_audit.record.stacks import Stack
 
 Function = Callable[..., Any]
 
-MAX_WAITING = 2**20
+MAX_WAITING = 2**18
 """The bytes that a compiled function's marks gather before they are recorded, which is much quicker in bulk."""
 _BYTES_FOR_AN_ARRAY = 200
 
@@ -36,15 +36,15 @@ class Executable:
         self.caller: Stack = ()
         self.unwatched: set[str] = set()
         self.marks: list[Mark] = []
-        self._waiting: dict[tuple[int, int | None], list[list[Array]]] = {}
+        self._waiting: dict[tuple[int, int | None, tuple[int, ...]], list[list[Array]]] = {}
         self._bytes = 0
         self._lock = threading.RLock()
 
     def receive(self, index: int, per_device: bool, *arrays: Array) -> tuple[()]:
-        operands = [array.copy() for array in arrays]
+        operands = [array.copy() for array in needed(self.marks[index], arrays)]
         device = int(operands.pop()) if per_device else None
         with self._lock:
-            self._waiting.setdefault((index, device), []).append(operands)
+            self._waiting.setdefault((index, device, operands[0].shape), []).append(operands)
             self._bytes += operands[0].nbytes + _BYTES_FOR_AN_ARRAY
             if self._bytes > MAX_WAITING:
                 self.record()
@@ -54,8 +54,8 @@ class Executable:
         with self._lock:
             waiting, self._waiting, self._bytes = self._waiting, {}, 0
             # Draws come last, so that the ledger knows of the clones that allow them.
-            for index, device in sorted(waiting, key=lambda each: (self.marks[each[0]].kind, each)):
-                columns = zip(*waiting[index, device], strict=True)
+            for index, device, shape in sorted(waiting, key=lambda each: (self.marks[each[0]].kind, each)):
+                columns = zip(*waiting[index, device, shape], strict=True)
                 note(self.marks[index], [np.array(column) for column in columns], self.caller, device)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from keylint_audit.hooks.host import JACOBIAN_AXIS
 from keylint_audit.record import run, samplers
 from keylint_audit.record.draws import Origin, Sampler
+from keylint_audit.record.ledger import FIRST_LANES
 from keylint_audit.record.prints import Array, Generator
 from keylint_audit.record.stacks import Stack
 
@@ -58,6 +59,18 @@ class Mark:
 
     def repeated(self, steps: int) -> "Mark":
         return replace(self, axes=(Axis(steps, STEP_AXIS), *self.axes))
+
+
+def needed(mark: Mark, operands: Sequence[Array]) -> Sequence[Array]:
+    """The part of one execution's operands that the ledger will read. Only clones need every lane of a derivation."""
+    if mark.kind != "derive" or not mark.axes or "clone" in kinds_made:
+        return operands
+
+    def first_lanes(index: int, operand: Array) -> Array:
+        mapped = {axis.position(index) for axis in mark.axes}
+        return operand[tuple(slice(FIRST_LANES if position in mapped else None) for position in range(operand.ndim))]
+
+    return [first_lanes(index, operand) for index, operand in enumerate(operands)]
 
 
 def note(mark: Mark, operands: Sequence[Array], caller: Stack, device: int | None) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from keylint_audit.record.draws import Origin, Repeat
 from keylint_audit.record.lineage import Lineage
 from keylint_audit.record.log import Log
-from keylint_audit.record.prints import GOLDEN_RATIO, Array, Generator, find, run_starts
+from keylint_audit.record.prints import GOLDEN_RATIO, Array, Generator, doubled, run_starts
 from keylint_audit.record.stacks import Stack
 
 CAPACITY = 2**21
@@ -129,11 +129,8 @@ class Ledger:
         if end == settled:
             return
         self._settled = end
-        ordered = np.sort(log["key"][:end])
-        doubles = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
         suspects = log["times"][:end] > 1
-        if len(doubles):
-            suspects |= find(doubles, log["key"][:end]) >= 0
+        suspects[doubled(log["key"][:end])] = True
         rows = np.flatnonzero(suspects)
         if not len(rows):
             return
@@ -143,7 +140,7 @@ class Ledger:
         totals = np.add.reduceat(log["times"][rows], starts)
         old = np.add.reduceat(log["times"][rows] * (rows < settled), starts)
         self._note(rows[starts], old, totals - old)
-        log["times"][rows[starts]] = totals
+        log.write("times", rows[starts], totals)
         kept = np.ones(end, bool)
         kept[rows] = False
         kept[rows[starts]] = True

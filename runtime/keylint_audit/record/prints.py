@@ -56,6 +56,21 @@ def find(ordered: Array, wanted: Array) -> Array:
     return np.where(ordered[index] == wanted, index, -1)
 
 
+def doubled(prints: Array) -> Array:
+    """The indices of the prints that occur more than once. Half prints sort three times as fast, and rule most out."""
+    halves = prints.astype(np.uint32)
+    endings = np.zeros(2**16, bool)
+    endings[_doubles(halves).astype(np.uint16)] = True
+    suspects = np.flatnonzero(endings[halves.astype(np.uint16)])
+    return suspects[find(_doubles(prints[suspects]), prints[suspects]) >= 0]
+
+
+def _doubles(numbers: Array) -> Array:
+    ordered = np.sort(numbers)
+    doubles = ordered[1:][ordered[1:] == ordered[:-1]]
+    return np.asarray(doubles[run_starts(doubles)])
+
+
 def run_starts(*columns: Array) -> Array:
     """Where each run of equal rows starts."""
     changes = np.ones(len(columns[0]), bool)
