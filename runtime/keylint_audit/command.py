@@ -2,9 +2,11 @@
 
 import argparse
 import os
+import shutil
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 
 from keylint.config.errors import ConfigError
@@ -55,6 +57,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         allow_abbrev=False,
     )
     add = parser.add_argument
+    add("--version", action="version", version=f"%(prog)s {metadata.version('keylint')}")
     add("-m", dest="module", action="store_true", help="run a module, as `python -m` does")
     add("--output-format", choices=OUTPUT_FORMATS, help="default: the setting, or full")
     add("--output-file", type=Path, metavar="FILE", help="write the findings here, and not to standard error")
@@ -75,7 +78,11 @@ def _prepare(options: argparse.Namespace, configuration: Configuration) -> None:
     """Meet each mistake now that would otherwise show only after a long run."""
     configuration.settings_in(Path.cwd())
     if not options.module:
-        script = Path(options.program[0]).resolve(strict=True)
+        name = options.program[0]
+        if not os.path.exists(name) and (command := shutil.which(name)):
+            advice = "leave it out" if name.startswith("python") else f"if it is a Python script, name {command}"
+            raise ConfigError(f"`{name}` is a command, and keylint-audit takes the place of `python`: {advice}")
+        script = Path(name).resolve(strict=True)
         configuration.settings_in(script.parent)
         if options.output_file and options.output_file.resolve() == script:
             raise ConfigError("--output-file names the script itself")

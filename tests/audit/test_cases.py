@@ -28,6 +28,7 @@ COMPARED = [
     "devices_with_their_own_keys",
     "shards_with_their_own_keys",
     "sharded_keys",
+    "search_for_a_nan",
     "host_randomness_in_traces",
 ]
 

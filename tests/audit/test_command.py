@@ -14,6 +14,7 @@ UNCHECKED = (
     "-c",
     "from keylint_audit import command as c; c.require_working_hooks = int; exit(c.main())",
 )
+NOTHING = "Watched 0 draws: no findings.\nNo draw of `jax.random` was seen, so this run shows nothing about keys.\n"
 REPEATS = """\
 import os
 os.environ["JAX_DEFAULT_PRNG_IMPL"] = "rbg"
@@ -88,7 +89,7 @@ def test_an_interrupt_in_compiled_code_reaches_the_program(write):
         "except KeyboardInterrupt:\n    print('saved')",
     )
     done = start(*UNCHECKED, "train.py")
-    assert (done.returncode, done.stdout, done.stderr) == (0, "saved\n", "Watched 0 draws: no findings.\n")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "saved\n", NOTHING)
 
 
 @pytest.mark.parametrize("program", [["pkg/__main__.py"], ["-m", "pkg"], ["pkg"]], ids=" ".join)
@@ -97,14 +98,25 @@ def test_the_program_sees_what_it_sees_under_python(program, write):
     arguments = [*program, "--exit-zero", "-m", "--", "x"]
     plain, watched = start(sys.executable, *arguments), start(*UNCHECKED, *arguments)
     assert (watched.returncode, watched.stdout) == (7, plain.stdout)
-    assert watched.stderr == "Watched 0 draws: no findings.\n"
+    assert watched.stderr == NOTHING
 
 
 @pytest.mark.parametrize("text", ["def f():\n    raise ValueError(1)\nf()", "exit('message')", "def broken(:"])
 def test_a_failure_reads_as_under_python(text, write):
     write("train.py", text)
     plain, watched = start(sys.executable, "train.py"), start(*UNCHECKED, "train.py")
-    assert (watched.returncode, watched.stderr) == (1, plain.stderr + "Watched 0 draws: no findings.\n")
+    assert (watched.returncode, watched.stderr) == (1, plain.stderr + NOTHING)
+
+
+def test_it_says_that_workers_were_not_watched(write):
+    write(
+        "train.py",
+        "from concurrent.futures import ProcessPoolExecutor\n"
+        "if __name__ == '__main__': print(ProcessPoolExecutor(1).submit(abs, -1).result())",
+    )
+    done = start(*UNCHECKED, "train.py")
+    assert (done.returncode, done.stdout) == (0, "1\n")
+    assert done.stderr == NOTHING + "Not watched: draws in the processes that `multiprocessing` started.\n"
 
 
 @pytest.mark.parametrize("output_format", ["github", "sarif"])
@@ -122,6 +134,8 @@ def test_other_formats_and_exit_zero(output_format, write):
         (["--config=train.py", "train.py"], "not valid TOML"),
         (["--output-file=.", "train.py"], "Is a directory"),
         (["--output-file=train.py", "train.py"], "names the script itself"),
+        (["python", "train.py"], "takes the place of `python`: leave it out"),
+        (["pytest"], "if it is a Python script, name /"),
         ([], "name the script"),
     ],
 )

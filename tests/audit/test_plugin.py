@@ -7,6 +7,9 @@ import sys
 import pytest
 
 LIBRARY = """\
+'''
+>>> _ = bad(jax.random.key(0))
+'''
 import jax, numpy as np
 def good(key): return jax.random.bits(key)
 def bad(key): return good(key), good(key)
@@ -18,6 +21,7 @@ TESTS = """\
 import unittest
 import jax, numpy as np, pytest
 from library import *
+from tests.checks import is_steady
 KEY = jax.random.key(0)
 def test_once(): good(KEY)
 def test_once_more(): good(KEY)
@@ -25,8 +29,9 @@ def test_two_calls(): assert good(KEY) == good(KEY)
 def test_calls_in_a_loop(): [fast(KEY) for _ in range(2)], [good(KEY) for _ in range(2)]
 def test_calls_under_jit(): jax.jit(lambda key: [good(key) for _ in range(2)])(KEY)
 def test_calls_under_vmap(): jax.vmap(lambda x: x + good(KEY))(np.arange(2))
+def test_from_a_helper(): assert is_steady(good, KEY)
 def test_own_draws(): jax.random.bits(KEY), jax.random.bits(KEY)
-def test_within_a_call(): bad(KEY)
+def test_within_a_call(monkeypatch): monkeypatch.chdir("tests"), bad(KEY)
 def test_within_a_compiled_call(): jax.jit(stuck)(KEY)
 def test_host(): jax.make_jaxpr(frozen)(1.0)
 @pytest.mark.no_keylint
@@ -34,8 +39,8 @@ def test_exempt(): bad(KEY)
 class Case(unittest.TestCase):
     def test_method(self): bad(KEY)
 """
-WITHIN_A_CALL = {"within_a_call", "within_a_compiled_call", "host", "method"}
-ACROSS_CALLS = {"two_calls", "calls_in_a_loop", "calls_under_jit", "calls_under_vmap", "own_draws"}
+WITHIN_A_CALL = {"within_a_call", "within_a_compiled_call", "host", "method", "library"}
+ACROSS_CALLS = {"two_calls", "calls_in_a_loop", "calls_under_jit", "calls_under_vmap", "from_a_helper", "own_draws"}
 
 
 def run_pytest(*arguments):
@@ -49,11 +54,12 @@ def run_pytest(*arguments):
 def test_it_fails_the_tests_that_repeat(options, failing, write):
     write("library.py", LIBRARY)
     write("test_library.py", TESTS)
-    done = run_pytest("--keylint", *options)
-    assert set(re.findall(r"^FAILED .*::test_(\w+)", done.stdout, re.MULTILINE)) == failing, done.stdout
+    write("tests/checks.py", "def is_steady(function, key): return function(key) == function(key)")
+    done = run_pytest("--keylint", "--doctest-modules", *options)
+    assert set(re.findall(r"^FAILED .*::(?:test_)?(\w+)", done.stdout, re.MULTILINE)) == failing, done.stdout
     assert done.returncode == 1
-    assert "--> library.py:3:33" in done.stdout
-    assert f"Watched 20 draws: 10 tests drew, and {len(failing)} had findings." in done.stdout
+    assert "--> library.py:6:33" in done.stdout and "../library.py" not in done.stdout
+    assert f"Watched 24 draws: 12 tests drew, and {len(failing)} had findings." in done.stdout
 
 
 def test_it_loads_nothing_until_it_is_switched_on(write):

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from keylint_audit.hooks import host
+from keylint_audit.hooks import children, host
 from keylint_audit.hooks.imports import after_import
 
 
@@ -10,6 +10,7 @@ from keylint_audit.hooks.imports import after_import
 def install() -> None:
     """Imports neither JAX nor NumPy, since a program may set their environment variables first."""
     host.install()
+    children.install()
     after_import("jax", _install_in_jax)
 
 

@@ -148,6 +148,7 @@ def _with_twin(make: Function, name: str, function: Function, in_python: Functio
         if twin is None:
             # The last option is a cache that functions share, which the twin must not.
             _twins.add(twin := make(name, function, for_twin, *options[:5]))
+            twin._fun = function  # Where `jax_debug_nans` looks for the code to run again.
         return _watch(tuple(executables), partial(twin, *arguments, **keywords)), None, False
 
     return make(name, function, called, *options, **named)

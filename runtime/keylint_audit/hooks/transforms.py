@@ -7,7 +7,7 @@ from functools import partial, wraps
 from typing import Any
 
 import jax
-from jax._src import api, core
+from jax._src import api, api_util, core
 from jax._src.interpreters import batching
 from jax._src.interpreters import partial_eval as pe
 from jax._src.lax.control_flow import conditionals, loops
@@ -16,6 +16,7 @@ from keylint_audit.hooks.host import JACOBIAN_AXIS
 from keylint_audit.hooks.jaxprs import Equation, Jaxpr, kinds_in, with_bodies, with_equations, with_marks
 from keylint_audit.hooks.masks import masked, muted
 from keylint_audit.hooks.notes import STEP_AXIS
+from keylint_audit.record import run
 
 Rule = Callable[..., Any]
 
@@ -25,6 +26,7 @@ def install() -> None:
     rules[conditionals.cond_p] = partial(_batch_cond, rules[conditionals.cond_p])
     rules[loops.while_p] = partial(_batch_while, rules[loops.while_p])
     api.vmap = _naming_jacobians(api.vmap)
+    api_util.maybe_recursive_nan_check = _unrecorded(api_util.maybe_recursive_nan_check)
     checkpointing = pe.partial_eval_jaxpr_custom_rules
     checkpointing[loops.while_p] = partial(_checkpoint_while, checkpointing[loops.while_p])
     if hasattr(loops, "_scan_known_hoisting"):  # JAX 0.12 moves nothing out of a loop.
@@ -85,6 +87,20 @@ def _naming_jacobians(vmap: Rule) -> Rule:
         return vmap(*arguments, **options)
 
     return named
+
+
+def _unrecorded(run_again: Rule) -> Rule:
+    """With `jax_debug_nans`, a compiled function that made a NaN is run a second time, to find the operation."""
+
+    @wraps(run_again)
+    def unrecorded(*arguments: Any, **options: Any) -> Any:
+        record, run.current = run.current, None
+        try:
+            return run_again(*arguments, **options)
+        finally:
+            run.current = run.current or record
+
+    return unrecorded
 
 
 def _hoist(hoist: Rule, body: Jaxpr, *arguments: Any) -> Any:

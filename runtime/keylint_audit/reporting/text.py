@@ -38,6 +38,8 @@ def totals(findings: Sequence[Finding]) -> str:
 
 def closing(coverage: Coverage, result: str) -> Iterator[str]:
     yield f"Watched {coverage.draws:,} draw{'' if coverage.draws == 1 else 's'}: {result or 'no findings'}."
+    if not coverage.draws:
+        yield "No draw of `jax.random` was seen, so this run shows nothing about keys."
     if coverage.cloned:
         yield f"Left out {counted(coverage.cloned, 'repeat')} that `jax.random.clone` allows."
     if coverage.silenced:

@@ -1,6 +1,7 @@
 """Watching each test of a pytest session."""
 
 from collections.abc import Generator
+from contextlib import chdir, nullcontext
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -19,7 +20,7 @@ from keylint_audit.reporting.places import Files
 from keylint_audit.selfcheck import Refusal, require_working_hooks
 from keylint_audit.testing.scope import OneCall
 
-_OUTCOME = pytest.StashKey[Outcome]()
+_OUTCOME = pytest.StashKey[tuple[Outcome, str]]()
 
 
 class Session:
@@ -42,7 +43,8 @@ class Session:
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, object, object]:
         if item.get_closest_marker("no_keylint"):
             return (yield)
-        self._test_files.add(str(item.path))
+        if isinstance(item, pytest.Function):  # The file of a doctest is code under test.
+            self._test_files.add(str(item.path))
         scope = OneCall(self._is_test_file) if self._config.option.keylint_scope == "call" else None
         run.current = record = run.Record(scope.starts_afresh) if scope else run.Record()
         try:
@@ -51,17 +53,20 @@ class Session:
             run.current = None
             repeats = [repeat for repeat in record.repeats() if scope is None or scope.holds(repeat)]
             host_draws = [draw for draw in record.host_draws if scope is None or scope.holds_host_draw(draw)]
-            item.stash[_OUTCOME] = outcome(record, repeats, host_draws, self._files)
+            # The test's fixtures may still have it in another folder, and a finding's paths are relative.
+            with chdir(self._config.invocation_params.dir) if repeats or host_draws else nullcontext():
+                found = outcome(record, repeats, host_draws, self._files)
+                item.stash[_OUTCOME] = found, text.render(found.findings, "full", self._files, Palette()).rstrip()
         return result
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
         report = yield
-        if report.when == "call" and (found := item.stash.get(_OUTCOME, None)):
+        if report.when == "call" and _OUTCOME in item.stash:
+            found, findings = item.stash[_OUTCOME]
             del item.stash[_OUTCOME]
             # xdist carries a report's plain attributes from a worker to the controller.
             report.keylint = {"coverage": asdict(found.coverage), "found": bool(found.findings)}
-            findings = text.render(found.findings, "full", self._files, Palette()).rstrip()
             if found.fails and report.passed and not hasattr(report, "wasxfail"):
                 report.outcome, report.longrepr = "failed", findings
             elif findings:
@@ -91,6 +96,8 @@ class Session:
         return path in self._test_files or self._is_support(path)
 
     def _looks_like_support(self, path: str) -> bool:
-        """A `conftest.py`, or a module that pytest would collect, which another may take helpers from."""
+        """A doctest's example, or a module that tests may take helpers from."""
+        file, root = Path(path), self._config.rootpath
+        folders = file.parent.relative_to(root).parts if file.parent.is_relative_to(root) else ()
         patterns = ("conftest.py", *self._config.getini("python_files"))
-        return any(Path(path).match(pattern) for pattern in patterns)
+        return path.startswith("<doctest ") or "test" in folders or "tests" in folders or any(map(file.match, patterns))

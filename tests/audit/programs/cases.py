@@ -7,6 +7,7 @@ import copy
 import random as python_random
 import secrets
 import tempfile
+from contextlib import redirect_stdout
 from functools import partial
 
 import jax
@@ -207,6 +208,13 @@ def lanes_with_their_own_keys(key):
     return jax.jit(jax.vmap(jax.vmap(jax.grad(_layers, 1), (0, None)), (1, None)))(keys, jnp.ones(7))
 
 
+def wide_lanes_whose_subkeys_repeat(key):
+    """1200"""
+    wide, keys = jax.jit(jax.vmap(jax.vmap(_layers, (0, None)), (1, None))), random.split(key, (3, 100))
+    first = wide(keys, jnp.ones(2))
+    return first, wide(keys, jnp.ones(2))  # expect: KEY601 error
+
+
 def one_key_for_all_lanes(key):
     """4"""
     return jax.vmap(lambda x: x + random.normal(key))(LANES)  # expect: KEY601 warning
@@ -365,6 +373,16 @@ def with_the_checker_of_jax(key):
         with pytest.raises(jax.errors.KeyReuseError):
             jax.jit(lambda key: (_noise(key), _noise(key)))(random.key(2))
         return results
+
+
+def search_for_a_nan(key):
+    """3"""
+    logarithm, keys = jax.jit(lambda key, sign: jnp.log(sign * random.uniform(key))), random.split(key, 3)
+    with jax.debug_nans(True), redirect_stdout(None):
+        results = logarithm(keys[0], 1.0), logarithm(keys[1], 1.0)
+        with pytest.raises(FloatingPointError):
+            logarithm(keys[2], -1.0)
+    return results
 
 
 def with_checkify(key):
