@@ -22,6 +22,8 @@ class Configuration:
     selection: Selection = field(default_factory=Selection)
     overrides: Mapping[str, Any] = field(default_factory=dict)
     writes_baseline: bool = False
+    consulted: set[Path] = field(default_factory=set, init=False, repr=False)
+    """The files of settings and the baselines that were read or looked for."""
     _baselines: dict[Path, Baseline] = field(default_factory=dict, init=False, repr=False)
     _by_folder: dict[Path, Settings] = field(default_factory=dict, init=False, repr=False)
 
@@ -41,6 +43,7 @@ class Configuration:
 
     def _own_settings(self, folder: Path) -> Settings | None:
         path = self.file or folder / "pyproject.toml"
+        self.consulted.add(path)
         if self.isolated or not (self.file or os.path.isfile(path)):
             return None
         try:
@@ -55,6 +58,7 @@ class Configuration:
         if settings.baseline_path is None:
             return settings
         path = Path(os.path.abspath(settings.baseline_path))
+        self.consulted.add(path)
         if path not in self._baselines:
             self._baselines[path] = read_baseline(path, must_exist=not self.writes_baseline)
         return replace(settings, baseline=self._baselines[path])

@@ -17,12 +17,13 @@ def apply_edits(data: bytes, path: Path, edits: Sequence[Edit]) -> bytes:
     try:
         if text.encode(encoding) != data:
             raise FixError(f"its bytes would not survive being written again as {encoding}")
-        return (_splice_notebook if is_notebook(path) else _splice)(text, edits).encode(encoding)
+        return (_splice_notebook if is_notebook(path) else splice)(text, edits).encode(encoding)
     except UnicodeEncodeError as error:
         raise FixError(f"the new text cannot be written as {encoding}") from error
 
 
-def _splice(text: str, edits: Sequence[Edit]) -> str:
+def splice(text: str, edits: Sequence[Edit]) -> str:
+    """New rows end as the row that they are put in does."""
     line_ends = list(re.finditer(r"\r\n?|\n", text))
     row_starts = [0, *(line_end.end() for line_end in line_ends)]
 
@@ -42,6 +43,6 @@ def _splice_notebook(document: str, edits: Sequence[Edit]) -> str:
     parts, done = [], 0
     for cell, cell_edits in groupby(edits, key=lambda edit: edit.cell):
         source = sources[cell or 1]
-        parts += [document[done : source.start], source.rewritten(_splice(source.code, list(cell_edits)))]
+        parts += [document[done : source.start], source.rewritten(splice(source.code, list(cell_edits)))]
         done = source.end
     return "".join(parts) + document[done:]

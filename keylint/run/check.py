@@ -57,7 +57,7 @@ def check(source: Source, project: Project, settings: Settings, line_noqa: bool 
         if UNUSED_NOQA.code in codes and not (errors or skips or settings.ignore_noqa):
             findings += _unused_noqa(source, project, settings)
         if skips:
-            findings, in_tests = list(map(_without_safe_fix, findings)), list(map(_without_safe_fix, in_tests))
+            findings, in_tests = list(map(without_safe_fix, findings)), list(map(without_safe_fix, in_tests))
             errors += skips
     except Exception as error:
         errors.append(as_source_error(error))
@@ -114,7 +114,7 @@ def _unused_noqa(source: Source, project: Project, settings: Settings) -> list[F
     return [] if skips else list(unused_noqa(source, [*analysis.findings, *analysis.in_tests]))
 
 
-def _without_safe_fix(finding: Finding) -> Finding:
+def without_safe_fix(finding: Finding) -> Finding:
     """Nothing is known of what a skipped unit does with the keys that a fix changes."""
     return replace(finding, fix=replace(finding.fix, applicability="unsafe")) if finding.fix else finding
 

@@ -38,7 +38,7 @@ def mend(data: bytes, path: Path, settings: Settings, checked: Checked, remedy: 
     """`checked` is the result for `data`. Raises `FixError` if the fixes break the code or never settle."""
     after, total = data, 0
     for _ in range(MAX_PASSES):
-        edits, count = compatible(_fixes(checked, settings, remedy))
+        edits, count = compatible(fixes_for(checked, settings, remedy))
         if not edits:
             return Change(data, after, total, checked) if after != data else None
         source = source_from_bytes(after, path)
@@ -48,7 +48,7 @@ def mend(data: bytes, path: Path, settings: Settings, checked: Checked, remedy: 
     raise FixError(f"the fixes had not settled after {MAX_PASSES} passes, which is a fault in keylint")
 
 
-def _fixes(checked: Checked, settings: Settings, remedy: Remedy) -> list[Fix]:
+def fixes_for(checked: Checked, settings: Settings, remedy: Remedy) -> list[Fix]:
     findings = [finding for finding in checked.findings if finding.code not in FILE_CODES]
     if remedy == "noqa":
         return noqa_fixes(checked.source, findings) if checked.source and findings else []

@@ -1,6 +1,7 @@
 """keylint's rules: one module and one page a rule."""
 
-from importlib import import_module, resources
+from importlib import import_module
+from pathlib import Path
 from pkgutil import iter_modules
 
 from keylint.rule import Rule
@@ -11,5 +12,9 @@ RULES: tuple[Rule, ...] = tuple(import_module(f"{__name__}.{name}").RULE for nam
 
 def page(code: str) -> str:
     """The rule's page, in Markdown."""
+    return page_file(code).read_text(encoding="utf-8")
+
+
+def page_file(code: str) -> Path:
     [name] = (name for name in _MODULES if name.startswith(code.lower()))
-    return resources.files(__name__).joinpath(f"{name}.md").read_text(encoding="utf-8")
+    return Path(__file__).with_name(f"{name}.md")
