@@ -12,6 +12,7 @@ import precision
 import recall
 import releases
 import scaling
+import server
 import speed
 import verdicts
 
@@ -41,6 +42,7 @@ def parser():
     add("confirm", help="verdicts of --confirm, and the time a finding")
     add("fixes", help="PRNGKey calls in each fix tier")
     add("speed", help="time and memory beside pyflakes; one file beside importing libcst")
+    add("server", help="from an edit to its diagnostics, beside flake8; memory over 1,000 edits (needs pygls)")
     growth = add("scaling", help="time on generated inputs that grow tenfold")
     growth.add_argument("words", nargs="?", default="", help="only the inputs with these words in their title")
     add("audit", help="time and memory of keylint-audit beside a plain run (needs jax)")
@@ -72,6 +74,8 @@ def main():
             counts.by_fix_tier(keylint, corpus())
         case "speed":
             speed.beside_peers(keylint, corpus(), options.repeats)
+        case "server":
+            server.while_editing(executable(f"{keylint}-server"), corpus(), options.repeats)
         case "scaling":
             scaling.scaling(keylint, options.repeats, options.words)
         case "audit":
