@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from keylint.config.errors import ConfigError
+from keylint.sites.fingerprint import within_file
 from keylint.source.file import display_name
 
 VERSION = 1
@@ -43,7 +44,8 @@ class Baseline:
             return path.as_posix()
 
     def fingerprints(self, path: Path) -> set[str]:
-        return {entry.fingerprint for entry in self.by_file.get(self.name_of(path), ())}
+        """Those of a file's entries, each cut to the part that a finding must match."""
+        return {within_file(entry.fingerprint) for entry in self.by_file.get(self.name_of(path), ())}
 
 
 def read_baseline(path: Path, *, must_exist: bool) -> Baseline:

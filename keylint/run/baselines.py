@@ -10,6 +10,7 @@ from keylint.config.selection import FILE_CODES
 from keylint.fix.errors import FixError
 from keylint.fix.write import replace_contents
 from keylint.run.batch import Result
+from keylint.sites.fingerprint import within_file
 from keylint.source.file import display_name
 
 
@@ -28,8 +29,9 @@ def gone(baseline: Baseline, results: Sequence[Result]) -> set[Entry]:
     entries: set[Entry] = set()
     for filename, in_file in baseline.by_file.items():
         if (result := checked.get(filename)) and result.checked.is_whole:
-            codes, met = result.task.settings.codes_for(result.task.path), set(result.checked.baselined)
-            entries |= {entry for entry in in_file if entry.code in codes and entry.fingerprint not in met}
+            codes = result.task.settings.codes_for(result.task.path)
+            met = set(map(within_file, result.checked.baselined))
+            entries |= {each for each in in_file if each.code in codes and within_file(each.fingerprint) not in met}
         elif not os.path.lexists(baseline.path.parent / filename):
             entries |= in_file
     return entries

@@ -10,7 +10,7 @@ from keylint.engine import Analysis, analyse, concerns_keys
 from keylint.findings import Finding, Place, Position
 from keylint.run.projects import Projects
 from keylint.run.unused_noqa import listed_codes, unused_noqa
-from keylint.sites.fingerprint import with_fingerprints
+from keylint.sites.fingerprint import with_fingerprints, within_file
 from keylint.source.errors import NotAnalysedError, SkippedUnitError, SourceError, UnreadableError
 from keylint.source.file import Source, display_name, source_from_text
 from keylint.source.magics import blank
@@ -80,10 +80,10 @@ def check(source: Source, project: Project, settings: Settings, line_noqa: bool 
         findings, in_tests = findings + in_tests, []
     known = settings.baseline.fingerprints(source.path) if settings.baseline and findings else set()
     return Checked(
-        tuple(in_order(finding for finding in findings if finding.fingerprint not in known)),
+        tuple(in_order(finding for finding in findings if within_file(finding.fingerprint) not in known)),
         len(in_tests),
         source,
-        baselined=tuple(finding.fingerprint for finding in findings if finding.fingerprint in known),
+        baselined=tuple(finding.fingerprint for finding in findings if within_file(finding.fingerprint) in known),
         is_whole=not errors,
         met_fault=met_fault,
     )

@@ -13,6 +13,7 @@ from keylint.source.file import Source
 from keylint.source.workspace import Workspace
 
 _ROOT_MARKERS = ("pyproject.toml", ".git")
+_DIGITS, _FAULT_DIGITS = 16, 10
 
 
 def with_fingerprints(
@@ -31,11 +32,20 @@ def with_fingerprints(
     named = {}
     for finding, start in sorted(starts.items(), key=lambda item: item[1]):
         subject = landmarks.leading_name(start, source.offset(finding.cell, finding.end_location))
-        looks = (finding.code, path, landmarks.scope(start), landmarks.callee(start), subject)
+        looks = (finding.code, landmarks.scope(start), landmarks.callee(start), subject)
         seen[looks] += 1
-        digest = hashlib.sha256(json.dumps([*looks, seen[looks]]).encode()).hexdigest()
-        named[finding] = replace(finding, fingerprint=digest[:16])
+        fault = _digest(*looks, seen[looks])[:_FAULT_DIGITS]
+        named[finding] = replace(finding, fingerprint=(fault + _digest(fault, path))[:_DIGITS])
     return [[named[finding] for finding in group] for group in groups]
+
+
+def within_file(fingerprint: str) -> str:
+    """The part that tells one file's faults apart. The rest changes with the project's root, as when `.git` is gone."""
+    return fingerprint[:_FAULT_DIGITS]
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
 def _path_in_project(path: Path, workspace: Workspace) -> str:

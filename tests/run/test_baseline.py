@@ -4,7 +4,7 @@ import pytest
 
 import keylint
 
-VERSION_1 = '# keylint baseline, version 1\n"a.py" KEY101 7c63f967afbeb30d\n'
+VERSION_1 = '# keylint baseline, version 1\n"a.py" KEY101 5aa7e3b9c1c7124a\n'
 
 
 @pytest.fixture
@@ -35,6 +35,15 @@ def test_it_survives_moved_rows_other_names_and_a_formatter(accepted, found, wri
     assert shell("ruff", "format", "--no-cache", "--line-length=20", "a.py").status == 0
     assert found() == []
     assert len(found("--isolated")) == 1
+
+
+@pytest.mark.parametrize("marker", [".git/HEAD", "src/pyproject.toml"])
+def test_it_survives_a_new_root_for_the_project(marker, cli, write, reuse):
+    write("src/pack/a.py", reuse)
+    cli("--baseline=known.txt", "--write-baseline")
+    write(marker)
+    run = cli("--baseline=known.txt")
+    assert (run.status, run.err) == (0, "Checked 1 file: no findings. Left out 1 finding in the baseline.\n")
 
 
 def test_a_second_copy_of_the_fault_fails(accepted, found, write, reuse):
