@@ -96,7 +96,7 @@ def parser() -> argparse.ArgumentParser:
     add = command.add_argument_group("files").add_argument
     add("--exclude", action="extend", type=_items, metavar="PATTERNS", help="skip the files and folders that match")
     add("--force-exclude", action=switch, help="skip excluded paths even when they are named")
-    add("--include-related", action="store_true", help="also report faults elsewhere that have a place in a named file")
+    add("--include-related", action="store_true", help="also report faults elsewhere that involve a named file")
     add("--stdin-filename", metavar="NAME", help="check standard input as if it were this file")
     add("--config", type=Path, metavar="FILE", help="read settings from this TOML file")
     add("--isolated", action="store_true", help="read no settings from any file")

@@ -31,3 +31,15 @@ def test_files_that_were_not_named_are_not_changed(flag, cli, project):
     before = (project / "run/train.py").read_text()
     assert cli("--include-related", flag, "noise.py").status == 1
     assert (project / "run/train.py").read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("body", "line"),
+    [("draw(key)", "middle(key)"), ("key", "jax.random.normal(middle(key))")],
+    ids=["hands the key on", "hands it back"],
+)
+def test_a_fault_that_a_named_helper_causes_is_added_without_a_place_in_it(found, write, reuse, body, line):
+    write("new/deep.py", "import jax\ndef draw(key):\n    return jax.random.normal(key)\n")
+    write("new/middle.py", f"from deep import draw\ndef middle(key):\n    return {body}\n")
+    write("new/top.py", f"{reuse}from middle import middle\ndef f(key):\n    return {line}, jax.random.bits(key)\n")
+    assert found("--include-related", "new/middle.py") == ["new/top.py:10 KEY101"]
