@@ -1,4 +1,4 @@
-"""Find, prove and fix JAX PRNG key misuse."""
+"""Find, confirm and fix JAX PRNG key misuse."""
 
 from __future__ import annotations
 

@@ -71,7 +71,7 @@ def parser() -> argparse.ArgumentParser:
     command = _Parser(
         prog="keylint",
         usage="keylint [OPTIONS] [PATH ...]",
-        description="Find, prove and fix JAX PRNG key misuse.",
+        description="Find, confirm and fix JAX PRNG key misuse.",
         epilog=_EXIT_STATUS,
         allow_abbrev=False,
     )
@@ -123,7 +123,7 @@ def parser() -> argparse.ArgumentParser:
     add("--add-noqa", action="store_true", help="silence each finding with a comment on its line")
 
     add = command.add_argument_group("confirmation (executes parts of the checked code)").add_argument
-    add("--confirm", action="store_true", help="prove or refute each finding by running its snippet")
+    add("--confirm", action="store_true", help="confirm or refute each finding by running its snippet")
     add("--confirm-from", metavar="FINDINGS.json", help="judge earlier findings against the files as they are now")
     add("--repro", type=Path, metavar="DIR", help="write a JAX script for each confirmed finding into this folder")
     return command

@@ -3,10 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Literal
 
 from keylint.findings import Finding, Verdict
 from keylint.report.text import counted, visible
+
+_MEANINGS: dict[Verdict, str] = {
+    "confirmed": "it happened when the code was run. Only you know whether it is meant.",
+    "conditional": "it happens if the assumption that the finding names is true.",
+    "refuted": "it did not happen on any path, so the finding does not fail the run.",
+    "inconclusive": "running the code decided nothing, so the finding stands.",
+}
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,8 @@ def _lines(tally: Tally) -> Iterator[str]:
         yield _cures(tally.findings)
     verdicts = Counter(finding.confirmation.verdict for finding in tally.findings if finding.confirmation)
     if verdicts:
-        yield f"Verdicts: {', '.join(f'{verdicts[v]} {v}' for v in get_args(Verdict) if verdicts[v])}."
+        yield f"Verdicts: {', '.join(f'{verdicts[v]} {v}' for v in _MEANINGS if verdicts[v])}."
+        yield from (f"  {verdict}: {meaning}" for verdict, meaning in _MEANINGS.items() if verdicts[verdict])
 
 
 def _totals(tally: Tally) -> str:

@@ -2,8 +2,9 @@
 
 import ast
 import re
+from bisect import bisect_left
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from types import GeneratorType
 
@@ -14,7 +15,7 @@ from keylint_runtime.executor.definitions import define_class, define_function
 from keylint_runtime.executor.elements import unpack
 from keylint_runtime.executor.events import Step, touches
 from keylint_runtime.executor.expressions import make_function
-from keylint_runtime.executor.imports import module_scope
+from keylint_runtime.executor.imports import configure_by_imports, module_scope
 from keylint_runtime.executor.objects import (
     Class,
     Descriptor,
@@ -35,6 +36,8 @@ from keylint_runtime.executor.values import FEW, KeyValue, Value
 Nesting = tuple[Definition | ast.ClassDef, ...]
 PROCESS_PARAMETER = re.compile(r"(process|host|proc)_?(index|idx|id)\b")
 _MAX_LEFTOVERS = 8
+_LONG_BODY = 150
+_MAX_YIELDS = 32
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,17 @@ class Entry:
     file: File
     nesting: Nesting = ()
 
+    @property
+    def is_long(self) -> bool:
+        return _size(self.nesting[-1] if self.nesting else self.file.tree) > _LONG_BODY
+
     def holds(self, site: Site) -> bool:
         return site.path == self.file.path and (not self.nesting or _spans(self.nesting[-1], site.row))
+
+
+@cache
+def _size(node: ast.Module | Definition | ast.ClassDef) -> int:
+    return sum(1 for _ in own_statements(node.body))
 
 
 def _spans(node: Definition | ast.ClassDef, row: int) -> bool:
@@ -54,35 +66,49 @@ def _spans(node: Definition | ast.ClassDef, row: int) -> bool:
 
 @cache
 def _definitions(node: ast.Module | Definition | ast.ClassDef) -> list[Definition | ast.ClassDef]:
-    return [inner for inner in own_statements(node.body) if isinstance(inner, Definition | ast.ClassDef)]
+    found = [inner for inner in own_statements(node.body) if isinstance(inner, Definition | ast.ClassDef)]
+    return sorted(found, key=_last_row)
+
+
+def _last_row(node: ast.stmt) -> int:
+    return node.end_lineno or 0
+
+
+def _definition_at(outer: ast.Module | Definition | ast.ClassDef, row: int) -> Definition | ast.ClassDef | None:
+    definitions = _definitions(outer)
+    index = bisect_left(definitions, row, key=_last_row)
+    return definitions[index] if index < len(definitions) and _spans(definitions[index], row) else None
 
 
 def entries_around(file: File, row: int) -> list[Entry]:
     """The functions that hold a row, from the inside out, or else the module."""
     nesting: Nesting = ()
-    while inner := next((d for d in _definitions(nesting[-1] if nesting else file.tree) if _spans(d, row)), None):
+    while inner := _definition_at(nesting[-1] if nesting else file.tree, row):
         nesting = (*nesting, inner)
     ends = [end for end in range(len(nesting), 0, -1) if isinstance(nesting[end - 1], Definition)]
     return [Entry(file, nesting[:end]) for end in ends] or [Entry(file)]
 
 
+@lru_cache(maxsize=64)
 def callers(entry: Entry) -> list[Entry]:
-    """The code in the same file that mentions an entry's name."""
-    name = entry.nesting[-1].name if entry.nesting else None
-    mentions = (n for n in ast.walk(entry.file.tree) if isinstance(n, ast.Name | ast.Attribute))
-    rows = sorted(node.lineno for node in mentions if (node.id if isinstance(node, ast.Name) else node.attr) == name)
+    """The code in the same file that mentions an entry's name, or the class of a method that has no plain call."""
+    if not entry.nesting:
+        return []
+    is_special = entry.nesting[-1].name.startswith("__") and len(entry.nesting) > 1
+    rows = sorted(entry.file.mentions.get(entry.nesting[-2 if is_special else -1].name, ()))
     return list(dict.fromkeys(entries_around(entry.file, row)[0] for row in rows))
 
 
 def enter(run: Run, entry: Entry) -> None:
     """Run the entry, and then whatever it made but did not call on the way to a site."""
     run.stop_before = _after_the_sites(run, entry)
+    configure_by_imports(run, entry.file)
     if entry.nesting:
         _call_with_unknowns(run, entry.file, _define(run, entry))
     else:
         scope = run.modules[entry.file.path] = Scope(entry.file, entry.file.tree, names={"__name__": "__main__"})
         finish(execute(run, entry.file.tree.body, scope))
-    for _ in range(_MAX_LEFTOVERS):
+    for _ in range(_MAX_LEFTOVERS if run.scenario.leftovers else 0):
         waiting = [callee for callee in run.uncalled if _is_waiting(run, callee)]
         given_away = {underlying(callee) for callee in run.given_away}
         public = [callee for callee in waiting if not entry.nesting or underlying(callee) in given_away]
@@ -161,7 +187,7 @@ def _call_with_unknowns(run: Run, file: File, callee: Value) -> None:
             result = call(run, callee, args, kwargs)
             run.given_away += leaves(result)
             if isinstance(result, GeneratorType):
-                list(islice(result, FEW))
+                run.cut_short |= len(list(islice(result, _MAX_YIELDS))) == _MAX_YIELDS
 
 
 def _unknown_arguments(run: Run, callee: Value, index: int) -> tuple[list[Value], dict[str, Value]]:

@@ -1,187 +1,164 @@
-"""Exploring a claim: each entry, along each path, until the fault happens or a limit is met."""
+"""From where a claim is explored, under which of JAX's options, and what verdict the results add up to."""
 
-import ast
-import heapq
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from keylint_runtime.claims import Claim, ClaimKind, Outcome
-from keylint_runtime.entries import Entry, callers, enter, entries_around
-from keylint_runtime.executor.choices import Choices
-from keylint_runtime.executor.errors import Halt, NotRun, Raised
+from keylint_runtime.claims import Claim, Outcome, Site
+from keylint_runtime.entries import Entry, callers, entries_around
+from keylint_runtime.executor.events import Settings
 from keylint_runtime.executor.project import File, Project
-from keylint_runtime.executor.run import Run, Scenario
-from keylint_runtime.judges import repeats, representation, reuse, seeds, words
-from keylint_runtime.judges.evidence import Evidence
-from keylint_runtime.models.foreign import INTERPRETER
+from keylint_runtime.executor.selections import Selection, selections
+from keylint_runtime.scenarios import TRIALS, Trial
+from keylint_runtime.search import Search, Witness, explore
 
-MAX_PATHS = 64
-# The steps of all paths from one entry, after which no further path is begun.
-MAX_WORK = 60_000
-# How many more paths are tried after a conditional verdict, if another one might run the callee.
-_PATHS_AFTER_CONDITIONAL = 3
 _MAX_CALLERS = 4
-_MAX_CHECKPOINTS = 12
-
-_WITHIN_A_CALL = Scenario(follows_keys=False)
-SCENARIOS: dict[ClaimKind, tuple[Scenario, Callable[[Run], Evidence]]] = {
-    "two uses": (_WITHIN_A_CALL, reuse.judge),
-    # What a repeated split leads to, or a stale carry is used for, may lie past the sites.
-    "repeated use": (Scenario(), reuse.judge),
-    "stale carry": (Scenario(), reuse.judge),
-    "shared use": (Scenario(), reuse.judge),
-    "equal derivations": (replace(_WITHIN_A_CALL, small_counter=True), reuse.judge),
-    "used key escapes": (replace(_WITHIN_A_CALL, escapes=True, twice=True), reuse.judge),
-    "same key in each call": (Scenario(twice=True), repeats.judge_use),
-    "captured key": (Scenario(twice=True), repeats.judge_use),
-    "frozen host value": (Scenario(twice=True), repeats.judge_host),
-    "constant key": (Scenario(twice=True), repeats.judge_source),
-    "frozen state": (Scenario(twice=True, frozen_callee=True), repeats.judge_source),
-    "colliding seeds": (Scenario(symbolic_integers=True), seeds.judge_arithmetic),
-    "value out of range": (Scenario(), seeds.judge_range),
-    "key differs by process": (Scenario(two_processes=True), seeds.judge_global),
-    "key arithmetic": (Scenario(), words.judge_arithmetic),
-    "key words": (Scenario(), words.judge_buffer),
-    "key array": (Scenario(), representation.judge_array),
-    "generator lost": (Scenario(), representation.judge_wrap),
-    "typed key as data": (Scenario(), representation.judge_conversion),
-    "batched generator": (Scenario(), representation.judge_batched),
-}
-_COMPARING = (reuse.judge, repeats.judge_use, repeats.judge_host, repeats.judge_source)
-
-
-@dataclass
-class Search:
-    """What the paths so far have shown."""
-
-    claim: Claim
-    project: Project
-    conditional: Outcome | None = None
-    clean: Evidence | None = None
-    doubts: list[str] = field(default_factory=list)
-    reached: set[tuple[str, int]] = field(default_factory=set)
-    # The functions that ran as callees of another entry.
-    called: set[object] = field(default_factory=set)
-    cut_short: bool = False
+# The limits of a search that only checks what another has found.
+_CHECK_PATHS, _CHECK_WORK, _CHECK_LEVELS = 8, 10_000, 3
 
 
 def judge(claim: Claim, project: Project) -> Outcome:
-    files: dict[str, File] = {}
+    parsed = set()
     for document in claim.documents:
         try:
-            files[document.path] = project.add(document)
+            parsed.add(project.add(document).path)
         except (SyntaxError, ValueError, RecursionError) as error:
             if document.path == claim.primary.path:
                 return Outcome("inconclusive", f"this Python cannot parse {document.name}: {error}")
-    claim = replace(claim, related=tuple(site for site in claim.related if site.path in files))
-    search = Search(claim, project)
-    for entry in _entries(search, files):
-        if confirmed := _explore(search, entry):
-            return confirmed
-    return search.conditional or _without_fault(search, files)
+    claim = replace(claim, related=tuple(site for site in claim.related if site.path in parsed))
+    trial = TRIALS[claim.kind]
+    outcome = _outcome(claim, project, trial, Settings())
+    selected = [(project.file(path), selection) for path in sorted(parsed) for selection in _selected(project, path)]
+    return _as_selected(claim, project, trial, selected, outcome) if selected else outcome
 
 
-def _entries(search: Search, files: dict[str, File]) -> Iterator[Entry]:
+def _selected(project: Project, path: str) -> list[Selection]:
+    """What a file may select, apart from the options that every run sets as it loads the file."""
+    return [selection for selection in selections(project.file(path).tree) if not selection.on_import]
+
+
+def _as_selected(
+    claim: Claim, project: Project, trial: Trial, selected: list[tuple[File, Selection]], outcome: Outcome
+) -> Outcome:
+    """Some code that a run from the sites' function does not pass may select an option. The whole program decides."""
+    variants = {
+        replace(Settings(), **{selection.option: value}): None
+        for _, selection in selected
+        if selection.option in trial.options
+        for value in selection.values
+    }
+    others = [_outcome(claim, project, trial, settings) for settings in variants if settings != Settings()]
+    is_agreed = all(other.verdict == outcome.verdict for other in others)
+    changes_words = any(selection.option != "x64" for _, selection in selected)
+    if is_agreed and not (outcome.verdict == "confirmed" and changes_words):
+        return outcome
+    starts = [Entry(file) for file, _ in selected] + [entries_around(file, s.row)[-1] for file, s in selected]
+    for entry in list(dict.fromkeys(starts))[:_MAX_CALLERS]:
+        search = _check(claim, project, trial) if is_agreed else Search(claim, project, _in_turn(trial))
+        if witness := explore(search, entry):
+            return witness.outcome
+        if not is_agreed and (whole := search.conditional or _without_fault(search)).verdict != "inconclusive":
+            return whole
+    if is_agreed:
+        return outcome
+    fault = next((found for found in (outcome, *others) if found.verdict in ("confirmed", "conditional")), None)
+    file, selection = next(pair for pair in selected if pair[1].option in trial.options)
+    unknown = f"what {file.name} {file.line(selection.row)} selects"
+    if fault:
+        return Outcome("conditional", f"{fault.detail}; assuming that {unknown} allows this")
+    return Outcome("inconclusive", f"the keys depend on {unknown}")
+
+
+def _outcome(claim: Claim, project: Project, trial: Trial, settings: Settings) -> Outcome:
+    search = Search(claim, project, trial, settings)
+    if witness := _first_witness(search, _entries(search)):
+        return _with_callers(search, witness)
+    outcome = search.conditional or _without_fault(search)
+    if search.cut_too_soon and not trial.scenario.long_loops:
+        longer = Search(claim, project, replace(trial, scenario=replace(trial.scenario, long_loops=True)), settings)
+        longer.max_work = _CHECK_WORK
+        if witness := _first_witness(longer, _entries(longer)):
+            return witness.outcome
+        if (other := longer.conditional or _without_fault(longer)).verdict != "inconclusive":
+            return other
+    return outcome
+
+
+def _first_witness(search: Search, entries: Iterable[Entry]) -> Witness | None:
+    return next(filter(None, (explore(search, entry) for entry in entries)), None)
+
+
+def _in_turn(trial: Trial) -> Trial:
+    """A function that is called out of turn gets neither the arguments nor the options of its real calls."""
+    return replace(trial, scenario=replace(trial.scenario, leftovers=False))
+
+
+def _check(claim: Claim, project: Project, trial: Trial, settings: Settings | None = None) -> Search:
+    return Search(claim, project, _in_turn(trial), settings or Settings(), _CHECK_PATHS, _CHECK_WORK)
+
+
+def _with_callers(search: Search, witness: Witness) -> Outcome:
+    """A fault on a path that made-up arguments chose is conditional if the file's own calls all miss it."""
+    outcome = witness.outcome
+    for _ in range(_CHECK_LEVELS):
+        entry = witness.entry
+        calling = [caller for caller in callers(entry) if caller != entry] if witness.chosen else []
+        if not calling or len(calling) > _MAX_CALLERS or any(caller.is_long for caller in calling):
+            break
+        check = _check(search.claim, search.project, search.trial, search.settings)
+        if found := _first_witness(check, calling):
+            witness = found
+            continue
+        if check.conditional and check.probed:
+            return check.conditional
+        if check.complete and not check.conditional and entry.nesting[-1] in check.entered:
+            name = entry.nesting[-1].name
+            assumption = f"`{name}` gets such arguments, which its callers in {entry.file.name} were not seen to pass"
+            return Outcome("conditional", f"{outcome.detail}; assuming that {assumption}")
+        break
+    return outcome
+
+
+def _entries(search: Search) -> Iterator[Entry]:
     """The functions around the sites, and then their callers if the sites have not met."""
-    own, *others = (entries_around(files[site.path], site.row) for site in search.claim.sites)
-    outermost = own[-1]
+    chains = [entries_around(search.project.file(site.path), site.row) for site in search.claim.sites]
     # The fault needs all its sites, so the smallest function that holds most of them comes first.
-    own.sort(key=lambda entry: -sum(map(entry.holds, search.claim.sites)))
-    around = list(dict.fromkeys([*own, *(entry for chain in others for entry in chain)]))
+    own = sorted(chains[0], key=lambda entry: -sum(map(entry.holds, search.claim.sites)))
+    around = list(dict.fromkeys([*own, *(entry for chain in chains[1:] for entry in chain)]))
     for entry in around:
         # A callee that has run as part of the fault's function has nothing to show alone.
         if entry in own or not any(node in search.called for node in entry.nesting):
             yield entry
-    # The function alone shows whether two uses share a key, but not where a seed or a single key comes from.
-    is_settled = search.clean and search.clean.compared and SCENARIOS[search.claim.kind][1] in _COMPARING
-    if not search.conditional and not is_settled:
-        yield from [entry for entry in callers(outermost) if entry not in around][:_MAX_CALLERS]
+    if search.conditional or (search.clean and search.clean.compared and not search.trial.needs_callers):
+        return
+    # If the sites have met, their callers decide the rest. If not, a caller of any of them may bring them together.
+    outermost = [chain[-1] for chain in (chains[:1] if search.clean else chains)]
+    calling = dict.fromkeys(caller for entry in outermost for caller in callers(entry) if caller not in around)
+    yield from list(calling)[:_MAX_CALLERS]
+    if len(calling) > _MAX_CALLERS and search.proviso:
+        search.doubts.append(search.proviso)
 
 
-def _explore(search: Search, entry: Entry) -> Outcome | None:
-    scenario, read = SCENARIOS[search.claim.kind]
-    queue: list[tuple[int, int, tuple[int, ...]]] = [(0, 0, ())]
-    paths, work, limit = 0, 0, 1 if search.conditional else MAX_PATHS
-    while queue and paths < limit and work < MAX_WORK:
-        cost, _, forced = heapq.heappop(queue)
-        run = Run(search.claim, scenario, search.project, INTERPRETER, Choices(forced), _stop_at_fault(read))
-        stop = _execute(run, entry)
-        evidence = read(run)
-        paths, work = paths + 1, work + run.steps
-        if evidence.fault and evidence.fault.verdict == "confirmed":
-            return evidence.fault
-        if evidence.fault and not search.conditional:
-            unreached = any((site.path, site.row) not in run.reached for site in search.claim.sites)
-            search.conditional = evidence.fault
-            limit = paths + (_PATHS_AFTER_CONDITIONAL if unreached or run.gaps else 0)
-        _note(search, run, evidence, stop)
-        for extra, alternative in run.choices.alternatives():
-            heapq.heappush(queue, (cost + extra, len(alternative), alternative))
-    if queue:
-        search.doubts.append(f"the fault did not happen on {paths} paths, and there are more")
-    return None
-
-
-def _stop_at_fault(read: Callable[[Run], Evidence]) -> Callable[[Run], None]:
-    looks = iter(range(_MAX_CHECKPOINTS))
-
-    def checkpoint(run: Run) -> None:
-        if run.reached.issuperset((site.path, site.row) for site in run.claim.sites) and next(looks, None) is not None:
-            fault = read(run).fault
-            if fault and fault.verdict == "confirmed":
-                raise Halt("the fault has happened")
-
-    return checkpoint
-
-
-def _execute(run: Run, entry: Entry) -> str:
-    """Why the run did not end, if that leaves something unexplored."""
-    try:
-        enter(run, entry)
-    except Raised as error:
-        return f"the snippet raises {error.name}" if error.certain or not run.choices.made else ""
-    except (Halt, NotRun) as error:
-        return str(error)
-    except RecursionError:
-        return "the snippet is nested too deeply"
-    return ""
-
-
-def _note(search: Search, run: Run, evidence: Evidence, stop: str) -> None:
-    search.doubts += filter(None, [stop, evidence.doubt, *run.gaps])
-    search.reached |= run.reached
-    search.cut_short |= run.cut_short
-    primary = run.claim.primary
-    if (primary.path, primary.row) in run.reached:
-        search.called |= run.entered
-    if evidence.clean and not (search.clean and search.clean.compared):
-        search.clean = evidence
-
-
-def _without_fault(search: Search, files: dict[str, File]) -> Outcome:
+def _without_fault(search: Search) -> Outcome:
     primary = search.claim.primary
-    where = files[primary.path].line(primary.row)
+    where = search.project.file(primary.path).line(primary.row)
     if search.doubts:
         return Outcome("inconclusive", search.doubts[0])
+    if search.proviso and not (search.clean and search.clean.compared):
+        return Outcome("inconclusive", search.proviso)
     if not search.clean:
         ran = (primary.path, primary.row) in search.reached
         return Outcome(
             "inconclusive",
             f"{where} ran, but did nothing to a key that the rule is about" if ran else f"{where} was not reached",
         )
-    for site in search.claim.related:
-        if (site.path, site.row) not in search.reached and _holds_code(files[site.path], site.row):
-            return Outcome("inconclusive", f"{files[site.path].name} {files[site.path].line(site.row)} was not reached")
+    if site := next((site for site in search.claim.related if _was_missed(search, site)), None):
+        file = search.project.file(site.path)
+        return Outcome("inconclusive", f"{file.name} {file.line(site.row)} was not reached")
     if search.cut_short and not search.clean.compared:
         return Outcome("inconclusive", "the sites did not run together in the first few passes of a loop")
     return Outcome("refuted", search.clean.clean)
 
 
-def _holds_code(file: File, row: int) -> bool:
-    """Whether a call, a loop or a decorator starts on the row. A site that was edited away needs no reaching."""
-    nodes = list(ast.walk(file.tree))
-    decorators = [decorator for node in nodes for decorator in getattr(node, "decorator_list", ())]
-    return any(
-        node.lineno == row
-        for node in (*decorators, *(n for n in nodes if isinstance(n, ast.Call | ast.For | ast.While)))
-    )
+def _was_missed(search: Search, site: Site) -> bool:
+    """A site that was edited away needs no reaching."""
+    return (site.path, site.row) not in search.reached and site.row in search.project.file(site.path).active_rows

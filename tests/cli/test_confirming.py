@@ -11,6 +11,7 @@ def test_a_mended_finding_is_refuted_and_does_not_fail_the_run(shell, write, reu
     write("a.py", reuse)
     before = shell("keylint", "--confirm", "--output-format=json")
     assert (before.status, verdicts(before)) == (1, ["confirmed"]) and "Verdicts: 1 confirmed." in before.err
+    assert "confirmed: it happened when the code was run" in before.err and "refuted:" not in before.err
     write("findings.json", before.raw)
     write("a.py", reuse.replace("uniform(key,", "uniform(jax.random.fold_in(key, 99),"))
     after = shell("keylint", "--confirm-from=findings.json", "--output-format=json")

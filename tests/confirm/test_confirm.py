@@ -26,6 +26,13 @@ def step(key):
     a = {callee}(key)  # related
     return jax.random.normal(key)  # site
 """
+SPLIT_AND_FOLD = """\
+from jax import random
+def pair(key):
+    a = random.normal(random.split(key)[1])  # related
+    return a, random.normal(random.fold_in(key, 1))  # site
+"""
+LEGACY = "import jax\njax.config.update('jax_threefry_partitionable', False)\n"
 NOISE = "import jax\ndef noise(key):\n    return jax.random.uniform(key)\n"
 
 
@@ -40,13 +47,54 @@ def test_the_witness_gives_the_key_and_the_draws(write_files, marked_finding):
     assert (
         confirmation.detail
         == "line 3 and line 4 both drew from key [0 0]: `normal` gave 1.623 and `uniform` gave 0.948"
+        "; the numbers repeated"
     )
 
 
 @pytest.mark.parametrize("draw", ["gamma(key, 2.0)", "uniform(key, (), 'float16')", "uniform(key, maxval=limit)"])
 def test_no_value_is_shown_that_jax_might_not_draw(draw, write_files, marked_finding):
     text = REUSE.replace("normal(key)", draw).replace("uniform(key)", draw)
-    assert verdict_of(marked_finding("KEY101", write_files({"a.py": text}))).detail.endswith("key [0 0]")
+    assert verdict_of(marked_finding("KEY101", write_files({"a.py": text}))).detail.endswith(
+        "key [0 0]; the numbers repeated"
+    )
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "ending"),
+    [
+        ("normal(split(key)[1])", "uniform(split(key)[1])", "the numbers repeated"),
+        ("normal(split(key)[0])", "uniform(split(key)[1])", "no two draws of this run got the same bits"),
+        ("normal(key)", "randint(key, (), 0, 9)", "no two draws of this run got the same bits"),
+        ("normal(split(key)[1])", "randint(key, (), 0, 9)", "the numbers repeated"),
+        ("split(key)", "split(key)", "it is not known whether numbers repeat"),
+    ],
+)
+def test_the_detail_says_whether_numbers_repeated(first, second, ending, write_files, marked_finding):
+    text = f"from jax.random import *\ndef f(key):\n    a = {first}  # related\n    return a, {second}  # site\n"
+    confirmation = verdict_of(marked_finding("KEY102", write_files({"a.py": text})))
+    assert confirmation.verdict == "confirmed" and confirmation.detail.endswith(ending), confirmation.detail
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.py": "import os\nos.environ['JAX_THREEFRY_PARTITIONABLE'] = 'false'\n"},
+        {"a.py": "import options\n", "options.py": LEGACY},
+        {"package/a.py": "", "package/__init__.py": LEGACY},
+    ],
+)
+def test_the_threefry_mode_is_the_one_that_the_program_selects(files, write_files, marked_finding):
+    name = next(iter(files))
+    finding = marked_finding("KEY107", write_files(files | {name: files[name] + SPLIT_AND_FOLD}))
+    assert verdict_of(finding).verdict == "refuted"
+
+
+def test_each_finding_in_a_long_script_has_its_own_verdict(write_files, marked_finding):
+    padding = "import jax\n" + "x = jax.random.normal(jax.random.key(1))\n" * 200
+    mended = REUSE.replace("uniform(key)", "uniform(jax.random.fold_in(key, 1))")
+    texts = {"faulty.py": padding + REUSE, "mended.py": padding + mended}
+    findings = [marked_finding("KEY101", write_files({name: text})) for name, text in texts.items()]
+    assert [f.confirmation.verdict for f in confirm(findings, RULES, {})] == ["confirmed", "refuted"]
 
 
 def test_only_misuse_gets_a_verdict_and_the_order_stays(write_files, marked_finding):
@@ -134,7 +182,8 @@ def test_scripts_run_alone_and_keep_the_users_text_as_text(write_files, marked_f
     first, second = sorted(Path("out/repro").iterdir())
     assert first.read_text() == second.read_text()
     done = subprocess.run([sys.executable, first], capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (0, "KEY101 reproduced\n"), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert f"{name}, line 4: uniform 0." in done.stdout and done.stdout.endswith("KEY101 reproduced\n")
 
 
 def test_the_runtime_imports_neither_jax_nor_the_analysis():

@@ -79,9 +79,14 @@ def test_mending_refutes(case, project, marked_finding):
 @pytest.mark.usefixtures("jax_options")
 def test_witness_holds_on_jax(case, project, marked_finding, capsys):
     finding = marked_finding(case.code, {"case.py": case.text})
-    Scripts(Path("repro")).write(finding, outcome_on(case.text, finding))
+    outcome = outcome_on(case.text, finding)
+    Scripts(Path("repro")).write(finding, outcome)
     (script,) = (path.read_text() for path in Path("repro").iterdir())
     assert re.search(r"(?m)^ *(assert|raise AssertionError)", script)
     assert "case.py, line " in script
     exec(compile(script, "repro.py", "exec"), {})
-    assert f"{case.code} reproduced" in capsys.readouterr().out
+    *drawn, last = capsys.readouterr().out.splitlines()
+    assert last == f"{case.code} reproduced"
+    if "the numbers repeated" in outcome.detail:
+        first, second = (line.rpartition("bits")[2] for line in drawn[-2:])
+        assert first == second and re.fullmatch(r" \[\d+, \d+, \d+\]", first)

@@ -33,7 +33,7 @@ def test_each_version_of_the_report_opens(report, cli, write):
         ("def sample", "def renamed", ("confirmed", 6, 28)),
         (FUNCTION, TWIN + FUNCTION, ("confirmed", 10, 28)),
         (SECOND, "    b = jax.random.uniform(\n        key,\n        (2,),\n    )\n", ("confirmed", 7, 9)),
-        (SECOND, "    key, _ = jax.random.split(key)\n" + SECOND, ("refuted", 7, 28)),
+        (SECOND, "    key = jax.random.fold_in(key, 1)\n" + SECOND, ("refuted", 7, 28)),
         (FIRST + SECOND, SPLIT + FIRST.replace("key", "one") + SECOND.replace("key", "two"), ("refuted", 7, 28)),
         (SECOND, "    b = draw(key) if 0 else draw(key)\n", ("conditional", 6, 5)),
         (SECOND, "", ("inconclusive", 6, 28)),

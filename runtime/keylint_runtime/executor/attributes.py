@@ -4,6 +4,7 @@ from types import GeneratorType, ModuleType
 
 from keylint_runtime.executor.calls import call, special_method
 from keylint_runtime.executor.imports import member, module_scope
+from keylint_runtime.executor.leaps import read_from
 from keylint_runtime.executor.objects import (
     OWN_CALLABLES,
     Class,
@@ -27,13 +28,13 @@ from keylint_runtime.executor.values import Batch, Dynamic, KeyValue, StandIn, V
 def attribute(run: Run, value: Value, name: str) -> Value:
     match value:
         case StandIn(library=True) if not value.name.endswith(")"):
-            return member(run, value, name)
+            return read_from(run, value, member(run, value, name))
         case Module() | ModuleType():
             return member(run, value, name)
         case Dynamic():
-            return bind(run, _dynamic_attribute, value, name)
+            return read_from(run, value, bind(run, _dynamic_attribute, value, name))
         case Instance():
-            return _instance_attribute(run, value, name)
+            return read_from(run, value, _instance_attribute(run, value, name))
         case Class():
             found = value.name if name == "__name__" else value.find(run, name)
             return _opaque(value, name) if found is MISSING else bind_member(found, None, value)
@@ -62,6 +63,8 @@ def _dynamic_attribute(run: Run, value: Value, name: str) -> Value:
     if isinstance(value, KeyValue) and not value.root and name in ("shape", "ndim"):
         shape = () if value.key.typed else (len(value.key.words),)
         return shape if name == "shape" else len(shape)
+    if name == "dtype" and isinstance(value, KeyValue) and value.key.typed and not value.root:
+        return library(f"jax.extend.random.{value.key.impl}_prng_impl")
     if isinstance(value, KeyValue | Batch):
         return StandIn(digest(value.token, name), f"key.{name}", guessed=True)
     # A replay has put a record where the trace saw a stand-in.

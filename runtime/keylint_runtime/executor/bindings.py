@@ -4,6 +4,8 @@ import ast
 from collections.abc import Iterator
 from functools import cache
 
+from keylint_runtime.executor.selections import named_options
+
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 FunctionNode = Definition | ast.Lambda
 ScopeNode = ast.Module | ast.ClassDef | FunctionNode
@@ -32,6 +34,8 @@ def bindings(node: ScopeNode) -> dict[str, list[ast.stmt]]:
 
 
 def bound_names(statement: ast.stmt) -> Iterator[str]:
+    if isinstance(statement, ast.Expr | ast.Assign) and any(named_options(statement)):
+        yield CONFIGURATION
     match statement:
         case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
             yield name
@@ -43,8 +47,6 @@ def bound_names(statement: ast.stmt) -> Iterator[str]:
             yield from _target_names(target)
         case ast.With(items=items):
             yield from (name for item in items if item.optional_vars for name in _target_names(item.optional_vars))
-        case ast.Expr(ast.Call(ast.Attribute(attr="update"), [ast.Constant(str(text)), _])) if text.startswith("jax_"):
-            yield CONFIGURATION
         case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), "append" | "extend" | "update" | "add" | "insert"))):
             yield name
 

@@ -32,7 +32,7 @@ _INERT_BASES = ("typing.", "typing_extensions.", "abc.")
 
 
 def call(run: Run, callee: Value, args: list[Value], kwargs: dict[str, Value] | None = None) -> Value:
-    kwargs = kwargs or {}
+    kwargs, run.last_callee = kwargs or {}, ""
     if run.uncalled and not run.aside:
         run.uncalled = [other for other in run.uncalled if other is not callee]
     match callee:

@@ -1,6 +1,7 @@
 """Executing `def` and `class`."""
 
 import ast
+import re
 
 from keylint_runtime.executor.bindings import Definition
 from keylint_runtime.executor.calls import call
@@ -12,6 +13,7 @@ from keylint_runtime.executor.values import Value
 
 # Decorators that are not run, and are known not to trace or repeat the function.
 _INERT = ("abc.", "typing.", "typing_extensions.", "functools.", "marimo.", "jaxtyping.", "beartype.")
+_FREEZING = re.compile(r"frozen=True|struct\.dataclass")
 
 
 def define_function(run: Run, node: Definition, scope: Scope) -> Value:
@@ -50,6 +52,7 @@ def define_class(run: Run, node: ast.ClassDef, scope: Scope) -> Class:
         tuple(evaluate(run, base, scope) for base in node.bases),
         fields=fields,
         decorated=bool(node.decorator_list),
+        frozen=any(_FREEZING.search(ast.unparse(decorator)) for decorator in node.decorator_list),
     )
     cls.scope = LazyScope(scope.file, node, scope.for_closures, owner=cls)
     return cls

@@ -6,12 +6,15 @@ from itertools import count, islice
 
 from keylint_runtime.executor.attributes import attribute, part, store
 from keylint_runtime.executor.calls import call, special_method
+from keylint_runtime.executor.counts import Counted, wraps
+from keylint_runtime.executor.leaps import read_from
 from keylint_runtime.executor.objects import Class, Instance
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
 from keylint_runtime.executor.tape import attempt, bind, pure
 from keylint_runtime.executor.values import (
     FEW,
+    LONG,
     MANY,
     Batch,
     Dynamic,
@@ -29,6 +32,15 @@ MAX_ELEMENTS = 2_000
 
 
 def item(run: Run, value: Value, index: Value) -> Value:
+    # JAX clamps an index that runs past the end.
+    is_clamped = isinstance(index, Counted) and isinstance(value, Batch) and 0 < (value.length or 0) < index.passes
+    found = _item(run, value, index)
+    if (is_clamped or wraps(index)) and run.is_key(first_element(found)):
+        run.pass_tests += 1
+    return read_from(run, value, found) if isinstance(index, str) else found
+
+
+def _item(run: Run, value: Value, index: Value) -> Value:
     if isinstance(value, Instance):
         if method := special_method(run, value, "__getitem__"):
             return call(run, method, [index])
@@ -62,6 +74,8 @@ def _dynamic_item(run: Run, value: Value, index: Value) -> Value:
         return _word(run, value, index)
     if isinstance(value, Batch):
         found = _batch_item(value, index)
+        if isinstance(index, int) and isinstance(found, KeyValue) and run.claim.kind == "equal derivations":
+            run.record("index", "[]", found, details=(index, value.length))
         if found is not MISSING:
             return found
     elif isinstance(value, StandIn) and isinstance(index, int | str | Dynamic):
@@ -95,7 +109,7 @@ def _batch_item(array: Batch, index: Value) -> Value:
         index = min(max(index + array.length if index < 0 else index, 0), array.length - 1)
     if 0 <= index < len(array.items):
         return array.items[index]
-    return array.more(index) if array.more and index >= 0 else MISSING
+    return array.more(index) if array.more and index >= 0 and array.length != 0 else MISSING
 
 
 def _batch_slice(array: Batch, cut: slice) -> Value:
@@ -176,12 +190,19 @@ def some_elements(run: Run, value: Value, most: int = MAX_ELEMENTS) -> Iterator[
     size = length(value)
     few = is_endless(run, value) or (size or 0) > (min(most, MANY) if isinstance(value, Dynamic) else most)
     limit = FEW if few else most
-    taken, earlier = 0, len(run.events)
-    for taken, element in enumerate(islice(elements(run, value), limit), 1):  # noqa: B007
+    earlier, tests, supply = len(run.events), run.pass_tests, elements(run, value)
+    for taken in count():
+        is_uneven = run.pass_tests > tests
+        if taken >= (max(limit, LONG) if is_uneven and run.scenario.long_loops else limit):
+            break
+        if (element := next(supply, MISSING)) is MISSING:
+            return
         yield element
-    if taken == limit and taken != size:
+    if taken != size:
         run.cut_short = True
-        run.note_cut(size, limit, earlier)
+        run.note_cut(size, taken, earlier)
+        if is_uneven:
+            run.note_uneven_cut(taken)
 
 
 def unpack(run: Run, value: Value, wanted: int) -> list[Value]:

@@ -19,6 +19,7 @@ EventKind = Literal[
     "seed",
     "fold",
     "take",
+    "index",
     "host",
     "global",
     "arithmetic",
@@ -28,6 +29,15 @@ EventKind = Literal[
     "wrap",
     "convert",
 ]
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """The options of JAX that decide what a key is."""
+
+    x64: bool = False
+    partitionable: bool = True
+    impl: str = "threefry2x32"
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,11 +66,30 @@ class Event:
     name: str
     values: tuple[Any, ...]
     path: Path
-    details: Any = None
+    details: Any
+    settings: Settings
+
+
+@dataclass(frozen=True, slots=True)
+class Leap:
+    """Something that was taken for granted after `moment` events.
+
+    One that counts only `between` two uses cannot undo a fault that lies wholly before or after it. One with a
+    `within` counts only for a claim with a site on those rows.
+    """
+
+    moment: int
+    assumption: str
+    between: bool = False
+    within: Step | None = None
 
 
 def touches(path: Path, *sites: Site) -> bool:
-    return any(step.touches(site) for step in path for site in sites)
+    for site in sites:
+        for step in path:
+            if step.touches(site):
+                return True
+    return False
 
 
 def parting(first: Path, second: Path) -> int | None:

@@ -7,11 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 from keylint_runtime.executor.attributes import attribute
+from keylint_runtime.executor.bearing import bears_on_keys
 from keylint_runtime.executor.bindings import FunctionNode, positional
 from keylint_runtime.executor.calls import UNKNOWN_KEYWORDS, call
+from keylint_runtime.executor.counts import counted
 from keylint_runtime.executor.elements import item, length, some_elements
 from keylint_runtime.executor.imports import look_up
-from keylint_runtime.executor.methods import call_method
+from keylint_runtime.executor.methods import STORING_METHODS, call_method
 from keylint_runtime.executor.objects import RECORD, Class, Function, Instance, Super
 from keylint_runtime.executor.operators import ARITHMETIC, arithmetic, compare, negate, truth
 from keylint_runtime.executor.run import Located, Run
@@ -23,7 +25,6 @@ from keylint_runtime.executor.trees import leaves
 from keylint_runtime.executor.values import MANY, Dynamic, StandIn, Value, first_element, known, plain
 
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
-_STORING_METHODS = ("append", "appendleft", "extend", "insert", "setdefault", "update")
 
 
 def evaluate(run: Run, node: ast.expr, scope: Scope) -> Value:
@@ -48,6 +49,16 @@ def holds(run: Run, node: ast.expr, scope: Scope, preference: Preference) -> boo
     return truth(run, value, not asks_for_none if preference.outcome is None else preference.outcome, preference.cost)
 
 
+def chooses(run: Run, node: ast.If | ast.IfExp, scope: Scope) -> bool:
+    """Whether a conditional takes its first arm. That the pass decided it counts only if the arms bear on keys."""
+    body, orelse = (node.body, node.orelse) if isinstance(node, ast.If) else ([node.body], [node.orelse])
+    tests = run.pass_tests
+    taken = holds(run, node.test, scope, prefer(run, scope, body, orelse))
+    if run.pass_tests > tests and not bears_on_keys(run, scope, [*body, *orelse]):
+        run.pass_tests = tests
+    return taken
+
+
 def make_function(run: Run, node: FunctionNode, scope: Scope) -> Function:
     signature = node.args
     pairs = [
@@ -67,7 +78,8 @@ def at_site(run: Run, node: Located, scope: Scope) -> AbstractContextManager[Non
 
 def operand(run: Run, node: ast.expr, scope: Scope) -> Value:
     value = evaluate(run, node, scope)
-    if run.scenario.symbolic_integers and type(value) is int and isinstance(node, ast.Name | ast.Attribute):
+    is_integer = isinstance(value, int) and not isinstance(value, bool)
+    if run.scenario.symbolic_integers and is_integer and isinstance(node, ast.Name | ast.Attribute):
         return replace(known(value, ast.unparse(node)), typical=value)
     return value
 
@@ -106,8 +118,7 @@ def _comparison(run: Run, node: ast.Compare, scope: Scope) -> Value:
 
 
 def _conditional(run: Run, node: ast.IfExp, scope: Scope) -> Value:
-    chosen = node.body if holds(run, node.test, scope, prefer(run, scope, [node.body], [node.orelse])) else node.orelse
-    return evaluate(run, chosen, scope)
+    return evaluate(run, node.body if chooses(run, node, scope) else node.orelse, scope)
 
 
 def _subscript(run: Run, node: ast.Subscript, scope: Scope) -> Value:
@@ -190,7 +201,8 @@ def loop_elements(run: Run, target: ast.expr, iterable: Value) -> Iterator[Value
     elif length(iterable) in (0, 1):
         # Code that was not run may have added to it.
         run.cut_short = True
-    return some_elements(run, iterable, MANY)
+    passes = length(iterable) or 0
+    return (e if isinstance(e, bool) else counted(e, passes) for e in some_elements(run, iterable, MANY))
 
 
 def _call(run: Run, node: ast.Call, scope: Scope) -> Value:
@@ -202,7 +214,7 @@ def _call(run: Run, node: ast.Call, scope: Scope) -> Value:
     is_primary = run.is_primary(scope.file, node)
     if is_primary:
         _note_key_argument(run, node, [*args, *kwargs.values()])
-        if method in _STORING_METHODS:
+        if method in STORING_METHODS:
             note_escape(run, "stored", [args, kwargs], scope)
     with run.inside(run.step(scope.file, node)):
         result = call_method(run, subject, method, args, kwargs) if method else call(run, subject, args, kwargs)

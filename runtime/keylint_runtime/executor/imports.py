@@ -5,6 +5,7 @@ import builtins
 import importlib
 import sys
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 
@@ -116,3 +117,14 @@ def execute_import(run: Run, statement: ast.Import | ast.ImportFrom, scope: Scop
             scope.stars.append(module)
         else:
             scope.set(alias.asname or alias.name, Deferred(partial(member, run, module, alias.name)))
+
+
+def configure_by_imports(run: Run, file: File) -> None:
+    """Set the options that a file's own packages, and the modules that it imports, set as they are imported."""
+    stems = list(takewhile(lambda folder: (folder / "__init__.py").is_file(), Path(file.path).parents))[::-1]
+    for name, level in file.imports:
+        if isinstance(module := import_module(run, name, file, level), Module):
+            stems.append(module.stem)
+    for stem in stems:
+        if run.project.may_configure(stem) and (other := run.project.module(stem)) and other.path != file.path:
+            module_scope(run, other)

@@ -7,12 +7,15 @@ from keylint_runtime.executor.attributes import attribute, store
 from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.elements import item, some_elements
 from keylint_runtime.executor.events import touches
+from keylint_runtime.executor.leaps import note_exposed
 from keylint_runtime.executor.objects import RECORD, Class, Instance, Partial, Transformed, underlying
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
+from keylint_runtime.executor.unknowns import is_set_up
 from keylint_runtime.executor.unseen import call_unseen
 from keylint_runtime.executor.values import Dynamic, StandIn, Value, library
 
+STORING_METHODS = ("append", "appendleft", "extend", "insert", "setdefault", "update")
 # Array methods that do what the function of the same name in `jax.numpy` does.
 _ARRAY_METHODS = {
     *("astype", "block_until_ready", "copy", "flatten", "item", "ravel", "repeat", "reshape", "squeeze", "tobytes"),
@@ -36,7 +39,20 @@ def call_method(run: Run, receiver: Value, name: str, args: list[Value], kwargs:
         return _staged(receiver)
     if isinstance(receiver, Instance) and name in ("apply", "init") and _is_linen(run, receiver.cls, name):
         return _run_linen(run, receiver, name, args, kwargs)
-    return call(run, attribute(run, receiver, name), args, kwargs)
+    method = attribute(run, receiver, name)
+    result = call(run, method, args, kwargs)
+    if isinstance(method, StandIn) and not method.library and not _is_field(run, receiver, name):
+        note_exposed(run, receiver, method.name)
+    if name in STORING_METHODS:
+        run.last_callee = ""
+    return result
+
+
+def _is_field(run: Run, receiver: Value, name: str) -> bool:
+    """Whether an unknown attribute is a callee that the object holds, which gets no `self`."""
+    if not isinstance(receiver, Instance) or receiver.cls is RECORD:
+        return False
+    return not receiver.cls.unseen_bases or name in receiver.cls.all_fields or is_set_up(run, receiver.cls, name)
 
 
 def _staged(function: Transformed) -> Instance:

@@ -11,6 +11,8 @@ from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING, Scope
 from keylint_runtime.executor.values import StandIn, Value
 
+_FROZEN_BASES = ("NamedTuple", "equinox.Module", "linen.Module", "struct.PyTreeNode", "train_state.TrainState")
+
 
 @dataclass(frozen=True, eq=False)
 class Function:
@@ -69,6 +71,7 @@ class Class:
     scope: Scope | None = None
     fields: dict[str, ast.expr | None] = field(default_factory=dict)
     decorated: bool = False
+    frozen: bool = False
 
     @cached_property
     def order(self) -> list["Class"]:
@@ -87,6 +90,11 @@ class Class:
     @cached_property
     def is_tuple(self) -> bool:
         return any(name.endswith("NamedTuple") for name in self.unseen_bases)
+
+    @cached_property
+    def is_frozen(self) -> bool:
+        """Whether nothing can assign to the fields of an instance."""
+        return any(cls.frozen for cls in self.order) or any(name.endswith(_FROZEN_BASES) for name in self.unseen_bases)
 
     def has_initialiser(self, run: Run) -> bool:
         """False for a record. A decorator makes one of a class with fields, in place of any inherited `__init__`."""

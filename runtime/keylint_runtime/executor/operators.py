@@ -8,6 +8,8 @@ from typing import Any
 
 from keylint_runtime.executor.calls import call, special_method
 from keylint_runtime.executor.choices import FAR
+from keylint_runtime.executor.counts import Counted, computed, counted
+from keylint_runtime.executor.leaps import note_decision
 from keylint_runtime.executor.objects import Instance
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.tape import attempt, bind, pure
@@ -65,7 +67,7 @@ def arithmetic(run: Run, function: Operator, *operands: Value) -> Value:
         return bind(run, _dynamic_arithmetic, function, *operands)
     if any(isinstance(operand, Instance) for operand in operands):
         return pure(run, "arithmetic", function, *operands)
-    return attempt(run, function, *operands)
+    return computed(function, operands, attempt(run, function, *operands))
 
 
 def _dynamic_arithmetic(run: Run, function: Operator, *operands: Value) -> Value:
@@ -105,7 +107,7 @@ def compare(run: Run, comparison: ast.cmpop, left: Value, right: Value) -> Value
     elif isinstance(left, Instance) or isinstance(right, Instance):
         result = left is right or pure(run, "a comparison", relation, left, right)
     else:
-        result = attempt(run, function, left, right)
+        result = computed(function, (left, right), attempt(run, function, left, right))
     return negate(run, result) if negated else result
 
 
@@ -126,7 +128,7 @@ def _is(left: Value, right: Value) -> Value:
     if not isinstance(left, StandIn) or left.number is not None or left.formula:
         return plain(left) is right
     if isinstance(right, _CONSTANTS):
-        return not left.library and _condition(Test(left.token, "is", right))
+        return not left.library and _condition(Test(left.token, "is", right, about=left))
     return _condition(Test(digest("is", left.token, getattr(right, "token", None))))
 
 
@@ -143,10 +145,10 @@ def _dynamic_comparison(run: Run, relation: str, function: Operator, left: Value
         relation, left, right = _MIRRORED[relation], right, left
     if isinstance(left, StandIn):
         if relation != "in" and isinstance(right, _CONSTANTS):
-            return _condition(Test(left.token, relation, right))
+            return _condition(Test(left.token, relation, right, about=left))
         is_listed = isinstance(right, tuple | list | set | dict) and all(isinstance(c, _CONSTANTS) for c in right)
         if relation == "in" and is_listed:
-            return _condition(Test(left.token, "in", tuple(sorted(right, key=repr))))
+            return _condition(Test(left.token, "in", tuple(sorted(right, key=repr)), about=left))
     return pure(run, "a comparison", relation, left, right)
 
 
@@ -155,21 +157,28 @@ def _condition(test: Test) -> StandIn:
 
 
 def negate(run: Run, value: Value) -> Value:
+    if isinstance(value, Counted):
+        return counted(not value)
     return bind(run, _dynamic_negation, value) if isinstance(value, StandIn) else not truth(run, value)
 
 
 def _dynamic_negation(run: Run, value: Value) -> Value:
     if not isinstance(plain(value), StandIn):
         return StandIn(digest(not plain(value)), "a condition", not plain(value))
-    test = value.test or Test(value.token)
+    test = value.test or Test(value.token, about=value)
     return _condition(replace(test, negated=not test.negated))
 
 
 def truth(run: Run, value: Value, preferred: bool = True, cost: int = FAR) -> bool:
     """Whether a value is true. An unknown one is decided, as `preferred` unless the path says otherwise."""
+    if isinstance(value, Counted) or (plain(value) is not value and not value.marks):
+        run.pass_tests += not run.scenario.symbolic_integers
     value = plain(value)
     if isinstance(value, StandIn):
-        return run.choices.holds(value.test or Test(value.token), preferred, cost)
+        test = value.test or Test(value.token, about=value)
+        outcome = run.choices.holds(test, preferred, cost)
+        note_decision(run, test, outcome, cost if outcome == preferred else FAR)
+        return outcome
     if method := special_method(run, value, "__bool__"):
         return truth(run, call(run, method, []), preferred, cost)
     return bool(value)

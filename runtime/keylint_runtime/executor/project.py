@@ -6,11 +6,13 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
 from keylint_runtime.claims import Document
 from keylint_runtime.executor.marimo import with_cells_inlined
+from keylint_runtime.executor.selections import OPTION_NAME
 
 MAX_FILE_SIZE = 10_000_000
 
@@ -29,14 +31,45 @@ class File:
                 return f"cell {number} line {row - first + 1}"
         return f"line {row}"
 
+    @cached_property
+    def imports(self) -> dict[tuple[str, int], int]:
+        """What its top statements may import, as a name and a number of leading dots, with the first row of each."""
+        found: dict[tuple[str, int], int] = {}
+        for statement in self.tree.body:
+            if isinstance(statement, ast.Import | ast.ImportFrom):
+                home, level = getattr(statement, "module", None) or "", getattr(statement, "level", 0)
+                names = [f"{home}.{alias.name}".lstrip(".") for alias in statement.names if alias.name != "*"]
+                for name in filter(None, (home, *names)):
+                    found.setdefault((name, level), statement.lineno)
+        return found
 
-@dataclass
+    @cached_property
+    def mentions(self) -> dict[str, list[int]]:
+        """The rows on which each name or attribute stands."""
+        found: dict[str, list[int]] = {}
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.Name | ast.Attribute):
+                found.setdefault(node.id if isinstance(node, ast.Name) else node.attr, []).append(node.lineno)
+        return found
+
+    @cached_property
+    def active_rows(self) -> set[int]:
+        """The rows on which a call, a loop or a decorator starts."""
+        nodes = list(ast.walk(self.tree))
+        decorators = [decorator for node in nodes for decorator in getattr(node, "decorator_list", ())]
+        return {
+            node.lineno for node in (*decorators, *(n for n in nodes if isinstance(n, ast.Call | ast.For | ast.While)))
+        }
+
+
+@dataclass(eq=False)
 class Project:
     """The files parsed so far. A folder without `__init__.py` is an empty file."""
 
     files: dict[str, File | None] = field(default_factory=dict)
     documents: dict[str, Document] = field(default_factory=dict)
     roots: dict[tuple[str, str], Path | None] = field(default_factory=dict)
+    configuring: dict[Path, bool] = field(default_factory=dict)
 
     def add(self, document: Document) -> File:
         """Let the document stand for its file. Raises SyntaxError."""
@@ -44,6 +77,12 @@ class Project:
         if file is None or self.documents.get(document.path) != document:
             file = File(document.path, document.name, _parse_document(document), document.cells)
             self.files[document.path], self.documents[document.path] = file, document
+        return file
+
+    def file(self, path: str) -> File:
+        """A file that was added."""
+        file = self.files[path]
+        assert file
         return file
 
     def module(self, stem: Path) -> File | None:
@@ -54,6 +93,16 @@ class Project:
             if file := self.files[str(path)]:
                 return file
         return None
+
+    def may_configure(self, stem: Path) -> bool:
+        """Whether a module names one of JAX's options. Most do not, and need not be parsed to find that out."""
+        if stem not in self.configuring:
+            self.configuring[stem] = False
+            for path in (stem / "__init__.py", Path(f"{stem}.py")):
+                with suppress(OSError):
+                    if path.is_file() and path.stat().st_size <= MAX_FILE_SIZE:
+                        self.configuring[stem] |= bool(OPTION_NAME.search(path.read_text(errors="replace")))
+        return self.configuring[stem]
 
     def top_level(self, name: str, importer: File) -> Path | None:
         """Where the module that `importer` imports as `name` lies, if it is part of the project."""

@@ -10,9 +10,9 @@ from typing import Any
 from keylint_runtime.claims import Claim
 from keylint_runtime.executor.choices import Choices
 from keylint_runtime.executor.errors import Halt, NotRun
-from keylint_runtime.executor.events import Event, EventKind, Path, Step, StepKind
+from keylint_runtime.executor.events import Event, EventKind, Leap, Path, Settings, Step, StepKind
 from keylint_runtime.executor.project import File, Project
-from keylint_runtime.executor.values import KeyValue, StandIn, Value, digest, shorten
+from keylint_runtime.executor.values import KeyValue, Mark, StandIn, Value, digest, shorten
 
 MAX_STEPS = 100_000
 _KEY_NAME = re.compile(r"(\b|_)(p?rngs?|(sub|prng|rng)?keys?)(\b|_|\d)[^.]*$")
@@ -48,15 +48,10 @@ class Scenario:
     follows_keys: bool = True
     # Record what the primary site returns or stores.
     escapes: bool = False
-
-
-@dataclass
-class Settings:
-    """JAX's options, as the snippet has set them."""
-
-    x64: bool = False
-    partitionable: bool = True
-    impl: str = "threefry2x32"
+    # Go on past the first passes of a loop in which the pass decides something.
+    long_loops: bool = False
+    # In the end, call the functions with a site that the entry made but did not call.
+    leftovers: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +117,20 @@ class Run:
     # Each assumption comes with the number of events that do not depend on it.
     assumptions: list[tuple[int, str]] = field(default_factory=list)
     cut_short: bool = False
+    # Whether draws may have happened that are not among the events.
+    partial: bool = False
+    leaps: list[Leap] = field(default_factory=list)
+    # Whether a loop was cut short though its later passes may differ.
+    cut_too_soon: bool = False
+
+    # What leaps are made from: how often a pass has decided something, the conditions that led to a site and whether
+    # each was derived, the objects that unseen callees have had, the unseen results whose type was asked for, and the
+    # unseen callee that was called last, if nothing has happened since.
+    pass_tests: int = 0
+    steered: dict[int, bool] = field(default_factory=dict)
+    exposed: dict[object, tuple[Mark, Value]] = field(default_factory=dict)
+    probed: set[int] = field(default_factory=set)
+    last_callee: str = ""
 
     def __post_init__(self) -> None:
         self._rows: dict[str, set[int]] = {}
@@ -153,7 +162,22 @@ class Run:
 
     def record(self, kind: EventKind, name: str, *values: Value, details: Any = None) -> None:
         if not self.aside:
-            self.events.append(Event(kind, name, values, self.path, details))
+            self.events.append(Event(kind, name, values, self.path, details, self.settings))
+
+    def leap(self, assumption: str, between: bool = False, within: Step | None = None) -> None:
+        if not self.aside:
+            self.leaps.append(Leap(len(self.events), assumption, between, within))
+
+    def note_uneven_cut(self, kept: int) -> None:
+        """A loop ends early, though its pass has decided something."""
+        if not self.aside:
+            self.cut_too_soon = True
+            self.gaps.append(f"a loop was cut to {kept} passes, and what happens to the keys depends on the pass")
+            self.leap(f"the passes of a loop after the first {kept} do as those did", between=True)
+
+    @property
+    def in_a_pass(self) -> bool:
+        return any(step.kind == "pass" for step in self.path)
 
     def note_cut(self, passes: int | None, kept: int, earlier_events: int) -> None:
         """After a known loop that derives keys is cut short, keys are no longer those of the real program."""

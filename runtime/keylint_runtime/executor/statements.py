@@ -8,17 +8,20 @@ from types import GeneratorType
 from typing import Literal
 
 from keylint_runtime.executor.choices import BLAMED
+from keylint_runtime.executor.counts import counted
 from keylint_runtime.executor.definitions import define_class, define_function
 from keylint_runtime.executor.elements import some_elements
 from keylint_runtime.executor.errors import Halt, NotRun, Raised
 from keylint_runtime.executor.events import Step
-from keylint_runtime.executor.expressions import at_site, evaluate, holds, loop_elements, operand
-from keylint_runtime.executor.imports import execute_import
-from keylint_runtime.executor.objects import Class, Instance, name_of
+from keylint_runtime.executor.expressions import at_site, chooses, evaluate, holds, loop_elements, operand
+from keylint_runtime.executor.imports import execute_import, look_up
+from keylint_runtime.executor.objects import OWN_CALLABLES, Class, Instance, name_of
 from keylint_runtime.executor.operators import ARITHMETIC, arithmetic
+from keylint_runtime.executor.options import Setting
 from keylint_runtime.executor.patterns import matches
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import Scope
+from keylint_runtime.executor.selections import OPTIONS
 from keylint_runtime.executor.steering import Preference, prefer, sites_in
 from keylint_runtime.executor.targets import assign, note_escape
 from keylint_runtime.executor.values import FEW, StandIn, Test, Value, digest
@@ -35,25 +38,24 @@ def execute(run: Run, body: list[ast.stmt], scope: Scope) -> Block:
         run.tick()
         if statement is run.stop_before and len(run.functions) <= 1 and not run.aside:
             return (run.fresh("a result"),)
-        scope.statement = statement
+        scope.statement, run.last_callee = statement, ""
         holds_site = note_reached(run, statement, scope)
         leaving: Exit = None
         match statement:
             case ast.Expr(ast.Yield() | ast.YieldFrom()) | ast.Assign(value=ast.Yield() | ast.YieldFrom()):
                 yield from _yield(run, statement, scope)
             case ast.If():
-                leaving = yield from execute(run, _branch(run, statement, scope), scope)
+                leaving = yield from _if(run, statement, scope)
             case ast.For() | ast.AsyncFor():
                 leaving = yield from _for(run, statement, scope)
             case ast.While():
                 leaving = yield from _while(run, statement, scope)
             case ast.With() | ast.AsyncWith():
-                _enter(run, statement, scope)
-                leaving = yield from execute(run, statement.body, scope)
+                leaving = yield from _with(run, statement, scope)
             case ast.Try() | ast.TryStar():
                 leaving = yield from _try(run, statement, scope)
             case ast.Match():
-                leaving = yield from execute(run, _case(run, statement, scope), scope)
+                leaving = yield from _arm(run, _case(run, statement, scope), scope)
             case _:
                 leaving = _simple(run, statement, scope)
         if holds_site:
@@ -78,6 +80,8 @@ def _simple(run: Run, statement: ast.stmt, scope: Scope) -> Exit:
     match statement:
         case ast.Assign(targets, expression):
             value = evaluate(run, expression, scope)
+            if isinstance(expression, ast.BinOp) and isinstance(value, int) and _advances(targets[0], expression):
+                value = _as_count(run, value)
             for target in targets:
                 assign(run, target, value, scope)
         case ast.Expr(expression):
@@ -100,8 +104,10 @@ def _simple(run: Run, statement: ast.stmt, scope: Scope) -> Exit:
             scope.declared.update((name, scope.module) for name in names if scope.parent)
         case ast.Nonlocal(names) if scope.parent:
             scope.declared.update((name, scope.parent.home(run, name)) for name in names)
-        case ast.Assert(test) if run.named_rows(scope.file, statement):
+        case ast.Assert(test) if run.named_rows(scope.file, statement) or _calls_own_code(run, test, scope):
             evaluate(run, test, scope)
+        case ast.Assert(ast.Constant(False | 0)):
+            raise Raised("AssertionError", AssertionError(), certain=not scope.branched)
         case ast.Raise(raised):
             error = evaluate(run, raised, scope) if raised else RuntimeError()
             raise Raised(name_of(error).removesuffix("()"), error, certain=not scope.branched)
@@ -112,6 +118,20 @@ def _simple(run: Run, statement: ast.stmt, scope: Scope) -> Exit:
     return None
 
 
+def _calls_own_code(run: Run, test: ast.expr, scope: Scope) -> bool:
+    callees = (node.func for node in ast.walk(test) if isinstance(node, ast.Call))
+    return any(isinstance(f, ast.Name) and isinstance(look_up(run, f.id, scope), OWN_CALLABLES) for f in callees)
+
+
+def _advances(target: ast.expr, expression: ast.BinOp) -> bool:
+    return ast.unparse(target) in map(ast.unparse, (expression.left, expression.right))
+
+
+def _as_count(run: Run, value: Value) -> Value:
+    """A number that is made from its own earlier value counts the passes of the loop that it is in."""
+    return counted(value) if run.in_a_pass and not isinstance(value, bool) else value
+
+
 def _augment(run: Run, statement: ast.AugAssign, scope: Scope) -> None:
     current, change = operand(run, statement.target, scope), operand(run, statement.value, scope)
     function = ARITHMETIC[type(statement.op)]
@@ -119,7 +139,7 @@ def _augment(run: Run, statement: ast.AugAssign, scope: Scope) -> None:
         current += list(some_elements(run, change))
     else:
         with at_site(run, statement, scope):
-            current = arithmetic(run, function, current, change)
+            current = _as_count(run, arithmetic(run, function, current, change))
     assign(run, statement.target, current, scope)
 
 
@@ -133,14 +153,26 @@ def _yield(run: Run, statement: ast.Expr | ast.Assign, scope: Scope) -> Generato
         assign(run, target, run.fresh("a sent value"), scope)
 
 
-def _branch(run: Run, statement: ast.If, scope: Scope) -> list[ast.stmt]:
-    preference = prefer(run, scope, statement.body, statement.orelse)
-    decisions = len(run.choices.made)
-    taken = holds(run, statement.test, scope, preference)
+def _if(run: Run, statement: ast.If, scope: Scope) -> Block:
+    asked, decisions = run.choices.asked, len(run.choices.made)
+    taken = chooses(run, statement, scope)
     # Input that fails a check is not worth a path.
     if not taken and isinstance(statement.body[-1], ast.Raise) and not sites_in(run, scope, statement.body):
         run.choices.settle(decisions)
-    return statement.body if taken else statement.orelse
+    is_tied = run.choices.asked > asked and len(run.choices.made) == decisions
+    return (yield from _arm(run, statement.body if taken else statement.orelse, scope, is_tied))
+
+
+def _arm(run: Run, body: list[ast.stmt], scope: Scope, is_tied: bool = False) -> Block:
+    """An arm that ends in an unseen call may end the program there.
+
+    That matters if the arm holds a site, or if it is tied to an earlier decision. Otherwise another path avoids it.
+    """
+    leaving = yield from execute(run, body, scope)
+    if body and not leaving and isinstance(body[-1], ast.Expr) and run.last_callee:
+        rows = Step(scope.file, body[0].lineno, body[-1].end_lineno or 0, 0)
+        run.leap(f"`{run.last_callee}`, which was not run, returns", between=True, within=None if is_tied else rows)
+    return leaving
 
 
 def _header(run: Run, loop: ast.stmt, last: ast.expr, scope: Scope) -> Step:
@@ -162,18 +194,24 @@ def _for(run: Run, loop: ast.For | ast.AsyncFor, scope: Scope) -> Block:
 
 def _while(run: Run, loop: ast.While, scope: Scope) -> Block:
     outer, step, unknown_passes = run.path, _header(run, loop, loop.test, scope), 0
+    is_uneven = False
     for index in range(MAX_WHILE_PASSES):
         run.path = (*outer, replace(step, index=index))
         asked, decisions = run.choices.asked, len(run.choices.made)
-        going = holds(run, loop.test, scope, Preference(unknown_passes < FEW))
+        wanted = MAX_WHILE_PASSES - 1 if is_uneven and run.scenario.long_loops else FEW
+        tests = run.pass_tests
+        going = holds(run, loop.test, scope, Preference(unknown_passes < wanted))
+        run.pass_tests = tests
         if run.choices.asked > asked:
             # The condition is unknown, so the loop has its few passes whatever was decided before.
             run.choices.settle(decisions)
-            going, unknown_passes = going and unknown_passes < FEW, unknown_passes + 1
+            going, unknown_passes = going and unknown_passes < wanted, unknown_passes + 1
             run.cut_short |= not going
-        scope.overdue = index >= FEW - 1
+            if is_uneven and not going:
+                run.note_uneven_cut(index)
+        scope.overdue = index >= wanted - 1
         leaving = (yield from execute(run, loop.body, scope)) if going else None
-        run.path, scope.overdue = outer, False
+        run.path, scope.overdue, is_uneven = outer, False, is_uneven or run.pass_tests > tests
         if not going:
             return (yield from execute(run, loop.orelse, scope))
         if leaving and leaving != "continue":
@@ -182,13 +220,21 @@ def _while(run: Run, loop: ast.While, scope: Scope) -> Block:
     raise Halt(reason) if run.allowance is None and not run.aside else NotRun(reason)
 
 
-def _enter(run: Run, statement: ast.With | ast.AsyncWith, scope: Scope) -> None:
+def _with(run: Run, statement: ast.With | ast.AsyncWith, scope: Scope) -> Block:
+    outer = run.settings
     for entry in statement.items:
         context = evaluate(run, entry.context_expr, scope)
         if isinstance(context, GeneratorType):
             context = next(context, None)
+        elif isinstance(context, Setting):
+            run.settings = replace(run.settings, **{context.option: context.value})
         if entry.optional_vars:
             assign(run, entry.optional_vars, context, scope)
+    changed = {option for option in OPTIONS.values() if getattr(outer, option) != getattr(run.settings, option)}
+    try:
+        return (yield from execute(run, statement.body, scope))
+    finally:
+        run.settings = replace(run.settings, **{option: getattr(outer, option) for option in changed})
 
 
 def _try(run: Run, statement: ast.Try | ast.TryStar, scope: Scope) -> Block:
@@ -208,7 +254,7 @@ def _try(run: Run, statement: ast.Try | ast.TryStar, scope: Scope) -> Block:
     if handler:
         if handler.name:
             scope.set(handler.name, run.fresh(handler.name))
-        leaving, error = (yield from execute(run, handler.body, scope)), None
+        leaving, error = (yield from _arm(run, handler.body, scope)), None
     elif not error and not leaving:
         leaving = yield from execute(run, statement.orelse, scope)
     final = yield from execute(run, statement.finalbody, scope)
@@ -221,6 +267,7 @@ def _supposed_handler(run: Run, statement: ast.Try | ast.TryStar, scope: Scope) 
     """Code that is not run may raise. That is explored where a handler holds a site."""
     for handler in statement.handlers:
         if sites_in(run, scope, handler.body) and run.choices.holds(Test(digest(run.serial())), True, BLAMED):
+            run.leap(f"the `try` on {scope.file.line(statement.lineno)} raises after its use of the key", between=True)
             return handler
     return None
 

@@ -32,7 +32,8 @@ def sites_in(run: Run, scope: Scope, block: Sequence[Located]) -> int:
 
 def prefer(run: Run, scope: Scope, body: Sequence[Located], orelse: Sequence[Located]) -> Preference:
     worth, other_worth = sites_in(run, scope, body), sites_in(run, scope, orelse)
-    if worth != other_worth:
+    is_check = not worth and bool(body) and isinstance(body[-1], ast.Raise)
+    if worth != other_worth and not is_check:
         return Preference(worth > other_worth, BLAMED)
     node = next(s.node for s in _outwards(scope) if s.node)
     near = isinstance(node, ast.Module) or bool(run.named_rows(scope.file, node))

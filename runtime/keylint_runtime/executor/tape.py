@@ -11,11 +11,17 @@ from keylint_runtime.executor.values import Dynamic, StandIn, Value, digest, sho
 
 # What a stand-in causes where a real value would not.
 _MISMATCHES = (TypeError, AttributeError, LookupError, ValueError)
+# The latest marks are enough to tell two readings of a field apart.
+_MAX_MARKS = 8
 
 
 def bind(run: Run, operation: Callable[..., Value], *operands: Value, effect: bool = False) -> Value:
     """`operation(run, *operands)`, on the tape if there is one."""
     result = operation(run, *operands)
+    if run.exposed and isinstance(result, Dynamic) and not (effect and isinstance(result, StandIn)):
+        marks = result.marks.union(*(operand.marks for operand in operands if isinstance(operand, Dynamic)))
+        if len(marks) > len(result.marks):
+            result = replace(result, marks=frozenset(sorted(marks)[-_MAX_MARKS:]))
     if run.tape is not None:
         if isinstance(result, Dynamic):
             # A replay finds a result by its identity, so no two equations may share one.

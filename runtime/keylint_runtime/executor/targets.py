@@ -4,13 +4,14 @@ import ast
 from collections.abc import Iterator
 
 from keylint_runtime.executor.attributes import set_attribute
+from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.elements import is_endless, item, length, set_item, some_elements, unpack
 from keylint_runtime.executor.objects import Instance
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import Scope
 from keylint_runtime.executor.tape import bind
 from keylint_runtime.executor.trees import branches
-from keylint_runtime.executor.values import MANY, Dynamic, StandIn, Value
+from keylint_runtime.executor.values import MANY, Dynamic, StandIn, Value, library
 
 
 def assign(run: Run, target: ast.expr, value: Value, scope: Scope) -> None:
@@ -25,7 +26,11 @@ def assign(run: Run, target: ast.expr, value: Value, scope: Scope) -> None:
             set_attribute(run, evaluate(run, owner, scope), name, value)
         case ast.Subscript(owner, index):
             note_escape(run, "stored", value, scope)
-            set_item(run, evaluate(run, owner, scope), evaluate(run, index, scope), value)
+            container, selector = evaluate(run, owner, scope), evaluate(run, index, scope)
+            if isinstance(container, StandIn) and container.name == "os.environ":
+                with run.inside(run.step(scope.file, target)):
+                    call(run, library("os.environ.__setitem__"), [selector, value])
+            set_item(run, container, selector, value)
         case ast.Tuple(targets) | ast.List(targets):
             for inner, part in zip(targets, _spread(run, targets, value), strict=True):
                 assign(run, inner.value if isinstance(inner, ast.Starred) else inner, part, scope)
@@ -52,10 +57,10 @@ def note_escape(run: Run, how: str, value: Value, scope: Scope) -> None:
 
 
 def _escape(run: Run, how: str, value: Value) -> None:
-    run.record("escape", how, *_contents(run, value, frozenset(), 6))
+    run.record("escape", how, *contents(run, value))
 
 
-def _contents(run: Run, value: Value, hidden: frozenset[Value], depth: int) -> Iterator[Value]:
+def contents(run: Run, value: Value, hidden: frozenset[Value] = frozenset(), depth: int = 6) -> Iterator[Value]:
     """The dynamic values in a value, with the parts of a stand-in that have been read and not replaced."""
     if isinstance(value, Dynamic):
         yield value
@@ -65,9 +70,9 @@ def _contents(run: Run, value: Value, hidden: frozenset[Value], depth: int) -> I
         parts = run.parts.get(value.token, {}) | run.stored.get(value.token, {})
         children = [part for name, part in parts.items() if name not in hidden]
     elif isinstance(value, Instance):
-        yield from _contents(run, value.rest, hidden | set(value.fields), depth - 1)
+        yield from contents(run, value.rest, hidden | set(value.fields), depth - 1)
         children = [part for name, part in value.fields.items() if name not in hidden]
     else:
         children = list((branches(value) or {}).values())
     for child in children:
-        yield from _contents(run, child, frozenset(), depth - 1)
+        yield from contents(run, child, frozenset(), depth - 1)

@@ -80,6 +80,12 @@ def initial_attribute(run: Run, instance: Instance, name: str) -> Value:
     return value
 
 
+def is_set_up(run: Run, cls: Class, name: str) -> bool:
+    """Whether a constructor assigns to the attribute."""
+    found = (underlying(c.scope.get(run, constructor)) for c in cls.order if c.scope for constructor in _CONSTRUCTORS)
+    return any(f and not isinstance(f.node, ast.Lambda) and name in attribute_stores(f.node) for f in found)
+
+
 def _stored_value(run: Run, instance: Instance, constructor: Function, stores: list[ast.expr]) -> Value:
     if len(stores) > 1:
         return MISSING

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from keylint_runtime.executor.events import touches
+from keylint_runtime.executor.leaps import note_exposed
 from keylint_runtime.executor.objects import OWN_CALLABLES, RECORD, Class, Instance, holds_site, name_of
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.tape import bind
 from keylint_runtime.executor.trees import leaves
-from keylint_runtime.executor.values import Dynamic, Value
+from keylint_runtime.executor.values import Dynamic, StandIn, Value
 
 _CONSTRUCTOR = re.compile(r"(^|\.)([A-Z]\w*|create)$")
 _KEY_KEYWORD = re.compile(r"(\w+_)?(p?rngs?|p?rng_?key|random_key)|key")
@@ -27,6 +28,11 @@ def call_unseen(run: Run, callee: Value, args: list[Value], kwargs: dict[str, Va
         if _KEY_KEYWORD.fullmatch(keyword):
             run.keys.update(leaf.token for leaf in _handed(value) if isinstance(leaf, Dynamic))
     dynamic = [value for value in handed if isinstance(value, Dynamic)]
+    for value in (callee, *args, *kwargs.values()):
+        note_exposed(run, value, name)
+    # What is given a result of the program is there to use it, and not to end the program.
+    has_data = any(isinstance(v, StandIn) and v.guessed and v.name != "a string" for v in dynamic)
+    run.last_callee = "" if has_data else name
     if run.scenario.frozen_callee and run.at_primary:
         bind(run, _hand_over, name, *dynamic, effect=True)
         return bind(run, _result, name, callee, *dynamic, effect=run.threads_state)

@@ -1,12 +1,12 @@
 """The values that JAX would trace: keys, arrays along their first axis, and stand-ins for all others."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any, TypeAlias
 
 from keylint_runtime import prng
-from keylint_runtime.executor.events import Path
+from keylint_runtime.executor.events import Path, Settings
 
 # Whatever a snippet can hold: these classes, those of `objects`, and Python's own plain data.
 Value: TypeAlias = Any
@@ -15,7 +15,10 @@ Value: TypeAlias = Any
 FEW = 3
 # The longest loop that runs in full.
 MANY = 16
+# The most passes of a loop whose later passes may differ from its first.
+LONG = 256
 _LONGEST_NAME = 60
+_LONGEST_LINE = 40
 
 
 def digest(*parts: object) -> int:
@@ -23,11 +26,20 @@ def digest(*parts: object) -> int:
     return int.from_bytes(blake2b(ascii(parts).encode(), digest_size=8).digest())
 
 
+@dataclass(frozen=True, slots=True, order=True)
+class Mark:
+    """One call of an unseen callee that may have changed an object."""
+
+    serial: int
+    callee: str
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Dynamic:
-    """Equal tokens mean equal values. A trace tells values apart by identity instead."""
+    """Equal tokens mean equal values, unless the `marks` differ. A trace tells values apart by identity instead."""
 
     token: int
+    marks: frozenset[Mark] = field(default=frozenset(), kw_only=True)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Dynamic) and self.token == other.token
@@ -44,6 +56,7 @@ class Test:
     relation: str = "truth"
     constant: Any = None
     negated: bool = False
+    about: "StandIn | None" = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -77,13 +90,16 @@ class KeyValue(Dynamic):
     """A single key. `recipe` is the JAX expression that made it at `path`, with `{}` for its `parent`.
 
     `root` is the stand-in that it descends from, if not from a seed. Nothing then says whether it is typed or raw.
+    `data` is the unknown value that was its seed or was folded in.
     """
 
     key: prng.Key
     recipe: str
     path: Path
+    settings: Settings
     parent: "KeyValue | None" = None
     root: StandIn | None = None
+    data: StandIn | None = None
 
     def __repr__(self) -> str:
         return str(self.key)
@@ -100,6 +116,14 @@ class Batch(Dynamic):
 
     def __repr__(self) -> str:
         return "an array"
+
+
+def ancestry(key: KeyValue) -> list[KeyValue]:
+    """The key, its parent, and so on up, but only the nearest of a long line."""
+    line = [key]
+    while (parent := line[-1].parent) and len(line) < _LONGEST_LINE:
+        line.append(parent)
+    return line
 
 
 def shorten(name: str) -> str:

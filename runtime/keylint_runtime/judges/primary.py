@@ -22,3 +22,9 @@ def clean(run: Run, what: str) -> Evidence:
 def is_typed(value: Value) -> bool:
     """Whether a value is certainly a typed key. One that stands in for an argument may be raw."""
     return isinstance(value, KeyValue) and value.key.typed and value.root is None
+
+
+def ran_together(run: Run) -> bool:
+    """Whether the run came by all the related sites that still hold code."""
+    active = (site for site in run.claim.related if site.row in run.project.file(site.path).active_rows)
+    return all((site.path, site.row) in run.reached for site in active)

@@ -8,7 +8,9 @@ from keylint_runtime.executor.events import TRACED, Path, StepKind, repeats, tou
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.values import KeyValue
 from keylint_runtime.judges.evidence import Evidence
-from keylint_runtime.judges.uses import Use, judge_pairs, uses
+from keylint_runtime.judges.pairs import judge_pairs
+from keylint_runtime.judges.primary import ran_together
+from keylint_runtime.judges.uses import Use, uses
 from keylint_runtime.judges.witness import Script, assuming_callee, site_line
 
 _USES = ("draw", "split", "handoff")
@@ -81,11 +83,15 @@ def judge_host(run: Run) -> Evidence:
             script.add("import random\n\nreads = []\n\n\n@jax.jit\ndef traced(x):")
             script.add("    reads.append(random.random())", f"stands in for `{first.name}`, {script.primary()}")
             script.add("    return x + reads[-1]\n\n")
-            script.add("assert traced(0.0) == traced(0.0) and len(reads) == 1")
+            script.add("first, second = traced(0.0), traced(0.0)")
+            script.add('print("two calls gave", first, "and", second)')
+            script.add("assert first == second and len(reads) == 1")
             unit = {"traced call": "calls", "traced pass": "passes"}.get(step.kind, "lanes")
             return script.confirmed(
-                f"{where} called `{first.name}` once, while traced, and two {unit} used that one value"
+                f"{where} called `{first.name}` once, while traced, and two {unit} used that one value", second
             )
+    if len(reads) > 1 and not ran_together(run):
+        return Evidence(proviso=f"{where} ran, but not under the transform that the finding names")
     if len(reads) > 1:
         return Evidence(clean=f"{where} ran outside any trace, and read a new value each time", compared=True)
     unseen = next((e for e in events if e.kind == "unseen" and any(step.kind in TRACED for step in e.path)), None)

@@ -7,9 +7,10 @@ from keylint_runtime.claims import Site
 from keylint_runtime.entries import entries_around
 from keylint_runtime.executor.events import TRACED, Event, Path, Step, parting, repeats, touches
 from keylint_runtime.executor.run import Run
-from keylint_runtime.executor.values import KeyValue
+from keylint_runtime.executor.values import KeyValue, ancestry
 from keylint_runtime.judges.evidence import Evidence
-from keylint_runtime.judges.uses import Use, judge_pairs, uses
+from keylint_runtime.judges.pairs import judge_pairs
+from keylint_runtime.judges.uses import Use, uses
 from keylint_runtime.judges.witness import path_line, site_line
 
 _USES = ("draw", "split", "handoff")
@@ -45,10 +46,8 @@ def _past_harmless_splits(run: Run, found: list[Use]) -> list[Use]:
     """A split may repeat if each pass or lane then folds something of its own in. Its draws' keys stand for it."""
     draws: dict[KeyValue, list[Use]] = {}
     for draw in uses(run, lambda event: event.kind in ("draw", "handoff")):
-        ancestor = draw.key.parent
-        while ancestor:
+        for ancestor in ancestry(draw.key)[1:]:
             draws.setdefault(ancestor, []).append(draw)
-            ancestor = ancestor.parent
     splits, judged = Counter(use.key for use in found if use.event.kind == "split"), []
     for use in found:
         later = draws.get(use.key, []) if use.event.kind == "split" and splits[use.key] > 1 else []
@@ -61,8 +60,7 @@ def _past_harmless_splits(run: Run, found: list[Use]) -> list[Use]:
 def _neighbours(run: Run) -> list[Site]:
     """The related sites in the primary site's own function, on another row."""
     primary = run.claim.primary
-    file = run.project.files[primary.path]
-    assert file
+    file = run.project.file(primary.path)
     home = entries_around(file, primary.row)[0]
     others = [site for site in run.claim.related if site.path == primary.path and site.row != primary.row]
     return [site for site in others if entries_around(file, site.row)[0] == home]

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 
 from keylint_runtime import prng
@@ -29,7 +30,9 @@ def _at_primary(run: Run, *kinds: EventKind) -> list[Event]:
 
 def _key_for(run: Run, event: Event, seed: float | None) -> KeyValue | None:
     made: prng.Key = event.values[0].key
-    return seeded(run, seed, made.impl, made.typed) if isinstance(seed, int) and abs(seed) < 2**63 else None
+    if not isinstance(seed, int) or abs(seed) >= 2**63:
+        return None
+    return seeded(replace(run, settings=event.settings), seed, made.impl, made.typed)
 
 
 def judge_arithmetic(run: Run) -> Evidence:
@@ -81,12 +84,16 @@ def _two_pairs(run: Run, event: Event) -> Evidence | None:
         keys = [_key_for(run, event, solve(event.details, assignment)) for assignment in pair]
         if in_range and keys[0] and keys[0] == keys[1]:
             script = Script(run)
-            for assignment, key in zip(pair, keys, strict=True):
-                assert key
-                script.check_words(key.recipe, key.key, f"{script.primary()}, with {spell(assignment)}")
+            _show_equal(script, keys[0], [f"{script.primary()}, with {spell(assignment)}" for assignment in pair])
             where = primary_line(run)
             return script.confirmed(f"{where} made key {keys[0]} both with {spell(pair[0])} and with {spell(pair[1])}")
     return None
+
+
+def _show_equal(script: Script, key: KeyValue, places: list[str]) -> None:
+    script.configure(key.settings)
+    script.check_words(key.recipe, key.key, places[0])
+    script.check_same_draws([key.recipe] * 2, [f"{place}: bits" for place in places])
 
 
 def _bare_process(run: Run, event: Event) -> Evidence | None:
@@ -99,8 +106,7 @@ def _bare_process(run: Run, event: Event) -> Evidence | None:
     if key is None:
         return None
     script = Script(run)
-    script.add("for experiment_seed in (0, 1):")
-    script.add(f"    assert jax.random.key_data({key.recipe}).tolist() == {list(key.key.words)}", script.primary())
+    _show_equal(script, key, [f"{script.primary()}, in the {which} experiment" for which in ("first", "second")])
     where = primary_line(run)
     return script.confirmed(f"with {spell(assignment)}, {where} made key {key} whatever the experiment's seed")
 
@@ -121,8 +127,11 @@ def _offset(run: Run, event: Event) -> Evidence | None:
             moved = {name: start[name] + seed - base}
             if _key_for(run, other, solve(other.details, moved)) == key:
                 script = Script(run)
-                script.check_words(key.recipe, key.key, f"{script.primary()}, with {spell(start)}")
-                script.check_words(key.recipe, key.key, f"{script.where(other.path)}, with {spell(moved)}")
+                places = [
+                    f"{script.primary()}, with {spell(start)}",
+                    f"{script.where(other.path)}, with {spell(moved)}",
+                ]
+                _show_equal(script, key, places)
                 there = path_line(run, other.path)
                 return script.confirmed(
                     f"{where} with {spell(start)} and {there} with {spell(moved)} both made key {key}"
@@ -163,8 +172,9 @@ def _wide_seed(run: Run, event: Event, seed: float, given: str) -> Evidence | No
     key, narrow = _key_for(run, event, seed), _key_for(run, event, int(seed) % 2**32)
     if key is None or narrow is None or key != narrow or -(2**31) <= seed < 2**32:
         return None
+    script.configure(key.settings)
     script.check_words(key.recipe, key.key, script.primary())
-    script.check_words(narrow.recipe, key.key, "the seed's low 32 bits")
+    script.check_same_draws([key.recipe, narrow.recipe], [f"{script.primary()}: bits", "from its low 32 bits alone"])
     return script.confirmed(f"{given} made key {key} from seed {seed}, as seed {int(seed) % 2**32} does")
 
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from keylint_runtime import prng
 from keylint_runtime.claims import Outcome, Site, as_comment
-from keylint_runtime.executor.events import Event, Path, Step
+from keylint_runtime.executor.events import TRACED, Event, Path, Settings, Step, repeats, touches
 from keylint_runtime.executor.project import File
 from keylint_runtime.executor.run import Run
-from keylint_runtime.executor.values import KeyValue, plain
+from keylint_runtime.executor.selections import OPTIONS
+from keylint_runtime.executor.values import KeyValue, ancestry, plain
 from keylint_runtime.judges.evidence import Evidence
 
 # For each sampler with reference values: its parameters after the key, and those that decide the values.
@@ -30,9 +31,7 @@ def line(run: Run, file: File, row: int) -> str:
 
 
 def site_line(run: Run, site: Site) -> str:
-    file = run.project.files[site.path]
-    assert file
-    return line(run, file, site.row)
+    return line(run, run.project.file(site.path), site.row)
 
 
 def step_line(run: Run, step: Step) -> str:
@@ -58,9 +57,9 @@ class Draw:
         return f"{self.value:.3f}" if isinstance(self.value, float) else str(self.value)
 
 
-def first_value(run: Run, event: Event, key: prng.Key) -> Draw | None:
+def first_value(event: Event, key: prng.Key) -> Draw | None:
     """None unless the value is certainly JAX's."""
-    if event.kind != "draw" or event.name not in _SAMPLERS or run.settings.x64:
+    if event.kind != "draw" or event.name not in _SAMPLERS or event.settings.x64:
         return None
     if "rbg" in key.impl and any(step.kind == "lane" for step in event.path):
         return None
@@ -97,41 +96,70 @@ class Script:
     run: Run
     lines: list[str] = field(default_factory=list)
     names: dict[object, str] = field(default_factory=dict)
+    # The options that the lines so far have set.
+    settings: Settings | None = None
 
     def add(self, statement: str, comment: str = "") -> None:
+        if self.settings is None:
+            self.configure(self.run.events[-1].settings if self.run.events else self.run.settings)
         self.lines.append(f"{statement}  # {as_comment(comment)}" if comment else statement)
+
+    def configure(self, settings: Settings) -> None:
+        # The default of the threefry mode differs between releases of JAX, so it is always set.
+        before = self.settings or Settings(partitionable=not settings.partitionable)
+        for name, option in OPTIONS.items():
+            if getattr(settings, option) != getattr(before, option):
+                self.lines.append(f"jax.config.update({name!r}, {getattr(settings, option)!r})")
+        self.settings = settings
 
     def where(self, path: Path) -> str:
         step = next((step for step in reversed(path) if step.kind == "site"), None)
         return f"{step.file.name}, {step.file.line(step.first)}" if step else ""
 
     def primary(self) -> str:
-        file = self.run.project.files[self.run.claim.primary.path]
-        assert file
+        file = self.run.project.file(self.run.claim.primary.path)
         return f"{file.name}, {file.line(self.run.claim.primary.row)}"
 
     def key(self, value: KeyValue) -> str:
         """The variable that holds a key, after the statements that derive it."""
-        chain: list[KeyValue] = [value]
-        while parent := chain[-1].parent:
-            chain.append(parent)
         name = ""
-        for link in reversed(chain):
+        for link in reversed(ancestry(value)):
             expression = link.recipe.format(name)
             origin = f"stands in for `{link.root.name}`" if link.root and not link.parent else self.where(link.path)
-            if (expression, origin) not in self.names:
-                self.names[expression, origin] = f"key{len(self.names)}"
-                self.add(f"{self.names[expression, origin]} = {expression}", origin)
-            name = self.names[expression, origin]
+            if link.parent and not name:
+                # The keys before this one are too many to read.
+                expression = f"jax.numpy.array({list(link.key.words)}, 'uint32')"
+                if link.key.typed:
+                    expression = f"jax.random.wrap_key_data({expression}, impl={link.key.impl!r})"
+            if (identity := (expression, origin, link.path)) not in self.names:
+                self.names[identity] = f"key{len(self.names)}"
+                self.configure(link.settings)
+                self.add(f"{self.names[identity]} = {expression}", origin)
+            name = self.names[identity]
         return name
 
     def check_words(self, expression: str, key: prng.Key, comment: str = "") -> None:
-        self.add(f"assert jax.random.key_data({expression}).tolist() == {list(key.words)}", comment)
+        statement = f"assert jax.random.key_data({expression}).tolist() == {list(key.words)}"
+        if not any(line.startswith(statement) for line in self.lines):
+            self.add(statement, comment)
 
-    def check_draw(self, variable: str, draw: Draw, comment: str) -> None:
-        drawn = f"jax.random.{draw.sampler}({variable}{draw.arguments}).ravel()[0].item()"
-        close = f"abs({drawn} - {draw.value!r}) < 5e-5" if draw.sampler == "normal" else f"{drawn} == {draw.value!r}"
-        self.add(f"assert {close}", comment)
+    def check_draw(self, variable: str, draw: Draw, event: Event) -> None:
+        self.configure(event.settings)
+        name = f"value{sum(line.startswith('value') for line in self.lines)}"
+        self.add(f"{name} = jax.random.{draw.sampler}({variable}{draw.arguments}).ravel()[0].item()")
+        self.add(f"print({f'{self.where(event.path)}: {draw.sampler}'!a}, {name})")
+        self.add(
+            f"assert abs({name} - {draw.value!r}) < 5e-5"
+            if draw.sampler == "normal"
+            else f"assert {name} == {draw.value!r}"
+        )
+
+    def check_same_draws(self, keys: list[str], labels: list[str]) -> None:
+        """Draw and print the bits of two keys, from which every sampler makes its numbers."""
+        for name, key, label in zip(("first", "second"), keys, labels, strict=True):
+            self.add(f"{name} = jax.random.bits({key}, (3,), 'uint32').tolist()")
+            self.add(f"print({label!a}, {name})")
+        self.add("assert first == second")
 
     def check_raises(self, expression: str) -> None:
         self.add("try:")
@@ -141,14 +169,30 @@ class Script:
         self.add("else:")
         self.add('    raise AssertionError("JAX accepted it")')
 
-    def confirmed(self, detail: str, last: Event | None = None) -> Evidence:
-        settings = self.run.settings
-        options = [f'jax.config.update("jax_threefry_partitionable", {settings.partitionable})']
-        if settings.x64:
-            options.append('jax.config.update("jax_enable_x64", True)')
-        if settings.impl != prng.keys.DEFAULT_IMPL:
-            options.append(f'jax.config.update("jax_default_prng_impl", "{settings.impl}")')
-        return Evidence(Outcome("confirmed", _assuming(self.run, detail, last), (*options, "", *self.lines)))
+    def confirmed(self, detail: str, *events: Event) -> Evidence:
+        """`events` are the two that make the fault, if it has such. A leap on the way makes it conditional."""
+        last = max(events, key=self.run.events.index, default=None)
+        if leap := _leap(self.run, events):
+            return conditional(self.run, f"{detail}; assuming that {leap}", last)
+        return Evidence(Outcome("confirmed", _assuming(self.run, detail, last), tuple(self.lines)))
+
+
+def _leap(run: Run, events: tuple[Event, ...]) -> str:
+    """The first thing that was taken for granted, and on which the fault may rest."""
+    events = events or tuple(event for event in run.events if touches(event.path, run.claim.primary))[:1]
+    moments = [run.events.index(event) for event in events] or [len(run.events)]
+    step = repeats(events[0].path, events[-1].path) if events else None
+    # Between two replays of one trace, no Python runs.
+    has_between = step is None or step.kind not in TRACED
+    for leap in run.leaps:
+        is_near = leap.within is None or touches((leap.within,), *run.claim.sites)
+        if (
+            is_near
+            and leap.moment <= max(moments)
+            and (not leap.between or (has_between and min(moments) < leap.moment))
+        ):
+            return leap.assumption
+    return ""
 
 
 def conditional(run: Run, detail: str, last: Event | None = None) -> Evidence:

@@ -101,6 +101,10 @@ def _replicate(run: Run, tree: Value = None, *_: Value, **__: Value) -> Value:
     return map_leaves(lambda leaf: bind(run, _stack, None, *[leaf] * FEW) if isinstance(leaf, Dynamic) else leaf, tree)
 
 
+def _unreplicate(run: Run, tree: Value = None) -> Value:
+    return map_leaves(lambda leaf: item(run, leaf, 0) if isinstance(leaf, Dynamic) else leaf, tree)
+
+
 def _reshape(run: Run, value: Value = None, *shape: Value, **named: Value) -> Value:
     sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple | list) else shape
     if isinstance(value, KeyValue | StandIn) and sizes and sizes[0] == 1 and len(sizes) <= 2:
@@ -143,5 +147,6 @@ MODELS: Models = {
     "jax.device_put_replicated": _replicate,
     "jax.device_put_sharded": _array,
     "flax.jax_utils.replicate": _replicate,
+    "flax.jax_utils.unreplicate": _unreplicate,
     "flax.training.common_utils.shard_prng_key": _shard_key,
 }

@@ -1,13 +1,14 @@
 """The built-in functions that have to know about stand-ins."""
 
 import operator
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 from keylint_runtime.executor.attributes import attribute, set_attribute
 from keylint_runtime.executor.calls import call, special_method
+from keylint_runtime.executor.counts import computed, counted
 from keylint_runtime.executor.elements import elements, is_endless, length, some_elements, unpack
 from keylint_runtime.executor.errors import Halt, Raised
 from keylint_runtime.executor.objects import OWN_CALLABLES, RECORD, Class, Descriptor, Instance
@@ -25,6 +26,8 @@ def _len(run: Run, value: Value = None) -> Value:
     if method := special_method(run, value, "__len__"):
         return call(run, method, [])
     size = length(value)
+    if size is not None and isinstance(value, list | dict | set | deque) and run.in_a_pass:
+        return counted(size)
     return pure(run, "len()", value) if size is None else size
 
 
@@ -40,9 +43,15 @@ def _range(run: Run, *ends: Value) -> Value:
     return [arithmetic(run, operator.add, start, offset) for offset in offsets]
 
 
+def _note_probed(run: Run, value: Value) -> None:
+    if isinstance(value, StandIn) and value.guessed:
+        run.probed.add(value.token)
+
+
 def _isinstance(run: Run, value: Value = None, kinds: Value = None) -> Value:
     value, options = plain(value), as_tuple(kinds)
     if isinstance(value, StandIn) or (isinstance(value, Instance) and value.cls is RECORD):
+        _note_probed(run, value)
         return pure(run, "isinstance()", value, options)
     for kind in options:
         if isinstance(value, Instance):
@@ -67,6 +76,7 @@ def _hasattr(run: Run, value: Value = None, name: Value = None) -> Value:
             return found
     elif isinstance(name, str) and isinstance(value, int | float | str | tuple | list | dict | None):
         return hasattr(value, name)
+    _note_probed(run, value)
     return pure(run, "hasattr()", value, name)
 
 
@@ -78,7 +88,7 @@ def _setattr(run: Run, target: Value = None, name: Value = None, value: Value = 
 def _int(run: Run, *args: Value, **_: Value) -> Value:
     if len(args) == 1 and isinstance(args[0], StandIn):
         return arithmetic(run, int, args[0])
-    return attempt(run, int, *args)
+    return computed(int, args, attempt(run, int, *args))
 
 
 def _collect(kind: Callable[..., Value], run: Run, source: Value = (), **_: Value) -> Value:
@@ -108,17 +118,16 @@ def _next(run: Run, iterator: Value = None, default: Value = MISSING) -> Value:
 
 
 def _zip(run: Run, *sources: Value, **_: Value) -> Iterator[Value]:
-    columns = [elements(run, source) for source in sources]
+    columns = [map(counted, s) if isinstance(s, range) else elements(run, s) for s in sources]
     rows: Iterator[Value] = zip(*columns, strict=False)
     if all(is_endless(run, s) or (isinstance(s, Batch) and (s.length or 0) > MANY) for s in sources):
-        run.cut_short = True
-        return islice(rows, FEW)
+        return some_elements(run, rows, FEW)
     return rows
 
 
 def _enumerate(run: Run, iterable: Value = (), start: Value = 0) -> Iterator[Value]:
     numbered = enumerate(some_elements(run, iterable))
-    return ((arithmetic(run, operator.add, start, index), element) for index, element in numbered)
+    return ((arithmetic(run, operator.add, start, counted(index)), element) for index, element in numbered)
 
 
 def _map(run: Run, function: Value = None, *sources: Value, **_: Value) -> Iterator[Value]:
@@ -155,7 +164,7 @@ def _reduction(function: Callable[..., Value], run: Run, *args: Value, **options
     found = [plain(e) for e in (some_elements(run, args[0]) if len(args) == 1 else args)]
     if options or not all(isinstance(element, int | float | str | None) for element in found):
         return pure(run, f"{function.__name__}()", found)
-    return attempt(run, function, found)
+    return computed(function, found, attempt(run, function, found))
 
 
 def _callable(run: Run, value: Value = None) -> Value:
@@ -168,7 +177,11 @@ def _type(run: Run, value: Value = None, *_: Value) -> Value:
     if isinstance(value, Instance) and value.cls is not RECORD:
         return value.cls
     is_plain = isinstance(value, int | float | str | tuple | list | dict | set)
-    return type(value) if is_plain else pure(run, "type()", value)
+    return (
+        next(t for t in type(value).__mro__ if t.__module__ in ("builtins", "collections"))
+        if is_plain
+        else pure(run, "type()", value)
+    )
 
 
 def _exit(run: Run, *_: Value, **__: Value) -> None:

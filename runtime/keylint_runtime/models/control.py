@@ -15,7 +15,7 @@ from keylint_runtime.executor.tape import bind, identity, pure
 from keylint_runtime.executor.tracing import lift, matters, replay, trace
 from keylint_runtime.executor.trees import leaves, map_leaves
 from keylint_runtime.executor.unseen import call_unseen
-from keylint_runtime.executor.values import FEW, Batch, Dynamic, StandIn, Value, library, plain
+from keylint_runtime.executor.values import FEW, LONG, Batch, Dynamic, StandIn, Value, library, plain
 from keylint_runtime.models.arrays import stack_trees
 from keylint_runtime.models.table import Models, under
 from keylint_runtime.models.transforms import repetitions
@@ -34,16 +34,21 @@ def _loop(
     if length is not None and length <= 0:
         return carry, run.fresh("an empty array")
     step, earlier = repetitions(run, run.path, "traced pass"), len(run.events)
+    tests = run.pass_tests
     first = trace(run, lambda pair: tuple(unpack(run, body(*pair), 2)), (carry, element(0)), step, threads_state)
     carry, output = first.outputs
     outputs, relevant = [output], matters(run, first)
-    for index in range(1, min(length or FEW, FEW) if relevant else 1):
+    is_uneven = relevant and run.pass_tests > tests
+    most = LONG if is_uneven and run.scenario.long_loops else FEW
+    for index in range(1, min(length or most, most) if relevant else 1):
         carry, output = replay(run, first, (carry, element(index)), replace(step, index=index))
         outputs.append(output)
     if len(outputs) != length:
         carry = map_leaves(partial(_forget_number, run), carry)
         run.cut_short |= relevant
-        run.note_cut(length, FEW, earlier)
+        run.note_cut(length, most, earlier)
+        if is_uneven:
+            run.note_uneven_cut(most)
     return carry, stack_trees(run, outputs, length)
 
 
@@ -143,6 +148,7 @@ def _wanted(run: Run, branch: Value) -> int:
 def _branch(run: Run, selector: Value, function: Value, operands: list[Value]) -> Value:
     if not isinstance(selector, StandIn) or selector.number is None:
         return call(run, function, operands)
+    run.pass_tests += 1
     # A known selector may have another value in a replay, which then must not repeat this branch.
     outer, run.guards = run.guards, (*run.guards, (selector, selector.number))
     try:

@@ -10,6 +10,7 @@ from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.elements import some_elements
 from keylint_runtime.executor.expressions import evaluate
 from keylint_runtime.executor.objects import OWN_CALLABLES, Class, Instance, name_of
+from keylint_runtime.executor.options import Setting
 from keylint_runtime.executor.run import Interpreter, Run
 from keylint_runtime.executor.statements import execute
 from keylint_runtime.executor.tape import attempt, bind, pure
@@ -19,6 +20,7 @@ from keylint_runtime.executor.values import FEW, Dynamic, StandIn, Value, plain
 from keylint_runtime.models import (
     arrays,
     builtin,
+    configuration,
     control,
     frameworks,
     host,
@@ -31,7 +33,19 @@ from keylint_runtime.models import (
 
 _MODELS = {
     name: model
-    for module in (arrays, builtin, control, frameworks, host, jax_random, lanes, pytrees, standard, transforms)
+    for module in (
+        arrays,
+        builtin,
+        configuration,
+        control,
+        frameworks,
+        host,
+        jax_random,
+        lanes,
+        pytrees,
+        standard,
+        transforms,
+    )
     for name, model in module.MODELS.items()
 }
 # Libraries whose functions compute from their arguments alone, and use up no key.
@@ -52,6 +66,8 @@ def call_foreign(run: Run, callee: Value, args: list[Value], kwargs: dict[str, V
     is_pure = name.startswith(_PURE) and not name.startswith(_MAY_DRAW)
     if is_pure and not any(isinstance(leaf, OWN_CALLABLES) for leaf in leaves((args, kwargs))):
         return pure(run, f"{name}()", args, kwargs)
+    if isinstance(callee, Setting) and args:
+        return configuration.decorated(run, callee, args[0])
     if isinstance(callee, Dynamic) or not callable(callee):
         return call_unseen(run, callee, args, kwargs)
     return _call_native(run, callee, args, kwargs)

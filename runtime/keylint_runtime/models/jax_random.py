@@ -1,4 +1,4 @@
-"""`jax.random`, and the options that change it."""
+"""`jax.random`."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,7 +6,9 @@ from functools import partial
 
 from keylint_runtime import prng
 from keylint_runtime.executor.choices import BLAMED
+from keylint_runtime.executor.counts import wraps
 from keylint_runtime.executor.objects import Partial
+from keylint_runtime.executor.options import option_value
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.tape import bind, pure
 from keylint_runtime.executor.trees import leaves
@@ -39,24 +41,30 @@ INITIALIZERS = (
 _SMALL_COUNTERS = 3
 
 
-def _generator(run: Run, impl: Value, dtype: Value, unknown: str) -> str:
+def _generator(run: Run, impl: Value, dtype: Value, unknown: str = "") -> str:
     chosen = dtype if impl is None else impl
     if chosen is None:
         return run.settings.impl
-    return chosen if isinstance(chosen, str) and chosen in prng.GENERATORS else unknown
+    return unknown if unknown and not isinstance(chosen, str) else str(option_value(run, "impl", chosen))
 
 
 def _make(typed: bool, run: Run, seed: Value = None, *, impl: Value = None, dtype: Value = None, **_: Value) -> Value:
-    return bind(run, _seed, typed, seed, _generator(run, impl, dtype, run.settings.impl), effect=True)
+    return bind(run, _seed, typed, seed, _generator(run, impl, dtype), effect=True)
 
 
 def _seed(run: Run, typed: bool, seed: Value, impl: str) -> KeyValue:
     number = plain(seed)
     if not isinstance(number, int) or not -(2**63) <= number < 2**63:
         number = word_for(seed if isinstance(seed, StandIn) else pure(run, "a seed", seed))
-    key = seeded(run, int(number), impl, typed)
+    key = replace(seeded(run, int(number), impl, typed), data=_unknown(run, seed))
     run.record("seed", "key" if typed else "PRNGKey", key, details=seed)
     return key
+
+
+def _unknown(run: Run, data: Value) -> StandIn | None:
+    """What goes into a key, if it is not known. A count that may come back is noted."""
+    run.pass_tests += wraps(data)
+    return data if isinstance(plain(data), StandIn) else None
 
 
 def _split(run: Run, key: Value = None, num: Value = 2, *_: Value, **__: Value) -> Value:
@@ -83,6 +91,7 @@ def _fold(run: Run, key: Value, data: Value) -> KeyValue:
     else:
         word = _unknown_word(run, data if isinstance(data, StandIn) else pure(run, "data", data))
     child = derived(parent, prng.fold_in(parent.key, word), f"jax.random.fold_in({{}}, {word})", run)
+    child = replace(child, data=_unknown(run, data), marks=parent.marks | getattr(data, "marks", frozenset()))
     run.record("fold", "fold_in", child, details=data)
     return child
 
@@ -152,15 +161,6 @@ def _key_impl(run: Run, keys: Value = None, *_: Value, **__: Value) -> Value:
     return key.key.impl if isinstance(key, KeyValue) and not key.root else pure(run, "key_impl()", keys)
 
 
-def _configure(run: Run, name: Value = None, value: Value = None, *_: Value, **__: Value) -> None:
-    if name == "jax_enable_x64" and isinstance(value, int):
-        run.settings.x64 = bool(value)
-    elif name == "jax_threefry_partitionable" and isinstance(value, int):
-        run.settings.partitionable = bool(value)
-    elif name == "jax_default_prng_impl" and isinstance(value, str) and value in prng.GENERATORS:
-        run.settings.impl = value
-
-
 def _process_index(run: Run, *_: Value, **__: Value) -> StandIn:
     return StandIn(digest("process", run.process), "jax.process_index()")
 
@@ -178,6 +178,5 @@ MODELS: Models = {
     "jax.random.wrap_key_data": _wrap_key_data,
     "jax.random.key_impl": _key_impl,
     "jax.random.key_dtype": lambda run, impl=None: impl,
-    **under("jax.config jax.config.config", "update", _configure),
     **under("jax jax.lib.xla_bridge", "process_index host_id", _process_index),
 }

@@ -29,22 +29,26 @@ def seeded(run: Run, seed: int, impl: str, typed: bool = True, root: StandIn | N
     make = prng.key if typed else prng.PRNGKey
     key = make(seed, impl, x64=run.settings.x64, partitionable=run.settings.partitionable)
     option = "" if impl == run.settings.impl else f", impl={impl!r}"
-    return KeyValue(digest(key.words), key, f"jax.random.{make.__name__}({seed}{option})", run.path, root=root)
+    return KeyValue(
+        digest(key.words), key, f"jax.random.{make.__name__}({seed}{option})", run.path, run.settings, root=root
+    )
 
 
 def derived(parent: KeyValue, key: prng.Key, recipe: str, run: Run) -> KeyValue:
-    return KeyValue(digest(key.words), key, recipe, run.path, parent, parent.root)
+    return KeyValue(digest(key.words), key, recipe, run.path, run.settings, parent, parent.root)
 
 
 def key_of(run: Run, value: StandIn) -> KeyValue:
     """The real key that a stand-in is, once it is used as one."""
-    return replace(seeded(run, word_for(value), run.settings.impl, root=value), path=())
+    return replace(seeded(run, word_for(value), run.settings.impl, root=value), path=(), marks=value.marks)
 
 
 def single_key(run: Run, name: str, value: Value) -> KeyValue:
     """The key argument of the function `name`."""
     if isinstance(value, KeyValue):
-        return value
+        # The threefry mode is that of the moment, and not that in which the key was made.
+        mode = run.settings.partitionable
+        return value if value.key.partitionable == mode else replace(value, key=replace(value.key, partitionable=mode))
     if isinstance(value, Batch) and isinstance(first_element(value), KeyValue):
         run.record("array", name, value)
     stand_in = value if isinstance(value, StandIn) else pure(run, "a key", value)
@@ -55,7 +59,7 @@ def single_key(run: Run, name: str, value: Value) -> KeyValue:
 def subkeys(run: Run, parent: KeyValue, shape: tuple[int | None, ...]) -> Value:
     """The result of a split, where None is an unknown length. Subkeys past the first few are computed on demand."""
     sizes = [FEW if size is None else size for size in shape]
-    path = run.path
+    path, settings = run.path, run.settings
 
     def subkey(index: int) -> KeyValue:
         count = max(math.prod(sizes), index + 1)
@@ -65,7 +69,9 @@ def subkeys(run: Run, parent: KeyValue, shape: tuple[int | None, ...]) -> Value:
             return key_of(run, StandIn(digest(parent.token, index), "a subkey of a large split", guessed=True))
         key = _split(parent.key, computed)[index]
         shown = count if count <= _LARGEST_SPLIT else computed
-        return replace(derived(parent, key, f"jax.random.split({{}}, {shown})[{index}]", run), path=path)
+        return replace(
+            derived(parent, key, f"jax.random.split({{}}, {shown})[{index}]", run), path=path, settings=settings
+        )
 
     def block(axis: int, offset: int) -> Value:
         if axis == len(shape):

@@ -1,0 +1,53 @@
+"""Numbers that depend on a loop's pass. The first passes speak for the rest only if none of them decides a key."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from keylint_runtime.executor.values import StandIn, Value
+
+# What can give one result for two counts.
+_WRAPPING = {operator.mod, operator.and_, operator.floordiv, operator.rshift, min, max, int}
+
+
+class Counted:
+    """A number that is an ordinary one to the snippet. One that `wraps` may come back in a later pass."""
+
+    wraps = False
+    # The length of its loop, if that is known.
+    passes = 0
+
+
+class _Whole(Counted, int):
+    pass
+
+
+class _Fraction(Counted, float):
+    pass
+
+
+def counted(value: Value, passes: int = 0) -> Value:
+    if isinstance(value, Counted) or not isinstance(value, int | float):
+        return value
+    number = _Whole(value) if isinstance(value, int) else _Fraction(value)
+    number.passes = passes
+    return number
+
+
+def computed(function: Callable[..., Any], operands: Value, result: Value) -> Value:
+    """The result of an operation, which depends on the pass if an operand does."""
+    counts = [operand for operand in operands if isinstance(operand, Counted)]
+    if not counts or not isinstance(result, int | float):
+        return result
+    number = counted(int(result) if isinstance(result, int) else float(result), max(count.passes for count in counts))
+    number.wraps = function in _WRAPPING or any(count.wraps for count in counts)
+    return number
+
+
+def wraps(value: Value, depth: int = 6) -> bool:
+    """Whether a count, in Python or in a trace, may have the same value again."""
+    if isinstance(value, StandIn) and value.formula and depth:
+        function, operands = value.formula
+        is_wrapping = function in _WRAPPING and function is not int and value.number is not None
+        return is_wrapping or any(wraps(operand, depth - 1) for operand in operands)
+    return isinstance(value, Counted) and value.wraps

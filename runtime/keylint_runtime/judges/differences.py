@@ -1,0 +1,54 @@
+"""Whether two keys differ in truth, or only because something was stood in for."""
+
+import re
+
+from keylint_runtime.executor.events import repeats
+from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.values import KeyValue, StandIn, ancestry
+from keylint_runtime.judges.evidence import Evidence
+from keylint_runtime.judges.formulas import terms
+from keylint_runtime.judges.primary import ran_together
+from keylint_runtime.judges.uses import Use
+
+_INDEX = re.compile(r"\[-?\d+\]")
+
+
+def doubt_about(run: Run, first: Use, second: Use) -> Evidence | None:
+    """The elements of one argument are taken to differ, as are the arguments of two calls."""
+    unknowns = _unknowns(first.key, second.key)
+    if guess := next((value for pair in unknowns for side in pair for value in side if value.guessed), None):
+        return Evidence(doubt=f"a key comes from `{guess.name}`, which is not computed")
+    if not unknowns or "escape" in (first.event.kind, second.event.kind):
+        return None
+    step = repeats(first.event.path, second.event.path)
+    are_two_calls = step is not None and step.kind in ("call", "traced call")
+    names = [[{_INDEX.sub("", value.name) for value in side} for side in pair] for pair in unknowns]
+    if (are_two_calls or any(one == other for one, other in names)) and ran_together(run):
+        return None
+    listed = " and ".join(f"`{name}`" for name in sorted(names[0][0] | names[0][1])[:2])
+    return Evidence(proviso=f"whether the keys are equal depends on {listed}, which no caller here decides")
+
+
+def _unknowns(first: KeyValue, second: KeyValue) -> list[tuple[list[StandIn], list[StandIn]]]:
+    """What the two keys were made from at each step where they part. It is empty if they differ for certain."""
+    if first.root != second.root:
+        return [([first.root] if first.root else [], [second.root] if second.root else [])]
+    found: list[tuple[list[StandIn], list[StandIn]]] = []
+    for one, other in zip(ancestry(first), ancestry(second), strict=False):
+        if one == other:
+            return found
+        if one.recipe != other.recipe or (one.parent is None) != (other.parent is None):
+            sides = _sources(one), _sources(other)
+            # A split is no fold, and one counter at two offsets has two values.
+            if _operation(one) != _operation(other) or sides[0] == sides[1]:
+                return []
+            found.append(sides)
+    return found
+
+
+def _operation(key: KeyValue) -> str:
+    return key.recipe.partition("(")[0].replace("PRNGKey", "key")
+
+
+def _sources(key: KeyValue) -> list[StandIn]:
+    return [term for term in terms(key.data) if isinstance(term, StandIn) and not term.formula and term.number is None]

@@ -1,0 +1,143 @@
+"""Exploring one entry along each of its paths, until the fault happens or a limit is met."""
+
+import heapq
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from keylint_runtime.claims import Claim, Outcome
+from keylint_runtime.entries import Entry, enter
+from keylint_runtime.executor.choices import Choices
+from keylint_runtime.executor.errors import Halt, NotRun, Raised
+from keylint_runtime.executor.events import Settings
+from keylint_runtime.executor.project import Project
+from keylint_runtime.executor.run import Run, Scenario
+from keylint_runtime.judges.evidence import Evidence
+from keylint_runtime.models.foreign import INTERPRETER
+from keylint_runtime.scenarios import Trial
+from keylint_runtime.shared_runs import shared_run
+
+MAX_PATHS = 64
+# The steps of all paths from one entry, after which no further path is begun.
+MAX_WORK = 60_000
+# How many more paths are tried after a conditional verdict, if another one might do without its assumption.
+_PATHS_AFTER_CONDITIONAL = 3
+_MAX_CHECKPOINTS = 12
+
+
+@dataclass(frozen=True)
+class Witness:
+    """A confirmed fault. It is `chosen` if its path took unknown conditions one way and not another."""
+
+    outcome: Outcome
+    entry: Entry
+    chosen: bool
+
+
+@dataclass
+class Search:
+    """What the paths so far have shown."""
+
+    claim: Claim
+    project: Project
+    trial: Trial
+    settings: Settings = field(default_factory=Settings)
+    max_paths: int = MAX_PATHS
+    max_work: int = MAX_WORK
+
+    conditional: Outcome | None = None
+    clean: Evidence | None = None
+    proviso: str = ""
+    doubts: list[str] = field(default_factory=list)
+    reached: set[tuple[str, int]] = field(default_factory=set)
+    # The functions that ran on some path, and those that ran on a path to the primary site.
+    entered: set[object] = field(default_factory=set)
+    called: set[object] = field(default_factory=set)
+    cut_short: bool = False
+    cut_too_soon: bool = False
+    # Whether every path was followed to its end.
+    complete: bool = True
+    # Whether a path asked for the type of something that was not computed.
+    probed: bool = False
+
+
+def explore(search: Search, entry: Entry) -> Witness | None:
+    read = search.trial.read
+    if entry.is_long and search.trial.shares_runs:
+        run = shared_run(search.claim, search.project, entry, search.settings)
+        if (fault := read(run).fault) and fault.verdict == "confirmed":
+            return Witness(fault, entry, bool(run.choices.made))
+    queue: list[tuple[int, int, tuple[int, ...]]] = [(0, 0, ())]
+    paths, work, limit = 0, 0, 1 if search.conditional else search.max_paths
+    while queue and paths < limit and work < search.max_work:
+        cost, _, forced = heapq.heappop(queue)
+        run, stop = _execute(search, search.trial.scenario, entry, forced)
+        evidence = read(run)
+        paths, work = paths + 1, work + run.steps
+        if evidence.fault and not evidence.final and not run.scenario.follows_keys:
+            evidence = _followed(search, entry, run) or evidence
+        if evidence.fault and evidence.fault.verdict == "confirmed":
+            return Witness(evidence.fault, entry, bool(run.choices.made))
+        if evidence.fault and not search.conditional:
+            unreached = any((site.path, site.row) not in run.reached for site in search.claim.sites)
+            search.conditional = evidence.fault
+            limit = paths + (_PATHS_AFTER_CONDITIONAL if unreached or run.gaps or run.leaps else 0)
+        _note(search, run, evidence, stop)
+        for extra, alternative in run.choices.alternatives():
+            heapq.heappush(queue, (cost + extra, len(alternative), alternative))
+    if queue:
+        search.complete = False
+        search.doubts.append(f"the fault did not happen on {paths} paths, and there are more")
+    return None
+
+
+def _followed(search: Search, entry: Entry, run: Run) -> Evidence | None:
+    """The same path again, and on past the sites, to see what is drawn from the shared key."""
+    forced = tuple(decision.chosen for decision in run.choices.made)
+    longer, _ = _execute(search, replace(run.scenario, follows_keys=True), entry, forced)
+    evidence = search.trial.read(longer)
+    return evidence if evidence.fault else None
+
+
+def _stop_at_fault(read: Callable[[Run], Evidence]) -> Callable[[Run], None]:
+    looks = iter(range(_MAX_CHECKPOINTS))
+
+    def checkpoint(run: Run) -> None:
+        if run.reached.issuperset((site.path, site.row) for site in run.claim.sites) and next(looks, None) is not None:
+            evidence = read(run)
+            if evidence.fault and evidence.fault.verdict == "confirmed" and evidence.final:
+                raise Halt("the fault has happened")
+
+    return checkpoint
+
+
+def _execute(search: Search, scenario: Scenario, entry: Entry, forced: tuple[int, ...]) -> tuple[Run, str]:
+    """A run, and why it did not end, if that leaves something unexplored."""
+    checkpoint = _stop_at_fault(search.trial.read)
+    run = Run(search.claim, scenario, search.project, INTERPRETER, Choices(forced), checkpoint, search.settings)
+    try:
+        enter(run, entry)
+    except Raised as error:
+        return run, f"the snippet raises {error.name}" if error.certain or not run.choices.made else ""
+    except (Halt, NotRun) as error:
+        run.partial = True
+        return run, str(error)
+    except RecursionError:
+        run.partial = True
+        return run, "the snippet is nested too deeply"
+    return run, ""
+
+
+def _note(search: Search, run: Run, evidence: Evidence, stop: str) -> None:
+    search.doubts += filter(None, [stop, evidence.doubt, *run.gaps])
+    search.proviso = search.proviso or evidence.proviso
+    search.reached |= run.reached
+    search.entered |= run.entered
+    search.probed |= bool(run.probed)
+    search.cut_short |= run.cut_short
+    search.cut_too_soon |= run.cut_too_soon
+    search.complete &= not stop and not run.gaps
+    primary = run.claim.primary
+    if (primary.path, primary.row) in run.reached:
+        search.called |= run.entered
+    if evidence.clean and not (search.clean and search.clean.compared):
+        search.clean = evidence
