@@ -1,7 +1,7 @@
 """Check an open document, with the text of all that is open laid over the disk."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -84,8 +84,11 @@ class Checker:
             if len(met) == len(holes):
                 break
             holes = met
-        if holes and project.loaded(own.source):
-            checked = _allowing_for_holes(checked, own, holes, settings)
+        if holes:
+            findings = _allowing_for_holes(checked.findings, own, holes)
+            # Like the command, it is silent on the syntax of a file that has nothing to do with keys.
+            findings += _syntax_errors(own, settings) if project.loaded(own.source) else ()
+            checked = replace(checked, findings=tuple(in_order(findings)), is_whole=False)
         return checked, project, consulted
 
 
@@ -107,20 +110,22 @@ def _ignoring(holes: Iterable[Hole], settings: Settings) -> Settings:
     return replace(settings, custom=replace(settings.custom, ignorers=ignorers))
 
 
-def _allowing_for_holes(checked: Checked, own: Salvaged, holes: list[Hole], settings: Settings) -> Checked:
+def _allowing_for_holes(findings: Iterable[Finding], own: Salvaged, holes: list[Hole]) -> list[Finding]:
     """Blanked code, here or in a file that was read, may need a noqa comment, look inside a key, or replace one."""
-    source = own.source
-    findings = [
+    return [
         without_safe_fix(finding)
-        for finding in checked.findings
+        for finding in findings
         if finding.code != UNUSED_NOQA.code and not any(_may_excuse(hole, finding, own) for hole in holes)
     ]
+
+
+def _syntax_errors(own: Salvaged, settings: Settings) -> Iterator[Finding]:
+    source = own.source
     for hole in own.holes:
         place = source.place(hole.error.offset, hole.error.offset + 1)
         for finding in unchecked(source.path, settings, hole.error).findings:
             if not source.silences_everywhere(finding.code):
-                findings.append(replace(finding, **vars(place), help=_HOLE_HELP))
-    return replace(checked, findings=tuple(in_order(findings)), is_whole=False)
+                yield replace(finding, **vars(place), help=_HOLE_HELP)
 
 
 def _may_excuse(hole: Hole, finding: Finding, own: Salvaged) -> bool:

@@ -1,6 +1,9 @@
 """Half-typed code, crashes, and a project that must not be run."""
 
+import json
+import subprocess
 import sys
+from subprocess import PIPE
 
 import pytest
 
@@ -117,6 +120,13 @@ def test_no_fix_is_safe_while_code_is_hidden(editor, project, legacy):
     assert list(editor.actions(uri, 3)) == ["KEY401: use `jax.random.key` (unsafe)", "KEY401: add a noqa comment"]
 
 
+def test_a_half_typed_import_costs_no_noqa_comment(editor, project, write):
+    write("pyproject.toml", "[tool.keylint]\nextend-select = ['KEY905']\n")
+    text = "import jax.random as\n\nkey = jr.PRNGKey(0)  # noqa: KEY401\n"
+    uri = editor.open(project / "a.py", text)
+    assert "3 KEY905" not in editor.found(uri) and editor.actions(uri, only=["source.fixAll"]) == {}
+
+
 def test_a_crash_or_a_fault_costs_only_that_text(new_editor, project, write, reuse):
     environment = {"PYTHONPATH": str(write("hooks/sitecustomize.py", SABOTAGE).parent)}
     with new_editor(environment=environment) as editor:
@@ -149,3 +159,24 @@ def test_without_its_extra_the_server_says_what_to_install_and_the_command_works
     server = shell(sys.executable, "-c", hidden + "from keylint.server import main; main()")
     assert server.status == 2 and "keylint[server]" in server.err
     assert "KEY101" in shell(sys.executable, "-c", hidden + "from keylint.cli import main; main()").out
+
+
+def test_both_processes_end_when_the_editor_vanishes(project, reuse):
+    messages = [
+        {"id": 1, "method": "initialize", "params": {"capabilities": {}}},
+        {"method": "textDocument/didChange", "params": {"textDocument": "nonsense"}},
+        {
+            "method": "textDocument/didOpen",
+            "params": {"textDocument": {"uri": "untitled:a", "languageId": "python", "version": 1, "text": reuse}},
+        },
+    ]
+    with subprocess.Popen(["keylint-server"], stdin=PIPE, stdout=PIPE, stderr=PIPE) as server:
+        for body in (json.dumps({"jsonrpc": "2.0", **message}) for message in messages):
+            server.stdin.write(f"Content-Length: {len(body)}\r\n\r\n{body}".encode())
+        server.stdin.flush()
+        seen = b""
+        while b"KEY101" not in seen:
+            seen += (chunk := server.stdout.read1())
+            assert chunk
+        server.communicate(timeout=60)  # The worker shares standard error, so this waits for it too.
+    assert server.returncode == 1
