@@ -19,8 +19,10 @@ from keylint_runtime.models.jax_random import INITIALIZERS, SAMPLERS
 HEADER = """
 import collections, copy, dataclasses, enum, functools, itertools, math, operator
 from typing import NamedTuple
+import haiku as hk
 import jax
 import jax.numpy as jnp
+from flax import nnx
 from jax import lax
 from jax.random import fold_in, key, split
 root = key(11)
@@ -38,6 +40,31 @@ PROGRAMS = {
         other = key(2**40 + 3, impl="rbg")
         data = jax.random.key_data(split(other)[1])
         result = [fold_in(raw, 3), fold_in(jax.random.wrap_key_data(data, impl="rbg"), 1), fold_in(root, raw[1])]
+    """,
+    "the streams of NNX": """
+        rngs = nnx.Rngs(3, noise=root, raw=jax.random.PRNGKey(4))
+        result = [rngs(), rngs.params(), rngs.noise(), rngs["noise"](), rngs.raw()]
+        rngs.normal((2,)), rngs.noise.uniform()
+        fork, twin, alias = rngs.fork(), copy.deepcopy(rngs), copy.copy(rngs)
+        result += [fork(), fork.noise(), rngs.noise.fork()(), rngs(), twin(), alias()]
+        nnx.reseed(rngs, noise=8)
+        result += [rngs.noise(), rngs.noise(), rngs(), nnx.Rngs({"a": 1}).a()]
+    """,
+    "which transforms keep a stream's count": """
+        class Layer(nnx.Module):
+            def __init__(self, rngs):
+                self.rngs = rngs
+        layer, result = Layer(nnx.Rngs(5)), []
+        for transform in (jax.jit, nnx.jit, jax.checkpoint, nnx.remat):
+            result += [transform(lambda layer: layer.rngs())(layer), layer.rngs()]
+        loss = lambda x, layer: (x, layer.rngs())
+        result += [nnx.grad(loss, has_aux=True)(1.0, layer)[1], layer.rngs()]
+        result += [jax.vmap(lambda k: nnx.Rngs(k).noise())(split(root))]
+    """,
+    "the sequence of Haiku": """
+        sequence = hk.PRNGSequence(root)
+        result = [next(sequence), sequence.next(), *sequence.take(4), next(sequence), next(hk.PRNGSequence(7))]
+        result += [k for _, k in zip(range(2), sequence)]
     """,
     "closures and globals": """
         def counter():

@@ -19,6 +19,7 @@ from keylint_runtime.executor.objects import (
 )
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
+from keylint_runtime.executor.streams import Rngs, Stream, operate
 from keylint_runtime.executor.tape import attempt, bind, pure
 from keylint_runtime.executor.trees import leaves
 from keylint_runtime.executor.unknowns import initial_attribute
@@ -35,6 +36,8 @@ def attribute(run: Run, value: Value, name: str) -> Value:
             return read_from(run, value, bind(run, _dynamic_attribute, value, name))
         case Instance():
             return read_from(run, value, _instance_attribute(run, value, name))
+        case Stream() | Rngs():
+            return operate(run, value, "__getattr__", name)
         case Class():
             found = value.name if name == "__name__" else value.find(run, name)
             return _opaque(value, name) if found is MISSING else bind_member(found, None, value)

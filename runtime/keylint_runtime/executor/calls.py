@@ -19,6 +19,7 @@ from keylint_runtime.executor.objects import (
 )
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING, Scope
+from keylint_runtime.executor.streams import Rngs, Stream, operate
 from keylint_runtime.executor.trees import leaves
 from keylint_runtime.executor.unseen import call_unseen, note_kept
 from keylint_runtime.executor.values import FEW, StandIn, Value, first_element
@@ -44,6 +45,8 @@ def call(run: Run, callee: Value, args: list[Value], kwargs: dict[str, Value] | 
             return callee.apply(args, kwargs)
         case Class():
             return _construct(run, callee, args, kwargs)
+        case Stream() | Rngs():
+            return operate(run, callee, "__call__")
         case Instance():
             method = special_method(run, callee, "__call__")
             return call(run, method, args, kwargs) if method else call_unseen(run, callee, args, kwargs)

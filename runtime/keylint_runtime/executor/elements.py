@@ -11,6 +11,7 @@ from keylint_runtime.executor.leaps import read_from
 from keylint_runtime.executor.objects import Class, Instance
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
+from keylint_runtime.executor.streams import Rngs, Stream, operate
 from keylint_runtime.executor.tape import attempt, bind, pure
 from keylint_runtime.executor.values import (
     FEW,
@@ -41,6 +42,8 @@ def item(run: Run, value: Value, index: Value) -> Value:
 
 
 def _item(run: Run, value: Value, index: Value) -> Value:
+    if isinstance(value, Rngs):
+        return operate(run, value, "__getitem__", index)
     if isinstance(value, Instance):
         if method := special_method(run, value, "__getitem__"):
             return call(run, method, [index])
@@ -164,6 +167,8 @@ def is_endless(run: Run, value: Value) -> bool:
 
 def elements(run: Run, value: Value) -> Iterator[Value]:
     """All the elements. An unknown value never runs out of them."""
+    if isinstance(value, Stream):
+        return (operate(run, value, "__next__") for _ in count())
     if method := special_method(run, value, "__iter__"):
         iterator = call(run, method, [])
         if advance := special_method(run, iterator, "__next__"):

@@ -96,8 +96,11 @@ class Run:
     guards: tuple[tuple[Value, Value], ...] = ()
     axes: tuple[tuple[Value, Value], ...] = ()
     threads_state: bool = False
+    # The transforms under way that are not traced, but which a stream's state does not simply cross.
+    boundaries: tuple[int, ...] = ()
 
     # What the snippet has built.
+    has_streams: bool = False
     modules: dict[str, Any] = field(default_factory=dict)
     stored: dict[int, dict[Any, Value]] = field(default_factory=dict)
     parts: dict[int, dict[Any, StandIn]] = field(default_factory=dict)

@@ -7,6 +7,7 @@ from keylint_runtime.executor.events import touches
 from keylint_runtime.executor.leaps import note_exposed
 from keylint_runtime.executor.objects import OWN_CALLABLES, RECORD, Class, Instance, holds_site, name_of
 from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.streams import give_away
 from keylint_runtime.executor.tape import bind
 from keylint_runtime.executor.trees import leaves
 from keylint_runtime.executor.values import Dynamic, StandIn, Value
@@ -18,7 +19,7 @@ _KEY_KEYWORD = re.compile(r"(\w+_)?(p?rngs?|p?rng_?key|random_key)|key")
 def call_unseen(run: Run, callee: Value, args: list[Value], kwargs: dict[str, Value]) -> Value:
     """Record what the callee is handed, and give a result that differs by call, lane and pass."""
     name = name_of(callee)
-    handed = list(_handed([args, kwargs]))
+    handed = [*_handed([args, kwargs]), *give_away(run, [args, kwargs])]
     functions = [value for value in handed if holds_site(run, value)]
     run.given_away += functions
     takes_code = any(isinstance(arg, (*OWN_CALLABLES, Class)) for arg in (*args, *kwargs.values()))

@@ -75,6 +75,8 @@ def _sites(run: Run, first: Use, second: Use) -> str:
 
 def _verb(use: Use) -> str:
     event = use.event
+    if event.kind == "split" and event.name == "stream":
+        return "made a stream from"
     return event.name if event.kind == "escape" else "handed on" if event.kind == "handoff" else _VERBS[event.kind]
 
 

@@ -10,7 +10,7 @@ from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.values import KeyValue, ancestry
 from keylint_runtime.judges.evidence import Evidence
 from keylint_runtime.judges.pairs import judge_pairs
-from keylint_runtime.judges.uses import Use, uses
+from keylint_runtime.judges.uses import Use, keys_in, uses
 from keylint_runtime.judges.witness import path_line, site_line
 
 _USES = ("draw", "split", "handoff")
@@ -34,6 +34,9 @@ def judge(run: Run) -> Evidence:
         return evidence
     if not primary:
         return Evidence()
+    for use in primary:
+        if use.event.kind == "handoff" and sum(use.key in keys_in(run, value) for value in use.event.values) > 1:
+            return Evidence(doubt=f"`{use.event.name}`, which was not run, is given one key twice")
     tokens = {use.key.token for use in primary}
     for other in uses(run, lambda event: event.kind in _USES and not touches(event.path, claim.primary)):
         if other.key.token in tokens and claim.kind not in _REPEATING:

@@ -15,6 +15,7 @@ from keylint_runtime.executor.objects import OWN_CALLABLES, RECORD, Class, Descr
 from keylint_runtime.executor.operators import arithmetic, truth
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
+from keylint_runtime.executor.streams import Rngs, Stream, operate
 from keylint_runtime.executor.tape import attempt, pure
 from keylint_runtime.executor.unseen import call_unseen
 from keylint_runtime.executor.values import FEW, MANY, Batch, Dynamic, StandIn, Value, batch, plain
@@ -53,6 +54,8 @@ def _isinstance(run: Run, value: Value = None, kinds: Value = None) -> Value:
     if isinstance(value, StandIn) or (isinstance(value, Instance) and value.cls is RECORD):
         _note_probed(run, value)
         return pure(run, "isinstance()", value, options)
+    if isinstance(value, Stream | Rngs) and any(isinstance(k, StandIn) and k.name == value.kind for k in options):
+        return True
     for kind in options:
         if isinstance(value, Instance):
             if kind in value.cls.order or (kind is tuple and value.cls.is_tuple):
@@ -76,6 +79,8 @@ def _hasattr(run: Run, value: Value = None, name: Value = None) -> Value:
             return found
     elif isinstance(name, str) and isinstance(value, int | float | str | tuple | list | dict | None):
         return hasattr(value, name)
+    elif isinstance(name, str) and isinstance(value, Rngs) and value.streams.keys() & {name, "default"}:
+        return True
     _note_probed(run, value)
     return pure(run, "hasattr()", value, name)
 
@@ -108,6 +113,8 @@ def _dict(run: Run, source: Value = (), /, **entries: Value) -> Value:
 def _next(run: Run, iterator: Value = None, default: Value = MISSING) -> Value:
     if method := special_method(run, iterator, "__next__"):
         return call(run, method, [])
+    if isinstance(iterator, Stream):
+        return operate(run, iterator, "__next__")
     if not isinstance(iterator, Iterator):
         return call_unseen(run, attribute(run, iterator, "__next__"), [], {})
     value = next(iterator, default)

@@ -11,6 +11,7 @@ from keylint_runtime.executor.elements import item, some_elements, unpack
 from keylint_runtime.executor.objects import OWN_CALLABLES, Transformed, holds_site, underlying
 from keylint_runtime.executor.operators import arithmetic, truth
 from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.streams import boundary
 from keylint_runtime.executor.tape import bind, identity, pure
 from keylint_runtime.executor.tracing import lift, matters, replay, trace
 from keylint_runtime.executor.trees import leaves, map_leaves
@@ -146,6 +147,11 @@ def _wanted(run: Run, branch: Value) -> int:
 
 
 def _branch(run: Run, selector: Value, function: Value, operands: list[Value]) -> Value:
+    with boundary(run, (), threads_state=False):
+        return _guarded(run, selector, function, operands)
+
+
+def _guarded(run: Run, selector: Value, function: Value, operands: list[Value]) -> Value:
     if not isinstance(selector, StandIn) or selector.number is None:
         return call(run, function, operands)
     run.pass_tests += 1

@@ -28,6 +28,7 @@ from keylint_runtime.models import (
     lanes,
     pytrees,
     standard,
+    streams,
     transforms,
 )
 
@@ -44,6 +45,7 @@ _MODELS = {
         lanes,
         pytrees,
         standard,
+        streams,
         transforms,
     )
     for name, model in module.MODELS.items()

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from keylint_runtime import prng
 from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.streams import Rngs, Stream
 from keylint_runtime.executor.tape import pure
 from keylint_runtime.executor.values import (
     FEW,
@@ -51,6 +52,8 @@ def single_key(run: Run, name: str, value: Value) -> KeyValue:
         return value if value.key.partitionable == mode else replace(value, key=replace(value.key, partitionable=mode))
     if isinstance(value, Batch) and isinstance(first_element(value), KeyValue):
         run.record("array", name, value)
+    if isinstance(value, Stream | Rngs):
+        value = run.fresh("a stream in place of a key")
     stand_in = value if isinstance(value, StandIn) else pure(run, "a key", value)
     run.keys.add(stand_in.token)
     return key_of(run, stand_in)

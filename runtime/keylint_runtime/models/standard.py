@@ -18,6 +18,7 @@ from keylint_runtime.executor.objects import (
 )
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
+from keylint_runtime.executor.streams import Rngs, Stream, copied
 from keylint_runtime.executor.trees import branches, rebuild
 from keylint_runtime.executor.values import MANY, StandIn, Value, library
 from keylint_runtime.models.table import Models, under
@@ -81,11 +82,13 @@ def _named_tuple(run: Run, typename: Value = "", field_names: Value = (), **_: V
 def _copy(depth: int, run: Run, value: Value = None, *_: Value) -> Value:
     if isinstance(value, StandIn) and value.token not in run.keys and run.stored.get(value.token):
         return Instance(RECORD, dict(run.stored[value.token]), value)
+    if isinstance(value, Stream | Rngs) and depth:
+        return copied(value, is_deep=depth > 1)
     children = value.fields if isinstance(value, Instance) else branches(value)
     if children is None or not depth:
         return value
-    copied = {name: _copy(depth - 1, run, child) for name, child in children.items()}
-    return replace(value, fields=copied) if isinstance(value, Instance) else rebuild(value, copied)
+    parts = {name: _copy(depth - 1, run, child) for name, child in children.items()}
+    return replace(value, fields=parts) if isinstance(value, Instance) else rebuild(value, parts)
 
 
 def _unchanged(run: Run, value: Value = None, *_: Value, **__: Value) -> Value:

@@ -9,6 +9,7 @@ from keylint_runtime.executor.elements import item
 from keylint_runtime.executor.events import Step, StepKind, touches
 from keylint_runtime.executor.objects import RECORD, Instance, Partial, Transformed, holds_site, open_parameters
 from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.streams import boundary
 from keylint_runtime.executor.tape import bind, pure
 from keylint_runtime.executor.tracing import replay, trace
 from keylint_runtime.executor.trees import leaves, map_leaves
@@ -16,6 +17,8 @@ from keylint_runtime.executor.values import Dynamic, StandIn, Value, plain
 from keylint_runtime.models.table import Model, Models, under
 
 Apply = Callable[[list[Value], dict[str, Value]], Value]
+_GRADIENTS = "grad jacfwd jacrev jacobian hessian"
+_FILTERED_GRADIENTS = "filter_grad filter_jacfwd filter_jacrev filter_hessian"
 
 
 def transformed(run: Run, function: Value, apply: Apply) -> Transformed:
@@ -51,6 +54,13 @@ def as_tuple(option: Value) -> tuple[Value, ...]:
     return tuple(option) if isinstance(option, tuple | list | set) else () if option is None else (option,)
 
 
+def call_across(run: Run, function: Value, args: list[Value], kwargs: dict[str, Value], threads_state: bool) -> Value:
+    """Call a function under a transform that needs no replay."""
+    with boundary(run, [args, kwargs], threads_state) as results:
+        results.append(call(run, function, args, kwargs))
+    return results[0]
+
+
 def _jit(threads_state: bool, run: Run, function: Value, *_: Value, **options: Value) -> Value:
     origin = run.path
 
@@ -59,7 +69,7 @@ def _jit(threads_state: bool, run: Run, function: Value, *_: Value, **options: V
             bind(run, _stitch, args, kwargs, effect=True)
         # One call cannot tell a jitted function from a plain one, and an outer trace repeats an inner one.
         if not run.scenario.twice or run.tape is not None or run.aside:
-            return call(run, function, args, kwargs)
+            return call_across(run, function, args, kwargs, threads_state)
         static = _static(function, len(args), options)
         given: dict[Value, Value] = dict([*enumerate(args), *kwargs.items()])
         inputs = {name: value for name, value in given.items() if name not in static}
@@ -94,11 +104,13 @@ def _stitch(run: Run, *arguments: Value) -> None:
     run.record("global", "jit", *leaves(arguments))
 
 
-def _gradient(with_value: bool, run: Run, function: Value, *more: Value, **options: Value) -> Value:
+def _gradient(
+    with_value: bool, threads_state: bool, run: Run, function: Value, *more: Value, **options: Value
+) -> Value:
     has_aux = options.get("has_aux", more[1] if len(more) > 1 else False)
 
     def apply(args: list[Value], kwargs: dict[str, Value]) -> Value:
-        value = call(run, function, args, kwargs)
+        value = call_across(run, function, args, kwargs, threads_state)
         gradient = pure(run, "a gradient", value, args)
         if with_value:
             return value, gradient
@@ -117,6 +129,10 @@ def _dry_run(run: Run, function: Value = None, *_: Value, **__: Value) -> Value:
     return Instance(RECORD, {}, run.fresh("a shape"))
 
 
+def _checkpoint(run: Run, function: Value, *_: Value, **__: Value) -> Value:
+    return Transformed(function, partial(call_across, run, function, threads_state=False))
+
+
 def _transparent(run: Run, function: Value, *_: Value, **__: Value) -> Value:
     return function
 
@@ -131,14 +147,17 @@ MODELS: Models = {
     **under("jax jax.experimental.pjit", "jit pjit", decorator(partial(_jit, False))),
     "equinox.filter_jit": decorator(partial(_jit, False)),
     **under("flax.nnx haiku", "jit", decorator(partial(_jit, True))),
-    **under("jax flax.nnx haiku", "grad jacfwd jacrev jacobian hessian", decorator(partial(_gradient, False))),
-    **under("jax flax.nnx haiku", "value_and_grad", decorator(partial(_gradient, True))),
-    **under("equinox", "filter_grad filter_jacfwd filter_jacrev filter_hessian", decorator(partial(_gradient, False))),
+    **under("jax haiku", _GRADIENTS, decorator(partial(_gradient, False, False))),
+    **under("flax.nnx", _GRADIENTS, decorator(partial(_gradient, False, True))),
+    **under("jax haiku", "value_and_grad", decorator(partial(_gradient, True, False))),
+    "flax.nnx.value_and_grad": decorator(partial(_gradient, True, True)),
+    **under("equinox", _FILTERED_GRADIENTS, decorator(partial(_gradient, False, False))),
     **under("jax.experimental.checkify flax.nnx", "checkify", decorator(_checkify)),
-    "equinox.filter_value_and_grad": decorator(partial(_gradient, True)),
-    **under("jax flax.nnx haiku", "checkpoint remat named_call custom_jvp custom_vjp", decorator(_transparent)),
+    "equinox.filter_value_and_grad": decorator(partial(_gradient, True, False)),
+    **under("jax flax.nnx haiku", "named_call custom_jvp custom_vjp", decorator(_transparent)),
+    **under("jax jax.ad_checkpoint", "checkpoint remat", decorator(_checkpoint)),
     **under("equinox", "filter_checkpoint filter_custom_jvp filter_custom_vjp", decorator(_transparent)),
-    **under("jax.ad_checkpoint flax.linen", "checkpoint remat", decorator(_transparent)),
+    **under("flax.linen flax.nnx haiku", "checkpoint remat", decorator(_transparent)),
     **under("flax.linen", "compact nowrap with_partitioning with_logical_partitioning", _transparent),
     **under("flax.nnx", "with_partitioning with_metadata split_rngs", decorator(_transparent)),
     **under("chex equinox.debug", "assert_max_traces", decorator(_transparent)),

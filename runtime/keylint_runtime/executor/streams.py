@@ -1,0 +1,103 @@
+"""The objects of libraries that hand out one key after another, and how far their state is known."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from keylint_runtime.executor.events import TRACED, Path
+from keylint_runtime.executor.objects import Instance, Partial
+from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.trees import branches
+from keylint_runtime.executor.values import Value, library
+
+NNX_STREAM, HAIKU_SEQUENCE = "flax.nnx.RngStream", "haiku.PRNGSequence"
+
+
+@dataclass(eq=False)
+class Stream:
+    """An instance of the library class `kind`, which was given its key at `origin`.
+
+    Its state holds only under the transforms `home`. Once code that is not run may have advanced it, it is `lost`.
+    """
+
+    kind: str
+    key: Value
+    origin: Path
+    home: tuple[int, ...]
+    tag: str = ""
+    count: int = 0
+    lost: bool = False
+
+
+@dataclass(eq=False)
+class Rngs:
+    kind: ClassVar[str] = "flax.nnx.Rngs"
+    streams: dict[str, Stream]
+
+
+def operate(run: Run, subject: Stream | Rngs, method: str, *args: Value, **kwargs: Value) -> Value:
+    """Call the model of one of its special methods."""
+    return run.interpreter.foreign(run, library(f"{subject.kind}.{method}"), [subject, *args], kwargs)
+
+
+def transforms_around(run: Run) -> tuple[int, ...]:
+    return (*run.boundaries, *(step.serial for step in run.path if step.kind in TRACED))
+
+
+def streams_in(run: Run, value: Value, depth: int = 6) -> list[Stream]:
+    if isinstance(value, Stream):
+        return [value]
+    if not depth or not run.has_streams:
+        return []
+    match value:
+        case Rngs(children) | Instance(fields=children):
+            parts = list(children.values())
+        case Partial():
+            parts = [*value.args, *value.kwargs.values()]
+        case _:
+            parts = list((branches(value) or {}).values())
+    return list(dict.fromkeys(stream for part in parts for stream in streams_in(run, part, depth - 1)))
+
+
+def give_away(run: Run, value: Value) -> list[Value]:
+    """The first key that an unseen callee would take from each stream. How many it takes is not known."""
+    keys = []
+    for stream in streams_in(run, value):
+        keys.append(operate(run, stream, "__next__") if is_known(run, stream) else run.fresh("the key of a stream"))
+        stream.lost = True
+    return keys
+
+
+def is_known(run: Run, stream: Stream) -> bool:
+    return not stream.lost and stream.home == transforms_around(run)
+
+
+def copied(value: Stream | Rngs, is_deep: bool) -> Value:
+    """A shallow copy shares the variables that hold the state."""
+    if isinstance(value, Rngs):
+        return Rngs({name: copied(stream, is_deep) for name, stream in value.streams.items()})
+    return replace(value) if is_deep or value.kind == HAIKU_SEQUENCE else value
+
+
+@contextmanager
+def boundary(run: Run, arguments: Value, threads_state: bool) -> Iterator[list[Value]]:
+    """A transform works on copies of the NNX streams in its arguments. Only one that `threads_state` copies them back.
+
+    The caller adds the transform's result to the list that it is given.
+    """
+    passed = [s for s in streams_in(run, arguments) if s.kind == NNX_STREAM and is_known(run, s)]
+    before, outer, home = [replace(stream) for stream in passed], run.boundaries, transforms_around(run)
+    run.boundaries = (*outer, run.serial())
+    results: list[Value] = []
+    for stream in passed:
+        stream.home = transforms_around(run)
+    try:
+        yield results
+    finally:
+        run.boundaries, returned = outer, streams_in(run, results)
+        for stream, earlier in zip(passed, before, strict=True):
+            stream.home = home
+            if not threads_state:
+                # One object stands for both the argument and the copy that is returned, whose counts differ.
+                vars(stream).update(vars(earlier), lost=stream in returned)
