@@ -12,6 +12,7 @@ from keylint_runtime.executor.events import Settings
 from keylint_runtime.executor.project import Project
 from keylint_runtime.executor.run import Run, Scenario
 from keylint_runtime.judges.evidence import Evidence
+from keylint_runtime.judges.numbers import ONLY_THE_RULE
 from keylint_runtime.models.foreign import INTERPRETER
 from keylint_runtime.scenarios import Trial
 from keylint_runtime.shared_runs import shared_run
@@ -21,7 +22,12 @@ MAX_PATHS = 64
 MAX_WORK = 60_000
 # How many more paths are tried after a conditional verdict, if another one might do without its assumption.
 _PATHS_AFTER_CONDITIONAL = 3
+# How many paths and steps go to finding a repeat of numbers, after a path that only broke the rule.
+_PATHS_FOR_NUMBERS, _WORK_FOR_NUMBERS = 8, 10_000
 _MAX_CHECKPOINTS = 12
+
+# The paths that are still to run, each by its cost, its length and its forced decisions.
+Queue = list[tuple[int, int, tuple[int, ...]]]
 
 
 @dataclass(frozen=True)
@@ -66,7 +72,7 @@ def explore(search: Search, entry: Entry) -> Witness | None:
         run = shared_run(search.claim, search.project, entry, search.settings)
         if (fault := read(run).fault) and fault.verdict == "confirmed":
             return Witness(fault, entry, bool(run.choices.made))
-    queue: list[tuple[int, int, tuple[int, ...]]] = [(0, 0, ())]
+    queue: Queue = [(0, 0, ())]
     paths, work, limit = 0, 0, 1 if search.conditional else search.max_paths
     while queue and paths < limit and work < search.max_work:
         cost, _, forced = heapq.heappop(queue)
@@ -76,18 +82,43 @@ def explore(search: Search, entry: Entry) -> Witness | None:
         if evidence.fault and not evidence.final and not run.scenario.follows_keys:
             evidence = _followed(search, entry, run) or evidence
         if evidence.fault and evidence.fault.verdict == "confirmed":
-            return Witness(evidence.fault, entry, bool(run.choices.made))
+            return Witness(_with_other_paths(search, entry, run, evidence.fault), entry, bool(run.choices.made))
         if evidence.fault and not search.conditional:
             unreached = any((site.path, site.row) not in run.reached for site in search.claim.sites)
             search.conditional = evidence.fault
             limit = paths + (_PATHS_AFTER_CONDITIONAL if unreached or run.gaps or run.leaps else 0)
         _note(search, run, evidence, stop)
-        for extra, alternative in run.choices.alternatives():
-            heapq.heappush(queue, (cost + extra, len(alternative), alternative))
+        _add_alternatives(queue, run, cost)
     if queue:
         search.complete = False
         search.doubts.append(f"the fault did not happen on {paths} paths, and there are more")
     return None
+
+
+def _add_alternatives(queue: Queue, run: Run, cost: int) -> None:
+    for extra, alternative in run.choices.alternatives():
+        heapq.heappush(queue, (cost + extra, len(alternative), alternative))
+
+
+def _with_other_paths(search: Search, entry: Entry, run: Run, outcome: Outcome) -> Outcome:
+    """One path on which only the rule was broken does not show that no numbers repeat on another."""
+    if ONLY_THE_RULE not in outcome.detail or not (run.choices.made or run.stop_before):
+        return outcome
+    queue: Queue = [(0, 0, ())]
+    paths, work, is_open = 0, 0, False
+    while queue and paths < _PATHS_FOR_NUMBERS and work + run.steps < _WORK_FOR_NUMBERS:
+        cost, _, forced = heapq.heappop(queue)
+        other, stop = _execute(search, replace(run.scenario, follows_keys=True), entry, forced)
+        evidence = search.trial.read(other)
+        if evidence.fault and evidence.fault.verdict == "confirmed" and evidence.final:
+            return evidence.fault
+        is_open |= bool(stop or (evidence.fault and ONLY_THE_RULE not in evidence.fault.detail))
+        paths, work = paths + 1, work + other.steps
+        _add_alternatives(queue, other, cost)
+    if queue or is_open:
+        unsure = "the rule was broken, and it is not known whether numbers repeat on another path"
+        return replace(outcome, detail=outcome.detail.replace(ONLY_THE_RULE, unsure))
+    return outcome
 
 
 def _followed(search: Search, entry: Entry, run: Run) -> Evidence | None:

@@ -63,14 +63,16 @@ def test_no_value_is_shown_that_jax_might_not_draw(draw, write_files, marked_fin
     ("first", "second", "ending"),
     [
         ("normal(split(key)[1])", "uniform(split(key)[1])", "the numbers repeated"),
-        ("normal(split(key)[0])", "uniform(split(key)[1])", "no two draws of this run got the same bits"),
-        ("normal(key)", "randint(key, (), 0, 9)", "no two draws of this run got the same bits"),
+        ("normal(split(key)[0])", "uniform(split(key)[1])", "led to no equal draws"),
+        ("normal(key)", "randint(key, (), 0, 9)", "led to no equal draws"),
         ("normal(split(key)[1])", "randint(key, (), 0, 9)", "the numbers repeated"),
+        ("normal(split(key)[1])", "uniform(split(key)[0 if flag else 1])", "the numbers repeated"),
+        ("normal(split(key)[1])", "normal(split(key, 3)[0 if flag else 2])", "led to no equal draws"),
         ("split(key)", "split(key)", "it is not known whether numbers repeat"),
     ],
 )
 def test_the_detail_says_whether_numbers_repeated(first, second, ending, write_files, marked_finding):
-    text = f"from jax.random import *\ndef f(key):\n    a = {first}  # related\n    return a, {second}  # site\n"
+    text = f"from jax.random import *\ndef f(key, flag):\n    a = {first}  # related\n    return a, {second}  # site\n"
     confirmation = verdict_of(marked_finding("KEY102", write_files({"a.py": text})))
     assert confirmation.verdict == "confirmed" and confirmation.detail.endswith(ending), confirmation.detail
 

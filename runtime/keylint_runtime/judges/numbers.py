@@ -19,6 +19,7 @@ SPLITTING: dict[str, tuple[int, ...] | None] = {
     **dict.fromkeys(("generalized_normal", "loggamma", "multinomial", "poisson", "t", "wald")),
 }
 _MAX_DRAWS = 40
+ONLY_THE_RULE = "only the rule was broken: these two uses led to no equal draws"
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Numbers:
             return "the numbers repeated"
         if self.open:
             return "the rule was broken, and it is not known whether numbers repeat"
-        return "only the rule was broken: no two draws of this run got the same bits"
+        return ONLY_THE_RULE
 
 
 def numbers(run: Run, first: Use, second: Use) -> Numbers:
