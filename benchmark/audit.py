@@ -89,10 +89,12 @@ def _run(name):
         "eager": lambda: _eager(jax, 200),
     }[name]()
     state, turns = jax.block_until_ready(advance(state)), 5
+    if watched := sys.modules.get("keylint_audit.record.run"):
+        watched.current = watched.Record()  # Without the warm-up's draws.
     wall, cpu = time.perf_counter(), time.process_time()
     for _ in range(turns):
         state = jax.block_until_ready(advance(state))
-    if watched := sys.modules.get("keylint_audit.record.run"):
+    if watched:
         watched.current.repeats()  # The audit leaves its sorting to the end, and that is part of the cost.
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import prod
 from typing import Any, Literal
 
@@ -57,6 +58,12 @@ class Mark:
     def subkeys(self) -> list[int]:
         return samplers.subkeys(self.sampler.method) if self.sampler else []
 
+    @cached_property
+    def first_lanes(self) -> list[tuple[slice, ...]]:
+        """For each of the first two operands, the index that cuts every mapped axis short."""
+        mapped = [{p for axis in self.axes if (p := axis.position(operand)) is not None} for operand in range(2)]
+        return [tuple(slice(FIRST_LANES if p in ps else None) for p in range(max(ps, default=0) + 1)) for ps in mapped]
+
     def repeated(self, steps: int) -> "Mark":
         return replace(self, axes=(Axis(steps, STEP_AXIS), *self.axes))
 
@@ -65,12 +72,7 @@ def needed(mark: Mark, operands: Sequence[Array]) -> Sequence[Array]:
     """The part of one execution's operands that the ledger will read. Only clones need every lane of a derivation."""
     if mark.kind != "derive" or not mark.axes or "clone" in kinds_made:
         return operands
-
-    def first_lanes(index: int, operand: Array) -> Array:
-        mapped = {axis.position(index) for axis in mark.axes}
-        return operand[tuple(slice(FIRST_LANES if position in mapped else None) for position in range(operand.ndim))]
-
-    return [first_lanes(index, operand) for index, operand in enumerate(operands)]
+    return [operands[0][mark.first_lanes[0]], operands[1][mark.first_lanes[1]], *operands[2:]]
 
 
 def note(mark: Mark, operands: Sequence[Array], caller: Stack, device: int | None) -> None:

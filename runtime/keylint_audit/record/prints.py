@@ -58,10 +58,9 @@ def find(ordered: Array, wanted: Array) -> Array:
 
 def doubled(prints: Array) -> Array:
     """The indices of the prints that occur more than once. Half prints sort three times as fast, and rule most out."""
-    halves = prints.astype(np.uint32)
-    endings = np.zeros(2**16, bool)
-    endings[_doubles(halves).astype(np.uint16)] = True
-    suspects = np.flatnonzero(endings[halves.astype(np.uint16)])
+    is_suspect = np.zeros(2**16, bool)  # By a print's first two bytes.
+    is_suspect[_doubles(prints.view(np.uint32)[::2]).view(np.uint16)[::2]] = True
+    suspects = np.flatnonzero(is_suspect[prints.view(np.uint16)[::4]])
     return suspects[find(_doubles(prints[suspects]), prints[suspects]) >= 0]
 
 
