@@ -1,22 +1,21 @@
 """Check one source with the rules that it is handed."""
 
 import gc
-import re
+import operator
 from collections.abc import Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import reduce
 
-from keylint.facts import Facts, Span
+from keylint.facts import Facts, Need, Span
 from keylint.findings import Edit, Finding, Fix, Related
-from keylint.knowledge.conventions import is_test_name
 from keylint.knowledge.custom import CustomFunctions
+from keylint.knowledge.lookup import KEY_LIBRARIES
 from keylint.rule import Report, Rule
 from keylint.source.file import Source
+from keylint.syntax.imports import imports_in
+from keylint.syntax.mask import mask
 from keylint.syntax.project import Project
 from keylint.syntax.stack import on_large_stack
-
-_LIBRARY = re.compile(r"jax|flax|equinox|haiku|numpyro|optax|chex|distrax|rlax")
-_TOPIC = re.compile(r"key|rng|random|seed|secrets|jit|map\b|scan|_loop|threefry")
-_FROM_OR_IMPORT = re.compile(r"^\s*(?:from\s+([\w.]+)\s+import|import\s+([\w.]+))", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -24,36 +23,38 @@ class Analysis:
     findings: list[Finding] = field(default_factory=list)
     in_tests: list[Finding] = field(default_factory=list)
     """Reuse inside test functions, which share keys on purpose."""
+    skipped_tests: bool = False
+    gaps: list[Related] = field(default_factory=list)
+    """The places where the analysis met a bound."""
 
 
-def concerns_keys(source: Source, project: Project) -> bool:
-    """Whether the text can have to do with JAX keys, directly or through a module of its project."""
-    text = source.text.lower()
-    if _LIBRARY.search(text):
-        return True
-    if not _TOPIC.search(text):
-        return False
-    layout = project.layout
-    return any(layout.start(source.path, match[1] or match[2]) for match in _FROM_OR_IMPORT.finditer(source.text))
+def concerns_keys(source: Source, project: Project, custom: CustomFunctions) -> bool:
+    """Whether the file imports a library that has keys or a module of its project, or calls a configured function."""
+    masked = module.masked if (module := project.loaded(source)) else mask(source.text)
+    for each in imports_in(masked, 0, len(masked)):
+        if each.target.partition(".")[0] in KEY_LIBRARIES or project.layout.start(source.path, each.target):
+            return True
+    return any(name.rpartition(".")[2] in source.text for name in custom.names)
 
 
 def analyse(
-    source: Source, project: Project, rules: Sequence[Rule], selected: Collection[str], custom: CustomFunctions
+    source: Source,
+    project: Project,
+    rules: Sequence[Rule],
+    selected: Collection[str],
+    custom: CustomFunctions,
+    include_tests: bool,
 ) -> Analysis:
     """Raises SourceError. Rules that are not `selected` still run, so that a fault does not change its code."""
-    if (
-        project.shortcuts
-        and not concerns_keys(source, project)
-        and not any(name.rpartition(".")[2] in source.text for name in custom.names)
-    ):
+    if project.shortcuts and not concerns_keys(source, project, custom):
         return Analysis()
+    chosen = [rule for rule in rules if rule.code in selected]
+    needs, in_tests = _needs(chosen), _needs([rule for rule in chosen if include_tests or not rule.quiet_in_tests])
 
     def work() -> Analysis:
         from keylint.flow.analysis import analyse_module
 
-        module = project.module_of(source)
-        extras = any(not rule.on_by_default and rule.code in selected for rule in rules)
-        facts = analyse_module(project, module, custom, extras=extras)
+        facts = analyse_module(project, project.module_of(source), custom, needs, in_tests)
         facts.selected = frozenset(selected)
         return _findings(facts, rules)
 
@@ -67,11 +68,16 @@ def analyse(
             gc.enable()
 
 
+def _needs(rules: Sequence[Rule]) -> Need:
+    return reduce(operator.or_, (rule.needs for rule in rules if rule.check is not Rule.check), Need(0))
+
+
 def _findings(facts: Facts, rules: Sequence[Rule]) -> Analysis:
-    analysis = Analysis()
+    gaps = [_related(gap.span, gap.reason) for gap in dict.fromkeys(facts.gaps)]
+    analysis = Analysis(skipped_tests=facts.skipped_tests, gaps=gaps)
     for rule, report in _one_per_fault(facts, rules):
         if rule.code in facts.selected:
-            shared = rule.quiet_in_tests and (report.fact.in_test or _in_test(report.fact.span))
+            shared = rule.quiet_in_tests and report.fact.in_test
             (analysis.in_tests if shared else analysis.findings).append(_finding(rule, report))
     for findings in (analysis.findings, analysis.in_tests):
         findings.sort(key=lambda finding: (finding.cell or 0, finding.location, finding.code))
@@ -81,9 +87,7 @@ def _findings(facts: Facts, rules: Sequence[Rule]) -> Analysis:
 def _one_per_fault(facts: Facts, rules: Sequence[Rule]) -> Iterator[tuple[Rule, Report]]:
     claimed: set[Hashable] = set()
     for in_test in (False, True):
-        part = Facts(
-            facts.module, facts.project, [fact for fact in facts.found if fact.in_test == in_test], facts.selected
-        )
+        part = replace(facts, found=[fact for fact in facts.found if fact.in_test == in_test])
         for rule in sorted(rules, key=lambda rule: rule.rivalry or 0) if part.found else ():
             if rule.rivalry is None and rule.code not in facts.selected:
                 continue
@@ -95,18 +99,14 @@ def _one_per_fault(facts: Facts, rules: Sequence[Rule]) -> Iterator[tuple[Rule, 
                     yield rule, report
 
 
-def _in_test(span: Span) -> bool:
-    return any(unit.start <= span.start < unit.end and is_test_name(unit.name) for unit in span.module.leaves())
+def _related(span: Span, message: str) -> Related:
+    return Related(**vars(span.module.source.place(span.start, span.end)), message=message)
 
 
 def _finding(rule: Rule, report: Report) -> Finding:
     span = report.fact.span
     source = span.module.source
-    related = [
-        Related(**vars(other.module.source.place(other.start, other.end)), message=message)
-        for other, message in dict(reversed(report.related)).items()
-        if other != span
-    ]
+    related = [_related(other, message) for other, message in dict(reversed(report.related)).items() if other != span]
     fix = None
     if report.fix:
         places = ((source.place(change.start, change.end), change.text) for change in report.fix.changes)

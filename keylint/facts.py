@@ -16,6 +16,8 @@ class Need(Flag):
     """The parts of the analysis. One runs only if a selected rule needs it."""
 
     FAULTS = auto()
+    FORMS = auto()
+    """How keys are made and what shape they have, which needs only the calls that are handed one."""
     MIGRATION = auto()
     GUESSES = auto()
     """Reuse of values that only their names suggest to be keys."""
@@ -47,6 +49,14 @@ class Span:
 
 
 @dataclass(frozen=True)
+class Gap:
+    """Where the analysis met a bound, and what that lost."""
+
+    span: Span
+    reason: str
+
+
+@dataclass(frozen=True)
 class KeyUse:
     """A use of a key as one function sees it. `inner` is the draw or split, where that lies in a callee."""
 
@@ -65,8 +75,8 @@ class KeyUse:
 
 
 @dataclass(frozen=True)
-class Enclosure:
-    """A loop or transform."""
+class Repeater:
+    """A loop or transform, which runs its body many times."""
 
     span: Span
     name: str
@@ -89,6 +99,20 @@ class Repeat(Enum):
     LANES = auto()
 
 
+class Excuse(Enum):
+    """Why sharing a key is taken to be meant or harmless. The values finish the sentence "It looks meant: ..."."""
+
+    ONLY_REPORTED = "the key only lies in a dict, such as metrics or a checkpoint"
+    TIMED = "the result is only waited for, as in a benchmark"
+    MODELS_COMPARED = "only a model's variables differ, so the models meet the same random numbers"
+    TARGET_NETWORK = "one model is initialised twice, as a target network is"
+    EPISODE_REPLAYED = "one environment is reset in the same way again"
+    ROWS_ALIGNED = "two arrays are shuffled or subsampled alike"
+    DRY_RUN = "a constant key drives the code once, to learn its shapes"
+    RECOMPUTED = "one function is run again on the same arguments"
+    OTHER_SUBKEYS = "no subkey is taken from both splits"
+
+
 @dataclass(frozen=True)
 class DroppedSuccessor:
     """The `_` in `_, subkey = split(key)`, where `key` could stand instead."""
@@ -98,17 +122,28 @@ class DroppedSuccessor:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reuse(Fact):
+class Sharing(Fact):
+    """Equal keys have two uses."""
+
+    evident: bool
+    """At least one use is known, and the value is a key on evidence."""
+    excuse: Excuse | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        return self.evident and self.excuse is None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reuse(Sharing):
     """Equal keys are used up twice. `other` is None where one use repeats itself."""
 
     repeat: Repeat
     use: KeyUse
     other: KeyUse | None = None
-    enclosure: Enclosure | None = None
+    repeater: Repeater | None = None
     carried: Span | None = None
     """Where a loop body returns the key that it used."""
-    evident: bool = True
-    """At least one use is known, and the value is a key on evidence."""
     spare: str | None = None
     """A subkey that lies unused nearby."""
     dropped: DroppedSuccessor | None = None
@@ -133,14 +168,13 @@ class Reuse(Fact):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DuplicateKey(Fact):
-    """Two keys were made separately, at `made`, and are equal."""
+class DuplicateKey(Sharing):
+    """Two keys were made separately, at `made`, and are equal. `other` is None if only one of them is used."""
 
     cause: Literal["same data", "split and fold", "past the end", "same seed"]
     use: KeyUse
-    other: KeyUse
+    other: KeyUse | None
     made: tuple[Span, ...]
-    evident: bool
     certain: bool
 
 
@@ -168,29 +202,29 @@ class StuckKey(Fact):
 @dataclass(frozen=True, kw_only=True)
 class CapturedKey(Fact):
     use: KeyUse
-    enclosure: Enclosure
+    repeater: Repeater
 
 
 @dataclass(frozen=True, kw_only=True)
 class HostRandomness(Fact):
     function: str
-    enclosure: Enclosure
+    repeater: Repeater
     inner: Span | None
     clock: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class ConstantKey(Fact):
-    """`enclosure` is None where the key is put over a parameter."""
+    """`repeater` is None where the key is put over a parameter."""
 
     use: KeyUse
-    enclosure: Enclosure | None
+    repeater: Repeater | None
     traced: bool
 
 
 @dataclass(frozen=True, kw_only=True)
 class StatefulKey(Fact):
-    enclosure: Enclosure
+    repeater: Repeater
     inner: Span | None
 
 
@@ -202,6 +236,8 @@ class MixedSeed(Fact):
     process: Span | None
     parts: tuple[Span, Span] | None
     constructor: Span
+    inner: Span | None = None
+    """The call that makes the key, where that is in another file."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -211,7 +247,7 @@ class OutOfRange(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class ProcessKeyForGlobalArray(Fact):
-    enclosure: Enclosure
+    repeater: Repeater
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -280,6 +316,9 @@ class Facts:
     found: list[Fact] = field(default_factory=list)
     selected: frozenset[str] = frozenset()
     """The codes that will be reported, and so fixed."""
+    gaps: list[Gap] = field(default_factory=list)
+    skipped_tests: bool = False
+    """Some test functions were not run, as no selected rule reports anything in them."""
 
     def of(self, kind: type[F]) -> Iterator[F]:
         return (fact for fact in self.found if isinstance(fact, kind))

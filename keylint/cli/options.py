@@ -113,6 +113,7 @@ def parser() -> argparse.ArgumentParser:
     add = command.add_argument_group("output").add_argument
     add("--output-format", choices=OUTPUT_FORMATS, help="default: full")
     add("--statistics", action="store_true", help="print a count for each rule instead of the findings")
+    add("--verbose", action="store_true", help="also say, on standard error, where the analysis gave up")
     add("--fail-on", choices=SEVERITIES, help="the lowest severity that fails the run (default: warning)")
     add("--exit-zero", action="store_true", help="exit with 0 whatever is found")
 

@@ -1,120 +1,97 @@
-"""Analyse one file: choose its units, run each, and gather the facts."""
+"""Analyse one file: choose its units, run each, and hand the trails to those who read them."""
 
-import dataclasses
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from weakref import WeakKeyDictionary, proxy
 
-from keylint.facts import Escape, Fact, Facts
-from keylint.flow import migration, optional, references, roots
-from keylint.flow.collisions import find_collisions
-from keylint.flow.destinations import Destinations
-from keylint.flow.escapes import find_escapes
-from keylint.flow.frozen import find_frozen
-from keylint.flow.guards import TooComplexError
-from keylint.flow.relevance import imported_names, relevance
-from keylint.flow.state import Run, Usage
-from keylint.flow.stuck import find_stuck
-from keylint.flow.subkeys import Subkeys
-from keylint.flow.values import Record, within
-from keylint.knowledge.conventions import is_test_name
+from keylint.facts import Escape, Fact, Facts, Need, Sharing
+from keylint.flow.domain.custody import Custody
+from keylint.flow.domain.hindsight import Premises
+from keylint.flow.domain.program import Program
+from keylint.flow.domain.shapes import CallShape
+from keylint.flow.domain.values import Form
+from keylint.flow.faults.ledger import Ledger
+from keylint.flow.libraries.handlers import HANDLERS
+from keylint.flow.lint.scan import scan
+from keylint.flow.migration.tiers import Migration
+from keylint.flow.roots import Root, roots_of, run_root
+from keylint.flow.survey.configuration import Configuration, Configurations
+from keylint.flow.survey.relevance import Relevance, Topic
+from keylint.flow.survey.test_code import is_in_test, is_test
 from keylint.knowledge.custom import CustomFunctions
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.project import Project
 
-Root = tuple[ir.Unit | None, list[ir.Unit]]
-"""A unit with the classes around it. None stands for the module's own statements."""
-
-Pending = tuple[Fact, ir.Function | None]
-"""A fact, with the function whose callers may yet excuse it."""
+_RELEVANCE: WeakKeyDictionary[Project, dict[CustomFunctions, Relevance]] = WeakKeyDictionary()
 
 
-def analyse_module(project: Project, module: Module, custom: CustomFunctions, *, extras: bool) -> Facts:
-    """With `extras`, also gather the facts that only opt-in rules need."""
-    destinations, usage = Destinations(module), Usage()
-
-    def execute(owner: Module, root: Root) -> Run:
-        project.workspace.check_cancelled()
-        run = Run(project, owner, custom, destinations, usage)
-        try:
-            roots.run_unit(run, root[0], root[1]) if root[0] else roots.run_module(run)
-        except TooComplexError:
-            destinations.abandon()
-        return run
-
-    def follow(owner: Module, units: set[ir.Unit]) -> None:
-        for root in _roots(owner, units):
-            execute(owner, root).release()
-
-    named = imported_names(project, module) | {name.rpartition(".")[2] for name in custom.names}
-    relevant = relevance(module).closure(named)[1] | relevance(module).handing_on_keys()
-    pending: list[Pending] = []
-    for root in _roots(module, relevant if project.shortcuts else set(module.leaves())):
-        in_test = root[0] is not None and is_test_name(root[0].name)
-        run = execute(module, root)
-        with suppress(TooComplexError):
-            for fact, function in _facts_of(run):
-                pending.append((dataclasses.replace(fact, in_test=True) if in_test else fact, function))
-        run.release()
-    facts = Facts(module, project, _unexcused(pending, usage))
-    facts.found += migration.judge(project, module, destinations, references.find_references(module), follow)
-    if extras:
-        facts.found += optional.find_settings(module)
-        facts.found += optional.find_in_functions(module)
+def analyse_module(project: Project, module: Module, custom: CustomFunctions, needs: Need, in_tests: Need) -> Facts:
+    """`needs` is what the selected rules need of the program, and `in_tests` what they need of its test functions."""
+    relevance = _RELEVANCE.setdefault(project, {}).setdefault(custom, Relevance(proxy(project), custom))
+    program, facts = Program(project, relevance, custom, HANDLERS), Facts(module, project)
+    migration = Migration(project, module) if Need.MIGRATION in needs else None
+    followed = Need.FAULTS | Need.FORMS
+    facts.found += _faults(program, facts, Premises(), followed & needs, followed & in_tests, migration)
+    if Need.GUESSES in needs:
+        guesses = _faults(
+            replace(program, self_contained=set()),
+            facts,
+            Premises(by_name=True),
+            Need.GUESSES,
+            Need.GUESSES & in_tests,
+            None,
+        )
+        facts.found += (fact for fact in guesses if isinstance(fact, Sharing | Escape) and not fact.evident)
+    if migration:
+        facts.found += migration.facts(partial(_run_readers, program))
+        facts.gaps += migration.gaps
+    if Need.LINT in needs:
+        facts.found += scan(module, relevance)
     return facts
 
 
-def _roots(module: Module, wanted: set[ir.Unit]) -> Iterator[Root]:
-    def members(units: list[ir.Unit], classes: list[ir.Unit]) -> Iterator[Root]:
-        # The statements of a class body run together, as the first of them.
-        statements = [unit for unit in units if classes and unit.kind == "other"]
-        if any(unit in wanted and "(" in module.code(unit) for unit in statements):
-            yield statements[0], classes
-        for unit in units:
-            if unit.kind == "class":
-                yield from members(unit.members, [*classes, unit])
-            elif unit in wanted and unit.kind == "def":
-                yield unit, classes
+def _faults(
+    program: Program, facts: Facts, premises: Premises, wanted: Need, in_tests: Need, migration: Migration | None
+) -> list[Fact]:
+    module = facts.module
 
-    if any(unit.kind == "other" and unit in wanted for unit in module.units):
-        yield None, []
-    yield from members(module.units, [])
+    def is_wanted(unit: ir.Unit) -> bool:
+        relevance, migrates = program.relevance, bool(migration and migration.has_raw_keys)
+        if not (wanted or migrates):
+            return False
+        is_relevant = relevance.is_worth_running(module, unit, by_name=premises.by_name)
+        if not in_tests & ~Need.FORMS and is_test(module, unit):
+            facts.skipped_tests |= is_relevant and bool(wanted & ~Need.FORMS)
+            if not migrates:
+                return bool(in_tests) and relevance.reaches(module, unit, Topic.KEYS, steps=0)
+        return is_relevant or not program.project.shortcuts or bool(migration and migration.makes_raw_keys(unit))
 
-
-def _facts_of(run: Run) -> Iterator[Pending]:
-    trail = run.trail
-    uses = [use for use in trail.uses if use.counts()]
-    subkeys = Subkeys(run, uses)
-    # Handing a used key to an unseen constructor whose result is returned is how the key escapes, not a second use.
-    returned = (inner for departure in trail.exits for inner in within(departure.value) if isinstance(inner, Record))
-    packing = {use for record in returned for use in record.held if not use.is_known}
-    collisions = find_collisions(run, [use for use in uses if use not in packing], subkeys)
-    plain = [*trail.facts, *(fact for value, fact in trail.taken if value.is_key)]
-    yield from ((fact, None) for fact in (*plain, *collisions, *find_stuck(run, uses)))
-    yield from find_frozen(run, uses)
-    yield from find_escapes(run, uses, subkeys)
-
-
-def _unexcused(pending: list[Pending], usage: Usage) -> list[Fact]:
-    kept: list[Fact] = []
-    excused: list[Fact] = []
-    for fact, function in pending:
-        excuse = _has_only_visible_callers if isinstance(fact, Escape) else _is_called_once
-        (excused if function and excuse(function, usage) else kept).append(fact)
-    # A private function is to blame after all where its caller hands the used key on.
-    handed_on = {token for fact in kept if isinstance(fact, Escape) for token in fact.needs - fact.claims}
-    return kept + [fact for fact in excused if isinstance(fact, Escape) and not handed_on.isdisjoint(fact.claims)]
+    # Tests have a ledger of their own, so that running them or not changes nothing that is said of the program.
+    ledgers = {False: Ledger(module), True: Ledger(module)}
+    roots = list(roots_of(module, is_wanted))
+    configurations = Configurations(program.project, module) if roots else None
+    for root in roots:
+        assert configurations is not None
+        in_test = root.unit is not None and is_test(module, root.unit)
+        asked = in_tests if in_test else wanted
+        given = replace(premises, probes=not in_test or bool(asked & ~Need.FORMS))
+        run = run_root(program, root, given, configurations.at_start_of(root.unit))
+        if asked:
+            ledgers[in_test].read(run.trail)
+        if migration:
+            migration.read(module, run.custody)
+        facts.gaps += run.trail.gaps
+        run.release()
+    found = [(fact, in_test) for in_test, ledger in ledgers.items() for fact in ledger.facts()]
+    return [replace(fact, in_test=in_test or is_in_test(module, fact.span.start)) for fact, in_test in found]
 
 
-def _has_only_visible_callers(function: ir.Function, usage: Usage) -> bool:
-    """A reuse of what such a function returns is reported where it happens."""
-    return function.name.startswith("_") and not function.name.endswith("__") and function in usage.followed
-
-
-def _is_called_once(function: ir.Function, usage: Usage) -> bool:
-    callers = usage.callers.get(function, set())
-    if len(callers) != 1 or function in usage.repeated:
-        return False
-    [(_, caller)] = callers
-    runs_once = caller is None or caller.name == "main" or is_test_name(caller.name)
-    return runs_once or (caller is not None and caller.start <= function.start < caller.end)
+def _run_readers(
+    program: Program, module: Module, units: set[ir.Unit], stored: Mapping[str, Form], arguments: CallShape | None
+) -> Iterator[Custody]:
+    for root in roots_of(module, units.__contains__) if units else ():
+        run = run_root(program, Root(module, root.unit, arguments), Premises(stored=stored), Configuration())
+        yield run.custody
+        run.release()

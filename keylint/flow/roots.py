@@ -1,103 +1,212 @@
 """Run each unit of a file as if it were called from outside with unknown arguments."""
 
-from keylint.flow import calls, definitions, statements, transforms
-from keylint.flow.guards import ALWAYS, Guard
-from keylint.flow.state import Frame, Run
-from keylint.flow.trail import Arguments, Given, Pass
-from keylint.flow.values import Bound, Class, Closure, Partial, Transformed, Value, new_identity
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
+
+from keylint.facts import Gap, Span
+from keylint.flow.domain import bounds, values
+from keylint.flow.domain.guards import ALWAYS, TooComplexError
+from keylint.flow.domain.hindsight import Premises, SupersededError
+from keylint.flow.domain.program import Program
+from keylint.flow.domain.run import Deferred, Run
+from keylint.flow.domain.shapes import CallShape, arguments_of
+from keylint.flow.domain.stack import Argument, Arguments, Frame, Scenario
+from keylint.flow.domain.structure import lineage, within
+from keylint.flow.domain.trail import Exit, Seeded
+from keylint.flow.domain.values import (
+    Class,
+    Closure,
+    Method,
+    Parameter,
+    Partial,
+    Symbol,
+    Transformed,
+    Type,
+    Value,
+    underlying,
+)
+from keylint.flow.libraries import transforms
+from keylint.flow.python import calls, definitions, functions, objects, statements
+from keylint.flow.survey.cells import cells_of
+from keylint.flow.survey.configuration import Configuration
+from keylint.flow.survey.index import index_of
 from keylint.knowledge.entry import Effect
 from keylint.syntax import ir
+from keylint.syntax.module import Module
 
-BASE_BUDGET = 500
-"""How many calls a unit may evaluate before its callees are no longer followed, besides one a character."""
+T = TypeVar("T")
 
 
-def run_module(run: Run) -> None:
-    module = run.module
+class Root(NamedTuple):
+    """A function, the plain statements of a class body, or with no unit those of the module."""
+
+    module: Module
+    unit: ir.Unit | None = None
+    arguments: CallShape | None = None
+    """What a method is called with, where that is given."""
+
+
+def roots_of(module: Module, is_wanted: Callable[[ir.Unit], bool]) -> Iterator[Root]:
+    cells = cells_of(module)
+
+    def members(units: list[ir.Unit], *, in_class: bool) -> Iterator[Root]:
+        plain = [unit for unit in units if in_class and unit.kind == "other"]
+        if any("(" in module.code(unit) and is_wanted(unit) for unit in plain):
+            yield Root(module, plain[0])
+        for unit in units:
+            if unit.kind == "class":
+                yield from members(unit.members, in_class=True)
+            elif unit.kind == "def" and unit not in cells and is_wanted(unit):
+                yield Root(module, unit)
+
+    yield from members(module.units, in_class=False)
+    if cells or any(unit.kind == "other" and is_wanted(unit) for unit in module.units):
+        yield Root(module)
+
+
+def run_root(program: Program, root: Root, premises: Premises, configuration: Configuration) -> Run:
+    """Run it until there is nothing more to learn from hindsight, and give the last run."""
+    start, end = (root.unit.start, root.unit.end) if root.unit else (0, len(root.module.text))
+    while True:
+        program.project.workspace.check_cancelled()
+        run = Run(program, root.module, premises, configuration, end - start)
+        with suppress(SupersededError):
+            _attempt(run, _run_unit if root.unit else _run_module, root)
+            _run_deferred(run)
+        revised = premises if premises.stored is not None else run.hindsight.revise(premises, program.relevance)
+        if revised == premises:
+            if root.unit and _is_self_contained(run, configuration):
+                program.self_contained.update([root.unit, *(n for n in root.unit.statements if type(n) is ir.Function)])
+            return run
+        if premises.reruns == bounds.RERUNS.limit:
+            run.trail.gaps[Gap(Span(root.module, start, start + 1), str(bounds.RERUNS))] = None
+            return run
+        run.release()
+        premises = revised
+
+
+def _is_self_contained(run: Run, configuration: Configuration) -> bool:
+    """Whether every key that the run used was made in it, none left it, and JAX's options are as they were."""
+    if run.premises.stored is not None or not run.premises.probes or run.ambient.configuration != configuration:
+        return False
+    made = {event.key for event in run.trail.of(Seeded)}
+    sources = (lineage(key)[-1] for key in (*(use.key for use in run.trail.uses), *run.hindsight.keys))
+    if any(_is_from_outside(source) and source not in made for source in sources):
+        return False
+    leaving = within(*(departure.value for departure in run.trail.of(Exit)))
+    return not any(value.may_be_key or isinstance(value, values.Callable) for value in leaving)
+
+
+def _is_from_outside(source: Value) -> bool:
+    is_global = isinstance(source, Symbol) and isinstance(source.source, str)
+    return is_global or not isinstance(source, Symbol) or isinstance(source, Parameter)
+
+
+def _attempt(run: Run, work: Callable[[Run, T], None], subject: T) -> None:
+    """Conditions that are too complex for a `return` end the scenario. What it recorded before that still holds."""
     frame = run.frame
-    frame.in_root, run.budget = True, BASE_BUDGET
+    try:
+        work(run, subject)
+    except TooComplexError:
+        run.give_up(bounds.GUARD_STEPS)
+        run.custody.is_complete = False
+    run.frame, run.call = frame, None
+
+
+def _run_module(run: Run, root: Root) -> None:
+    module, frame, scenario = root.module, run.frame, run.scenario
+    frame.in_root = frame.renews_budget = True
+    cells = cells_of(module)
     for unit in module.units:
-        redefined = unit.name and len(module.binders[unit.name]) > 1
-        if unit.kind == "other" or (redefined and unit.kind != "import"):
+        redefined = unit.name and len(module.binders[unit.name]) > 1 and unit not in cells
+        if unit.kind == "other" or redefined:
             if redefined and unit.name in frame.variables:
-                _run_pending(run)  # while the earlier definition still holds
-                run.frame, run.world, run.guard, run.passes, run.region_bits = frame, 0, ALWAYS, (), 0
-            run.budget += unit.end - unit.start
+                _run_deferred(run)  # while the earlier definition still holds
+                run.scenario, run.guard, run.iterations, run.varying = scenario, ALWAYS, (), 0
             statements.execute_block(run, unit.statements)
-    _run_pending(run)
+    run.frame = Frame(module, parent=frame, in_root=True, renews_budget=True)
+    for cell in cells.values():
+        # The cells share their variables, so what one returns to the others is no way out.
+        run.guard = run.frame.live = ALWAYS
+        statements.execute_block(run, [node for node in cell.body if not isinstance(node, ir.Return)])
 
 
-def run_unit(run: Run, unit: ir.Unit, classes: list[ir.Unit]) -> None:
-    """Run a function, or all the plain statements of a class body. `classes` are those around it."""
-    run.budget = BASE_BUDGET + unit.end - unit.start
+def _run_unit(run: Run, root: Root) -> None:
+    assert root.unit is not None
+    *classes, unit = index_of(root.module).units_at(root.unit.start)
     owner: Class | None = None
-    for enclosing in classes:
-        for node in enclosing.statements:
-            assert isinstance(node, ir.Class)
-            owner = definitions.define_class(run, node)
-    run.frame = Frame(run.module, parent=run.frame, in_root=True)
-    for member in [unit] if unit.kind == "def" else [m for m in classes[-1].members if m.kind == "other"]:
+    for node in (node for enclosing in classes for node in enclosing.statements if isinstance(node, ir.Class)):
+        owner = definitions.define_class(run, node)
+    if root.arguments and owner:
+        _call_method(run, owner, unit.name, root.arguments)
+        return
+    run.frame = Frame(root.module, parent=run.frame, in_root=True, renews_budget=True)
+    for member in [unit] if unit.kind == "def" else [each for each in classes[-1].members if each.kind == "other"]:
         for statement in member.statements:
             if isinstance(statement, ir.Function):
                 definitions.define_function(run, statement, owner)
             else:
-                statements.execute(run, statement)
-    _run_pending(run)
+                statements.execute_block(run, [statement])
 
 
-def _run_pending(run: Run) -> None:
+def _call_method(run: Run, cls: Class, name: str, shape: CallShape) -> None:
+    instance = run.fresh()
+    instance.type = Type(cls=cls)
+    if method := objects.from_class(run, instance, [cls], name, cls.node):
+        calls.call_at(run, cls.node, method, arguments_of(shape, run.terms), insist=True)
+
+
+def _run_deferred(run: Run) -> None:
     """Run what was defined and never seen called, and each jitted function again as `jit` traces it."""
     traced: set[tuple[ir.Node, ir.Function | None]] = set()
-    while run.pending:
-        batch, run.pending = run.pending, []
-        for wrapped, guard, passes in reversed(batch):
-            if isinstance(wrapped, Transformed) and (wrapped.entry.effect is Effect.JIT or not wrapped.calls):
-                closure = calls.underlying(wrapped)
-                key = (wrapped.site.node, closure.function if closure else None)
+    while run.deferred:
+        batch, run.deferred = run.deferred, []
+        for each in reversed(batch):
+            wrapped = each.callee
+            if isinstance(wrapped, Transformed) and (
+                wrapped.entry.effect is Effect.JIT or wrapped not in run.trail.applied
+            ):
+                closure = underlying(wrapped)
+                key = (wrapped.call.node, closure.function if closure else None)
                 if key not in traced and (closure or isinstance(wrapped.target, Partial | Transformed)):
                     traced.add(key)
-                    _explore(run, wrapped, guard, passes)
-        for closure, guard, passes in batch:  # type: ignore[assignment]
-            if isinstance(closure, Closure) and closure.function not in run.entered:
-                _explore(run, closure, guard, passes)
+                    _attempt(run, _explore, each)
+        for each in batch:
+            if isinstance(each.callee, Closure) and each.callee.function not in run.trail.entered:
+                _attempt(run, _explore, each)
 
 
-def _explore(run: Run, callee: Closure | Transformed, guard: Guard, passes: tuple[Pass, ...]) -> None:
-    closure = calls.underlying(callee)
-    run.world, run.guard, run.site = new_identity(), guard, None
-    run.passes = tuple(p for p in passes if p.region.is_traced and isinstance(callee, Transformed))
-    run.region_bits = sum(p.region.bit for p in run.passes)
-    if closure:
-        run.budget = max(run.budget, min(closure.function.end - closure.function.start, BASE_BUDGET))
-        run.subject = closure.function if closure.frame.in_root or closure.frame.module is run.module else None
+def _explore(run: Run, deferred: Deferred) -> None:
+    callee, closure = deferred.callee, underlying(deferred.callee)
+    is_own = closure is not None and (closure.frame.in_root or closure.frame.module is run.trail.module)
+    run.scenario, run.guard = Scenario(closure.function if closure and is_own else None), deferred.guard
+    run.iterations = tuple(each for each in deferred.iterations if each.region.bit and isinstance(callee, Transformed))
+    run.varying = sum(each.region.bit for each in run.iterations)
+    run.budget.renew()
     if isinstance(callee, Closure):
-        calls.call(run, callee, _unknown_arguments(run, callee, None))
-    else:
-        run.frame = callee.site.frame
-        with run.at(callee.site.node, Arguments()):
-            _trace(run, callee)
-    run.subject = None
-
-
-def _trace(run: Run, wrapped: Transformed) -> None:
-    assert wrapped.target is not None
-    if wrapped.entry.effect is not Effect.JIT:
-        calls.call(run, wrapped, _unknown_arguments(run, wrapped.target, None))
+        calls.call(run, callee, _unknown_arguments(run, callee, None), insist=True)
         return
-    with run.inside(region := transforms.region_of(run, wrapped)):
-        arguments = _unknown_arguments(run, wrapped.target, wrapped)
+    assert callee.target is not None
+    run.frame = callee.call.frame
+    run.push(callee.call.node, Arguments())
+    if callee.entry.effect is not Effect.JIT:
+        calls.call(run, callee, _unknown_arguments(run, callee.target, None))
+        return
+    with run.inside(region := transforms.region_of(run, callee)):
+        arguments = _unknown_arguments(run, callee.target, callee)
         region.inputs = [value for value in arguments.values() if value.taint & region.bit]
-        calls.call(run, wrapped.target, arguments, insist=True)
+        calls.call(run, callee.target, arguments, insist=True)
 
 
 def _unknown_arguments(run: Run, callee: Value, jit: Transformed | None) -> Arguments:
     """A symbol for each parameter that is still open. Under `jit`, all but the static ones vary by call."""
     taken, named = 0, set[str]()
     target: Value | None = callee
-    while isinstance(target, Bound | Partial | Transformed):
+    while isinstance(target, Method | Partial | Transformed):
         if isinstance(target, Partial):
             taken, named = taken + len(target.bound.positional), named | set(target.bound.keywords)
-        taken += isinstance(target, Bound)
+        taken += isinstance(target, Method)
         target = target.target
     arguments = Arguments(open=True)
     if not isinstance(target, Closure):
@@ -107,14 +216,14 @@ def _unknown_arguments(run: Run, callee: Value, jit: Transformed | None) -> Argu
         by_position = by_position and parameter.kind == "positional" and parameter.name not in named
         if parameter.kind in ("*", "**") or parameter.name in named:
             continue
-        symbol = calls.unknown_argument(run, target, parameter)
+        value: Value = (symbol := functions.unknown_argument(run, target, parameter))
         if position + taken == 0 and target.owner and not definitions.decorated_with(function, "staticmethod"):
-            symbol.cls = target.owner
-            symbol = target.owner if definitions.decorated_with(function, "classmethod") else symbol
+            symbol.type, symbol.is_receiver = Type(cls=target.owner), True
+            value = target.owner if definitions.decorated_with(function, "classmethod") else symbol
         if jit and transforms.is_static_parameter(jit, position, parameter.name):
             symbol.taint = 0
         if by_position:
-            arguments.positional.append(Given(symbol))
+            arguments.positional.append(Argument(value))
         else:
-            arguments.keywords[parameter.name] = Given(symbol)
+            arguments.keywords[parameter.name] = Argument(value)
     return arguments

@@ -1,4 +1,4 @@
-"""What JAX code at large agrees on, for callees and values that no table names."""
+"""What JAX code at large agrees on, for callees and callers that cannot be seen. Each matches whole words."""
 
 import re
 from functools import lru_cache
@@ -8,25 +8,71 @@ DRAWING_METHODS = frozenset(
 )
 """Linen, haiku and optax models, distributions, and gymnax-style environments."""
 INITIALISING_METHODS = frozenset({"init", "init_with_output"})
-EVALUATION_FLAGS = {"train": False, "training": False, "is_training": False, "deterministic": True, "inference": True}
-PROCESS_INDEX_NAMES = frozenset({"process_index", "host_id"})
-CONSTRUCTORS = ("__init__", "__post_init__", "setup")
-
-KEY_TYPE = re.compile(r"\b(?:PRNGKey\w*|KeyArray|RNGKey|RngKey|PRNG)\b|\bKey\[")
-RAW_TYPE = re.compile(r"(?i)uint32")
-PREDICATE = re.compile(r"_*(?:is|has|check|validate|assert|ensure|verify)(?:_|[A-Z]|$)")
-SAVES_OR_LOGS = re.compile(r"(?i)save|dump|serial|checkpoint|write|(?:^|_)log(?:_(?!prob|lik|dens|weig|pdf)|$)|^print")
+INSPECTING_METHODS = frozenset(
+    {"lower", "trace", "eval_shape", "tabulate", "format", "join", "index", "count", "initialize_carry"}
+)
+ARRAY_METHODS = frozenset(
+    {"sum", "mean", "std", "var", "max", "min", "prod", "argmax", "argmin", "clip", "astype", "flatten", "ravel", "dot"}
+)
+"""They only compute their result."""
 LOGGER_METHODS = frozenset({"debug", "info", "warning", "error"})
-INITIALISER = re.compile(r"(?:^|_)init(?:_|$)|initiali[sz]er")
+STREAMS_KEYWORD, SEED_KEYWORD, STREAM_METHOD = "rngs", "seed", "make_rng"
+EVALUATION_FLAGS = {"train": False, "training": False, "is_training": False, "deterministic": True, "inference": True}
+PRESENCE_TESTS = frozenset({"hasattr", "has_rng", "isinstance"})
+PROCESS_INDEX_PARAMETERS = frozenset({"process_index", "host_id"})
+BACKWARD_RULES = frozenset({"defvjp", "def_fwd"})
+"""These register the forward half of a custom gradient, which hands its key to the backward half on purpose."""
+CACHING_DECORATORS = frozenset({"cached_property", "cache", "lru_cache"})
+REPLACERS = frozenset({"replace", "_replace", "tree_at", "setattr", "__setattr__"})
 
-_KEY_NAME = re.compile(r"(?:^|_|sub|p)(?:key|rng)s?\d*(?:_|$)|prngkey|rngkey")
-_ABOUT_KEYS = re.compile(r"(?:^|_)(?:has|use|is|num|n)_(?:key|rng)s?$|_(?:dim|size|shape|name|path|type|len|idx|fn)s?$")
+_KEY_TYPES = frozenset({"KeyArray", "PRNGKeyArray", "RNGKey", "RngKey", "PRNG"})
+_COLLECTIONS = frozenset({"tuple", "list", "dict", "sequence", "mapping", "callable", "iterator", "iterable", "int"})
+_KEY_WORDS = frozenset(f"{start}{word}" for start in ("", "sub", "p", "prng", "rng") for word in ("key", "rng"))
+_ABOUT_KEYS_FIRST = frozenset({"has", "use", "is", "num", "n"})
+_ABOUT_KEYS_LAST = frozenset({"dim", "size", "shape", "name", "path", "type", "len", "idx", "fn"})
+_PREDICATES = frozenset({"is", "has", "check", "validate", "assert", "ensure", "verify"})
+_SAVERS = frozenset(
+    {"save", "saver", "savez", "dump", "dumps", "serialize", "serialise", "checkpoint", "checkpoints", "write", "print"}
+)
+_LOGGED = frozenset(
+    {"metric", "metrics", "scalar", "scalars", "value", "values", "dict", "info", "config", "hparams", "params", "key"}
+)
+_LOGARITHMS = frozenset({"prob", "probs", "lik", "likelihood", "density", "weight", "weights", "pdf"})
+_INITIALISERS = frozenset({"init", "initializer", "initialiser", "initializers"})
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16384)
+def words(name: str) -> tuple[str, ...]:
+    """The words of a name in snake case or camel case, in lower case."""
+    return tuple(word.lower() for word in _WORD.findall(name))
+
+
+@lru_cache(maxsize=16384)
 def is_key_name(name: str) -> bool:
     """Whether a name is one that keys go by. It is never evidence by itself: dict keys go by it too."""
-    return _KEY_NAME.search(name.lower()) is not None and _ABOUT_KEYS.search(name.lower()) is None
+    parts = [word.removesuffix("s") if len(word) > 3 else word for word in words(name)]
+    if _KEY_WORDS.isdisjoint(parts) or name == STREAMS_KEYWORD:
+        return False
+    return parts[-1] not in _ABOUT_KEYS_LAST and not (len(parts) > 1 and parts[-2] in _ABOUT_KEYS_FIRST)
+
+
+def is_generator_name(name: str) -> bool:
+    """Whether a name for keys is one that a NumPy generator goes by as well."""
+    return not any("key" in word for word in words(name))
+
+
+def is_key_type(name: str) -> bool:
+    return name in _KEY_TYPES or name.startswith("PRNGKey")
+
+
+def is_collection_type(name: str) -> bool:
+    """Whether an annotation that has this name in it describes more than a key."""
+    return name.lower() in _COLLECTIONS
+
+
+def is_raw_type(name: str) -> bool:
+    return name.lower() == "uint32"
 
 
 def is_class_name(name: str) -> bool:
@@ -34,5 +80,60 @@ def is_class_name(name: str) -> bool:
     return bare[:1].isupper() and not bare.isupper()
 
 
+def is_private_name(name: str) -> bool:
+    return name.startswith("_") and not name.endswith("__")
+
+
 def is_test_name(name: str) -> bool:
-    return name.lstrip("_").startswith(("test", "setUp"))
+    parts = words(name)
+    return parts[:1] == ("test",) or (parts[:2] == ("set", "up") and "setUp" in name)
+
+
+def is_test_file(stem: str) -> bool:
+    parts = words(stem)
+    return stem == "conftest" or not {"test", "tests"}.isdisjoint(parts[:1] + parts[-1:])
+
+
+def is_predicate(name: str) -> bool:
+    return not _PREDICATES.isdisjoint(words(name)[:1])
+
+
+def is_assertion(name: str) -> bool:
+    return words(name)[:1] == ("assert",)
+
+
+def is_comparer(name: str) -> bool:
+    parts = words(name)
+    return not {"allclose", "isclose"}.isdisjoint(parts) or (is_assertion(name) and parts[-1] in ("equal", "close"))
+
+
+def expects_failure(name: str) -> bool:
+    return "raises" in words(name)
+
+
+def is_initialiser(name: str) -> bool:
+    return not _INITIALISERS.isdisjoint(words(name))
+
+
+def is_dropout(name: str) -> bool:
+    return not {"dropout", "dropouts"}.isdisjoint(words(name))
+
+
+def is_mapper(name: str) -> bool:
+    """Whether an unseen decorator of this name hands its function other arguments than it is called with."""
+    return not {"map", "vmap", "pmap", "xmap", "smap", "shmap"}.isdisjoint(words(name))
+
+
+def _after_log(name: str) -> str | None:
+    """The word that follows "log": "" if that is the last, and None if it is not there."""
+    parts = (*words(name), "")
+    return parts[parts.index("log") + 1] if "log" in parts else None
+
+
+def only_records(name: str) -> bool:
+    """Whether a function of this name saves or logs what it is given, and draws nothing."""
+    return name in LOGGER_METHODS or not _SAVERS.isdisjoint(words(name)) or _after_log(name) in ("", *_LOGGED)
+
+
+def may_record(name: str) -> bool:
+    return only_records(name) or _after_log(name) not in (None, *_LOGARITHMS)

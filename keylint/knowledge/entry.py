@@ -17,6 +17,8 @@ class Effect(IntEnum):
     CLONE = auto()
     UNWRAP = auto()
     WRAP = auto()
+    GENERATOR_OF = auto()
+    """Names the generator of a key, or of a generator's name."""
     DRAW = auto()
     MAKE = auto()
     """Returns a fresh key."""
@@ -29,6 +31,13 @@ class Effect(IntEnum):
     LOG = auto()
     # Arrays and containers
     SAME = auto()
+    CONSTRAIN = auto()
+    """Gives its first argument back, with the sharding or dtype that any other argument names."""
+    AWAIT = auto()
+    LOGICAL = auto()
+    TUPLE_CLASS = auto()
+    NAMESPACE = auto()
+    """Makes an object that only holds its arguments."""
     MOVE = auto()
     """Rearranges its first argument."""
     REPEAT = auto()
@@ -61,11 +70,20 @@ class Effect(IntEnum):
     DRY_RUN = auto()
     HAIKU_TRANSFORM = auto()
     # The host
+    CONFIGURE = auto()
+    """Sets the JAX option that its first argument names."""
+    CONFIGURED = auto()
+    """Makes a context manager that sets the row's `option`."""
+    CELL = auto()
+    """Makes its function a cell of a notebook, whose parameters are the variables of other cells."""
+    EXIT = auto()
     HOST_RANDOM = auto()
     HOST_GENERATOR = auto()
     HOST_SEEDING = auto()
     CLOCK = auto()
     PROCESS_INDEX = auto()
+    AGREE = auto()
+    """Gives every process the same value."""
     STREAM = auto()
     """Makes an object that hands out keys and advances itself."""
     NEXT_KEY = auto()
@@ -86,6 +104,9 @@ class Entry:
     threads_state: bool = False
     wide: bool = False
     """Returns an integer of more than 32 bits."""
+    option: str = ""
+    default: object = True
+    """What a `CONFIGURED` row sets its option to when it is given no argument."""
 
 
 Table = dict[str, Entry]

@@ -24,7 +24,7 @@ TABLE: Table = {
     "equinox.{filter_checkpoint,filter_custom_jvp,debug.assert_max_traces}": Entry(Effect.TRANSPARENT),
     "equinox.filter_vjp": Entry(Effect.CALL),
     "equinox.filter_make_jaxpr()": Entry(Effect.NUMERIC),
-    "equinox.filter_shard": Entry(Effect.SAME),
+    "equinox.filter_shard": Entry(Effect.CONSTRAIN),
     "equinox.filter_eval_shape": Entry(Effect.DRY_RUN),
     "equinox.Partial": Entry(Effect.PARTIAL),
     "equinox.field": Entry(Effect.FIELD),

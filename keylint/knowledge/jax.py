@@ -12,6 +12,11 @@ DRAWS_DIRECTLY = (
 )
 REMOVED_TYPES = frozenset({"jax.random.KeyArray", "jax.random.PRNGKeyArray"})
 LEGACY_CONSTRUCTOR = "jax.random.PRNGKey"
+GENERATOR_OPTION, PARTITIONABLE_OPTION, X64_OPTION = OPTIONS = (
+    "jax_default_prng_impl",
+    "jax_threefry_partitionable",
+    "jax_enable_x64",
+)
 DEFAULT_GENERATOR = "threefry2x32"
 FIRST_KEY_GENERATORS = frozenset({"rbg", "unsafe_rbg"})
 
@@ -33,7 +38,7 @@ TABLE: Table = {
     "jax.random.clone": Entry(Effect.CLONE),
     "jax.random.key_data": Entry(Effect.UNWRAP),
     "jax.random.wrap_key_data": Entry(Effect.WRAP),
-    "jax.random.{key_impl,key_dtype}": Entry(Effect.IGNORE),
+    "jax.random.{key_impl,key_dtype}": Entry(Effect.GENERATOR_OF),
     "jax.random.{choice,permutation,shuffle}": Entry(Effect.DRAW, splits_inside=True, keeps_order=True),
     f"jax.random.{{{SPLITS_INSIDE}}}": Entry(Effect.DRAW, splits_inside=True),
     f"jax.random.{{{DRAWS_DIRECTLY}}}": Entry(Effect.DRAW),
@@ -42,6 +47,12 @@ TABLE: Table = {
     **initialisers("jax.nn.initializers"),
     "jax.example_libraries.stax.{glorot,glorot_normal,normal,randn}()": Entry(Effect.DRAW, initialises=True),
     "jax.example_libraries.stax.{zeros,ones}": Entry(Effect.IGNORE),
+    "jax.{config,config.config,_src.config}.update": Entry(Effect.CONFIGURE, keywords=("name",)),
+    "jax.default_prng_impl": Entry(Effect.CONFIGURED, option=GENERATOR_OPTION),
+    "jax.threefry_partitionable": Entry(Effect.CONFIGURED, option=PARTITIONABLE_OPTION),
+    "jax.{,experimental.}enable_x64": Entry(Effect.CONFIGURED, option=X64_OPTION),
+    "jax.experimental.disable_x64": Entry(Effect.CONFIGURED, option=X64_OPTION, default=False),
+    "jax.experimental.multihost_utils.{broadcast_one_to_all,process_allgather}": Entry(Effect.AGREE),
     "jax.{process_index,host_id,lib.xla_bridge.process_index}": Entry(Effect.PROCESS_INDEX),
     "jax.{jit,experimental.pjit.pjit}": Entry(Effect.JIT),
     "jax.{vmap,pmap}": Entry(Effect.VMAP),
@@ -67,8 +78,10 @@ TABLE: Table = {
     "jax.tree_util.Partial": Entry(Effect.PARTIAL),
     "jax.sharding.PartitionSpec": Entry(Effect.SPEC),
     "jax.{P,experimental.PartitionSpec,interpreters.pxla.PartitionSpec}": Entry(Effect.SPEC),
-    "jax.{device_put,block_until_ready,lax.stop_gradient,numpy.asarray,numpy.copy}": Entry(Effect.SAME),
-    "jax.{reshard,sharding.reshard,lax.with_sharding_constraint,lax.pvary,lax.pcast}": Entry(Effect.SAME),
+    "jax.{lax.stop_gradient,numpy.copy,lax.pvary,lax.pcast}": Entry(Effect.SAME),
+    "jax.{device_put,numpy.asarray,reshard,sharding.reshard,lax.with_sharding_constraint}": Entry(Effect.CONSTRAIN),
+    "jax.block_until_ready": Entry(Effect.AWAIT),
+    "jax.numpy.logical_{not,and,or}": Entry(Effect.LOGICAL),
     "jax.numpy.{array,stack}": Entry(Effect.STACK),
     "jax.numpy.{broadcast_to,repeat,tile}": Entry(Effect.REPEAT),
     "jax.{device_put_replicated,lax.broadcast}": Entry(Effect.REPEAT),

@@ -8,6 +8,7 @@ from keylint.knowledge.custom import CustomFunctions
 from keylint.knowledge.entry import Effect, Entry, Table
 
 TABLE: Table = jax.TABLE | python.TABLE | flax.TABLE | equinox.TABLE | deepmind.TABLE | probabilistic.TABLE
+KEY_LIBRARIES = frozenset(glob.partition(".")[0] for glob in TABLE.keys() - python.TABLE.keys())
 CATCH_ALL = frozenset({Effect.NUMERIC, Effect.IGNORE})
 
 _SPELLINGS = {
@@ -19,12 +20,50 @@ _GLOB = {"**": ".*", "*": r"\w*", "{": "(?:", "}": ")", ",": "|", ".": r"\.", "(
 
 
 @cache
-def _matcher(library: str) -> tuple[re.Pattern[str], list[Entry]]:
-    """One pattern for the rows that mention `library`, as compiling them all would slow every start."""
+def _rows(library: str) -> dict[str, Entry]:
+    """The rows that mention `library`. Compiling them all would slow every start."""
     mention = re.compile(rf"(?:^|[{{,]){re.escape(library)}[.,}}]")
-    rows = {glob: entry for glob, entry in TABLE.items() if library in glob and mention.search(glob)}
-    patterns = (re.sub(r"\*\*|[*{},.()]", lambda token: _GLOB[token[0]], glob) for glob in rows)
-    return re.compile("|".join(f"({pattern})" for pattern in patterns)), list(rows.values())
+    return {glob: entry for glob, entry in TABLE.items() if library in glob and mention.search(glob)}
+
+
+def _pattern(glob: str) -> str:
+    return re.sub(r"\*\*|[*{},.()]", lambda token: _GLOB[token[0]], glob)
+
+
+@cache
+def _matcher(library: str) -> tuple[re.Pattern[str], list[Entry]]:
+    rows = _rows(library)
+    return re.compile("|".join(f"({_pattern(glob)})" for glob in rows)), list(rows.values())
+
+
+def _spelled_out(glob: str) -> list[str]:
+    """The glob once for each choice among its braces."""
+    braces = re.search(r"\{([^{}]*)\}", glob)
+    if braces is None:
+        return [glob]
+    choices = (glob[: braces.start()] + choice + glob[braces.end() :] for choice in braces[1].split(","))
+    return [spelling for choice in choices for spelling in _spelled_out(choice)]
+
+
+@cache
+def _ways_in(library: str) -> list[tuple[str, Entry]]:
+    """Each row by the importable name that it starts from: "a.B" for "a.B().c"."""
+    rows = _rows(library).items()
+    return [(name.partition("()")[0], entry) for glob, entry in rows for name in _spelled_out(glob)]
+
+
+@lru_cache(maxsize=8192)
+def entries_through(name: str) -> frozenset[Entry]:
+    """The rows that code can get to from this importable name: its own, its result's, and its members'."""
+    own = library_entry(name)
+    if own and own.effect not in CATCH_ALL:
+        return frozenset({own})
+    ways = (way for way in _ways_in(name.partition(".")[0]) if way[1].effect not in CATCH_ALL)
+    return frozenset(entry for start, entry in ways if start.startswith(name + ".") or _starts(name, start))
+
+
+def _starts(name: str, glob: str) -> bool:
+    return name == glob or ("*" in glob and re.fullmatch(_pattern(glob), name) is not None)
 
 
 @lru_cache(maxsize=8192)

@@ -1,6 +1,21 @@
 """The standard library, NumPy and SciPy."""
 
+import operator
+from collections.abc import Callable
+from typing import Any
+
 from keylint.knowledge.entry import Effect, Entry, Table
+
+ARITHMETIC: dict[str, Callable[..., Any]] = {
+    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "//": operator.floordiv,
+    "%": operator.mod, "**": operator.pow, "<<": operator.lshift, ">>": operator.rshift, "&": operator.and_,
+    "|": operator.or_, "^": operator.xor, "neg": operator.neg, "pos": operator.pos,
+}  # fmt: skip
+CONSTRUCTORS = ("__init__", "__post_init__", "setup")
+DESCRIPTORS = frozenset(
+    {"property", "cached_property", "staticmethod", "classmethod", "abstractmethod", "overload", "setter", "override"}
+)
+"""Decorators that say how a method is looked up, and leave its body as it is."""
 
 _GENERATOR = "{numpy.random.default_rng,numpy.random.RandomState,numpy.random.Generator,random.Random}"
 
@@ -20,6 +35,11 @@ TABLE: Table = {
     "time.{time_ns,perf_counter_ns,monotonic_ns}": Entry(Effect.CLOCK, wide=True),
     "time.{time,perf_counter,monotonic,process_time}": Entry(Effect.CLOCK),
     "datetime.datetime.{now,utcnow,today}": Entry(Effect.CLOCK),
+    "{sys.exit,os._exit,builtins.exit,builtins.quit,pytest.skip,pytest.fail}": Entry(Effect.EXIT),
+    "marimo.App().cell": Entry(Effect.CELL),
+    "numpy.logical_{not,and,or}": Entry(Effect.LOGICAL),
+    "collections.namedtuple": Entry(Effect.TUPLE_CLASS),
+    "{types.SimpleNamespace,collections.namedtuple()}": Entry(Effect.NAMESPACE),
     "functools.partial": Entry(Effect.PARTIAL),
     "functools.{wraps(),cache,lru_cache(),cached_property}": Entry(Effect.SAME),
     "dataclasses.replace": Entry(Effect.REPLACE),

@@ -1,12 +1,12 @@
 """The closing lines of a run."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from keylint.findings import Finding, Verdict
-from keylint.report.text import counted, visible
+from keylint.findings import Finding, Related, Verdict
+from keylint.report.text import counted, visible, where
 
 _MEANINGS: dict[Verdict, str] = {
     "confirmed": "it happened when the code was run. Only you know whether it is meant.",
@@ -28,12 +28,19 @@ class Tally:
     mended: int = 0
     mended_files: int = 0
     baselined: int = 0
+    skipped_tests: bool = False
     gone: Mapping[str, int] = field(default_factory=dict)
     """For each baseline, the number of its entries that no longer match a finding."""
 
 
 def render(tally: Tally) -> str:
     return "".join(f"{line}\n" for line in _lines(tally))
+
+
+def render_gaps(gaps: Iterable[Related]) -> str:
+    """A line for each place where the analysis met a bound. Several files may have led to the same one."""
+    lines = (f"{where(gap)}: gave up at {gap.message}\n" for gap in gaps)
+    return "".join(dict.fromkeys(lines))
 
 
 def _lines(tally: Tally) -> Iterator[str]:
@@ -58,7 +65,9 @@ def _totals(tally: Tally) -> str:
     found = ", ".join(counted(severities[level], level) for level in ("error", "warning", "note") if severities[level])
     left = (" would be left" if tally.preview else " left") if tally.mended else ""
     line = f"Checked {counted(tally.files, 'file')}: {found or 'no findings'}{left}."
-    if tally.left_in_tests:
+    if tally.skipped_tests:
+        line += " Test functions were not checked for reuse (see --include-tests)."
+    elif tally.left_in_tests:
         line += f" Left out {counted(tally.left_in_tests, 'finding')} in test functions (see --include-tests)."
     if tally.baselined:
         line += f" Left out {counted(tally.baselined, 'finding')} in the baseline."

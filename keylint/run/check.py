@@ -7,7 +7,7 @@ from pathlib import Path
 from keylint.config.selection import FILE_CODES
 from keylint.config.settings import Settings
 from keylint.engine import Analysis, analyse, concerns_keys
-from keylint.findings import Finding, Place, Position
+from keylint.findings import Finding, Place, Position, Related
 from keylint.run.projects import Projects
 from keylint.run.unused_noqa import listed_codes, unused_noqa
 from keylint.sites.fingerprint import with_fingerprints, within_file
@@ -38,6 +38,10 @@ class Checked:
     """The fingerprints of the findings that were left out because the baseline has them."""
     is_whole: bool = False
     """No part of the file was skipped, even if KEY001 and KEY002 are not reported."""
+    skipped_tests: bool = False
+    """Test functions were not checked for reuse, so `left_in_tests` does not count all of it."""
+    gaps: tuple[Related, ...] = ()
+    """The places where the analysis met a bound."""
     met_fault: bool = False
     """keylint itself failed, perhaps only this once, as when memory runs out."""
 
@@ -46,11 +50,11 @@ def check(source: Source, project: Project, settings: Settings, line_noqa: bool 
     """`line_noqa=False` leaves the comments on single lines to the caller, as flake8 wants."""
     codes = settings.codes_for(source.path)
     errors: list[SourceError] = []
-    if source.is_notebook and (not project.shortcuts or concerns_keys(source, project)):
+    if source.is_notebook and (not project.shortcuts or concerns_keys(source, project, settings.custom)):
         source, errors = without_broken_cells(source)
     findings: list[Finding] = []
     in_tests: list[Finding] = []
-    met_fault = False
+    analysis, met_fault = Analysis(), False
     try:
         analysis, skips = _analyse(source, project, codes, settings)
         findings, in_tests = list(analysis.findings), list(analysis.in_tests)
@@ -85,6 +89,8 @@ def check(source: Source, project: Project, settings: Settings, line_noqa: bool 
         source,
         baselined=tuple(finding.fingerprint for finding in findings if within_file(finding.fingerprint) in known),
         is_whole=not errors,
+        skipped_tests=analysis.skipped_tests and not settings.include_tests,
+        gaps=tuple(analysis.gaps),
         met_fault=met_fault,
     )
 
@@ -93,12 +99,12 @@ def _analyse(
     source: Source, project: Project, codes: frozenset[str], settings: Settings
 ) -> tuple[Analysis, list[SourceError]]:
     """The analysis, and an error for each valid unit that it had to skip. Raises SourceError."""
-    analysis = analyse(source, project, RULES, codes, settings.custom)
+    analysis = analyse(source, project, RULES, codes, settings.custom, settings.include_tests)
     if not ((module := project.loaded(source)) and module.damage):
         return analysis, []
     # Another file's check may have met the damage. It must not show here, or findings would depend on the files' order.
     project = Project(project.workspace, shortcuts=project.shortcuts, shares_modules=False)
-    analysis = analyse(source, project, RULES, codes, settings.custom)
+    analysis = analyse(source, project, RULES, codes, settings.custom, settings.include_tests)
     if not ((module := project.loaded(source)) and module.damage):
         return analysis, []
     if not all(isinstance(error, SkippedUnitError) for error in module.damage):
@@ -111,7 +117,7 @@ def _unused_noqa(source: Source, project: Project, settings: Settings) -> list[F
     analysis, skips = Analysis(), None
     if codes := listed_codes(source):
         analysis, skips = _analyse(source, project, codes, replace(settings, include_tests=True))
-    return [] if skips else list(unused_noqa(source, [*analysis.findings, *analysis.in_tests]))
+    return [] if skips or analysis.gaps else list(unused_noqa(source, [*analysis.findings, *analysis.in_tests]))
 
 
 def without_safe_fix(finding: Finding) -> Finding:

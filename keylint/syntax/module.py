@@ -40,7 +40,7 @@ class Scope:
         if unit.kind == "import":
             return {alias.name for alias in self.aliases(unit)}
         code = self.masked[unit.start : unit.end]
-        if _COMPOUND.match(code):
+        if self.is_compound(unit):
             stars = {each.name for each in imports_in(code, 0, len(code))} & {"*"}
             return set(WORD.findall(code)) | stars
         depth, last = 0, max(code.find(":"), 0) if "=" not in code else 0
@@ -50,6 +50,10 @@ class Scope:
             elif depth == 0:
                 last = token.start()
         return set(WORD.findall(code[:last].partition(":")[0]))
+
+    def is_compound(self, unit: ir.Unit) -> bool:
+        """Whether only parsing the statement can tell what it binds."""
+        return not unit.name and _COMPOUND.match(self.masked, unit.start) is not None
 
     def aliases(self, unit: ir.Unit) -> list[ir.Alias]:
         """What an import unit binds."""

@@ -13,7 +13,7 @@ def check(facts: Facts) -> Iterator[Report]:
         if not reuse.splits:
             continue
         use, label = reuse.use, "gives the same subkeys again"
-        if reuse.other is None and reuse.enclosure:
+        if reuse.other is None and reuse.repeater:
             message = f"`{use.key}` is {participle(use)} in every pass without being replaced"
         elif all(each.action == "split" for each in reuse.uses):
             message = f"`{use.key}` is {participle(use)} again without being replaced"

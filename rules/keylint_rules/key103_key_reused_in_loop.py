@@ -10,7 +10,7 @@ from keylint_rules.wording import cure, notes, participle, reuses, severity
 def check(facts: Facts) -> Iterator[Report]:
     for reuse in reuses(facts, Repeat.PYTHON_LOOP):
         if not reuse.splits:
-            each = "for every leaf" if reuse.enclosure and reuse.enclosure.name == "tree.map" else "in every pass"
+            each = "for every leaf" if reuse.repeater and reuse.repeater.name == "tree.map" else "in every pass"
             message = f"the same `{reuse.use.key}` is {participle(reuse.use)} {each}"
             yield Report(reuse, message, cure(reuse), f"repeats its numbers {each}", notes(reuse), severity(reuse))
 

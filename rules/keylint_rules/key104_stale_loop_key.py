@@ -9,8 +9,8 @@ from keylint_rules.wording import cure, notes, participle, reuses, severity
 
 def check(facts: Facts) -> Iterator[Report]:
     for reuse in reuses(facts, Repeat.LAX_LOOP):
-        assert reuse.enclosure is not None
-        use, loop = reuse.use, reuse.enclosure.name
+        assert reuse.repeater is not None
+        use, loop = reuse.use, reuse.repeater.name
         if reuse.carried:
             message = f"`{use.key}` is {participle(use)} and then carried into the next pass of `{loop}`"
         else:

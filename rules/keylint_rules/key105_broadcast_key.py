@@ -9,8 +9,8 @@ from keylint_rules.wording import cure, notes, reuses
 
 def check(facts: Facts) -> Iterator[Report]:
     for reuse in reuses(facts, Repeat.LANES):
-        assert reuse.enclosure is not None
-        message = f"every lane of `{reuse.enclosure.name}` gets the same `{reuse.use.key}`"
+        assert reuse.repeater is not None
+        message = f"every lane of `{reuse.repeater.name}` gets the same `{reuse.use.key}`"
         yield Report(reuse, message, cure(reuse), "so every lane draws the same numbers", notes(reuse))
 
 

@@ -13,7 +13,7 @@ def check(facts: Facts) -> Iterator[Report]:
             continue
         if reuse.repeat is Repeat.LANES:
             sharers = "every lane"
-        elif reuse.enclosure:
+        elif reuse.repeater:
             sharers = "every pass"
         elif all(use.dropout for use in reuse.uses):
             sharers = "two dropout calls"

@@ -9,7 +9,12 @@ from keylint_rules.wording import inner_note, participle
 
 def check(facts: Facts) -> Iterator[Report]:
     for twin in facts.of(DuplicateKey):
-        if not twin.evident:
+        if not twin.is_plain:
+            continue
+        if twin.other is None:
+            message = f"`{twin.use.key}` is past the end of its split, so it silently is the last key"
+            related = [*((span, "split here") for span in twin.made), *inner_note(twin.use)]
+            yield Report(twin, message, "split into more keys, or mend the index", "no such key", related, "warning")
             continue
         reason, advice = {
             "same data": ("both fold the same data into one key", "fold in different data each time"),

@@ -9,7 +9,7 @@ from keylint_rules.wording import inner_note
 
 def check(facts: Facts) -> Iterator[Report]:
     for captured in facts.of(CapturedKey):
-        use, jit = captured.use, captured.enclosure
+        use, jit = captured.use, captured.repeater
         message = f"`{use.key}` is captured by a function under `{jit.name}`, so every call draws the same numbers"
         advice = f"take the key as an argument, or fold an argument such as the step into `{use.key}`"
         related = [(jit.span, "traced once, with the key as a constant"), *inner_note(use)]

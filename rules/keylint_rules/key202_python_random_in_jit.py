@@ -9,11 +9,11 @@ from keylint.rule import Report, Rule
 def check(facts: Facts) -> Iterator[Report]:
     for host in facts.of(HostRandomness):
         function = host.span.quote.partition("(")[0] if "()" in host.function else host.function
-        message = f"`{function}` runs once, when `{host.enclosure.name}` traces this code, and its result is frozen"
+        message = f"`{function}` runs once, when `{host.repeater.name}` traces this code, and its result is frozen"
         advice = "pass in a key and draw with `jax.random`, or call it outside and pass in the result"
         if host.clock:
             advice = "make the key outside the traced code and pass it in"
-        related = [(host.enclosure.span, "traced here"), *([(host.inner, "called here")] if host.inner else [])]
+        related = [(host.repeater.span, "traced here"), *([(host.inner, "called here")] if host.inner else [])]
         yield Report(host, message, advice, "the same value every time", related)
 
 

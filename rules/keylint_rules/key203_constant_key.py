@@ -9,7 +9,7 @@ from keylint_rules.wording import inner_note, participle
 
 def check(facts: Facts) -> Iterator[Report]:
     for constant in facts.of(ConstantKey):
-        use, around = constant.use, constant.enclosure
+        use, around = constant.use, constant.repeater
         related = [(use.span, f"{participle(use)} here"), *inner_note(use)]
         if around is None:
             message = "a key from a constant seed replaces the key that the caller passed"

@@ -8,7 +8,7 @@ from keylint.rule import Report, Rule
 
 def check(facts: Facts) -> Iterator[Report]:
     for stateful in facts.of(StatefulKey):
-        around = stateful.enclosure
+        around = stateful.repeater
         message = f"`{stateful.span.quote}` advances Python state once, when `{around.name}` traces this code"
         advice = "take the key outside and pass it in, or use the library's own transform, which threads its state"
         related = [(around.span, "traced here"), *([(stateful.inner, "advanced here")] if stateful.inner else [])]

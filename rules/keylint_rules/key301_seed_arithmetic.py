@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, MixedSeed
+from keylint.facts import Facts, MixedSeed, Need
 from keylint.rewrite.cures import fold_index
 from keylint.rule import Report, Rule
+from keylint_rules.wording import made_at
 
 
 def check(facts: Facts) -> Iterator[Report]:
@@ -13,7 +14,9 @@ def check(facts: Facts) -> Iterator[Report]:
             base, index = (part.quote for part in mixed.parts) if mixed.parts else ("seed", "index")
             message = f"the seed `{mixed.seed.quote}` is made by arithmetic, so runs with nearby seeds share streams"
             advice = f"write `jax.random.fold_in(jax.random.key({base}), {index})`"
-            yield Report(mixed, message, advice, "another seed gives this same key", fix=fold_index(mixed))
+            yield Report(
+                mixed, message, advice, "another seed gives this same key", made_at(mixed), fix=fold_index(mixed)
+            )
 
 
 RULE = Rule(
@@ -23,5 +26,6 @@ RULE = Rule(
     "A seed is made by adding to another.",
     check,
     rivalry=15,
+    needs=Need.FORMS,
     claim="colliding seeds",
 )

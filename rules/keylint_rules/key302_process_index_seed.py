@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, MixedSeed
+from keylint.facts import Facts, MixedSeed, Need
 from keylint.rewrite.cures import fold_index
 from keylint.rule import Report, Rule
+from keylint_rules.wording import made_at
 
 
 def check(facts: Facts) -> Iterator[Report]:
@@ -14,6 +15,7 @@ def check(facts: Facts) -> Iterator[Report]:
             message = f"the seed `{mixed.seed.quote}` comes from the process index, so different runs share streams"
             advice = f"write `jax.random.fold_in(jax.random.key({base}), {mixed.process.quote})`"
             related = [(mixed.process, "the process index")] if mixed.process.row != mixed.span.row else []
+            related += made_at(mixed)
             yield Report(mixed, message, advice, "another run makes this same key", related, fix=fold_index(mixed))
 
 
@@ -24,5 +26,6 @@ RULE = Rule(
     "A seed is made from the process index.",
     check,
     rivalry=14,
+    needs=Need.FORMS,
     claim="colliding seeds",
 )

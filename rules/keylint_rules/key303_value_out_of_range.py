@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, OutOfRange
+from keylint.facts import Facts, Need, OutOfRange
 from keylint.findings import Severity
 from keylint.rule import Report, Rule
 
@@ -29,5 +29,6 @@ RULE = Rule(
     "warning",
     "A seed or folded value does not fit in 32 unsigned bits.",
     check,
+    needs=Need.FORMS,
     claim="value out of range",
 )

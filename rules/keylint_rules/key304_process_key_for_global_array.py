@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, ProcessKeyForGlobalArray
+from keylint.facts import Facts, Need, ProcessKeyForGlobalArray
 from keylint.rule import Report, Rule
 
 
@@ -11,7 +11,7 @@ def check(facts: Facts) -> Iterator[Report]:
         message = f"`{key.span.quote}` differs by process, but `out_shardings` makes one global array from it"
         advice = "give every process the same key: each then draws its own shard of the same array"
         yield Report(
-            key, message, advice, "differs by process", [(key.enclosure.span, "expects equal inputs everywhere")]
+            key, message, advice, "differs by process", [(key.repeater.span, "expects equal inputs everywhere")]
         )
 
 
@@ -21,5 +21,6 @@ RULE = Rule(
     "warning",
     "A per-process key builds a global array.",
     check,
+    needs=Need.FORMS,
     claim="key differs by process",
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, Mishandled
+from keylint.facts import Facts, Mishandled, Need
 from keylint.rule import Report, Rule
 
 
@@ -13,4 +13,6 @@ def check(facts: Facts) -> Iterator[Report]:
             yield Report(key, message, "derive a key with `jax.random.fold_in(key, data)`", "not a way to derive keys")
 
 
-RULE = Rule("KEY402", "key-arithmetic", "error", "Arithmetic is done on a key.", check, claim="key arithmetic")
+RULE = Rule(
+    "KEY402", "key-arithmetic", "error", "Arithmetic is done on a key.", check, needs=Need.FORMS, claim="key arithmetic"
+)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, Mishandled
+from keylint.facts import Facts, Mishandled, Need
 from keylint.rule import Report, Rule
 
 
@@ -27,5 +27,6 @@ RULE = Rule(
     "warning",
     "The words of a raw key are used as keys or seeds.",
     check,
+    needs=Need.FORMS,
     claim="key words",
 )

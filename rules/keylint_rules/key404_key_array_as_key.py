@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, Mishandled
+from keylint.facts import Facts, Mishandled, Need
 from keylint.rule import Report, Rule
 
 
@@ -20,5 +20,6 @@ RULE = Rule(
     "error",
     "An array of keys is given where one key is needed.",
     check,
+    needs=Need.FORMS,
     claim="key array",
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, Mishandled
+from keylint.facts import Facts, Mishandled, Need
 from keylint.rule import Report, Rule
 
 
@@ -14,4 +14,12 @@ def check(facts: Facts) -> Iterator[Report]:
             yield Report(key, message, f'pass `impl="{key.detail}"`', "the generator is lost", related)
 
 
-RULE = Rule("KEY405", "impl-lost", "error", "Key data is wrapped without its generator.", check, claim="generator lost")
+RULE = Rule(
+    "KEY405",
+    "impl-lost",
+    "error",
+    "Key data is wrapped without its generator.",
+    check,
+    needs=Need.FORMS,
+    claim="generator lost",
+)

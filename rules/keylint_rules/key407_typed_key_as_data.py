@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, Mishandled
+from keylint.facts import Facts, Mishandled, Need
 from keylint.rule import Report, Rule
 
 
@@ -19,5 +19,6 @@ RULE = Rule(
     "error",
     "A typed key is given to something that raises on it.",
     check,
+    needs=Need.FORMS,
     claim="typed key as data",
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, Mishandled
+from keylint.facts import Facts, Mishandled, Need
 from keylint.rule import Report, Rule
 
 
@@ -17,5 +17,11 @@ def check(facts: Facts) -> Iterator[Report]:
 
 
 RULE = Rule(
-    "KEY501", "rbg-under-vmap", "warning", "`rbg` keys are mapped with `vmap`.", check, claim="batched generator"
+    "KEY501",
+    "rbg-under-vmap",
+    "warning",
+    "`rbg` keys are mapped with `vmap`.",
+    check,
+    needs=Need.FORMS,
+    claim="batched generator",
 )

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import DuplicateKey, Escape, Facts, Need, Reuse
+from keylint.facts import DuplicateKey, Escape, Facts, Need, Reuse, Sharing
 from keylint.rule import Report, Rule
 from keylint_rules.wording import cure, notes, participle
 
 
 def check(facts: Facts) -> Iterator[Report]:
     for reuse in facts.of(Reuse):
-        if not reuse.evident:
-            again = f"by every lane or pass of `{reuse.enclosure.name}`" if reuse.enclosure else "twice"
-            message = f"`{reuse.use.key}` may be used {again}"
+        if not reuse.is_plain:
+            again = f"by every lane or pass of `{reuse.repeater.name}`" if reuse.repeater else "twice"
+            message = f"`{reuse.use.key}` may be used {again}{_excused(reuse)}"
             yield Report(reuse, message, cure(reuse), participle(reuse.use), notes(reuse))
     for twin in facts.of(DuplicateKey):
-        if not twin.evident:
-            message = f"`{twin.use.key}` equals the key passed on line {twin.other.span.row}"
+        if twin.other and not twin.is_plain:
+            message = f"`{twin.use.key}` equals the key passed on line {twin.other.span.row}{_excused(twin)}"
             related = [(twin.other.span, "the equal key"), *((span, "made here") for span in twin.made)]
             yield Report(twin, message, "derive each key differently", participle(twin.use), related)
     for escape in facts.of(Escape):
@@ -24,6 +24,10 @@ def check(facts: Facts) -> Iterator[Report]:
             message = f"`{use.key}` is {participle(use)} and also {'stored' if escape.stored else 'returned'}"
             advice = f"split `{use.key}`, use one half and hand on the other"
             yield Report(escape, message, advice, "may be used up", [(use.span, f"{participle(use)} here")])
+
+
+def _excused(sharing: Sharing) -> str:
+    return f"; it looks meant: {sharing.excuse.value}" if sharing.excuse else ""
 
 
 RULE = Rule(

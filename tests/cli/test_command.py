@@ -33,10 +33,10 @@ def test_noqa(found, reuse):
     assert found("-", stdin=reuse + "x = = jax.random.key(0)  # noqa\n") == ["-:8 KEY001"]
 
 
-def test_findings_in_tests_are_counted_unless_included(cli, found, reuse):
+def test_the_summary_says_that_tests_were_left_out_unless_included(cli, found, reuse):
     text = reuse.replace("def sample", "def test_sample")
     run = cli("-", stdin=text)
-    assert (run.status, run.out) == (0, "") and "1 finding in test functions" in run.err
+    assert (run.status, run.out) == (0, "") and "Test functions were not checked for reuse" in run.err
     assert found("-", "--include-tests", stdin=text) == ["-:6 KEY101"]
 
 

@@ -1,6 +1,11 @@
 """Programs whose paths, passes, calls or values multiply: the analysis ends, and still reports a later reuse."""
 
+import re
+from pathlib import Path
+
 import pytest
+
+from keylint.flow.domain import bounds
 
 HEAD = "import jax\ndef f(key, a, c):\n"
 REUSE = "    jax.random.normal(key)\n    return jax.random.uniform(key)\n"
@@ -55,4 +60,25 @@ def test_conditions_that_explode_spare_the_next_function(found, write):
     test = "c[{0}] and a[{1}] or c[{2}]"
     exits = (f"    if {test.format(i, i * 7 % 200, i * 13 % 200)}: return jax.random.normal(key)\n" for i in range(200))
     program = "def tangled(key, a, c):\n" + "".join(exits) + HEAD + REUSE
+    assert found(write("train.py", program)) == [last_line(program)]
+
+
+def test_the_manual_lists_every_bound():
+    manual = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text()
+    listed = re.findall(r"^\| `([A-Z_]+)` \| ([\d,]+) ", manual, re.MULTILINE)
+    assert listed == [(name, f"{each.limit:,}") for name, each in vars(bounds).items() if type(each) is bounds.Bound]
+
+
+def test_verbose_says_where_a_bound_was_met(cli, write):
+    chain = "".join(f"def g{n}(key):\n    jax.random.fold_in(key, 0)\n    return g{n + 1}(key)\n" for n in range(14))
+    write("train.py", "import jax\n" + chain)
+    assert "train.py:37:12: gave up at more than 12 nested calls" in cli("--verbose").err
+    assert "gave up" not in cli().err
+
+
+def test_a_large_callee_does_not_hide_a_later_reuse(found, write):
+    layers = "".join(f"    key, subkey = jax.random.split(key)\n    layer(subkey, {n})\n" for n in range(400))
+    helpers = "def layer(key, n):\n    return jax.random.normal(key, (n,))\ndef initialise(key):\n" + layers
+    program = helpers + HEAD + "    key, subkey = jax.random.split(key)\n    initialise(subkey)\n"
+    program += "    layer(key, 1)\n    return layer(key, 2)\n"
     assert found(write("train.py", program)) == [last_line(program)]

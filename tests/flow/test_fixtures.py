@@ -13,6 +13,7 @@ from keylint.config.lookup import Configuration
 from keylint.config.selection import ALL_CODES, FILE_CODES, Selection
 from keylint.run.check import check_text
 from keylint.syntax.project import WHOLE_CHECK_SIZE
+from keylint_rules import RULES
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 FOLDERS = ("flow", "projects", "rules", "twins", "correct", "limits")
@@ -81,7 +82,7 @@ def test_a_draw_in_another_module_is_a_related_place():
 
 def test_every_rule_has_a_program():
     marked = {code for path in (FIXTURES / "rules").glob("*.py") for _, code in expected(path)}
-    assert marked == ALL_CODES - FILE_CODES
+    assert marked == ALL_CODES - FILE_CODES - {rule.code for rule in RULES if rule.needs_a_run}
 
 
 def faults(path):

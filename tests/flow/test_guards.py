@@ -5,7 +5,8 @@ from itertools import combinations
 
 import pytest
 
-from keylint.flow.guards import ALWAYS, MAX_CASES, NEVER, Guards, TooComplexError
+from keylint.flow.domain import bounds
+from keylint.flow.domain.guards import ALWAYS, NEVER, Guards, TooComplexError
 
 ATOMS = 5
 ROWS = range(2**ATOMS)
@@ -50,7 +51,7 @@ def test_the_cases_of_one_subject_exclude_each_other():
 
 def test_a_case_past_the_bound_is_an_independent_condition():
     guards = Guards()
-    first, *_, last, extra = (guards.case("mode", which) for which in range(MAX_CASES + 1))
+    first, *_, last, extra = (guards.case("mode", which) for which in range(bounds.CASES.limit + 1))
     assert guards.both(first, last) == NEVER
     assert guards.both(first, extra) != NEVER
 

@@ -1,0 +1,1 @@
+"""Values, guards, the trail of events and the state of the interpreter."""

@@ -1,0 +1,107 @@
+"""Learn from one run of a unit what the next should follow.
+
+Nothing is a key because of its name, so the evidence may come late: a parameter is packed into a state, and only
+afterwards split. A run notes each value and call that it passed over for want of evidence. If one of them turns out to
+bear on a key, the unit is run again with that as a premise.
+"""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from keylint.flow.domain.structure import lineage, terms_of
+from keylint.flow.domain.values import Closure, Form, Repeated, Symbol, Value, View, field_name
+from keylint.flow.survey.relevance import Relevance
+from keylint.syntax import ir
+
+EARLY_STOPS = 3
+"""So many runs of a unit may be stopped as soon as they have something to teach the next."""
+
+
+@dataclass(frozen=True)
+class Premises:
+    """What a run takes as given."""
+
+    suspects: frozenset[Hashable] = frozenset()
+    """The parameters, calls, globals and attribute names that may give keys."""
+    calls: frozenset[ir.Node] = frozenset()
+    """The calls to follow, whatever they are handed."""
+    reruns: int = field(default=0, compare=False)
+    """How many runs of the unit came before."""
+    probes: bool = True
+    """Without this, a call into another module is followed only if it is handed a key."""
+    by_name: bool = False
+    """Whatever is named like a key is a suspect too."""
+    stored: Mapping[str, Form] | None = field(default=None, hash=False)
+    """The keys that attributes, globals and results of these names hold. Given this, only those keys are followed."""
+
+
+class SupersededError(Exception):
+    """The run has shown that another must follow, so the rest of it would be wasted."""
+
+
+class PassedOver(NamedTuple):
+    node: ir.Node
+    callee: Closure | None
+    arguments: Sequence[Value]
+    result: Value
+
+
+class Hindsight:
+    def __init__(self) -> None:
+        self._evidence_seen = 0
+        self.overlooked: set[Value] = set()
+        """The values that would have been treated otherwise, had they been known for keys."""
+        self.passed_over: list[PassedOver] = []
+        self.keys: list[Value] = []
+        """The values that turned out to be keys."""
+        self.numbers: list[Value] = []
+        """Seeds, and the data of folds."""
+        self.callees: list[Value] = []
+        """The unknown functions that were handed a key."""
+
+    def has_news(self) -> bool:
+        """Whether the evidence has doubled since this last said so. Looking more often would cost too much."""
+        evidence = len(self.keys) + len(self.numbers) + len(self.callees)
+        if is_new := evidence > 2 * self._evidence_seen:
+            self._evidence_seen = evidence
+        return is_new
+
+    def revise(self, premises: Premises, relevance: Relevance) -> Premises:
+        keys = dict.fromkeys(_same_keys(self.keys))
+        suspects = {_source(key) for key in _same_keys(key for key in keys if key in self.overlooked)}
+        numbers = {term for number in self.numbers for term in terms_of(number)}
+        wanted = numbers.union(*map(lineage, keys), *map(lineage, self.callees))
+        held: dict[Value, set[str]] = {}
+        for value in (*keys, *numbers):
+            if name := field_name(value):
+                for holder in lineage(value)[1:]:
+                    held.setdefault(holder, set()).add(name)
+
+        def bears_on_keys(call: PassedOver) -> bool:
+            if call.result in wanted:
+                return True
+            names = {name for argument in call.arguments for name in held.get(argument, ())}
+            callee = call.callee
+            return bool(names and callee and relevance.may_touch(callee.frame.module, callee.source, names))
+
+        calls = {call.node for call in self.passed_over if bears_on_keys(call)}
+        suspects = (suspects - {None}).union(premises.suspects)
+        return replace(premises, suspects=frozenset(suspects), calls=premises.calls | calls, reruns=premises.reruns + 1)
+
+
+def _same_keys(keys: Iterable[Value]) -> Iterator[Value]:
+    """The keys, the arrays that they were taken from, and the values that they stand for."""
+    pending, seen = list(keys), set[Value]()
+    while pending:
+        if (key := pending.pop()) not in seen:
+            seen.add(key)
+            yield key
+            if isinstance(key, Symbol):
+                pending += key.stands_for
+            elif key.parent is not None and (isinstance(key, View | Repeated) or not field_name(key)):
+                pending.append(key.parent)
+
+
+def _source(value: Value) -> Hashable:
+    return value.source if isinstance(value, Symbol) else field_name(value)

@@ -1,0 +1,71 @@
+"""What all the runs over one file share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from keylint.flow.domain.shapes import Literal
+from keylint.flow.domain.stack import Arguments
+from keylint.flow.domain.values import Transformed, Value
+from keylint.flow.survey.relevance import Relevance
+from keylint.knowledge.custom import CustomFunctions
+from keylint.knowledge.entry import Effect, Entry
+from keylint.syntax import ir
+from keylint.syntax.project import Project
+
+if TYPE_CHECKING:
+    from keylint.flow.domain.run import Run
+
+
+class LibraryCall(NamedTuple):
+    """A call of a function that a table names."""
+
+    callee: Value
+    entry: Entry
+    arguments: Arguments
+    node: ir.Node
+
+    @property
+    def name(self) -> str:
+        return self.callee.type.library
+
+    @property
+    def function(self) -> str:
+        """The last part of the name."""
+        return self.name.removesuffix("()").rpartition(".")[2]
+
+    @property
+    def spelling(self) -> ir.Node:
+        """The part of the call that names the function."""
+        return self.node.callee if isinstance(self.node, ir.Call) else self.node
+
+
+Handler = Callable[["Run", LibraryCall], Value | None]
+"""Gives None for a call that lacks the arguments that it needs."""
+MethodHandler = Callable[["Run", Value, str, Arguments], Value | None]
+
+
+@dataclass(frozen=True)
+class Handlers:
+    """The one way from Python's semantics to those of the libraries."""
+
+    effects: Mapping[Effect, Handler]
+    other: Callable[[Run, LibraryCall], Value]
+    """For a row whose effect has no handler, or whose handler gave None."""
+    methods: Mapping[str, MethodHandler]
+    transformed: Callable[[Run, Transformed, Arguments], Value]
+    unseen: Callable[[Run, Value, Arguments], Value]
+
+
+@dataclass(frozen=True)
+class Program:
+    project: Project
+    relevance: Relevance
+    custom: CustomFunctions
+    handlers: Handlers
+    self_contained: set[ir.Unit | ir.Function] = field(default_factory=set)
+    """The functions that were run from outside, and neither took a key from there nor gave one back."""
+    idle_calls: dict[Hashable, Literal | None] = field(default_factory=dict)
+    """The functions that do nothing to keys for a shape of arguments, each with its result if that is a constant."""

@@ -1,0 +1,107 @@
+"""What values hold, and what they were derived from."""
+
+from collections.abc import Iterator
+
+from keylint.flow.domain import bounds
+from keylint.flow.domain.values import (
+    NO_ORIGINS,
+    Choice,
+    Computed,
+    Member,
+    Origins,
+    Range,
+    Record,
+    Repeated,
+    Split,
+    Value,
+    View,
+    Zipped,
+)
+from keylint.knowledge.python import ARITHMETIC
+
+_CONTAINERS = frozenset({Record, Choice, Zipped})
+
+
+def is_container(value: Value) -> bool:
+    return type(value) in _CONTAINERS or bool(value.fields)
+
+
+def contents(value: Value) -> list[Value]:
+    """The values directly in a container or choice."""
+    stored = [held for _, held in value.fields.values()] if value.fields else []
+    if type(value) is Record:
+        return value.items + stored
+    if type(value) is Choice:
+        return [option for _, option in value.options] + stored
+    return value.parts + stored if type(value) is Zipped else stored
+
+
+def within(*values: Value, depth: int = bounds.NESTING.limit) -> dict[Value, None]:
+    """The values and whatever they hold, breadth first."""
+    found, level = dict.fromkeys(values), values
+    for _ in range(depth):
+        inner = [held for value in level if value.fields or type(value) in _CONTAINERS for held in contents(value)]
+        if not inner:
+            break
+        level = tuple({held: None for held in inner if held not in found})
+        found.update(dict.fromkeys(level))
+    return found
+
+
+def lineage(value: Value) -> list[Value]:
+    """The value and those that it was derived or taken from, nearest first."""
+    ancestors = [value]
+    while value.parent is not None and len(ancestors) < bounds.LINEAGE.limit:
+        ancestors.append(value := value.parent)
+    return ancestors
+
+
+def terms_of(number: Value) -> Iterator[Value]:
+    """The number and everything that arithmetic made it from."""
+    pending = [number]
+    for _ in range(bounds.SEED_PARTS.limit):
+        if not pending:
+            return
+        yield (part := pending.pop())
+        if isinstance(part, Computed) and (part.operator in ARITHMETIC or part.operator in ("int", "abs")):
+            pending += part.operands
+        elif isinstance(part, Member) and part.counter and isinstance(part.parent, Computed):
+            pending.append(part.parent)  # one element of `seed + arange(n)`
+
+
+def taint_of(*values: Value) -> int:
+    taint = 0
+    for value in values:
+        taint |= value.taint
+        if type(value) is Record:
+            for inner in within(value, depth=2):
+                taint |= inner.taint
+    return taint
+
+
+def origins_of(*values: Value) -> Origins:
+    origins = NO_ORIGINS
+    for value in within(*values):
+        if value.form.origins:
+            origins |= value.form.origins
+    return origins
+
+
+def length(value: Value) -> int | None:
+    match value:
+        case Record(kind="tuple" | "list" | "spec", exact=True):
+            return len(value.items)
+        case Split(size=size) if size.fixed and isinstance(size.number, int):
+            return size.number
+        case Range() | View():
+            return value.length
+        case Zipped():
+            return min((n for part in value.parts if (n := length(part)) is not None), default=None)
+    return None
+
+
+def is_sequence(value: Value) -> bool:
+    """Whether it is a Python list or tuple, on which `+` and `*` are not arithmetic."""
+    if isinstance(value, (View, Repeated)):
+        return value.listed
+    return isinstance(value, Record) and value.kind in ("tuple", "list")

@@ -1,0 +1,1 @@
+"""Read a finished trail, and state the faults in it as facts."""

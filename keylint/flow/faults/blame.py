@@ -1,0 +1,120 @@
+"""Which call and argument a finding should point at, and what it should call the key there."""
+
+from collections.abc import Hashable, Iterable
+from typing import Literal
+
+from keylint.facts import KeyUse, Repeater, Span
+from keylint.flow.domain.stack import Call, Frame, Region
+from keylint.flow.domain.structure import contents, lineage, within
+from keylint.flow.domain.trail import Action, Trail, Use
+from keylint.flow.domain.values import Member, Record, Repeated, Value, View, field_name
+from keylint.knowledge.conventions import is_dropout
+from keylint.syntax import ir
+
+_ACTIONS: dict[Action, Literal["draw", "split", "call"]] = {
+    Action.DRAW: "draw",
+    Action.SPLIT: "split",
+    Action.CONVENTION: "draw",
+    Action.ASSUMED: "call",
+}
+
+
+def own_call(trail: Trail, call: Call | None) -> Call | None:
+    """The innermost call on the stack that is in the checked file."""
+    while call is not None and call.frame.module is not trail.module:
+        call = call.caller
+    return call
+
+
+def repeater(region: Region) -> Repeater:
+    return Repeater(region.frame.span(region.node), region.name)
+
+
+def tokens(calls: Iterable[Call]) -> frozenset[Hashable]:
+    """What a fact claims to say that it accounts for these calls."""
+    return frozenset(call.node for call in calls)
+
+
+def callee_name(call: Call) -> str:
+    wrapping = call.node.callee if isinstance(call.node, ir.Call) else None
+    wrapped = ir.last_name(wrapping.arguments[0].value) if isinstance(wrapping, ir.Call) and wrapping.arguments else ""
+    return call.bound_to or (wrapped if call.transformed else "") or ir.last_name(call.node)
+
+
+def occurrences(call: Call, key: Value) -> list[ir.Node]:
+    """The argument once for each time that it brings `key`, or what `key` comes from. The nearest relative wins."""
+    given = [(node, value, within(value)) for value, node in call.arguments.all() if node is not None]
+    for relative in lineage(key):
+        if found := [node for node, value, held in given for _ in range(_count(value, held, relative))]:
+            return found
+    return []
+
+
+def _count(value: Value, held: dict[Value, None], key: Value) -> int:
+    count = int(value is key)
+    for inner in held:
+        if isinstance(inner, Record):
+            count += [*contents(inner), inner.base].count(key)
+        elif isinstance(inner, Repeated | View) and inner.parent is key:
+            count += 2 if isinstance(inner, Repeated) else 1
+    return count or int(key in held)
+
+
+def argument_span(call: Call, key: Value) -> Span | None:
+    nodes = occurrences(call, key)
+    return call.frame.span(nodes[-1]) if nodes else None
+
+
+def locate(trail: Trail, use: Use, level: int, *, past_partial: bool = False) -> Call | None:
+    """The first call in the checked file, from `level` calls deep, that is handed the key; else the last one."""
+    own = [call for call in use.call.chain()[min(level, use.call.depth - 1) :] if call.frame.module is trail.module]
+    handed = (call for call in own if occurrences(call, use.key) and not (past_partial and call.bound_to is not None))
+    return next(handed, own[-1] if own else None)
+
+
+def calls_within(use: Use, frame: Frame) -> list[Call]:
+    """The calls that lead to the use, from the one that the frame's function makes."""
+    calls = use.call.chain()
+    return calls[next((i for i, call in enumerate(calls) if call.frame.function is frame.function), 0) :]
+
+
+def seen_from(use: Use, call: Call) -> KeyUse:
+    """`use` as the function that makes this call sees it."""
+    argument, inner = argument_span(call, use.key), argument_span(use.call, use.key)
+    functions = (each.frame.function for each in use.call.chain()[call.depth :])
+    in_dropout = any(function and is_dropout(function.name) for function in functions)
+    shown = call if argument else use.call
+    return KeyUse(
+        span=argument or call.span,
+        key=_spelling(shown, use.key),
+        callee=use.callee if call is use.call and use.callee else callee_name(call),
+        action=_ACTIONS[use.action],
+        known=use.is_known,
+        certain=use.action in (Action.DRAW, Action.SPLIT),
+        inner=None if call is use.call else inner or use.call.span,
+        splits_inside=use.entry is not None and use.entry.splits_inside,
+        dropout=use.dropout or (use.is_known and not use.initialises and (in_dropout or _is_dropout_layer(use, call))),
+        batch=isinstance(use.key, Member) and bool(use.key.counter) and use.key.parent in shown.arguments.values(),
+    )
+
+
+def _is_dropout_layer(use: Use, call: Call) -> bool:
+    """Whether the way to the use leads through a method of a class that is named for dropout."""
+    owners = (each.frame.owner for each in use.call.chain()[call.depth :])
+    return any(owner and is_dropout(owner.name) for owner in owners)
+
+
+def _spelling(call: Call, key: Value) -> str:
+    """What the code that makes the call calls the key, which may be only part of an argument."""
+    nodes = occurrences(call, key)
+    if not nodes:
+        return key.name or "key"
+    argument, given = call.frame.span(nodes[-1]), call.arguments.values()
+    if key in given and not isinstance(nodes[-1], ir.Display | ir.Dict):
+        return argument.quote
+    if any(isinstance(node, ir.Name) and node.name == key.name for node in ir.walk(nodes[-1:])):
+        return key.name
+    if key.parent in given and (name := field_name(key)):
+        return f"{argument.quote}.{name}"
+    is_packed = any(isinstance(value, Record) and key in within(value) for value in given)
+    return key.name if key.name and is_packed else argument.quote

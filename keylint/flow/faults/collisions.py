@@ -1,0 +1,255 @@
+"""Find pairs of uses that get equal keys on one feasible path."""
+
+from collections.abc import Collection, Hashable, Iterator
+from typing import Literal
+
+from keylint.facts import DuplicateKey, Fact, Gap, Repeat, Reuse, Span
+from keylint.flow.domain import bounds
+from keylint.flow.domain.guards import Guard, TooComplexError
+from keylint.flow.domain.stack import Call, Region, RegionKind
+from keylint.flow.domain.structure import lineage, within
+from keylint.flow.domain.trail import Action, Trail, Use
+from keylint.flow.domain.values import Fold, Seed, Value
+from keylint.flow.faults import derivations
+from keylint.flow.faults.blame import locate, occurrences, repeater, seen_from, tokens
+from keylint.flow.faults.excuses import excuse_for
+from keylint.flow.faults.subkeys import Subkeys
+
+
+class Collisions:
+    """`stateful` holds the keys that traced code advances in Python state, which is a fault of another kind."""
+
+    def __init__(self, trail: Trail, subkeys: Subkeys, stateful: Collection[Value]) -> None:
+        self._trail, self._subkeys, self._stateful = trail, subkeys, stateful
+
+    def among(self, uses: list[Use]) -> Iterator[Fact]:
+        equals: dict[Hashable, list[Use]] = {}
+        siblings: dict[Hashable, list[Use]] = {}
+        for use in uses:
+            partners = equals.setdefault((use.scenario, use.key.identity), [])
+            # A use that repeats itself in a loop says more than its neighbour does.
+            nearest = sorted(_nearest(partners), key=lambda other: not (use.iterations and _is_same_call(other, use)))
+            fact = _strongest(self._judge(other, use) for other in nearest if self._can_meet(other, use))
+            if fact is None and len(partners) > bounds.PARTNERS.limit:
+                self._trail.gaps[Gap(use.call.span, str(bounds.PARTNERS))] = None
+            partners.append(use)
+            if (parent := derivations.derived_from(use.key)) is not None:
+                partners = siblings.setdefault((use.scenario, parent.identity), [])
+                fact = fact or _strongest(self._overlap(other, use) for other in _nearest(partners))
+                partners.append(use)
+            if fact := fact or self._past_the_end(use):
+                yield fact
+
+    def _kept(self, use: Use) -> Guard:
+        """The paths on which the use happens and its result is not thrown away."""
+        paths = self._trail.paths
+        kept = paths.without(use.guard, use.overwritten)
+        for condition, outcome in use.masks:
+            holds = paths.truth(condition) if outcome else paths.negate(paths.truth(condition))
+            # Masks that contradict each other show that the result goes two ways, not that it is dropped.
+            kept = holds and (paths.both(kept, holds) or kept)
+        return kept
+
+    def _can_meet(self, first: Use, second: Use) -> bool:
+        paths = self._trail.paths
+        try:
+            path = paths.both(first.guard, second.guard)
+            if path and (first.masks or second.masks or first.overwritten) and not _loop_between(first, second):
+                path = paths.both(self._kept(first), self._kept(second))
+            if path and first.key is not second.key and any(derivations.is_sampled(u.key) for u in (first, second)):
+                path = paths.both(path, paths.sampled)
+        except TooComplexError:
+            self._trail.gaps[Gap(second.call.span, str(bounds.GUARD_STEPS))] = None
+            return False
+        return paths.survives(path)
+
+    def _overlap(self, first: Use, second: Use) -> DuplicateKey | None:
+        """Two children of one key whose indices meet in an iteration or lane that was not run."""
+        keys = (first.key, second.key)
+        makers = [derivations.maker(key) for key in keys]
+        if not any(isinstance(key, Fold) for key in keys) or not makers[0] or not makers[1]:
+            return None
+        if makers[0].node is makers[1].node or not all(map(derivations.equals_a_fold, keys)):
+            return None
+        one, other = (derivations.indices_reached(self._trail, key) for key in keys)
+        both_swept = len(one) > 1 and len(other) > 1 and all(isinstance(key, Fold) for key in keys)
+        if both_swept or max(one.start, other.start) >= min(one.stop, other.stop):
+            return None
+        # A use under a condition on its counter may well skip the index that the other has.
+        if first.guard != second.guard or not self._can_meet(first, second):
+            return None
+        return self._duplicate(first, second, keys, surely=False)
+
+    def _past_the_end(self, use: Use) -> DuplicateKey | None:
+        """An index past the end of a split is a fault even where the last key has no other use."""
+        maker = derivations.maker(use.key)
+        if not maker or not derivations.is_clamped(use.key) or not self._trail.can_happen(use.guard):
+            return None
+        if (call := locate(self._trail, use, maker.depth - 1)) is None or maker.frame.module is not self._trail.module:
+            return None
+        shown, token = seen_from(use, call), frozenset({frozenset({maker.node})})
+        return DuplicateKey(
+            span=shown.span,
+            needs=token,
+            cause="past the end",
+            use=shown,
+            other=None,
+            made=(maker.span,),
+            evident=True,
+            certain=False,
+        )
+
+    def _judge(self, first: Use, second: Use) -> Reuse | DuplicateKey | None:
+        loop = _loop_between(first, second)
+        if fork := derivations.fork(first.key, second.key):
+            one, other = map(derivations.maker, fork)
+            from_splits = not any(isinstance(step, Seed | Fold) for step in fork)
+            if from_splits and one is not other:
+                return None  # the two splits are the fault
+            if loop and _is_reseeded(first, second, loop):
+                return self._reuse(first, second, loop)
+            if isinstance(fork[0], Seed) or from_splits or one is None or other is None or one.node is not other.node:
+                return self._duplicate(first, second, fork, surely=True)
+        if any(ancestor in self._stateful for ancestor in lineage(second.key)):
+            return None
+        if loop and first.action is second.action is Action.SPLIT and self._subkeys.are_refolded(second):
+            return None
+        if loop and (loop.kind is RegionKind.LEAVES or loop.over_leaves) and second.entry and second.entry.keeps_order:
+            return None
+        return self._reuse(first, second, loop)
+
+    def _calls(self, first: Use, second: Use) -> tuple[Call, Call] | None:
+        """The calls at which to show the two uses."""
+        home, one, other = self._trail.module, first.call.chain(), second.call.chain()
+        shortest = min(len(one), len(other))
+        level = next((i for i in range(shortest) if one[i] is not other[i]), shortest)
+        # Where a caller hands one key in twice, the fault is the caller's and the callee is innocent.
+        for shared in other[:level] if first.call is not second.call else ():
+            if shared.frame.module is home and len(occurrences(shared, second.key)) > 1:
+                return shared, shared
+        loop = _loop_between(first, second)
+        in_body = loop is not None and loop.kind is RegionKind.LAX_LOOP
+        earlier, later = (locate(self._trail, use, level, past_partial=in_body) for use in (first, second))
+        if earlier is None or later is None:
+            return None
+        elsewhere = all(use.call.frame.module is not home for use in (first, second))
+        elsewhere = elsewhere and any(call.frame.owner for call in other[later.depth :])
+        if elsewhere and not loop and later.node is not earlier.node and not occurrences(later, second.key):
+            return None  # an object of another module kept a key that it had used, which is reported there
+        if level < shortest and other[level].frame.module is home and not in_body:
+            two_calls = one[level].node is not other[level].node
+            # A method that reuses its own object's key is at fault itself, however often it is called.
+            own_key = later.node is earlier.node and later.frame.owner is not None and not later.frame.in_root
+            own_key = own_key and not occurrences(other[level], second.key)
+            outside = other[level].frame.in_root and not later.frame.in_root
+            if not own_key and ((two_calls and later.node is earlier.node) or outside):
+                return one[level], other[level]
+        return earlier, later
+
+    def _reuse(self, first: Use, second: Use, loop: Region | None) -> Reuse | None:
+        shown = self._calls(first, second)
+        if shown is None:
+            return None
+        earlier, later = seen_from(first, shown[0]), seen_from(second, shown[1])
+        calls = [tokens(use.call.chain()) for use in (first, second)]
+        claims: set[Hashable] = {*calls[0], *calls[1]}
+        needs: set[Hashable] = {("unvarying", call) for call in calls[0] | calls[1]}
+        repeat, carried = Repeat.PYTHON_LOOP if loop else Repeat.SEQUENCE, None
+        if loop and loop.kind is RegionKind.LAX_LOOP:
+            repeat = Repeat.LAX_LOOP
+            if len(loop.carries) > 1 and not within(loop.carries[1]).keys().isdisjoint(lineage(second.key)):
+                earlier, later, carried = later, earlier, _return_of_body(first, loop)
+                claims.add(("carried", first.call.node, shown[0].node))
+        if not loop:
+            # The used key that a faulty loop body carries also comes out of the loop.
+            needs |= {("carried", first.call.node, call) for call in calls[0]}
+        dropped = shown[0] is first.call and first.action is Action.SPLIT
+        return Reuse(
+            span=later.span,
+            claims=frozenset(claims),
+            needs=frozenset(needs),
+            repeat=repeat,
+            use=later,
+            other=None if earlier == later and first.call.node is second.call.node else earlier,
+            repeater=repeater(loop) if loop else None,
+            carried=carried,
+            evident=(first.key.is_key or second.key.is_key) and (first.is_known or second.is_known),
+            excuse=excuse_for(self._trail, first, second, loop),
+            spare=self._subkeys.spare(second.key, shown[1].frame),
+            dropped=self._subkeys.dropped_successor(first, shown[1]) if dropped else None,
+        )
+
+    def _duplicate(self, first: Use, second: Use, fork: tuple[Value, Value], *, surely: bool) -> DuplicateKey | None:
+        makers = [maker for step in fork if (maker := derivations.maker(step))]
+        shown = self._calls(first, second)
+        if shown is None or len(makers) < 2:
+            return None
+        direct = all(use.action in (Action.DRAW, Action.SPLIT) for use in (first, second))
+        cause: Literal["same data", "split and fold", "past the end", "same seed"]
+        if isinstance(fork[0], Seed):
+            functions = {call.frame.function for call in (*makers, first.call, second.call)}
+            straight = fork == (first.key, second.key) and len(functions) == 1 and None not in functions
+            if not straight or not direct or makers[0].node is makers[1].node or makers[0] is first.call:
+                return None
+            cause = "same seed"
+        elif all(isinstance(step, Fold) for step in fork):
+            cause = "same data"
+        else:
+            cause = "split and fold" if any(isinstance(step, Fold) for step in fork) else "past the end"
+        later = seen_from(second, shown[1])
+        token = frozenset({frozenset(maker.node for maker in makers)})
+        return DuplicateKey(
+            span=later.span,
+            claims=token | tokens([*first.call.chain(), *second.call.chain()]),
+            needs=token,
+            cause=cause,
+            use=later,
+            other=seen_from(first, shown[0]),
+            made=tuple(dict.fromkeys(maker.span for maker in makers)),
+            evident=first.is_known or second.is_known or cause == "split and fold",
+            excuse=excuse_for(self._trail, first, second, None),
+            certain=direct and surely,
+        )
+
+
+def _nearest(partners: list[Use]) -> list[Use]:
+    return partners[: -bounds.PARTNERS.limit - 1 : -1]
+
+
+def _is_same_call(first: Use, second: Use) -> bool:
+    return tokens(first.call.chain()) == tokens(second.call.chain())
+
+
+def _strongest(facts: Iterator[Reuse | DuplicateKey | None]) -> Reuse | DuplicateKey | None:
+    """The first that is plainly a fault, or else the first."""
+    weaker = None
+    for fact in facts:
+        if fact and fact.is_plain:
+            return fact
+        weaker = weaker or fact
+    return weaker
+
+
+def _loop_between(first: Use, second: Use) -> Region | None:
+    """The outermost loop of which the two are in different iterations."""
+    for one, other in zip(first.iterations, second.iterations, strict=False):
+        if one.region is not other.region:
+            return None
+        if one.number != other.number:
+            return one.region
+    return None
+
+
+def _is_reseeded(first: Use, second: Use, loop: Region) -> bool:
+    """Each iteration makes its key from one unchanging seed and draws from it. A constant seed has its own rule."""
+    key = second.key
+    if not isinstance(key, Seed) or key.fixed or key.is_fallback or first.call.node is not second.call.node:
+        return False
+    lexical = loop.is_traced or loop.frame.function is key.call.frame.function
+    return lexical and second.action is Action.DRAW and not second.initialises
+
+
+def _return_of_body(use: Use, loop: Region) -> Span | None:
+    """Where the body of a `lax` loop, which this use lies in, returns its carry."""
+    body = next((call.frame for call in use.call.chain()[loop.depth :] if call.bound_to is None), None)
+    return body.span(body.returns[-1][2]) if body and body.returns else None

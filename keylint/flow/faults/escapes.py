@@ -1,0 +1,148 @@
+"""Find used keys that outlive the call that used them, by a return or a store."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from keylint.facts import Escape
+from keylint.flow.domain import bounds
+from keylint.flow.domain.guards import NEVER, Guard, TooComplexError
+from keylint.flow.domain.stack import Call, Scenario
+from keylint.flow.domain.structure import contents, lineage
+from keylint.flow.domain.trail import Exit, Trail, Use
+from keylint.flow.domain.values import Choice, Member, Parameter, Record, Split, Value, field_name, text_of
+from keylint.flow.faults import derivations
+from keylint.flow.faults.blame import calls_within, occurrences, seen_from, tokens
+from keylint.flow.faults.subkeys import Subkeys
+from keylint.flow.survey.index import index_of
+from keylint.knowledge.conventions import BACKWARD_RULES, SEED_KEYWORD
+from keylint.knowledge.python import CONSTRUCTORS
+from keylint.syntax import ir
+
+Held = dict[Value, Guard]
+"""Each value that goes out, with the paths on which it does."""
+
+
+def find_escapes(trail: Trail, uses: list[Use], subkeys: Subkeys) -> Iterator[tuple[Escape, ir.Function | None]]:
+    """Each fact comes with the function that the key leaves."""
+    by_scenario: dict[Scenario, list[Use]] = {}
+    for use in uses:
+        by_scenario.setdefault(use.scenario, []).append(use)
+    for departure in trail.of(Exit):
+        with suppress(TooComplexError):
+            escaping = _escaping(trail, departure, by_scenario.get(departure.at.scenario, []))
+            if clearest := min(escaping, key=lambda use: not _is_evident(use), default=None):
+                yield _fact(departure, clearest, subkeys), departure.at.frame.function
+
+
+def _is_evident(use: Use) -> bool:
+    return use.is_known and use.key.is_key
+
+
+def _fact(departure: Exit, use: Use, subkeys: Subkeys) -> Escape:
+    frame, node = departure.at.frame, departure.at.node
+    calls = calls_within(use, frame)
+    return Escape(
+        span=frame.span(node.value or node if isinstance(node, ir.Return) else node),
+        claims=tokens(calls[:1]) | {("escaped", calls[0].node)},
+        needs=tokens(calls[:1]) | {("escaped", call.node) for call in calls},
+        use=seen_from(use, calls[0]),
+        stored=departure.stored,
+        depth=len(calls),
+        evident=_is_evident(use),
+        spare=subkeys.spare(use.key, frame),
+    )
+
+
+def _escaping(trail: Trail, departure: Exit, uses: list[Use]) -> Iterator[Use]:
+    held: Held = {}
+    _gather(trail, departure.value, departure.at.guard, held)
+    records = [value for value in held if isinstance(value, Record)]
+    copies = {record.base: record for record in records if record.base}
+    # An unseen constructor whose result goes out is how the key leaves, unless it also leaves beside that.
+    beside = departure.value.items if isinstance(departure.value, Record) else []
+    packing = {use for record in records for use in record.held if use.key not in beside}
+    uses = [use for use in uses if use not in packing]
+    used = {use.key for use in uses}
+    for use in uses:
+        carrier = _carrier(use.key, held, copies)
+        if carrier is not None and trail.can_happen(held[carrier], use.guard):
+            calls = calls_within(use, departure.at.frame)
+            observed = len(calls) > 1 and _is_handed_state(calls[0], use.key)
+            if not observed and not _is_only_recorded(trail, departure, use.key, held, used):
+                yield use
+    yield from _hands_out_own_key(departure, uses)
+
+
+def _gather(trail: Trail, value: Value, guard: Guard, held: Held, depth: int = bounds.NESTING.limit) -> None:
+    if isinstance(value, Choice):
+        for narrowed, option in trail.paths.options(value, guard):
+            _gather(trail, option, narrowed, held, depth)
+        return
+    held[value] = trail.paths.either(held.get(value, NEVER), guard)
+    # What was appended to a list is a record of the past, not a key for later.
+    if depth and isinstance(value, Record) and (value.exact or value.kind in ("dict", "object")):
+        # A field called `seed` says what a result was made from, so that it can be made again.
+        fields = (inner for step, inner in value.fields.values() if text_of(step) != SEED_KEYWORD)
+        for inner in (*value.items, *fields):
+            _gather(trail, inner, guard, held, depth - 1)
+
+
+def _carrier(key: Value, held: Held, copies: dict[Value, Record]) -> Value | None:
+    """The escaping value that is the key, or a state that still has it in a field, however deep."""
+    while key not in held:
+        if not isinstance(key, Member) or not field_name(key):
+            return None
+        if isinstance(key.parent, Parameter) and key.parent.is_receiver:
+            return None
+        state = copies.get(key.parent) or key.parent
+        if state.epoch or key.step.identity in (state.fields or {}):
+            return None
+        key = state
+    return key
+
+
+def _is_handed_state(call: Call, key: Value) -> bool:
+    """Whether the callee takes the key out of a whole state, as an observer or a renderer does."""
+    pending = call.arguments.values()
+    while pending:
+        value = pending.pop()
+        if value is key or (value.is_key and value in lineage(key)):
+            return False
+        if isinstance(value, Choice) or (isinstance(value, Record) and value.kind in ("tuple", "dict")):
+            pending += (inner for inner in contents(value) if not isinstance(inner, Record) or inner.kind != "dict")
+    return bool(occurrences(call, key))
+
+
+def _hands_out_own_key(departure: Exit, uses: list[Use]) -> Iterator[Use]:
+    """`self.key, _ = split(self.key); return self.key` gives away the key that the next call will split."""
+    key = departure.value
+    parent = derivations.derived_from(key)
+    if not departure.stored and isinstance(key.parent, Split) and isinstance(parent, Member):
+        _, stored = (parent.parent.fields or {}).get(parent.step.identity, (None, None))
+        if stored is key and key.parent.use in uses and key.parent.use.call.frame is departure.at.frame:
+            yield key.parent.use
+
+
+def _is_only_recorded(trail: Trail, departure: Exit, key: Value, held: Held, used: set[Value]) -> bool:
+    function, node = departure.at.frame.function, departure.at.node
+    assert function is not None
+    if departure.stored:
+        return isinstance(node, ir.Attribute) and not _is_read_later(trail, function, node.name)
+    for each in index_of(trail.module).occurrences(function.name):
+        if each.call and each.call.arguments and each.call.arguments[0].value is each.node:
+            if ir.last_name(each.call) in BACKWARD_RULES:
+                return True
+    # A fresh key goes out beside it, and is what the caller will go on with.
+    fresh = [value for value in held if value.is_key and value not in used]
+    in_report = any(isinstance(value, Record) and value.kind == "dict" and key in contents(value) for value in held)
+    return any(key in lineage(value) or (in_report and value.parent is key.parent) for value in fresh)
+
+
+def _is_read_later(trail: Trail, function: ir.Function, name: str) -> bool:
+    index = index_of(trail.module)
+    by_holder, owner = index.attribute(name), index.class_at(function.start)
+    is_constructor = owner is not None and function.name in CONSTRUCTORS
+    holders = [None, owner] if owner and is_constructor and owner.name not in index.heirs else list(by_holder)
+    # A constructor runs once, so what it reads itself does not count.
+    ran = {unit for entered in trail.entered for unit in index.units_at(entered.start)[-1:]} if is_constructor else ()
+    return any(each.role == "read" and each.unit not in ran for holder in holders for each in by_holder.get(holder, ()))

@@ -1,0 +1,94 @@
+"""Gather the faults of all the runs over one file, and settle those that depend on what the other runs saw."""
+
+from dataclasses import dataclass, field
+
+from keylint.facts import Escape, Fact
+from keylint.flow.domain.structure import within
+from keylint.flow.domain.trail import Exit, JitCalled, KeyStored, Trail, Use
+from keylint.flow.domain.values import Record, underlying
+from keylint.flow.faults import traced_effects
+from keylint.flow.faults.collisions import Collisions
+from keylint.flow.faults.escapes import find_escapes
+from keylint.flow.faults.representation import find_mishandled_keys
+from keylint.flow.faults.seeds import find_seed_faults
+from keylint.flow.faults.stored_keys import StoredKeys, StoredKeyUse, uses_of_stored_keys
+from keylint.flow.faults.subkeys import Subkeys
+from keylint.flow.faults.unvarying_keys import find_unvarying_keys
+from keylint.knowledge.conventions import is_private_name, is_test_name
+from keylint.syntax import ir
+from keylint.syntax.module import Module
+
+
+@dataclass
+class Ledger:
+    module: Module
+    _pending: list[tuple[Fact, ir.Function | None]] = field(default_factory=list)
+    """Each fact, with the function whose callers may yet excuse it."""
+    _stored: list[StoredKeyUse] = field(default_factory=list)
+    _key_writes: set[ir.Node] = field(default_factory=set)
+    _called: set[ir.Function] = field(default_factory=set)
+    _jit_callers: dict[ir.Function, dict[ir.Node, ir.Function | None]] = field(default_factory=dict)
+    _repeated: set[ir.Function] = field(default_factory=set)
+
+    def read(self, trail: Trail) -> None:
+        uses = [use for use in trail.uses if _counts(trail, use)]
+        subkeys, advancing = Subkeys(trail, uses), traced_effects.advances(trail)
+        stateful = {each.old for each in advancing}
+        # Handing a used key to an unseen constructor whose result is returned is how it escapes, not a second use.
+        returned = within(*(departure.value for departure in trail.of(Exit)))
+        packing = {use for value in returned if isinstance(value, Record) for use in value.held if not use.is_known}
+        plain = (
+            *traced_effects.find_host_randomness(trail),
+            *traced_effects.find_stateful_keys(trail, advancing),
+            *find_seed_faults(trail),
+            *find_mishandled_keys(trail),
+            *Collisions(trail, subkeys, stateful).among([use for use in uses if use not in packing]),
+        )
+        self._pending += ((fact, None) for fact in plain if fact.span.module is self.module)
+        self._pending += find_unvarying_keys(trail, uses, stateful)
+        self._pending += find_escapes(trail, uses, subkeys)
+        self._stored += uses_of_stored_keys(trail, uses)
+        self._key_writes.update(each.at.node for each in trail.of(KeyStored))
+        self._called |= trail.called
+        self._read_jit_calls(trail)
+
+    def _read_jit_calls(self, trail: Trail) -> None:
+        seen = set()
+        for event in trail.of(JitCalled):
+            jit, at = event.transform, event.at
+            if (closure := underlying(jit)) and at.call and at.call.node is not jit.call.node:
+                self._jit_callers.setdefault(closure.function, {})[at.node] = at.frame.function
+                if jit in seen or len(at.iterations) > len(jit.call.iterations):
+                    self._repeated.add(closure.function)
+            seen.add(jit)
+
+    def facts(self) -> list[Fact]:
+        kept: list[Fact] = []
+        excused: list[Fact] = []
+        for fact, function in self._pending:
+            excuse = self._has_only_visible_callers if isinstance(fact, Escape) else self._is_called_once
+            (excused if function and excuse(function) else kept).append(fact)
+        # A private function's escape is excused because its callers show any reuse. That no longer holds if one of
+        # them returns the used key in turn, and then the function is where to mend it.
+        handed_on = {token for fact in kept if isinstance(fact, Escape) for token in fact.needs - fact.claims}
+        kept += (fact for fact in excused if isinstance(fact, Escape) and not handed_on.isdisjoint(fact.claims))
+        kept += filter(None, map(StoredKeys(self.module, self._key_writes).fault, self._stored))
+        return kept
+
+    def _has_only_visible_callers(self, function: ir.Function) -> bool:
+        """A reuse of what such a function returns is reported where it happens."""
+        return is_private_name(function.name) and function in self._called
+
+    def _is_called_once(self, function: ir.Function) -> bool:
+        callers = self._jit_callers.get(function, {})
+        if len(callers) != 1 or function in self._repeated:
+            return False
+        [caller] = callers.values()
+        if caller is None or caller.name == "main" or is_test_name(caller.name):
+            return True
+        return caller.start <= function.start < caller.end
+
+
+def _counts(trail: Trail, use: Use) -> bool:
+    """Whether it is a use of a key, judged once all evidence is in."""
+    return not use.void and use.key.may_be_key and not (use.result and trail.is_only_probed(use.result))

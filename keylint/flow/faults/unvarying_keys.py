@@ -1,0 +1,97 @@
+"""Find keys that are the same in every lane, call or iteration because nothing that varies reaches them."""
+
+from collections.abc import Collection, Iterator
+
+from keylint.facts import CapturedKey, ConstantKey, Fact, Repeat, Reuse
+from keylint.flow.domain.stack import Region, RegionKind
+from keylint.flow.domain.structure import lineage
+from keylint.flow.domain.trail import Action, ParameterReplaced, Trail, Use
+from keylint.flow.domain.values import Seed, Split, Value, underlying
+from keylint.flow.faults import derivations
+from keylint.flow.faults.blame import locate, own_call, repeater, seen_from, tokens
+from keylint.flow.faults.excuses import excuse_for_lanes
+from keylint.knowledge.entry import Effect
+from keylint.syntax import ir
+
+Found = Iterator[tuple[Fact, ir.Function | None]]
+"""Each fact comes with the jitted function, if any, whose being called just once would excuse it."""
+
+
+def find_unvarying_keys(trail: Trail, uses: list[Use], stateful: Collection[Value]) -> Found:
+    replacements = {each.new for each in trail.of(ParameterReplaced) if _takes_place_of_key(each)}
+    for use in uses:
+        if use.action is Action.SPLIT or not (use.iterations or replacements):
+            continue
+        ancestors = lineage(use.key)
+        if any(ancestor in stateful for ancestor in ancestors) or not trail.can_happen(use.guard):
+            continue
+        root = ancestors[-1]
+        constant = root if isinstance(root, Seed) and root.fixed else None
+        if constant:
+            yield from _constant(trail, use, constant, ancestors, constant in replacements)
+        for region in (each.region for each in use.iterations if not use.initialises):
+            made_inside = constant and any(each.region is region for each in constant.call.iterations)
+            if region.kind in (RegionKind.LANES, RegionKind.JIT) and not use.key.taint & region.bit and not made_inside:
+                yield from _unvarying(trail, use, region, ancestors)
+
+
+def _takes_place_of_key(replacement: ParameterReplaced) -> bool:
+    """An argument that a key is put over, unread, was meant to be a key, unless it is known to be something else."""
+    return not replacement.old.not_key
+
+
+def _head(use: Use, ancestors: list[Value], region: Region) -> Use:
+    """The first use, inside the region, on the way to this one."""
+    splits = (ancestor.use for ancestor in reversed(ancestors) if isinstance(ancestor, Split))
+    return next((split for split in splits if any(each.region is region for each in split.iterations)), use)
+
+
+def _jitted(region: Region) -> ir.Function | None:
+    is_jit = region.transform is not None and region.transform.entry.effect is Effect.JIT
+    closure = underlying(region.transform) if is_jit else None
+    return closure.function if closure else None
+
+
+def _unvarying(trail: Trail, use: Use, region: Region, ancestors: list[Value]) -> Found:
+    head = _head(use, ancestors, region)
+    evident = (use.is_known or head.is_known) and (use.key.is_key or head.key.is_key)
+    call = locate(trail, head, max(region.depth - 1, 0), past_partial=region.kind is RegionKind.JIT)
+    if call is None or (region.frame.module is not trail.module and not call.frame.in_root):
+        return
+    shown, inside = seen_from(head, call), tokens(head.call.chain()[region.depth :])
+    if region.kind is RegionKind.LANES:
+        token, draw = frozenset({("lanes", region.node)}), seen_from(use, call)
+        shown = draw if draw.dropout else shown
+        reuse = Reuse(
+            span=shown.span,
+            claims=token | inside,
+            needs=token,
+            repeat=Repeat.LANES,
+            use=shown,
+            repeater=repeater(region),
+            evident=evident,
+            excuse=excuse_for_lanes(trail, use, region),
+        )
+        yield reuse, None
+    elif evident and not any(use.key.taint & i.region.bit for i in use.iterations if i.region.kind is RegionKind.JIT):
+        first_calls = (call for each in (use, head) for call in each.call.chain()[region.depth :][:1])
+        claims = inside | {("unvarying", call.node) for call in first_calls}
+        yield CapturedKey(span=shown.span, claims=claims, use=shown, repeater=repeater(region)), _jitted(region)
+
+
+def _constant(trail: Trail, use: Use, seed: Seed, ancestors: list[Value], replaces_argument: bool) -> Found:
+    steps = (derivations.index_of(ancestor) for ancestor in ancestors)
+    made, call = own_call(trail, seed.call), locate(trail, use, seed.call.depth - 1)
+    if seed.is_fallback or made is None or call is None or any(step is not None and not step.fixed for step in steps):
+        return
+    shown, was_split = seen_from(use, call), any(isinstance(ancestor, Split) for ancestor in ancestors)
+    if replaces_argument:
+        yield ConstantKey(span=made.span, use=shown, repeater=None, traced=False), None
+    elif not use.initialises and (use.is_known or was_split) and made is seed.call:
+        for region in (each.region for each in reversed(seed.call.iterations) if each in use.iterations):
+            lexical = region.frame.function is made.frame.function and use.action is Action.DRAW
+            if region.is_traced or (lexical and region.kind is RegionKind.PYTHON_LOOP):
+                claims, traced = tokens(use.call.chain()[region.depth :]), region.is_traced
+                fact = ConstantKey(span=made.span, claims=claims, use=shown, repeater=repeater(region), traced=traced)
+                yield fact, _jitted(region)
+                return

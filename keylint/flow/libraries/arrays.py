@@ -1,0 +1,179 @@
+"""Array functions that move keys about, or choose between values."""
+
+from collections.abc import Sequence
+
+from keylint.flow.domain import masks
+from keylint.flow.domain.choices import blend, possible, spread
+from keylint.flow.domain.custody import Handling
+from keylint.flow.domain.program import LibraryCall
+from keylint.flow.domain.run import Run
+from keylint.flow.domain.stack import Arguments
+from keylint.flow.domain.structure import origins_of, taint_of
+from keylint.flow.domain.trail import SentToHost
+from keylint.flow.domain.values import (
+    Form,
+    KeyData,
+    Member,
+    Record,
+    Repeated,
+    Stacked,
+    Value,
+    View,
+    is_none,
+    new_identity,
+)
+from keylint.flow.libraries import plain, pytrees
+from keylint.flow.python import operators, sequences
+from keylint.syntax import ir
+
+
+def constrain(run: Run, call: LibraryCall) -> Value | None:
+    array = call.arguments.get(0)
+    if array and any(not is_none(value) and not _is_device(value) for value in call.arguments.values()[1:]):
+        run.custody.note(Handling.SIGNATURE, run.frame, call.node, array)
+    return array
+
+
+def _is_device(value: Value) -> bool:
+    """A device says nothing of an array's axes, as a sharding does."""
+    return (value.parent or value).type.library in ("jax.devices()", "jax.local_devices()")
+
+
+def wait_for(run: Run, call: LibraryCall) -> Value | None:
+    array = call.arguments.get(0)
+    return array and wait_method(run, array, "", call.arguments)
+
+
+def wait_method(run: Run, array: Value, name: str, arguments: Arguments) -> Value:
+    run.trail.awaited |= taint_of(array)
+    return array
+
+
+def move(run: Run, call: LibraryCall) -> Value | None:
+    array = call.arguments.get(0)
+    return array and spread(run, array, lambda option: _move(run, option, call.arguments.after(1), call.node))
+
+
+def move_method(run: Run, array: Value, name: str, arguments: Arguments) -> Value:
+    return _move(run, array, arguments, run.top.node)
+
+
+def _move(run: Run, array: Value, arguments: Arguments, node: ir.Node) -> Value:
+    """A reshape or a concatenation. What it is told about axes was written for keys with an axis of words."""
+    run.custody.note(Handling.INSPECTED, run.frame, node, array)
+    if isinstance(array, Repeated):
+        return array
+    moved = run.fresh(array)
+    moved.resemble(array, Form())
+    moved.name, moved.stands_for = array.name, [array]
+    if not isinstance(array, Record):
+        moved.identity = run.terms.identity("moved", array.identity, *(value.identity for value in arguments.values()))
+    return moved
+
+
+def stack(run: Run, call: LibraryCall) -> Value | None:
+    if (parts := call.arguments.get(0)) is None:
+        return None
+    if len(call.arguments.all()) > 1:
+        run.custody.note(Handling.NUMERIC, run.frame, call.node, parts)
+    return spread(run, parts, lambda option: _stack(run, option, call.node))
+
+
+def _stack(run: Run, parts: Value, node: ir.Node) -> Value:
+    if isinstance(parts, Repeated):
+        return sequences.repeated(run, parts.parent, listed=False)
+    if isinstance(parts, View):
+        return View(new_identity(), parts.parent, parts.offset, parts.length, listed=False)
+    if not isinstance(parts, Record):
+        return parts if run.may_be_key(parts) or parts.form.generator else blend(run, parts)
+    run.custody.meet(run.frame, node, *parts.items)
+    if parts.exact and len(parts.items) > 1 and len(set(parts.items)) == 1 and run.may_be_key(parts.items[0]):
+        return sequences.repeated(run, parts.items[0], listed=False)
+    stacked = blend(run, *parts.items, kind=Stacked)
+    stacked.resemble(stacked, stacked.form.stacked())
+    return stacked
+
+
+def repeat(run: Run, call: LibraryCall) -> Value | None:
+    """`broadcast_to`, `tile` and their kin."""
+    if (item := call.arguments.get(0)) is None:
+        return None
+    if len(call.arguments.all()) > 1:
+        run.custody.note(Handling.INSPECTED, run.frame, call.node, item)
+    return spread(run, item, lambda option: _repeat(run, option))
+
+
+def _repeat(run: Run, item: Value) -> Value:
+    # `key[None]` and `expand_dims` only make room for the copies.
+    if isinstance(item, Member) and any(
+        map(is_none, item.step.items[:1] if isinstance(item.step, Record) else [item.step])
+    ):
+        item = item.parent
+    if isinstance(item, Record) and item.kind in ("object", "dict", "tuple"):
+        return pytrees.rebuild(run, item, lambda leaf: _repeat(run, leaf))
+    if run.may_be_key(item) and not item.form.rank and not isinstance(item, Record):
+        return sequences.repeated(run, item, listed=False)
+    run.custody.lose(run.frame, item)
+    copies = run.fresh(item)
+    copies.stands_for = [item]
+    return copies
+
+
+def select(run: Run, call: LibraryCall) -> Value | None:
+    """`where` or `select`: both alternatives were computed, and one is kept."""
+    if not call.arguments.positional:
+        return None
+    condition, *alternatives = call.arguments.values()
+    if isinstance(condition, Record) and alternatives and isinstance(alternatives[0], Record):
+        alternatives = [*alternatives[0].items, *alternatives[1:]]  # `jnp.select` takes lists
+        operators.pick(run, alternatives, run.fresh(), call.node)
+    elif len(alternatives) > 2:
+        operators.pick(run, alternatives, condition, call.node)
+    elif len(alternatives) == 2:
+        _mask_arms(run, condition, *alternatives)
+    if origins_of(*alternatives):
+        run.custody.meet(run.frame, call.node, *alternatives)
+        if any(alternative.form.rank != 0 for alternative in alternatives):
+            run.custody.note(Handling.INSPECTED, run.frame, call.node, *alternatives)
+    chosen = blend(run, *alternatives)
+    chosen.taint |= taint_of(condition)
+    return chosen
+
+
+def _mask_arms(run: Run, condition: Value, first: Value, second: Value) -> None:
+    masks.mask(run, first, condition, True, second)
+    leaves = first.parent if isinstance(first, Member) and first.counter else None
+    if leaves and leaves.parent and isinstance(second, Member) and second.counter:
+        # A leaf has the taint of its whole tree, so a step counter that is read from the old state and put into
+        # the new one would tie the old draws to both the condition and the new state.
+        masks.mask_draws(run, second.taint & ~leaves.parent.taint, condition, False)
+    else:
+        masks.mask(run, second, condition, False, first)
+
+
+def shape_of(run: Run, call: LibraryCall) -> Value | None:
+    if (array := call.arguments.get(0)) is None:
+        return None
+    run.trail.probes[array] += 1
+    run.custody.note(Handling.INSPECTED, run.frame, call.node, array)
+    return run.fresh(*call.arguments.values()[1:])
+
+
+def logical(run: Run, call: LibraryCall) -> Value | None:
+    values = call.arguments.values()
+    return operators.compute(run, call.function, values, call.node) if values else None
+
+
+def send_to_host(run: Run, function: str, values: Sequence[Value]) -> None:
+    if keys := [value for value in values if any(option.is_key for option in possible(run, value))]:
+        run.note(SentToHost(run.now(), function, keys))
+
+
+def to_host(run: Run, call: LibraryCall) -> Value:
+    send_to_host(run, call.name, call.arguments.values())
+    result, array = plain.opaque(run, call), call.arguments.get(0)
+    return array if isinstance(array, KeyData) and call.function in ("array", "asarray") else result
+
+
+def to_host_method(run: Run, array: Value, name: str, arguments: Arguments) -> None:
+    send_to_host(run, f".{name}()", [array])

@@ -1,0 +1,178 @@
+"""JAX's control flow: functions that call a function there and then."""
+
+from collections.abc import Callable
+
+from keylint.flow.domain import bounds
+from keylint.flow.domain.choices import choose
+from keylint.flow.domain.custody import Handling
+from keylint.flow.domain.guards import Guard
+from keylint.flow.domain.program import LibraryCall
+from keylint.flow.domain.run import Run
+from keylint.flow.domain.stack import Arguments, Region, RegionKind
+from keylint.flow.domain.values import Constant, Value, underlying
+from keylint.flow.libraries import pytrees
+from keylint.flow.python import calls, inference, loops, operators, sequences
+from keylint.syntax import ir
+
+
+def _region(run: Run, call: LibraryCall) -> Region:
+    region = run.region(RegionKind.LAX_LOOP, "lax.map" if call.name == "jax.lax.map" else call.function, call.spelling)
+    region.threads_state = call.entry.threads_state
+    return region
+
+
+def _carried(run: Run, carry: Value, loop: object) -> Value:
+    """The carry as the body gets it: a copy, in which numbers are traced values and no longer constants."""
+
+    def leaf(value: Value) -> Value:
+        if value.number is not None:
+            return run.counter(loop, value.number)
+        return run.fresh() if isinstance(value, Constant) and isinstance(value.value, bool) else value
+
+    copy = pytrees.rebuild(run, carry, leaf)
+    if isinstance(loop, Region):
+        loop.carries.append(copy)
+    return copy
+
+
+def _run_body(run: Run, region: Region, body: Value, *inputs: Value) -> Value:
+    region.inputs += inputs
+    return calls.call(run, inference.refine(run, body, region.node), Arguments.of(*inputs))
+
+
+def _loop(run: Run, region: Region, init: Value, step: Callable[[Value, Value], Value], size: int | None) -> Value:
+    """The final carry of a loop whose `step` takes an index and a carry."""
+    carry = init
+
+    def iterate(index: Value) -> None:
+        nonlocal carry
+        carry = step(index, _carried(run, carry, region))
+
+    loops.repeat(run, region, size, iterate)
+    pytrees.meet(run, region.node, init, carry)
+    return _carried(run, carry, region)
+
+
+def scan(run: Run, call: LibraryCall) -> Value | None:
+    get = call.arguments.get
+    body, init, xs, length = get(0, "f"), get(1, "init"), get(2, "xs") or run.none, get(3, "length")
+    if body is None or init is None:
+        return None
+    region, outputs = _region(run, call), [run.none]
+
+    def step(index: Value, carry: Value) -> Value:
+        result = _run_body(run, region, body, carry, pytrees.sliced(run, xs, index, region.node))
+        carry, output = (sequences.element(run, result, run.terms.constant(i), region.node) for i in range(2))
+        outputs.append(output)
+        return carry
+
+    carry = _loop(run, region, init, step, 1 if length and length.fixed and length.number == 1 else None)
+    return run.record("tuple", [carry, pytrees.stacked(run, outputs[-1])])
+
+
+def fori_loop(run: Run, call: LibraryCall) -> Value | None:
+    get = call.arguments.get
+    first, body, init = get(0, "lower") or run.terms.constant(0), get(2, "body_fun"), get(3, "init_val")
+    if body is None or init is None:
+        return None
+    region = _region(run, call)
+
+    def step(index: Value, carry: Value) -> Value:
+        return _run_body(run, region, body, operators.compute(run, "+", [first, index], region.node), carry)
+
+    return _loop(run, region, init, step, None)
+
+
+def while_loop(run: Run, call: LibraryCall) -> Value | None:
+    get = call.arguments.get
+    test, body, init = get(0, "cond_fun"), get(1, "body_fun"), get(2, "init_val")
+    if body is None or init is None:
+        return None
+    region = _region(run, call)
+    if test and underlying(test):
+        with run.inside(region):
+            run.observe(calls.call(run, test, Arguments.of(_carried(run, init, call.node))))
+    return _loop(run, region, init, lambda _, carry: _run_body(run, region, body, carry), None)
+
+
+def lax_map(run: Run, call: LibraryCall) -> Value | None:
+    body, xs = call.arguments.get(0, "f"), call.arguments.get(1, "xs")
+    if body is None or xs is None:
+        return None
+    region, results = _region(run, call), [run.none]
+
+    def iterate(index: Value) -> None:
+        results.append(_run_body(run, region, body, pytrees.sliced(run, xs, index, region.node)))
+
+    loops.repeat(run, region, None, iterate)
+    return pytrees.stacked(run, results[-1])
+
+
+def _branches(run: Run, branches: list[tuple[Guard, Value, Arguments]], node: ir.Node) -> Value:
+    outer, results, traced = run.guard, [], []
+    for condition, function, operands in branches:
+        if guard := run.paths.both(outer, condition):
+            run.guard = guard
+            results.append((guard, calls.call(run, function, operands)))
+            traced.append(results[-1][1])
+        else:
+            # A branch that is never taken is traced all the same, and must give the same dtypes.
+            run.trail.untaken += 1
+            with run.off_the_record(run.frame):
+                traced.append(calls.call_at(run, node, function, operands))
+    run.guard = outer
+    for result in traced[1:]:
+        pytrees.meet(run, node, traced[0], result)
+    return choose(run, results)
+
+
+def _operands(arguments: Arguments, skipped: int) -> Arguments:
+    single = arguments.keywords.get("operand")
+    return Arguments([single] if single else arguments.positional[skipped:], {}, arguments.loose, arguments.open)
+
+
+def cond(run: Run, call: LibraryCall) -> Value | None:
+    arguments = call.arguments
+    predicate, then, otherwise = arguments.get(0, "pred"), arguments.get(1, "true_fun"), arguments.get(2, "false_fun")
+    operands = [_operands(arguments, 3)] * 2
+    if (
+        len(arguments.positional) == 5
+        and not underlying(then)
+        and underlying(otherwise)
+        and underlying(arguments.get(4))
+    ):
+        # The older form gives each branch its own operand, before the branch.
+        operands = [Arguments([arguments.positional[i]]) for i in (1, 3)]
+        then, otherwise = otherwise, arguments.get(4)
+    if predicate is None or then is None or otherwise is None:
+        return None
+    run.observe(predicate)
+    holds = run.paths.truth(predicate)
+    return _branches(run, [(holds, then, operands[0]), (run.paths.negate(holds), otherwise, operands[1])], call.node)
+
+
+def switch(run: Run, call: LibraryCall) -> Value | None:
+    index, branches = call.arguments.get(0, "index"), call.arguments.get(1, "branches")
+    if index is None or branches is None:
+        return None
+    run.observe(index)
+    functions = sequences.some_items(run, branches, call.node)[: bounds.ITEMS.limit] or [run.fresh()]
+    cases = (run.paths.case(("switch", index.identity), position) for position in range(len(functions)))
+    operands = _operands(call.arguments, 2)
+    return _branches(run, [(case, each, operands) for case, each in zip(cases, functions, strict=True)], call.node)
+
+
+def call_first(run: Run, call: LibraryCall) -> Value | None:
+    function = call.arguments.get(0, "fun")
+    return function and run.fresh(calls.call(run, function, Arguments(call.arguments.positional[1:])))
+
+
+def dry_run(run: Run, call: LibraryCall) -> Value | None:
+    if (function := call.arguments.get(0, "fun")) is None:
+        return None
+    with run.under(run.ambient._replace(recording=False)):
+        result = calls.call(run, function, call.arguments.after(1))
+    run.custody.note(Handling.INSPECTED, run.frame, call.node, result)
+    if closure := underlying(function):
+        run.trail.entered.add(closure.function)
+    return run.fresh()

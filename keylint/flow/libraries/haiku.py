@@ -1,0 +1,50 @@
+"""Haiku's transformed functions, and the stream of keys that they draw from."""
+
+from keylint.flow.domain.program import LibraryCall
+from keylint.flow.domain.run import Run
+from keylint.flow.domain.stack import Arguments
+from keylint.flow.domain.structure import origins_of
+from keylint.flow.domain.trail import Action, StreamSource, Taken
+from keylint.flow.domain.values import Form, StreamKey, Transformed, Value, underlying
+from keylint.flow.libraries.uses import prove_keys, use
+from keylint.flow.python import calls, inference
+
+
+def transform(run: Run, call: LibraryCall) -> Value | None:
+    if (function := call.arguments.get(0, "f")) is None:
+        return None
+    pair, function = run.record("object"), inference.refine(run, function, call.node)
+    for name in ("init", "apply"):
+        pair.put(run.terms.constant(name), Transformed(name, call.entry, function, call.arguments, run.top))
+    return pair
+
+
+def call_half(run: Run, half: Transformed, function: Value, arguments: Arguments) -> Value:
+    """`apply` is known to use its key only once the function is seen to ask for one."""
+    is_init = half.name == "init"
+    position = 0 if is_init else half.entry.position or 0
+    key, uses = arguments.get(position, "rng"), []
+    if key is not None:
+        prove_keys(run, key)
+        uses = use(run, key, Action.CONVENTION if is_init else Action.ASSUMED, half.name)
+    for each in uses:
+        each.initialises, each.receiver = is_init, function
+    keywords = {name: given for name, given in arguments.keywords.items() if name not in ("params", "state", "rng")}
+    with run.under(run.ambient._replace(stream=StreamSource(key, [] if is_init else uses))):
+        result = calls.call(
+            run, function, Arguments(arguments.positional[position + 1 :], keywords, [], arguments.open)
+        )
+    for each in uses if underlying(function) else ():
+        each.void = each.action is Action.ASSUMED
+    return run.fresh(result)
+
+
+def next_key(run: Run, call: LibraryCall) -> Value:
+    key = StreamKey(run.varying)
+    run.note(Taken(run.now(), None, key))
+    if source := run.ambient.stream:
+        for each in source.uses:
+            each.action = Action.CONVENTION
+        key.use = next(iter(source.uses), None)
+        key.suspect(Form(origins=origins_of(source.key or run.none)))
+    return key

@@ -1,0 +1,57 @@
+"""What Python gives without a key: its own random numbers, the time, and the index of the process."""
+
+from keylint.flow.domain.custody import Handling
+from keylint.flow.domain.program import LibraryCall
+from keylint.flow.domain.run import Run
+from keylint.flow.domain.terms import PROCESS_BIT
+from keylint.flow.domain.trail import HostDrew, HostSeeded
+from keylint.flow.domain.values import HostKind, HostValue, Type, Value, is_none
+from keylint.flow.libraries import arrays
+
+
+def _result(run: Run, call: LibraryCall, kind: HostKind) -> HostValue:
+    run.custody.note(Handling.NUMERIC, run.frame, call.node, *call.arguments.values())
+    result = HostValue(run.varying, kind, run.top)
+    result.type = Type(call.name + "()")
+    return result
+
+
+def _has_fixed_seed(call: LibraryCall) -> bool:
+    given = call.arguments.get(0, "seed", "x")
+    is_entropy = isinstance(given, HostValue) and given.kind in ("random", "clock")
+    return given is not None and not is_none(given) and not is_entropy
+
+
+def random(run: Run, call: LibraryCall) -> Value:
+    if run.varying:
+        run.note(HostDrew(run.now(), call.name))
+    result, count = _result(run, call, "random"), call.arguments.get(0)
+    result.wide = call.function.endswith("bits") and count is not None and (count.number or 0) > 32
+    return result
+
+
+def generator(run: Run, call: LibraryCall) -> Value:
+    arrays.send_to_host(run, call.name, call.arguments.values())
+    result = _result(run, call, "generator")
+    if run.varying and _has_fixed_seed(call):
+        result.type = Type("numpy.ndarray")  # it builds a fixed table, traced or not
+    return result
+
+
+def seed(run: Run, call: LibraryCall) -> Value:
+    arrays.send_to_host(run, call.name, call.arguments.values())
+    if run.varying and _has_fixed_seed(call):
+        run.note(HostSeeded(run.now()))
+    return _result(run, call, "generator")
+
+
+def clock(run: Run, call: LibraryCall) -> Value:
+    result = _result(run, call, "clock")
+    result.wide = call.entry.wide
+    return result
+
+
+def process_index(run: Run, call: LibraryCall) -> Value:
+    result = _result(run, call, "process")
+    result.identity, result.taint = run.terms.identity("process"), PROCESS_BIT
+    return result

@@ -1,0 +1,224 @@
+"""Making keys, deriving them and drawing from them, and the options of JAX that bear on that."""
+
+from keylint.flow.domain.choices import blend, possible, spread
+from keylint.flow.domain.custody import Handling
+from keylint.flow.domain.program import LibraryCall
+from keylint.flow.domain.run import Run
+from keylint.flow.domain.stack import Arguments
+from keylint.flow.domain.structure import origins_of, taint_of, terms_of
+from keylint.flow.domain.trail import Action, Folded, Seeded, Wrapped
+from keylint.flow.domain.values import (
+    NO_ORIGINS,
+    Computed,
+    Configured,
+    Constant,
+    Drawn,
+    External,
+    Fold,
+    Form,
+    KeyData,
+    Record,
+    Seed,
+    Split,
+    StreamKey,
+    Symbol,
+    Type,
+    Value,
+    field_name,
+    is_none,
+    text_of,
+)
+from keylint.flow.libraries import linen, unseen
+from keylint.flow.libraries.uses import attach, prove_keys, take_one, use
+from keylint.flow.python import inference
+from keylint.knowledge.conventions import is_key_name
+from keylint.knowledge.entry import Effect, Entry
+from keylint.knowledge.jax import OPTIONS
+
+_SPLIT = Entry(Effect.SPLIT)
+
+
+def _key(call: LibraryCall) -> Value | None:
+    return call.arguments.get(0, *call.entry.keywords, "keys", "key_bits_array")
+
+
+def _chosen_generator(arguments: Arguments) -> Value | None:
+    choices = (arguments.get(None, keyword) for keyword in ("impl", "dtype"))
+    return next((choice for choice in choices if choice is not None and not is_none(choice)), None)
+
+
+def _generator_name(choice: Value) -> str | None:
+    described = choice.parent if field_name(choice) == "dtype" and choice.parent else choice
+    return text_of(choice) or described.form.generator
+
+
+def generator_of(run: Run, call: LibraryCall) -> Value:
+    result, named = run.fresh(), call.arguments.get(0, "keys", "impl_spec")
+    result.rule_out_key()
+    generator = _generator_name(named) if named and not is_none(named) else run.ambient.configuration.generator
+    result.resemble(result, Form(generator=generator))
+    return result
+
+
+def seed(run: Run, call: LibraryCall) -> Seed:
+    given, choice = call.arguments.get(0, "seed") or run.fresh(), _chosen_generator(call.arguments)
+    configuration = run.ambient.configuration
+    generator = configuration.generator if choice is None else _generator_name(choice)
+    mention = call.callee.mention if isinstance(call.callee, External) else None
+    form = Form(0, call.entry.effect is Effect.LEGACY_SEED, generator, frozenset({mention}) if mention else NO_ORIGINS)
+    identity = run.terms.identity("seed", given.identity, generator or (choice and choice.identity))
+    key = Seed(identity, taint_of(given, choice or given), form, given, run.top, run.ambient.in_fallback)
+    key.fixed = given.fixed and (choice is None or generator is not None)
+    if not given.is_key:  # a whole key as a seed raises, raw or typed, so no working program comes this way
+        run.custody.note(Handling.NUMERIC, run.frame, call.node, given)
+    if call.arguments.open or (choice is not None and (generator is None or generator != configuration.generator)):
+        run.custody.note(Handling.NAMES_GENERATOR, run.frame, call.node, key)
+    if run.ambient.recording:
+        run.hindsight.numbers += (seeds := possible(run, given))
+        terms = [term for each in seeds for term in terms_of(each)]
+        constructed = {term: value for term in terms if (value := inference.initial_value(run, term))}
+        run.note(Seeded(run.now(), key, configuration, constructed))
+    return key
+
+
+def split(run: Run, call: LibraryCall) -> Value | None:
+    default = run.terms.constant(2) if call.entry.keywords == ("key",) else run.fresh()
+    key, size = _key(call), call.arguments.get(1, "num") or default
+    return key and spread(run, key, lambda option: _split(run, option, size))
+
+
+def _split(run: Run, key: Value, size: Value) -> Value:
+    take_one(run, key)
+    uses = use(run, key, Action.SPLIT, "split", _SPLIT)
+    if not uses:
+        return run.fresh()
+    configuration = run.ambient.configuration
+    generator = key.form.generator or configuration.generator
+    equals_folds = bool(configuration.partitionable) and generator not in (None, "unsafe_rbg")
+    form = key.form.ranked(len(size.items) if isinstance(size, Record) and size.exact else 1)
+    children = Split(run.terms.identity("split", key.identity, size.identity), form, size, uses[0], equals_folds)
+    attach(run, children, uses)
+    return children
+
+
+def fold_in(run: Run, call: LibraryCall) -> Value | None:
+    key, data = _key(call), call.arguments.get(1, "data") or run.fresh()
+    return key and spread(run, key, lambda option: spread(run, data, lambda one: _fold(run, option, one)))
+
+
+def _fold(run: Run, key: Value, data: Value) -> Value:
+    if isinstance(key, Constant):
+        return run.fresh()
+    take_one(run, key)
+    run.prove_key(key)
+    run.hindsight.numbers.append(data)
+    run.custody.note(Handling.NUMERIC, run.frame, run.top.node, data)
+    # `split(k, n)[i]` usually equals `fold_in(k, i)`, and then the two share their identity.
+    folded = Fold(run.terms.identity("child", key.identity, data.identity), taint_of(key, data), key, data, run.top)
+    run.note(Folded(run.now(), folded))
+    return folded
+
+
+def clone(run: Run, call: LibraryCall) -> Value | None:
+    if (key := _key(call)) is None:
+        return None
+    prove_keys(run, key)
+    return blend(run, *possible(run, key))
+
+
+def key_data(run: Run, call: LibraryCall) -> Value | None:
+    if (key := _key(call)) is None:
+        return None
+    prove_keys(run, key)
+    return KeyData(run.varying | taint_of(key), key, run.top)
+
+
+def wrap_key_data(run: Run, call: LibraryCall) -> Value | None:
+    if (data := _key(call)) is None:
+        return None
+    run.custody.note(Handling.NUMERIC, run.frame, call.node, data)
+    choice = _chosen_generator(call.arguments)
+    if choice is None and not call.arguments.open:
+        run.note(Wrapped(run.now(), data, run.ambient.configuration.generator))
+    key = fresh_key(run, Form(raw=False, generator=_generator_name(choice) if choice else None), data)
+    if isinstance(data, KeyData):
+        key.identity = data.key.identity
+    return key
+
+
+def fresh_key(run: Run, form: Form, *inputs: Value) -> Symbol:
+    key = run.fresh(*inputs)
+    key.prove_key()
+    key.suspect(form)
+    return key
+
+
+def make(run: Run, call: LibraryCall) -> Value:
+    return fresh_key(run, Form(), *call.arguments.values())
+
+
+def draw(run: Run, call: LibraryCall) -> Value:
+    entry, arguments = call.entry, call.arguments
+    if not entry.keywords:
+        return _draw_from_any_key(run, call)
+    if entry.dropout and (call.callee.type.evaluating or linen.in_evaluation_mode(arguments)):
+        return run.fresh(*arguments.values())
+    unseen.resume(run, call.callee, arguments)
+    result = Drawn(run.varying | taint_of(*arguments.values()))
+    result.type, key = Type(call.name + "()"), arguments.get(entry.position, *entry.keywords)
+    if call.name.startswith("jax.random."):
+        run.custody.note(Handling.NUMERIC, run.frame, call.node, *(v for v in arguments.values() if v is not key))
+    if key is not None:
+        if call.name.startswith("jax.") or entry.dropout:
+            take_one(run, key)
+        result.uses = uses = use(run, key, Action.DRAW, call.function, entry)
+        for recorded in uses if entry.dropout else ():
+            if isinstance(recorded.key, StreamKey) and recorded.key.use:
+                recorded.key.use.dropout = True
+        attach(run, result, uses)
+    return result
+
+
+def _draw_from_any_key(run: Run, call: LibraryCall) -> Value:
+    """The user's settings say that it draws, but not from which argument. Without evidence, names must tell."""
+    values = call.arguments.values()
+    keys = [value for value in values if run.may_be_key(value)]
+    keys = keys or [value for value in values if not value.not_key and is_key_name(value.name)]
+    result = run.fresh(*values)
+    attach(run, result, [each for key in keys for each in use(run, key, Action.DRAW, "", call.entry)])
+    return result
+
+
+def stream(run: Run, call: LibraryCall) -> Value:
+    """An object that hands out keys derived from the keys or seeds that it is given."""
+    given: dict[Value, bool] = {}
+    for name, argument in [*(("", each) for each in call.arguments.positional), *call.arguments.keywords.items()]:
+        given[argument.value] = given.get(argument.value, True) and name == "dropout"
+    for value, dropout in given.items():
+        if not value.is_key and (value.number is not None or isinstance(value, Computed)):
+            value = seed(run, LibraryCall(call.callee, Entry(Effect.SEED), Arguments.of(value), call.node))
+        if any(map(run.may_be_key, possible(run, value))):
+            entry = Entry(Effect.DRAW, dropout=dropout, initialises=not dropout, splits_inside=True)
+            use(run, value, Action.DRAW, call.function, entry)
+    origins = origins_of(*given)
+    source = run.record("iterator", [fresh_key(run, Form(0 if origins else None, origins=origins))])
+    source.rule_out_key()
+    return source
+
+
+def _literal(value: Value | None) -> object:
+    return value.value if isinstance(value, Constant) else None
+
+
+def configure(run: Run, call: LibraryCall) -> Value:
+    option, before = text_of(call.arguments.get(0, "name")), run.ambient.configuration
+    if option in OPTIONS:
+        after = before.set(option, _literal(call.arguments.get(1, "val")))
+        is_sure = after == before or run.guard == run.frame.live or run.frame.function is None
+        run.ambient = run.ambient._replace(configuration=after if is_sure else before.set(option, None))
+    return run.none
+
+
+def configured(run: Run, call: LibraryCall) -> Value:
+    value = next(iter(call.arguments.values()), None)
+    return Configured(call.entry.option, call.entry.default if value is None else _literal(value))

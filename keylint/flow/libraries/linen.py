@@ -1,0 +1,73 @@
+"""The `init` and `apply` of a linen module, which are recognised by convention on any receiver."""
+
+from keylint.flow.domain.run import Run
+from keylint.flow.domain.stack import Argument, Arguments
+from keylint.flow.domain.structure import within
+from keylint.flow.domain.trail import Action, Use
+from keylint.flow.domain.values import Constant, Record, Value, text_of, underlying
+from keylint.flow.libraries.uses import prove_keys, take_one, use
+from keylint.flow.python import calls, objects
+from keylint.knowledge import conventions
+
+_OWN_OPTIONS = (conventions.STREAMS_KEYWORD, "mutable", "method")
+
+
+def is_streams(method: str, argument: Argument, arguments: Arguments) -> bool:
+    """Whether the argument is `rngs`: a key, or a dict of keys by stream."""
+    first_of_init = method in conventions.INITIALISING_METHODS and argument in arguments.positional[:1]
+    return first_of_init or argument is arguments.keywords.get(conventions.STREAMS_KEYWORD)
+
+
+def names_streams(run: Run, streams: Record, arguments: Arguments) -> bool:
+    """Whether a dict that `init` is given holds keys. An optimiser's holds parameters, and comes alone."""
+    is_for_model = len(arguments.all()) > 1 and "params" in (text_of(step) for step, _ in streams.fields.values())
+    return is_for_model or run.holds_key(streams)
+
+
+def use_streams(run: Run, streams: Record, method: str, initialises: bool) -> list[Use]:
+    uses: list[Use] = []
+    for step, key in streams.fields.values():
+        if not (initialises and any(each.key is key for each in uses)):
+            take_one(run, key)
+            prove_keys(run, key)
+            run.custody.store(conventions.STREAM_METHOD + "()", key)
+            for each in use(run, key, Action.CONVENTION, method):
+                each.initialises = initialises
+                each.dropout = not initialises and conventions.is_dropout(text_of(step) or "")
+                uses.append(each)
+    return uses
+
+
+def in_evaluation_mode(arguments: Arguments) -> bool:
+    flags = ((name, each.value) for name, each in arguments.keywords.items() if name in conventions.EVALUATION_FLAGS)
+    return any(isinstance(flag, Constant) and flag.value is conventions.EVALUATION_FLAGS[name] for name, flag in flags)
+
+
+def only_evaluates(run: Run, module: Value, arguments: Arguments) -> bool:
+    """Whether this `apply` has dropout off, by how the module was built or by a flag that is given by position."""
+    closure = underlying(_method(run, module, arguments))
+    names = [parameter.name for parameter in closure.function.parameters] if closure else []
+    by_position = Arguments([], dict(zip(names, arguments.positional, strict=False)))
+    return module.type.evaluating or in_evaluation_mode(by_position)
+
+
+def _method(run: Run, module: Value, arguments: Arguments) -> Value | None:
+    chosen, cls = arguments.get(None, "method"), module.type.cls
+    name = (text_of(chosen) or chosen.name) if chosen else "__call__"
+    return cls and objects.from_class(run, module, cls.lineage, name, run.top.node)
+
+
+def run_module(run: Run, module: Value, arguments: Arguments) -> None:
+    """Follow the method that `init` or `apply` runs, where it is traced or is handed a key as an input."""
+    keywords = {name: argument for name, argument in arguments.keywords.items() if name not in _OWN_OPTIONS}
+    inputs = Arguments(arguments.positional[1:], keywords, arguments.loose, arguments.open)
+    if run.varying or any(map(run.may_be_key, within(*inputs.values()))):
+        if method := _method(run, module, arguments):
+            run.observe(calls.call(run, method, inputs))
+
+
+def apply_gradients(run: Run, state: Value, name: str, arguments: Arguments) -> Value | None:
+    if arguments.positional:
+        return None
+    changed = {field: Argument(run.fresh(*arguments.values())) for field in ("step", "params", "opt_state")}
+    return objects.replace(run, state, changed | arguments.keywords)

@@ -1,0 +1,89 @@
+"""Library functions that do nothing particular to keys: they hold values, hand them back, or compute with them."""
+
+from keylint.flow.domain.custody import Handling
+from keylint.flow.domain.program import LibraryCall
+from keylint.flow.domain.run import Run
+from keylint.flow.domain.stack import Arguments
+from keylint.flow.domain.structure import contents
+from keylint.flow.domain.terms import PROCESS_BIT
+from keylint.flow.domain.values import Partial, Symbol, TupleClass, Type, Value, text_of
+from keylint.flow.libraries import unseen
+from keylint.flow.python import builtins, calls, methods, objects
+from keylint.knowledge.conventions import only_records
+from keylint.knowledge.entry import Effect
+
+
+def opaque(run: Run, call: LibraryCall) -> Symbol:
+    """It uses no key up, and nothing is known of its result."""
+    values = call.arguments.values()
+    if call.entry.effect is not Effect.IGNORE:
+        how = Handling.PRINTED if call.entry.effect is Effect.LOG else Handling.NUMERIC
+        run.custody.note(how, run.frame, call.node, *values)
+    elif unseen.is_standard(call.name):
+        run.custody.note(
+            Handling.SAVED if only_records(call.function) else Handling.LOST, run.frame, call.node, *values
+        )
+    else:
+        run.custody.leave(run.frame, call.node, *values)
+    if call.entry.effect is not Effect.NUMERIC or call.node in run.trail.discarded:
+        run.observe(*values)
+    result = run.fresh(*values)
+    result.type = Type(call.name + "()")
+    return result
+
+
+def agreed(run: Run, call: LibraryCall) -> Value:
+    result = opaque(run, call)
+    result.taint &= ~PROCESS_BIT
+    return result
+
+
+def same(run: Run, call: LibraryCall) -> Value | None:
+    return call.arguments.get(call.entry.position)
+
+
+def copy(run: Run, call: LibraryCall) -> Value | None:
+    original = call.arguments.get(0)
+    return original and methods.copy(run, original)
+
+
+def replace(run: Run, call: LibraryCall) -> Value | None:
+    original = call.arguments.get(0)
+    return original and objects.replace(run, original, call.arguments.keywords)
+
+
+def indices(run: Run, call: LibraryCall) -> Value | None:
+    limits = [argument.value for argument in call.arguments.positional]
+    return builtins.indices(run, limits) if limits else None
+
+
+def field(run: Run, call: LibraryCall) -> Value:
+    factory = call.arguments.get(None, "default_factory")
+    return calls.call(run, factory, Arguments()) if factory else call.arguments.get(None, "default") or run.fresh()
+
+
+def partial(run: Run, call: LibraryCall) -> Value | None:
+    function = call.arguments.get(0)
+    return function and Partial(function, call.arguments.after(1), run.top)
+
+
+def partition_spec(run: Run, call: LibraryCall) -> Value:
+    return run.record("spec", call.arguments.values(), exact=not call.arguments.open)
+
+
+def tuple_class(run: Run, call: LibraryCall) -> Value:
+    cls, fields = TupleClass(), call.arguments.get(1, "field_names") or run.none
+    words = (text_of(fields) or "").replace(",", " ").split()
+    cls.type, cls.field_names = Type(call.name + "()"), [run.terms.constant(word) for word in words] or contents(fields)
+    return cls
+
+
+def namespace(run: Run, call: LibraryCall) -> Value:
+    result = run.fresh(*call.arguments.values())
+    result.type = Type(call.name + "()")
+    return unseen.construct(run, call.callee, result, call.arguments, [])
+
+
+def exit_program(run: Run, call: LibraryCall) -> Value:
+    run.fail()
+    return opaque(run, call)

@@ -1,0 +1,125 @@
+"""Operations on every leaf of a pytree, as `tree.map` does and as transforms do to their arguments and results."""
+
+from collections.abc import Callable
+
+from keylint.flow.domain import bounds, values
+from keylint.flow.domain.choices import possible, spread
+from keylint.flow.domain.program import LibraryCall
+from keylint.flow.domain.run import Run
+from keylint.flow.domain.stack import Arguments, RegionKind
+from keylint.flow.domain.structure import length, lineage, origins_of, within
+from keylint.flow.domain.values import Choice, Constant, External, Form, Record, Repeated, Type, UnseenResult, Value
+from keylint.flow.python import calls, loops, sequences
+from keylint.syntax import ir
+
+
+def rebuild(run: Run, tree: Value, leaf: Callable[[Value], Value], depth: int = bounds.NESTING.limit) -> Value:
+    """A copy of the containers in `tree`, with `leaf` applied to everything else."""
+    if isinstance(tree, Choice):
+        return spread(run, tree, lambda option: rebuild(run, option, leaf, depth))
+    if not isinstance(tree, Record) or tree.kind in ("iterator", "spec"):
+        return leaf(tree)
+    if not depth:
+        run.custody.lose(run.frame, tree)
+        return run.fresh(tree)
+    copy = run.record(tree.kind, [rebuild(run, item, leaf, depth - 1) for item in tree.items], exact=tree.exact)
+    copy.fields = {i: (step, rebuild(run, held, leaf, depth - 1)) for i, (step, held) in tree.fields.items()}
+    copy.type, copy.name, copy.held = Type(cls=tree.type.cls), tree.name, tree.held
+    copy.base, copy.taint = tree.base and leaf(tree.base), copy.taint | (tree.taint & run.trail.draw_bits)
+    return copy
+
+
+def is_static(value: Value) -> bool:
+    return isinstance(value, Constant | values.Callable | External)
+
+
+def sliced(run: Run, tree: Value, index: Value, node: ir.Node) -> Value:
+    """What one lane or iteration gets of a tree that is mapped over its leading axis."""
+
+    def leaf(array: Value) -> Value:
+        if is_static(array) or (isinstance(array, Repeated) and array.listed):
+            return array
+        if isinstance(array, Record):
+            return run.fresh(array)
+        item = sequences.element(run, array, index, node)
+        if item.parent is array and not isinstance(array, values.Split):
+            item.type = array.type._replace(item=None)
+            item.resemble(array, item.form, is_key=array.form.rank != 0)
+        return item
+
+    return rebuild(run, tree, leaf)
+
+
+def reshaped(run: Run, value: Value, form: Form, *others: Value) -> Value:
+    """An unknown array that is made of the same things as `value`, with other axes, and depends on the others too."""
+    array = run.fresh(value, *others)
+    array.resemble(value, form)
+    array.type, array.name, array.stands_for = Type(cls=value.type.cls), value.name, [value]
+    return array
+
+
+def stacked(run: Run, tree: Value) -> Value:
+    """What comes out of a transform of which each lane or iteration returned `tree`."""
+    return rebuild(run, tree, lambda item: reshaped(run, item, item.form.stacked()))
+
+
+def meet(run: Run, node: ir.Node, first: Value, second: Value, depth: int = bounds.NESTING.limit) -> None:
+    """The two trees must match leaf for leaf in dtype, as a loop's carries and a condition's branches do."""
+    if first is second or not run.custody.has_keys or not origins_of(first, second):
+        return
+    if isinstance(first, Choice) or isinstance(second, Choice):
+        choice, other = (first, second) if isinstance(first, Choice) else (second, first)
+        for option in possible(run, choice):
+            meet(run, node, option, other, depth)
+    elif isinstance(first, Record) or isinstance(second, Record):
+        record, other = (first, second) if isinstance(first, Record) else (second, first)
+        assert isinstance(record, Record)
+        steps = [*map(run.terms.constant, range(len(record.items))), *(step for step, _ in record.fields.values())]
+        for step in steps if depth else ():
+            held = sequences.element(run, record, step, node)
+            if isinstance(other, Record) or origins_of(held):
+                meet(run, node, held, sequences.element(run, other, step, node), depth - 1)
+    elif not any(map(_follows_its_input, (first, second))):
+        run.custody.meet(run.frame, node, first, second)
+
+
+def _follows_its_input(leaf: Value) -> bool:
+    """Whether the leaf came out of unseen code, which hands back keys of the kind that it was given."""
+    return not leaf.form.origins and any(isinstance(ancestor, UnseenResult) for ancestor in lineage(leaf))
+
+
+def tree_map(run: Run, call: LibraryCall) -> Value | None:
+    function, trees = call.arguments.get(0, "f"), [argument.value for argument in call.arguments.positional[1:]]
+    if function is None or not trees:
+        return None
+
+    def apply(*leaves: Value) -> Value:
+        paths = [run.fresh()] if call.entry.position else []
+        return calls.call(run, function, Arguments.of(*paths, *leaves))
+
+    if trees[0].is_key and not isinstance(trees[0], Record):
+        return apply(*trees)
+    results = []
+
+    def iterate(index: Value) -> None:
+        # A tree's leaves are not its own elements, so they hang from a member that no code can name.
+        leaves = [sequences.member(run, sequences.member(run, tree, run.terms.constant(...)), index) for tree in trees]
+        results.append(apply(*leaves))
+        for tree, leaf in zip(trees, leaves, strict=True):
+            run.trail.probes[tree] += index.number == 0 and run.trail.is_only_probed(leaf)
+
+    region = run.region(RegionKind.LEAVES, "tree.map", call.spelling)
+    loops.repeat(run, region, 1 if isinstance(trees[0], Record) and length(trees[0]) == 1 else None, iterate)
+    if not any(leaf.is_key or leaf.form.origins for leaf in within(*trees)):
+        return run.fresh(*results)
+
+    def on_key(leaf: Value) -> Value:
+        if not (leaf.is_key or leaf.form.origins):
+            return run.fresh(*results)
+        with run.off_the_record(run.frame):
+            run.push(call.node, Arguments())
+            mapped = apply(leaf, *(run.fresh() for _ in trees[1:]))
+        return mapped if mapped is leaf else rebuild(run, mapped, lambda part: reshaped(run, part, part.form, *results))
+
+    first, *_ = (rebuild(run, tree, on_key) for tree in trees)
+    return first

@@ -1,0 +1,151 @@
+"""`jit`, `vmap` and the other transforms that wrap a function."""
+
+from keylint.flow.domain.choices import narrow
+from keylint.flow.domain.custody import Handling
+from keylint.flow.domain.program import LibraryCall
+from keylint.flow.domain.run import Deferred, Run
+from keylint.flow.domain.stack import Argument, Arguments, Region, RegionKind
+from keylint.flow.domain.structure import within
+from keylint.flow.domain.trail import JitCalled, Mapped
+from keylint.flow.domain.values import Record, Transformed, Value, is_none, text_of
+from keylint.flow.libraries import haiku, pytrees
+from keylint.flow.python import calls, inference, objects, sequences
+from keylint.knowledge.entry import Effect
+from keylint.syntax import ir
+
+_KINDS = {
+    Effect.JIT: RegionKind.JIT,
+    Effect.VMAP: RegionKind.LANES,
+    Effect.SHARD_MAP: RegionKind.LANES,
+    Effect.TRACE: RegionKind.KERNEL,
+}
+WRAPPING = (*_KINDS, Effect.TRANSPARENT, Effect.GRAD)
+
+
+def wrap(run: Run, call: LibraryCall) -> Value:
+    target = call.arguments.get(0, "fun", "f")
+    if target is not None:
+        target = inference.refine(run, target, call.node)
+        if call.entry.effect is Effect.TRANSPARENT:
+            return target
+    wrapped = Transformed(call.function or call.callee.name, call.entry, target, call.arguments, run.top)
+    if target is not None and call.entry.effect in _KINDS and run.frame.in_root and run.ambient.recording:
+        run.deferred.append(Deferred(wrapped, run.guard, run.iterations))
+    return wrapped
+
+
+def region_of(run: Run, wrapped: Transformed) -> Region:
+    node = wrapped.call.node
+    spelled = node.callee if isinstance(node, ir.Call) and ir.last_name(node) != "partial" else node
+    region = run.region(_KINDS[wrapped.entry.effect], wrapped.name, spelled, wrapped.call.frame)
+    region.threads_state, region.transform = wrapped.entry.threads_state, wrapped
+    return region
+
+
+def apply(run: Run, wrapped: Transformed, arguments: Arguments) -> Value:
+    target, node = wrapped.target, run.top.node
+    if target is None:
+        return wrap(run, LibraryCall(wrapped, wrapped.entry, arguments.then(wrapped.options), node))
+    run.trail.applied.add(wrapped)
+    run.top.transformed = wrapped.entry.effect in (Effect.JIT, Effect.GRAD)
+    match wrapped.entry.effect:
+        case Effect.JIT:
+            return _jit(run, wrapped, target, arguments)
+        case Effect.VMAP | Effect.SHARD_MAP:
+            return _map_lanes(run, wrapped, target, arguments, node)
+        case Effect.HAIKU_TRANSFORM:
+            return haiku.call_half(run, wrapped, target, arguments)
+        case Effect.TRACE:
+            run.custody.note(Handling.SIGNATURE, run.frame, node, *arguments.values())
+            with run.inside(region_of(run, wrapped)):
+                return run.fresh(calls.call(run, target, Arguments(open=True)), *arguments.values())
+    result = calls.call(run, target, arguments)
+    if wrapped.options.get(None, "has_aux") is None:
+        return run.fresh(result)
+    pair = run.record("tuple", [run.fresh(result), sequences.element(run, result, run.terms.constant(1), node)])
+    return run.record("tuple", [pair, run.fresh(result)]) if "value" in wrapped.name else pair
+
+
+def _jit(run: Run, wrapped: Transformed, target: Value, arguments: Arguments) -> Value:
+    values = arguments.values()
+    run.note(JitCalled(run.now(), wrapped, values))
+    if wrapped.options.get(None, "in_shardings"):
+        run.custody.note(Handling.SIGNATURE, run.frame, run.top.node, *values)
+    if run.varying or not any(value.type.cls for value in values):
+        return calls.call(run, target, arguments)
+    # Only this call knows the objects' classes, and so which methods run traced.
+    region = region_of(run, wrapped)
+    region.kind, region.threads_state = RegionKind.KERNEL, True
+    with run.inside(region):
+        return calls.call(run, target, arguments, insist=any(isinstance(value, Record) for value in values))
+
+
+def _listed(option: Value | None) -> list[Value]:
+    """The items of an option such as `static_argnums`, which takes one or several."""
+    return [] if option is None else option.items if isinstance(option, Record) else [option]
+
+
+def is_static_parameter(wrapped: Transformed, position: int, name: str) -> bool:
+    numbers, names = (_listed(wrapped.options.get(None, option)) for option in ("static_argnums", "static_argnames"))
+    return any(number.number == position for number in numbers) or name in map(text_of, names)
+
+
+def _map_lanes(run: Run, wrapped: Transformed, target: Value, arguments: Arguments, node: ir.Node) -> Value:
+    options, sharded, zero = wrapped.options, wrapped.entry.effect is Effect.SHARD_MAP, run.terms.constant(0)
+    axes = options.get(2, "in_specs") if sharded else options.get(None if "pmap" in wrapped.name else 1, "in_axes")
+    static = {position.number for position in _listed(options.get(None, "static_broadcasted_argnums"))}
+    region = region_of(run, wrapped)
+    if sharded:
+        run.custody.note(Handling.SIGNATURE, run.frame, node, *arguments.values())
+    with run.inside(region):
+        lane = run.counter(region, 0)
+        mapped = Arguments(loose=[Argument(run.fresh(each.value)) for each in arguments.loose], open=arguments.open)
+        run.custody.lose(run.frame, *(each.value for each in arguments.loose))
+        for position, (value, where) in enumerate(arguments.positional):
+            axis = run.none if position in static else _part(run, axes or zero, run.terms.constant(position))
+            mapped.positional.append(Argument(_lane(run, wrapped, value, axis, lane, node), where))
+        for name, (value, where) in arguments.keywords.items():
+            mapped.keywords[name] = Argument(_lane(run, wrapped, value, zero, lane, node), where)
+        region.inputs = mapped.values()
+        result = calls.call(run, target, mapped)
+    if (out_axes := options.get(None, "out_axes")) is not None and out_axes.number != 0:
+        run.custody.note(Handling.SIGNATURE, run.frame, node, result)
+    return pytrees.stacked(run, result)
+
+
+def _part(run: Run, axes: Value, step: Value) -> Value:
+    """The axes for one argument or child, given those for all."""
+    axes = narrow(run, axes)
+    if isinstance(axes, Record) and axes.kind != "spec":
+        if step.identity in axes.fields:
+            return axes.fields[step.identity][1]
+        known = axes.exact and isinstance(step.number, int) and step.number < len(axes.items)
+        return axes.items[int(step.number or 0)] if known else run.fresh()
+    return axes
+
+
+def _lane(run: Run, wrapped: Transformed, value: Value, axis: Value, lane: Value, node: ir.Node) -> Value:
+    """What one lane gets of an argument."""
+    is_spec = isinstance(axis, Record) and axis.kind == "spec"
+    if is_none(axis) or (isinstance(axis, Record) and is_spec and axis.exact and all(map(is_none, axis.items))):
+        return value
+    if isinstance(axis, Record) and not is_spec and isinstance(value, Record):
+        tree = objects.replace(run, value, {})
+        assert isinstance(tree, Record)
+        for position, item in enumerate(value.items):
+            tree.items[position] = _lane(run, wrapped, item, _part(run, axis, run.terms.constant(position)), lane, node)
+        for step, held in value.fields.values():
+            tree.put(step, _lane(run, wrapped, held, _part(run, axis, step), lane, node))
+        return tree
+    if wrapped.entry.effect is Effect.VMAP:
+        if axis.number != 0:
+            run.custody.note(Handling.SIGNATURE, run.frame, node, value)
+        for array in (array for array in within(value) if array.is_key):
+            run.note(Mapped(run.now(), wrapped, array, axis))
+        if axis.number == 0 or axis.number is None:
+            return pytrees.sliced(run, value, lane, node)
+
+    def unknown_slice(leaf: Value) -> Value:
+        return leaf if pytrees.is_static(leaf) else pytrees.reshaped(run, leaf, leaf.form.ranked(None))
+
+    return pytrees.rebuild(run, value, unknown_slice)

@@ -1,0 +1,204 @@
+"""Calls whose source cannot be seen and that no table names. A key handed to one is assumed to be used."""
+
+import sys
+from functools import lru_cache
+
+from keylint.flow.domain import bounds
+from keylint.flow.domain.custody import Handled, Handling
+from keylint.flow.domain.run import Run
+from keylint.flow.domain.stack import Arguments
+from keylint.flow.domain.structure import contents, lineage, origins_of, taint_of
+from keylint.flow.domain.trail import Action, Use
+from keylint.flow.domain.values import (
+    Choice,
+    Constant,
+    External,
+    Member,
+    Record,
+    StreamKey,
+    Symbol,
+    TupleClass,
+    Type,
+    UnseenResult,
+    Value,
+    field_name,
+    text_of,
+)
+from keylint.flow.libraries import linen
+from keylint.flow.libraries.uses import attach, prove_keys, use
+from keylint.flow.python import following, inference, objects
+from keylint.knowledge import conventions
+
+
+def call(run: Run, callee: Value, arguments: Arguments) -> Value:
+    library, node = callee.type.library, run.top.node
+    receiver = callee.parent if field_name(callee) else None
+    name = _name_of(callee)
+    is_method = receiver is not None or ("." in library and not library.endswith("()"))
+    result = _result(run, callee, name, arguments)
+    if receiver is None or name not in conventions.ARRAY_METHODS:
+        run.observe(callee, *arguments.values())
+    if receiver is not None:
+        receiver.rule_out_key()
+        run.apply_premises(result, name + "()")
+        run.custody.call_method(name, arguments)
+    _note_handling(run, callee, name, arguments)
+    if _only_inspects(name):
+        return result
+    uses = [] if _is_idle(run, name, receiver, arguments) else _use_arguments(run, name, is_method, arguments)
+    for each in uses:
+        each.receiver = receiver
+    if uses:
+        run.hindsight.callees.append(callee)
+    attach(run, result, uses)
+    if _is_class(callee, name) or (name == "create" and is_method):
+        return construct(run, callee, result, arguments, uses)
+    leaving = (each.value for each in arguments.all() if not linen.is_streams(name, each, arguments))
+    run.custody.leave(run.frame, node, *leaving)
+    if receiver is not None:
+        if not uses:
+            objects.forget_keys(run, receiver)
+        resume(run, callee, arguments)
+        if name == "apply" and arguments.positional:
+            run.trail.variables.append((arguments.positional[0].value, run.iterations))
+        if name in ("apply", "init"):
+            linen.run_module(run, receiver, arguments)
+    return result
+
+
+def _name_of(callee: Value) -> str:
+    """What its library, its class or its definition calls it. What a variable calls it says nothing."""
+    if library := callee.type.library:
+        return library.rpartition(".")[2].removesuffix("()")
+    is_defined = isinstance(callee.source, str) if isinstance(callee, Symbol) else not isinstance(callee, Constant)
+    return field_name(callee) or (callee.name if is_defined and callee.parent is None else "")
+
+
+def _is_class(callee: Value, name: str) -> bool:
+    """An instance goes by its class's name too, but calling it constructs nothing."""
+    return conventions.is_class_name(name) and not callee.type.library.endswith("()")
+
+
+def _result(run: Run, callee: Value, name: str, arguments: Arguments) -> Symbol:
+    """What can be told of the result from the callee's name alone."""
+    library, values = callee.type.library, arguments.values()
+    taint = run.varying | taint_of(callee, *values)
+    if name == conventions.STREAM_METHOD:
+        key = StreamKey(taint)
+        key.masks_dropout = text_of(arguments.get(0, "name")) == "dropout"
+        return key
+    has_keys = run.custody.has_keys and origins_of(callee.parent or callee, *values)
+    result = UnseenResult(taint) if has_keys else Symbol(taint)
+    library = "jax.stages.Compiled" if name == "compile" else library
+    evaluating = linen.in_evaluation_mode(arguments)
+    result.type = Type(library + "()" if 0 < len(library) < bounds.LIBRARY_NAME.limit else "", evaluating=evaluating)
+    return result
+
+
+def resume(run: Run, method: Value, arguments: Arguments) -> None:
+    """A method that is handed a key from its own object's state, as a sampler that resumes is, moves that state on."""
+    receiver = method.parent if field_name(method) else None
+    for key in arguments.values() if receiver else ():
+        if receiver and key.parent is not receiver and receiver in lineage(key) and run.may_be_key(key):
+            objects.forget_keys(run, receiver)
+
+
+def _is_idle(run: Run, name: str, receiver: Value | None, arguments: Arguments) -> bool:
+    """Whether dropout is off, which is all that such a call would want a key for. An initialiser still draws."""
+    if conventions.is_initialiser(name):
+        return False
+    applies = name == "apply" and conventions.STREAMS_KEYWORD in arguments.keywords
+    return linen.in_evaluation_mode(arguments) or bool(
+        applies and receiver and linen.only_evaluates(run, receiver, arguments)
+    )
+
+
+@lru_cache(maxsize=4096)
+def _only_inspects(name: str) -> bool:
+    return name in conventions.INSPECTING_METHODS or conventions.is_predicate(name) or conventions.only_records(name)
+
+
+def _note_handling(run: Run, callee: Value, name: str, arguments: Arguments) -> None:
+    if run.custody.has_keys:
+        node, values = run.top.node, arguments.values()
+        if constructors := frozenset(v.mention for v in values if isinstance(v, External) and v.mention):
+            run.custody.handled[Handled(Handling.LOST, run.frame.span(node), constructors)] = None
+        if how := _handling_by_name(name) or (Handling.LOST if is_standard(callee.type.library) else None):
+            run.custody.note(how, run.frame, node, *values)
+
+
+@lru_cache(maxsize=4096)
+def _handling_by_name(name: str) -> Handling | None:
+    if conventions.is_assertion(name):
+        return Handling.NUMERIC
+    if name in ("format", "join"):
+        return Handling.PRINTED
+    if name in ("lower", "trace"):
+        return Handling.SIGNATURE
+    return Handling.SAVED if conventions.may_record(name) else None
+
+
+def is_standard(name: str) -> bool:
+    """The standard library knows nothing of keys: it hands them back, or on to a function, out of sight."""
+    return name.partition(".")[0] in sys.stdlib_module_names
+
+
+def _use_arguments(run: Run, name: str, is_method: bool, arguments: Arguments) -> list[Use]:
+    uses: list[Use] = []
+    used: set[Value] = set()
+    initialises, dropout = conventions.is_initialiser(name), conventions.is_dropout(name)
+    conventional = dropout or (is_method and name in conventions.DRAWING_METHODS)
+    keywords = {id(argument): keyword for keyword, argument in arguments.keywords.items()}
+    for argument in arguments.all():
+        value, keyword = argument.value, keywords.get(id(argument), "")
+        is_streams, is_seed = linen.is_streams(name, argument, arguments), keyword == conventions.SEED_KEYWORD
+        if is_streams and isinstance(value, Record) and value.kind == "dict":
+            if keyword or linen.names_streams(run, value, arguments):
+                uses += linen.use_streams(run, value, name, initialises)
+            continue
+        if is_seed and conventions.is_class_name(name):
+            continue  # a record of what the results were made from
+        known = conventional or is_seed or is_streams
+        if known and field_name(value) and not (value.is_key or value.not_key):
+            inference.refine(run, value, run.top.node)  # its class's constructor may show it to be a key
+        if known and _is_labelled_as_key(value, keyword, takes_no_generator=initialises or is_seed or dropout):
+            prove_keys(run, value)
+        for key in _keys_in(value):
+            if key not in used:
+                used.add(key)
+                direct = known and key is value
+                for each in use(run, key, Action.CONVENTION if direct else Action.ASSUMED, name):
+                    each.initialises, each.dropout = initialises, dropout and direct
+                    each.in_dict = isinstance(value, Record) and value.kind == "dict"
+                    uses.append(each)
+    return uses
+
+
+def _is_labelled_as_key(value: Value, keyword: str, *, takes_no_generator: bool) -> bool:
+    """With a convention for the callee, a field or keyword for keys is evidence, unless it may be NumPy's `rng`."""
+    labels = [label for label in (field_name(value) or "", keyword) if conventions.is_key_name(label)]
+    return any(takes_no_generator or not conventions.is_generator_name(label) for label in labels)
+
+
+def _keys_in(value: Value, depth: int = 2) -> list[Value]:
+    """What may be a key in an argument. One inside an object is only carried along."""
+    if isinstance(value, Record):
+        if not depth or not value.exact or value.kind == "object":
+            return []
+        return [key for inner in contents(value) for key in _keys_in(inner, depth - 1)]
+    return [value] if value.is_key or (isinstance(value, (Symbol, Member, Choice)) and not value.not_key) else []
+
+
+def construct(run: Run, cls: Value, result: Symbol, arguments: Arguments, uses: list[Use]) -> Value:
+    """An unseen class may use a key or just hold it, so the use stands until the code reads the key back."""
+    if not run.holds_key(*arguments.values()) and not following.is_wanted(run):
+        return following.pass_over(run, None, arguments, result)
+    record = run.record("object", exact=not arguments.keywords and not arguments.open)
+    record.type, record.held, record.taint = result.type, uses, result.taint
+    names = cls.field_names if isinstance(cls, TupleClass) else ()
+    positional = enumerate([*arguments.positional, *arguments.loose])
+    fields = [(names[i] if i < len(names) else run.terms.constant(i), each) for i, each in positional]
+    for step, argument in [*fields, *((run.terms.constant(name), each) for name, each in arguments.keywords.items())]:
+        record.put(step, argument.value)
+        run.custody.store(text_of(step) or "", argument.value)
+    return record

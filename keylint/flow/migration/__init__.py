@@ -1,0 +1,1 @@
+"""Read finished trails, and say what stands between each `PRNGKey` and a typed key."""

@@ -1,0 +1,157 @@
+"""Python's built-in functions."""
+
+import builtins
+
+from keylint.flow.domain.choices import blend, spread
+from keylint.flow.domain.custody import Handling
+from keylint.flow.domain.run import Run
+from keylint.flow.domain.stack import Arguments, RegionKind
+from keylint.flow.domain.structure import length, taint_of
+from keylint.flow.domain.trail import Taken
+from keylint.flow.domain.values import Range, Record, Super, Value, Zipped, text_of
+from keylint.flow.python import calls, inference, loops, objects, operators, sequences
+from keylint.knowledge.conventions import is_key_name
+from keylint.syntax import ir
+
+_PURE = "int float bool str repr abs round min max sum hash id type callable isinstance issubclass hasattr any all"
+PURE = frozenset(_PURE.split())
+NAMES = frozenset(dir(builtins))
+_FUNCTIONS = {f"builtins.{name}": name for name in NAMES} | {"builtins.object.__setattr__": "setattr"}
+
+function_named = _FUNCTIONS.get
+
+
+def call_builtin(run: Run, name: str, arguments: Arguments, node: ir.Node) -> Value:
+    values = [argument.value for argument in arguments.positional]
+    first = values[0] if values else None
+    if name == "dict":
+        return make_dict(run, first, arguments)
+    if name == "super":
+        return _super(run)
+    if name in ("locals", "globals"):
+        run.custody.note(Handling.LOST, run.frame, node, *run.frame.variables.values())
+    if name == "print":
+        run.custody.note(Handling.PRINTED, run.frame, node, *arguments.values())
+    elif first is None or arguments.loose:
+        if name in ("list", "tuple") and not arguments.loose:
+            return run.record("list")
+    elif name in PURE:
+        return operators.operate(run, name, values, node)
+    elif result := _on_iterable(run, name, values, arguments, node) or _on_object(run, name, values, node):
+        return result
+    run.custody.note(Handling.LOST, run.frame, node, *arguments.values())
+    run.observe(*arguments.values())
+    return run.fresh(*arguments.values())
+
+
+def _on_iterable(run: Run, name: str, values: list[Value], arguments: Arguments, node: ir.Node) -> Value | None:
+    first = values[0]
+    match name:
+        case "len":
+            if first.form.origins and not first.form.rank:
+                run.custody.note(Handling.INSPECTED, run.frame, node, first)
+            size = length(first)
+            return run.terms.constant(size) if size else operators.compute(run, name, [first], node)
+        case "range":
+            return indices(run, values)
+        case "zip":
+            run.custody.note(Handling.INDEXED, run.frame, node, *(value for value in values if value.form.rank == 0))
+            return zipped(values)
+        case "enumerate":
+            return zipped([Range(arguments.get(1, "start") or run.terms.constant(0), 1, None), first])
+        case "list" | "tuple":
+            return spread(run, first, lambda option: _listed(run, option, node))
+        case "iter" | "reversed" | "sorted" | "set":
+            items = sequences.some_items(run, first, node)
+            return run.record("iterator", items) if name == "iter" else sequences.vague(run, *items)
+        case "next":
+            return take(run, first, node)
+        case "map" if len(values) > 1:
+            results: list[Value] = []
+
+            def iterate(index: Value) -> None:
+                items = (sequences.element(run, iterable, index, node) for iterable in values[1:])
+                results.append(calls.call(run, first, Arguments.of(*items)))
+
+            loops.repeat(run, run.region(RegionKind.PYTHON_LOOP, "map", node), length(values[1]), iterate)
+            return sequences.vague(run, *results)
+    return None
+
+
+def _on_object(run: Run, name: str, values: list[Value], node: ir.Node) -> Value | None:
+    attribute = text_of(values[1]) if len(values) > 1 else None
+    if name == "getattr" and attribute and attribute.isidentifier():
+        return objects.attribute(run, values[0], attribute, node)
+    if name == "getattr" and values[0].type.library == "jax.random":
+        return run.terms.external("jax.random.bits")  # nearly every function there is a sampler
+    if name == "vars" or (name == "getattr" and not values[0].not_key):
+        run.custody.blind_reads.append(run.frame.span(node))
+    if name == "setattr" and len(values) == 3:
+        objects.store(run, values[0], values[1], values[2], node)
+        return run.none
+    return None
+
+
+def indices(run: Run, limits: list[Value]) -> Value:
+    first, stop = (limits[0], limits[1]) if len(limits) > 1 else (run.terms.constant(0), limits[0])
+    step = limits[2].number if len(limits) > 2 else 1
+    if not isinstance(step, int) or not step:
+        return run.fresh(*limits)
+    if first.fixed and stop.fixed and isinstance(first.number, int) and isinstance(stop.number, int):
+        return Range(first, step, max(-((first.number - stop.number) // step), 0))
+    return Range(first, step, None)
+
+
+def zipped(parts: list[Value]) -> Value:
+    return Zipped(taint_of(*parts), parts)
+
+
+def _listed(run: Run, value: Value, node: ir.Node) -> Value:
+    if isinstance(value, Record) and value.kind != "dict":
+        return run.record("list", list(value.items), exact=value.exact and value.kind not in ("iterator", "object"))
+    if isinstance(value, Zipped | Range):
+        return value
+    return sequences.view(run, value, run.terms.constant(0), length(value), node)
+
+
+def take(run: Run, source: Value, node: ir.Node) -> Value:
+    """The next item of something that gives each one once."""
+    source = inference.refine(run, source, node)
+    if (cls := source.type.cls) and (method := objects.from_class(run, source, cls.lineage, "__next__", node)):
+        return calls.call(run, method, Arguments())
+    item = blend(run, *sequences.some_items(run, source, node))
+    if run.varying:
+        run.note(Taken(run.now(), source, item))
+    return item
+
+
+def make_dict(run: Run, first: Value | None, arguments: Arguments) -> Record:
+    record = run.record("dict")
+    if isinstance(first, Zipped) and len(first.parts) == 2:
+        record.exact = False
+        for item in sequences.some_items(run, first.parts[1], ir.Node(0, 0)):
+            record.put(run.fresh(), item)
+    elif first is not None:
+        update(run, record, first)
+    for name, argument in arguments.keywords.items():
+        record.put(run.terms.constant(name), argument.value)
+        if is_key_name(name):
+            run.custody.store(name, argument.value)
+    return record
+
+
+def update(run: Run, record: Record, other: Value) -> None:
+    """Carry out `record.update(other)`."""
+    record.fields.update(other.fields or {})
+    if isinstance(other, Record) and other.kind == "dict":
+        record.exact, record.base = record.exact and other.exact, record.base or other.base
+    else:
+        record.exact, record.base = False, other
+        run.custody.lose(run.frame, other)
+
+
+def _super(run: Run) -> Value:
+    frame = run.frame
+    while frame.parent and not frame.parameters:
+        frame = frame.parent
+    return Super(next(iter(frame.parameters.values()), None) or run.fresh(), frame.owner)

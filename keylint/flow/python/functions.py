@@ -1,0 +1,170 @@
+"""Run the body of a function on its arguments, unless it is remembered to do nothing with such arguments."""
+
+from keylint.flow.domain import bounds
+from keylint.flow.domain.choices import choose, is_opaque
+from keylint.flow.domain.custody import Handling
+from keylint.flow.domain.guards import ALWAYS
+from keylint.flow.domain.run import Run
+from keylint.flow.domain.shapes import Literal, shape_of_call
+from keylint.flow.domain.stack import Arguments, Frame
+from keylint.flow.domain.structure import lineage
+from keylint.flow.domain.trail import Exit
+from keylint.flow.domain.values import Closure, Constant, Parameter, Record, Value
+from keylint.flow.python import definitions, expressions, following, inference, statements
+from keylint.flow.survey.annotations import says_raw
+from keylint.knowledge.conventions import is_private_name
+from keylint.syntax import ir
+
+
+def follow(run: Run, closure: Closure, arguments: Arguments) -> Value:
+    if following.is_local(closure) or run.scenario.awaits(closure.source) or following.is_wanted(run):
+        return _enter(run, closure, arguments)
+    shape = shape_of_call(arguments)
+    if not shape.is_exact or run.premises.stored is not None:
+        return _enter(run, closure, arguments)
+    idle, key = run.program.idle_calls, (closure.function, shape, bool(run.varying), run.premises.by_name)
+    if key not in idle:
+        before = _progress(run)
+        result = _enter(run, closure, arguments)
+        if not run.ambient.recording or _progress(run) != before:
+            return result
+        if type(result) is not Constant and not is_opaque(result):
+            return result
+        idle[key] = Literal(type(result.value), result.value) if type(result) is Constant else None
+    for value in arguments.values():
+        run.may_be_key(value)
+    constant = idle[key]
+    return following.pass_over(run, closure, arguments, constant and run.terms.constant(constant.value))
+
+
+def _progress(run: Run) -> tuple[object, ...]:
+    return run.trail.progress, len(run.trail.gaps), len(run.hindsight.keys), len(run.deferred), run.ambient
+
+
+def _enter(run: Run, closure: Closure, arguments: Arguments) -> Value:
+    function, caller, guard = closure.function, run.frame, run.guard
+    is_subject = run.scenario.awaits(function)
+    frame = Frame(closure.frame.module, function, closure.frame, closure.owner or closure.frame.owner)
+    frame.in_root = is_subject or (closure.frame.in_root and closure.frame.function is not None)
+    is_own = closure.frame.in_root and function not in run.trail.entered
+    frame.renews_budget = is_subject or is_own or (frame.in_root and not run.budget.is_late)
+    if is_subject:
+        run.scenario.frame = frame
+    elif definitions.is_stub(function):
+        return run.program.handlers.unseen(run, closure, arguments)
+    elif bound := _bound_met(run, closure, arguments, is_own):
+        if not run.budget.is_probing:
+            run.give_up(bound)
+        run.custody.note(Handling.LOST, caller, run.call.node if run.call else function, *arguments.values())
+        run.observe(*arguments.values())
+        return run.fresh(*arguments.values())
+    run.stop_if_superseded()
+    frame.live, frame.born, frame.active = guard, run.varying, (*(() if is_subject else caller.active), function)
+    _bind(run, closure, frame, arguments)
+    if run.ambient.recording:
+        run.trail.entered.add(function)
+        if not is_subject:
+            run.trail.called.add(function)
+    run.frame = frame
+    statements.execute_block(run, function.body)
+    results = [(path, value) for path, value, _ in frame.returns] + [(run.guard, run.none)] * bool(run.guard)
+    if is_subject:
+        _record_exits(run, function)
+    run.frame, run.guard = caller, guard
+    if frame.renews_budget:
+        run.budget.renew()
+    if frame.yields is not None:
+        return run.record("iterator", frame.yields)
+    result = choose(run, results)
+    if function.returns and run.custody.has_keys and says_raw(function.returns):
+        run.custody.note(Handling.ANNOTATED_RAW, frame, function.returns, result)
+    return result
+
+
+def _bound_met(run: Run, closure: Closure, arguments: Arguments, is_own: bool) -> bounds.Bound | None:
+    """A function that the unit defines is entered at least once, however deep it lies."""
+    active, function = run.frame.active, closure.function
+    if run.frame.renews_budget:
+        is_foreign = closure.frame.module is not run.trail.module and not following.is_wanted(run)
+        run.budget.renew(as_probe=is_foreign and not run.holds_key(*arguments.values()))
+    if active.count(function) >= bounds.RECURSION.limit:
+        return bounds.RECURSION
+    if is_own:
+        return None
+    return bounds.CALL_DEPTH if len(active) >= bounds.CALL_DEPTH.limit else run.budget.met
+
+
+def unknown_argument(run: Run, closure: Closure, parameter: ir.Parameter) -> Parameter:
+    """The argument of a caller that cannot be seen."""
+    symbol = Parameter(run.varying)
+    symbol.source, symbol.name = parameter, parameter.name
+    run.apply_premises(symbol, parameter, parameter.name)
+    if parameter.annotation:
+        inference.annotate(symbol, parameter.annotation, closure.frame)
+    if not isinstance(parameter.default, ir.Constant) and (default := _default(run, closure, parameter)):
+        symbol.resemble(default, default.form._replace(raw=None, generator=None))
+        if default.parent is None and not default.not_key:
+            symbol.type = symbol.type._replace(library=default.type.library)
+    return symbol
+
+
+def _bind(run: Run, closure: Closure, frame: Frame, arguments: Arguments) -> None:
+    positional = [argument.value for argument in reversed(arguments.positional)]
+    keywords = {name: argument.value for name, argument in arguments.keywords.items()}
+    for parameter in closure.function.parameters:
+        value: Value
+        if parameter.kind == "*":
+            value, positional = run.record("tuple", positional[::-1], exact=not arguments.open), []
+        elif parameter.kind == "**":
+            value = run.record("dict", exact=not arguments.open)
+            for name in list(keywords):
+                value.put(run.terms.constant(name), keywords.pop(name))
+        elif parameter.kind == "positional" and positional:
+            value = positional.pop()
+        else:
+            given = keywords.pop(parameter.name, None)
+            given = given or (None if arguments.open else _default(run, closure, parameter))
+            value = given or unknown_argument(run, closure, parameter)
+        _describe_argument(run, closure, parameter, value)
+        frame.variables[parameter.name] = frame.parameters[parameter.name] = value
+    if unbound := [*positional, *keywords.values(), *(argument.value for argument in arguments.loose)]:
+        run.custody.lose(run.frame, *unbound)
+        run.observe(*unbound)
+
+
+def _describe_argument(run: Run, closure: Closure, parameter: ir.Parameter, value: Value) -> None:
+    """Let what the callee says of its parameter describe an argument of which nothing is known."""
+    if value.not_key:
+        return
+    statements.name_value(run, value, parameter.name)
+    if parameter.annotation:
+        if value.form.origins and says_raw(parameter.annotation):
+            run.custody.note(Handling.ANNOTATED_RAW, closure.frame, parameter.annotation, value)
+        if not any(value.type) and value.parent is not None:
+            inference.annotate(value, parameter.annotation, closure.frame)
+
+
+def _default(run: Run, closure: Closure, parameter: ir.Parameter) -> Value | None:
+    if parameter.default and parameter.name not in closure.defaults:
+        with run.off_the_record(closure.frame), run.falling_back():
+            closure.defaults[parameter.name] = expressions.evaluate(run, parameter.default)
+    return closure.defaults.get(parameter.name)
+
+
+def _record_exits(run: Run, function: ir.Function) -> None:
+    frame = run.frame
+    exits = [Exit(run.now(node)._replace(guard=path), value, False) for path, value, node in frame.returns]
+    for (holder, step), node in frame.stores.items():
+        is_given = not isinstance(holder, Record) and any(a in frame.parameters.values() for a in lineage(holder))
+        if is_given and holder.fields and step in holder.fields:
+            exits.append(Exit(run.now(node)._replace(guard=ALWAYS), holder.fields[step][1], True))
+    for departure in exits:
+        run.note(departure)
+        run.observe(departure.value)
+        if departure.stored or not is_private_name(function.name):
+            run.custody.leave(frame, departure.at.node, departure.value)
+        if not departure.stored:
+            run.custody.store(function.name + "()", departure.value)
+    for value in frame.yields or ():
+        run.custody.store(function.name + "()", value)
+        run.custody.leave(frame, function, value)

@@ -1,0 +1,125 @@
+"""Work out what an opaque value is, from annotations and from what its class's constructor stores."""
+
+from keylint.flow.domain import bounds
+from keylint.flow.domain.run import Run
+from keylint.flow.domain.stack import Arguments, Frame
+from keylint.flow.domain.values import (
+    UNKNOWN_TYPE,
+    Callable,
+    Choice,
+    Class,
+    Constant,
+    External,
+    Imported,
+    Member,
+    Record,
+    Type,
+    Value,
+    field_name,
+)
+from keylint.flow.python import calls, definitions, expressions, objects
+from keylint.flow.survey.annotations import says_key
+from keylint.flow.survey.index import index_of
+from keylint.knowledge.python import CONSTRUCTORS
+from keylint.syntax import ir
+
+_UNINFORMATIVE = ("typing.", "collections.", "builtins.", "jax.")
+
+
+def refine(run: Run, value: Value, node: ir.Node, depth: int = 0) -> Value:
+    """The value with its type filled in, or the function that it is. It is costly: only callees get it."""
+    if isinstance(value, Member) and depth < bounds.ATTRIBUTE_DEPTH.limit and not _is_typed(value):
+        holder, name = refine(run, value.parent, node, depth + 1), field_name(value)
+        if name is None:
+            value.type = holder.type.item or value.type
+        elif isinstance(holder, External | Imported | Class) and holder is not value.parent:
+            return objects.attribute(run, holder, name, node)
+        elif cls := holder if isinstance(holder, Class) else holder.type.cls:
+            if found := objects.from_class(run, holder, cls.lineage, name, node) or describe(run, value, cls, name):
+                return found
+        if name and holder.type.library and not value.type.library:
+            value.type = value.type._replace(library=f"{holder.type.library}.{name}")
+    if value.type.annotation:
+        annotation, value.type = value.type.annotation, value.type._replace(annotation=None)
+        value.type = _annotated(run, value.type, *annotation)
+    return value
+
+
+def _is_typed(value: Value) -> bool:
+    return bool(value.type.library or value.type.cls)
+
+
+def describe(run: Run, value: Value, cls: Class, name: str) -> Value | None:
+    """Give an attribute what its class says of it. Returns the function that it holds, if that is known."""
+    held = _constructed(run, cls, name)
+    default, declaration = definitions.class_member(run, cls.lineage, name) or (None, None)
+    if isinstance(declaration, ir.Assign):
+        if not (held and (_is_typed(held) or held.is_key or isinstance(held, Callable | Choice | Record))):
+            held = default
+        if declaration.annotation:
+            annotate(value, declaration.annotation, next(c for c in cls.lineage if name in c.scope.binders).frame)
+    if isinstance(held, Choice):
+        options = [option for _, option in held.options if not isinstance(option, Constant)]
+        held = options[0] if len(options) == 1 or (options and all(option.is_key for option in options)) else None
+    if held is None or isinstance(held, Callable | External | Class):
+        return held
+    value.type = (
+        held.type if _is_typed(held) else held.type._replace(annotation=value.type.annotation or held.type.annotation)
+    )
+    if isinstance(held, Record) and len({item.type[:2] for item in held.items}) == 1:
+        value.type = value.type._replace(item=held.items[0].type)
+    if held.is_key:
+        run.prove_key(value)
+    elif held.not_key and not held.fixed:
+        value.rule_out_key()
+    return None
+
+
+def initial_value(run: Run, value: Value) -> Value | None:
+    """What the constructor stores in the attribute that `value` was read from."""
+    name, cls = field_name(value), value.parent.type.cls if value.parent else None
+    return _constructed(run, cls, name) if cls and name else None
+
+
+def _constructed(run: Run, cls: Class, name: str) -> Value | None:
+    """What the constructor stores under `name` when it is given unknown arguments."""
+    if cls.prototype is None:
+        if not any(_may_store(owner, name) for owner in cls.lineage):
+            return None
+        with run.off_the_record(cls.frame):
+            cls.prototype = prototype = run.record("object", exact=False)
+            prototype.type = Type(cls=cls)
+            for constructor in CONSTRUCTORS:
+                if method := objects.from_class(run, prototype, cls.lineage, constructor, cls.node):
+                    calls.call_at(run, cls.node, method, Arguments(open=True), insist=True)
+    _, value = cls.prototype.fields.get(run.terms.constant(name).identity, (None, None))
+    return value
+
+
+def _may_store(cls: Class, name: str) -> bool:
+    constructors = (unit for constructor in CONSTRUCTORS for unit in cls.scope.binders.get(constructor, ()))
+    return any(name in index_of(cls.frame.module).mentions(unit).attributes for unit in constructors)
+
+
+def annotate(value: Value, annotation: ir.Node, frame: Frame) -> None:
+    if says_key(annotation):
+        value.prove_key()
+    else:
+        value.type = value.type._replace(annotation=(annotation, frame))
+
+
+def _annotated(run: Run, known: Type, annotation: ir.Node, frame: Frame) -> Type:
+    if isinstance(annotation, ir.Subscript) and ir.last_name(annotation.value).lower() in ("list", "sequence"):
+        return known._replace(item=_annotated(run, known.item or UNKNOWN_TYPE, annotation.index, frame))
+    while isinstance(annotation, ir.Subscript | ir.Operation):
+        if isinstance(annotation, ir.Operation):
+            annotation = annotation.operands[0] if annotation.operands else ir.Node(0, 0)
+        else:
+            annotation = annotation.index if ir.last_name(annotation.value) == "Optional" else annotation.value
+    if not isinstance(annotation, ir.Name | ir.Attribute):
+        return known
+    with run.off_the_record(frame):
+        kind = expressions.evaluate(run, annotation)
+    if isinstance(kind, External) and not kind.type.library.startswith(_UNINFORMATIVE):
+        return known._replace(library=kind.type.library + "()")
+    return known._replace(cls=kind) if isinstance(kind, Class) else known

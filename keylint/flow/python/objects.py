@@ -1,0 +1,238 @@
+"""Attributes, instances and the classes behind them."""
+
+from collections.abc import Mapping
+
+from keylint.flow.domain import bounds
+from keylint.flow.domain.choices import blend, narrow, overwrite, spread
+from keylint.flow.domain.custody import Handling
+from keylint.flow.domain.guards import ALWAYS
+from keylint.flow.domain.run import Run
+from keylint.flow.domain.stack import Argument, Arguments
+from keylint.flow.domain.structure import is_sequence, origins_of, taint_of, within
+from keylint.flow.domain.trail import KeyStored
+from keylint.flow.domain.values import (
+    Callable,
+    Choice,
+    Class,
+    Constant,
+    External,
+    Imported,
+    Method,
+    Record,
+    Type,
+    Value,
+    new_identity,
+    text_of,
+    underlying,
+)
+from keylint.flow.python import calls, definitions, following, inference, scopes, sequences
+from keylint.flow.survey.index import index_of
+from keylint.syntax import ir
+
+SHAPE_ATTRIBUTES = frozenset({"shape", "dtype", "ndim", "size"})
+_STREAM_INTERNALS = frozenset({"take", "peek", "internal_state"})
+
+
+def attribute(run: Run, base: Value, name: str, node: ir.Node) -> Value:
+    if type(base) is External:
+        return run.terms.external(f"{base.type.library}.{name}")
+    if type(base) is Choice:
+        return spread(run, base, lambda option: attribute(run, option, name, node))
+    if type(base) is Imported:
+        return scopes.module_member(run, base, name)
+    step = run.terms.constant(name)
+    if base.fields and step.identity in base.fields:
+        return stored(run, base, step)
+    if name in SHAPE_ATTRIBUTES:
+        run.trail.probes[base] += 1
+    elif name in _STREAM_INTERNALS and isinstance(base, Record):
+        run.custody.note(Handling.LOST, run.frame, node, base)
+    elif name == "__dict__":
+        run.custody.blind_reads.append(run.frame.span(node))
+    if base.form.origins and not is_sequence(base):
+        run.custody.note(Handling.INSPECTED, run.frame, node, base)
+    cls = base if isinstance(base, Class) else base.type.cls
+    if cls and (found := from_class(run, base, cls.lineage, name, node)):
+        return found
+    if isinstance(base, Record) and base.base is not None:
+        return attribute(run, base.base, name, node)
+    value = sequences.member(run, base, step)
+    if name in SHAPE_ATTRIBUTES:
+        value.taint &= ~run.trail.draw_bits
+    elif cls and value.may_be_key and not run.trail.reads.get(value):
+        inference.describe(run, value, cls, name)
+    return value
+
+
+def from_class(run: Run, receiver: Value, classes: list[Class], name: str, node: ir.Node) -> Value | None:
+    """A method, property or nested class. Data is left to the instance, which may hold another value."""
+    cls = next((cls for cls in classes if name in cls.scope.binders), None)
+    if cls is None or not (units := cls.scope.binders[name])[-1].name:
+        return None
+    decorators = index_of(cls.frame.module).decorators(units[0]) if units[0].kind == "def" else frozenset()
+    if "abstractmethod" in decorators:
+        return None
+    value: Value | None = definitions.unparsed(cls.frame, cls.scope, name, cls)
+    if value is None:
+        value, definition = definitions.class_member(run, [cls], name) or (None, None)
+        if value is None or not isinstance(definition, ir.Function) or not isinstance(value, Callable):
+            return value if isinstance(value, Class) else None
+        if definitions.is_stub(definition):
+            return None
+    if "classmethod" in decorators:
+        receiver = receiver.type.cls or receiver
+    elif isinstance(receiver, Class) or "staticmethod" in decorators:
+        return value
+    method = Method(run.terms.identity("method", receiver.identity, name), name, value, receiver)
+    return method if decorators.isdisjoint(("property", "cached_property")) else _property(run, method, node)
+
+
+def _property(run: Run, getter: Method, node: ir.Node) -> Value | None:
+    """One that has nothing to do with keys is left as a plain attribute, which is the same value each time."""
+    closure, attribute = underlying(getter), sequences.member(run, getter.receiver, run.terms.constant(getter.name))
+    if run.may_be_key(attribute) or following.is_worth_following(run, closure, [getter.receiver]):
+        if not (closure and definitions.is_stub(closure.function)):
+            return calls.call_at(run, node, getter, Arguments(), insist=True)
+    return None
+
+
+def stored(run: Run, base: Value, step: Value) -> Value:
+    assert base.fields is not None
+    value = narrow(run, base.fields[step.identity][1])
+    release(base, value)
+    return value
+
+
+def release(holder: Value, value: Value) -> None:
+    """The unseen constructor of `holder` only kept `value`, as the code has now shown."""
+    if isinstance(holder, Record):
+        for use in holder.held:
+            use.void = use.void or use.key in within(value)
+
+
+def store(run: Run, base: Value, step: Value, value: Value, node: ir.Node) -> None:
+    """Carry out `base.step = value` or `base[step] = value`."""
+    if isinstance(base, Choice):
+        spread(run, base, lambda option: _store_in(run, option, step, value, node))
+    else:
+        _store_in(run, base, step, value, node)
+
+
+def _store_in(run: Run, base: Value, step: Value, value: Value, node: ir.Node) -> Value:
+    name, cls = text_of(step), base.type.cls
+    if name and not (cls and isinstance(node, ir.Subscript)):
+        run.custody.store(name, value)
+        run.trail.writes += 1
+        run.observe(value)
+        if cls and run.custody.has_keys and origins_of(value):
+            run.custody.holders |= dict.fromkeys(ancestor.frame.module for ancestor in cls.lineage)
+    else:
+        hold(run, base, value, node)
+    if isinstance(base, Record) and base.items:
+        if base.exact and step.fixed and isinstance(step.number, int) and abs(step.number) < len(base.items):
+            base.items[step.number] = overwrite(run, base.items[step.number], value, ALWAYS)
+        else:
+            base.items, base.exact = [*base.items[-bounds.ITEMS.limit :], value], False
+    elif not isinstance(base, External | Imported | Constant):
+        _store_field(run, base, step, value, node)
+    return base
+
+
+def _store_field(run: Run, base: Value, step: Value, value: Value, node: ir.Node) -> None:
+    if base.fields and step.identity in base.fields:
+        old = base.fields[step.identity][1]
+        release(base, old)
+    else:
+        old = sequences.member(run, base.base or base if isinstance(base, Record) else base, step)
+    if not step.fixed and isinstance(base, Record):
+        base.exact = False
+    if value.is_key:
+        run.note(KeyStored(run.now(node), base, narrow(run, old), value))
+    base.put(step, overwrite(run, old, value, ALWAYS))
+    run.frame.stores[base, step.identity] = node
+    subject = run.scenario.frame
+    if subject and run.call and subject is not run.frame and (base, step.identity) in subject.stores:
+        subject.stores[base, step.identity] = next((c.node for c in run.call.chain() if c.frame is subject), node)
+
+
+def hold(run: Run, container: Value, item: Value, node: ir.Node) -> None:
+    """`item` goes into a container under no name by which its readers could be found."""
+    run.trail.writes += 1
+    run.observe(item)
+    if not isinstance(container, Record) or container.shared or container.type.cls:
+        run.custody.note(Handling.LOST, run.frame, node, item)
+
+
+def replace(run: Run, original: Value, changes: Mapping[str, Argument]) -> Value:
+    def copy(base: Value) -> Value:
+        record = run.record(base.kind if isinstance(base, Record) else "object")
+        record.taint |= base.taint
+        record.fields, record.name = dict(base.fields or {}), base.name
+        if isinstance(base, Record):
+            record.items, record.exact, record.base = list(base.items), base.exact, base.base
+            record.held, record.type = base.held, base.type
+        else:
+            record.base, record.type = base, Type(cls=base.type.cls)
+        for name, argument in changes.items():
+            step = run.terms.constant(name)
+            if base.fields and step.identity in base.fields:
+                stored(run, base, step)
+            record.put(step, argument.value)
+            run.custody.store(name, argument.value)
+        return record
+
+    return spread(run, original, copy)
+
+
+def instantiate(run: Run, cls: Class, arguments: Arguments) -> Value | None:
+    """None if the constructor cannot be seen."""
+    instance, node = run.record("object", exact=False), run.top.node
+    instance.type = Type(cls=cls)
+    if constructor := from_class(run, instance, cls.lineage, "__init__", node):
+        passed_over = len(run.hindsight.passed_over)
+        calls.call(run, constructor, arguments)
+        if not instance.fields and len(run.hindsight.passed_over) > passed_over:
+            following.pass_over(run, None, arguments, instance)
+    elif (has_key := run.holds_key(*arguments.values())) or run.is_home:
+        if (filled := _fill_fields(run, instance, cls, arguments)) or has_key:
+            return filled
+    if not instance.fields:
+        instance.taint |= taint_of(*arguments.values())
+        run.observe(*arguments.values())
+    return instance
+
+
+def _fill_fields(run: Run, instance: Record, cls: Class, arguments: Arguments) -> Value | None:
+    """Do what the generated constructor of a dataclass or named tuple does."""
+    names = _field_names(cls)
+    if not names:
+        return None
+    given = dict(zip(names, arguments.positional, strict=False)) | arguments.keywords
+    for name in sorted(given, key=lambda name: names.index(name) if name in names else len(names)):
+        instance.put(run.terms.constant(name), given[name].value)
+        run.custody.store(name, given[name].value)
+    instance.taint |= taint_of(*arguments.values()) & run.trail.draw_bits
+    instance.exact = set(names[: len(given)]) == set(given)
+    run.custody.lose(run.frame, *(each.value for each in (*arguments.loose, *arguments.positional[len(names) :])))
+    if finish := from_class(run, instance, cls.lineage, "__post_init__", run.top.node):
+        calls.call(run, finish, Arguments())
+    return instance
+
+
+def _field_names(cls: Class) -> list[str]:
+    names: dict[str, None] = {}
+    for ancestor in reversed(cls.lineage):
+        for unit in ancestor.node.members:
+            for node in unit.statements if unit.kind == "other" else ():
+                if isinstance(node, ir.Assign) and node.annotation and isinstance(node.targets[0], ir.Name):
+                    names[node.targets[0].name] = None
+    return list(names)
+
+
+def forget_keys(run: Run, holder: Value) -> None:
+    """Unseen code ran, and may have replaced the keys in this object by others of the same form."""
+    holder.epoch = new_identity()
+    for step, held in list((holder.fields or {}).values()):
+        if run.may_be_key(held):
+            holder.put(step, blend(run, held))
+            run.trail.writes += 1

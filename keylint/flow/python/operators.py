@@ -1,0 +1,77 @@
+"""Arithmetic and comparison: on numbers, on sequences and on keys."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from keylint.flow.domain import bounds
+from keylint.flow.domain.choices import possible
+from keylint.flow.domain.custody import Handling
+from keylint.flow.domain.masks import mask
+from keylint.flow.domain.run import Run
+from keylint.flow.domain.structure import taint_of
+from keylint.flow.domain.trail import ArithmeticDone
+from keylint.flow.domain.values import Computed, Constant, Record, Value, is_none, text_of
+from keylint.flow.python import sequences
+from keylint.knowledge.python import ARITHMETIC
+from keylint.syntax import ir
+
+_NUMERIC: dict[str, Callable[..., Any]] = ARITHMETIC | {"int": int, "float": float, "abs": abs}
+_ALIKE_FOR_ANY_KEY = frozenset({"is", "is not", "not", "isinstance", "id", "callable", "len", "case"})
+
+
+def operate(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
+    """Apply an operator as Python code does, and record it if there are keys among the operands."""
+    if name in ("+", "*") and (joined := sequences.combine(run, name, *operands)):
+        return joined
+    formats = name in ("format", "str", "repr") or (name == "%" and isinstance(operands[0], Constant))
+    if name in ARITHMETIC and not formats:
+        if any(option.is_key for operand in operands for option in possible(run, operand)):
+            run.note(ArithmeticDone(run.now(node), operands))
+    if run.custody.has_keys and name not in _ALIKE_FOR_ANY_KEY:
+        how = Handling.PRINTED if formats else Handling.ARITHMETIC
+        run.custody.note(how, run.frame, node, *_looked_into(name, operands))
+    if name == "*":
+        mask(run, operands[0], operands[1], True)
+        mask(run, operands[1], operands[0], True)
+    return compute(run, name, operands, node)
+
+
+def _looked_into(name: str, operands: list[Value]) -> list[Value]:
+    if any(map(is_none, operands)) or (name == "hasattr" and text_of(operands[-1]) in ("shape", "dtype")):
+        return []
+    tests_names = name in ("in", "not in") and isinstance(operands[1], Record) and operands[1].fields
+    return operands[:1] if tests_names else operands
+
+
+def compute(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
+    number = _number(name, operands) if operands and operands[0].number is not None else None
+    if number is not None and all(isinstance(operand, Constant) and not operand.name for operand in operands):
+        return run.terms.constant(number)
+    description = (name, *[operand.identity for operand in operands]) if number is None else ("constant", number)
+    result = Computed(run.terms.identity(*description), taint_of(*operands), name, operands, node, run.frame.module)
+    result.number, result.fixed = number, all(operand.fixed for operand in operands)
+    if name in ("+", "-", "int") and len(counters := [each.counter for each in operands if each.counter]) == 1:
+        result.counter = counters[0]
+    return result
+
+
+def _number(name: str, operands: list[Value]) -> int | float | None:
+    numbers = [operand.number for operand in operands if operand.number is not None]
+    if name not in _NUMERIC or not numbers or len(numbers) < len(operands):
+        return None
+    if name in ("**", "<<") and abs(numbers[1]) > bounds.NUMBER_BITS.limit:
+        return None
+    try:
+        number = _NUMERIC[name](*numbers)
+    except (ArithmeticError, TypeError, ValueError):
+        return None
+    return number if isinstance(number, int | float) and abs(number) < 2**bounds.NUMBER_BITS.limit else None
+
+
+def pick(run: Run, alternatives: Sequence[Value], selector: Value, node: ir.Node) -> None:
+    """Note that an unknown selector keeps one of the alternatives."""
+    if selector.number is None and not selector.fixed and len(alternatives) <= bounds.MASKS.limit:
+        for position, alternative in enumerate(alternatives):
+            if taint_of(alternative) & run.trail.draw_bits and not alternative.is_key:
+                chosen = compute(run, "==", [selector, run.terms.constant(position)], node)
+                mask(run, alternative, chosen, True, *(other for other in alternatives if other is not alternative))

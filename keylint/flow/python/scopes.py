@@ -1,0 +1,121 @@
+"""Look names up and bind them. A module's globals are worked out one at a time, when they are first read."""
+
+from keylint.flow.domain import bounds
+from keylint.flow.domain.run import Run
+from keylint.flow.domain.stack import Frame
+from keylint.flow.domain.values import Choice, Constant, Imported, Record, Symbol, Type, Value
+from keylint.flow.python import builtins, definitions, statements
+from keylint.flow.survey.index import index_of
+from keylint.flow.survey.relevance import Topic
+from keylint.knowledge.lookup import CATCH_ALL, library_entry
+from keylint.syntax import ir
+from keylint.syntax.module import Module
+from keylint.syntax.project import Target
+
+
+def lookup(run: Run, name: str) -> Value:
+    frame: Frame | None = run.frame
+    if run.frame.outer_names and run.frame.outer_names.get(name) == "global":
+        frame = None
+    while frame is not None:
+        if name in frame.variables:
+            return frame.variables[name]
+        frame = frame.parent
+    return global_value(run, run.frame.module, name)
+
+
+def owner(run: Run, name: str) -> Frame:
+    """The frame that a write of `name` goes to."""
+    frame = run.frame
+    if name not in frame.outer_names:
+        return frame
+    if frame.outer_names[name] == "global":
+        return run.module_frame(frame.module)
+    while frame.parent is not None:
+        frame = frame.parent
+        if name in frame.variables:
+            break
+    return frame
+
+
+def _is_in_tables(dotted: str) -> bool:
+    entry = library_entry(dotted)
+    return entry is not None and entry.effect not in CATCH_ALL
+
+
+def imported(run: Run, module: Module, dotted: str) -> Value:
+    """What an import gives: a table's word if there is one, else the project's own source, else an unseen name."""
+    return _target(run, None if _is_in_tables(dotted) else run.program.project.resolve(module, dotted), dotted)
+
+
+def module_member(run: Run, holder: Imported, name: str) -> Value:
+    dotted = f"{holder.type.library}.{name}"
+    return _target(run, None if _is_in_tables(dotted) else run.program.project.member(holder.module, name), dotted)
+
+
+def _target(run: Run, target: Target | None, dotted: str) -> Value:
+    if target is None:
+        return run.terms.external(dotted)
+    module, name = target
+    return global_value(run, module, name) if name else Imported(run.terms.identity("module", module), dotted, module)
+
+
+def global_value(run: Run, module: Module, name: str) -> Value:
+    frame = run.module_frame(module)
+    if name not in frame.variables:
+        unknown = frame.variables[name] = Symbol()  # what a definition in terms of itself sees
+        unknown.source = unknown.name = name
+        frame.variables[name] = definitions.unparsed(frame, module, name) or _define(run, module, unknown)
+        run.apply_premises(unknown, name, name)
+    return frame.variables[name]
+
+
+def _define(run: Run, module: Module, unknown: Symbol) -> Value:
+    name = unknown.name
+    units = module.binders.get(name, ())
+    if len(units) == 1 and _is_plain_data(run, module, units[0]):
+        return unknown
+    nodes = module.bindings(name)
+    if not nodes:
+        builtin = run.terms.external(f"builtins.{name}") if name in builtins.NAMES else unknown
+        return _starred(run, module, name) or builtin
+    declared = [node for node in nodes if isinstance(node, (ir.Alias, ir.Function, ir.Class))]
+    # Of two imports the first is the usual one, and the second its fallback.
+    node = (declared[0] if isinstance(declared[-1], ir.Alias) else declared[-1]) if declared else nodes[-1]
+    frame = run.module_frame(module)
+    if isinstance(node, ir.Alias):
+        return imported(run, module, node.target)
+    if isinstance(node, ir.Function | ir.Class):
+        with run.off_the_record(frame):
+            return definitions.define(run, node)
+    if not isinstance(node, ir.Assign):
+        return unknown
+    with run.off_the_record(Frame(module, parent=frame)):
+        statements.execute(run, node)
+        value = run.frame.variables.get(name, unknown)
+    is_flag = isinstance(value, Choice) or (isinstance(value, Constant) and value.number is None)
+    if is_flag or len(nodes) > 1 or name in index_of(module).declared_global:
+        # Flags are there to be changed, so the code under each setting is live.
+        unknown.resemble(value, value.form)
+        unknown.type = Type(value.type.library, value.type.cls)
+        return unknown
+    if isinstance(value, Record):
+        value.shared, value.exact = True, value.exact and value.kind != "list"
+    return value
+
+
+def _is_plain_data(run: Run, module: Module, unit: ir.Unit) -> bool:
+    """Whether the statement is a long table, which is not worth parsing."""
+    if unit.kind != "other" or module.is_compound(unit) or unit.end - unit.start <= bounds.PLAIN_GLOBAL.limit:
+        return False
+    is_long = len("".join(module.code(unit).split())) > bounds.PLAIN_GLOBAL.limit
+    return is_long and not any(run.program.relevance.reaches(module, unit, topic) for topic in Topic)
+
+
+def _starred(run: Run, module: Module, name: str) -> Value | None:
+    for star in module.bindings("*"):
+        assert isinstance(star, ir.Alias)
+        if (dotted := star.target[:-1] + name).startswith("jax.") and _is_in_tables(dotted):
+            return run.terms.external(dotted)
+    target = run.program.project.member(module, name) if "*" in module.binders else None
+    return target and _target(run, target, name)

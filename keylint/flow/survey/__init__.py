@@ -1,0 +1,1 @@
+"""What can be told of a project without running any of it."""

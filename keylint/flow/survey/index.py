@@ -1,0 +1,194 @@
+"""An index of one module: which names each piece of it mentions, and how its IR uses a name.
+
+The mentions come from the module's tokens, so that nothing is parsed to learn that it is of no interest. They only
+say which units to parse. Every other answer comes from the IR of those.
+"""
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Literal, NamedTuple
+from weakref import WeakKeyDictionary
+
+from keylint.syntax import ir
+from keylint.syntax.module import Module
+
+Piece = ir.Unit | ir.Node
+Role = Literal["read", "write", "call", "keyword", "string", "global"]
+
+_PATH = re.compile(r"\.?[^\W\d]\w*(?:\.\w+)*|\{")
+_DEF = re.compile(r"\b(?:async\s+)?def\b")
+_QUOTED_NAME = re.compile(r"""["'](\w+)(?=["'])""")
+
+
+class Mentions:
+    """The dotted paths in a piece of code. One that follows a bracket starts with its dot, and "{" is one too."""
+
+    def __init__(self, code: str) -> None:
+        self.paths = frozenset(_PATH.findall(code if code.isascii() else unicodedata.normalize("NFKC", code)))
+
+    @cached_property
+    def attributes(self) -> frozenset[str]:
+        return frozenset(name for path in self.paths if "." in path for name in path.split(".")[1:])
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return self.attributes.union(path.partition(".")[0] for path in self.paths)
+
+
+class Occurrence(NamedTuple):
+    """One use of a name. `call` is the innermost call that it is the callee of, or lies in the arguments of."""
+
+    role: Role
+    node: ir.Node
+    unit: ir.Unit
+    call: ir.Call | None
+    on_receiver: bool
+    """It is an attribute of a method's first parameter."""
+    is_chained: bool = False
+    """It is called, and the result is at once called or has an attribute taken."""
+
+
+class Index:
+    def __init__(self, text: str, masked: str, units: list[ir.Unit], leaves: list[ir.Unit]) -> None:
+        self._text, self._masked, self._units, self.leaves = text, masked, units, leaves
+        self._mentions: dict[tuple[int, int], Mentions] = {}
+        self._decorators: dict[ir.Unit, frozenset[str]] = {}
+        self._in_unit: dict[ir.Unit, dict[str, list[Occurrence]]] = {}
+        self._by_holder: dict[str, dict[ir.Unit | None, list[Occurrence]]] = {}
+
+    def mentions(self, piece: Piece) -> Mentions:
+        stretch = piece.start, piece.end
+        if stretch not in self._mentions:
+            self._mentions[stretch] = Mentions(self._masked[piece.start : piece.end])
+        return self._mentions[stretch]
+
+    def header(self, cls: ir.Unit | ir.Class) -> Mentions:
+        """What a class mentions before its body: its decorators and bases."""
+        return self.mentions(ir.Node(cls.start, cls.members[0].start if cls.members else cls.end))
+
+    def decorators(self, function: ir.Unit) -> frozenset[str]:
+        """The last part of each path in a function's decorators."""
+        if function not in self._decorators:
+            head = _DEF.search(self._masked, function.start, function.end)
+            above = Mentions(self._masked[function.start : head.start() if head else function.end])
+            self._decorators[function] = frozenset(path.rpartition(".")[2] for path in above.paths)
+        return self._decorators[function]
+
+    def units_at(self, offset: int) -> list[ir.Unit]:
+        """The unit that holds the offset, after the classes around it."""
+        found, units = [], self._units
+        while (position := bisect_right(units, offset, key=lambda unit: unit.start)) and offset < units[
+            position - 1
+        ].end:
+            found.append(units[position - 1])
+            units = found[-1].members
+        return found
+
+    def class_at(self, offset: int) -> ir.Unit | None:
+        return next((unit for unit in reversed(self.units_at(offset)) if unit.kind == "class"), None)
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[ir.Unit]]:
+        found: dict[str, list[ir.Unit]] = {}
+        for unit in self.leaves:
+            for word in self.mentions(unit).words.union(_QUOTED_NAME.findall(self._text, unit.start, unit.end)):
+                found.setdefault(word, []).append(unit)
+        return found
+
+    def units_with(self, word: str) -> list[ir.Unit]:
+        """The units that have the word as a name, an attribute or a whole string."""
+        may_occur = word in self._text or not self._text.isascii()
+        return self._by_word.get(word, []) if may_occur else []
+
+    def units_with_field(self, name: str) -> list[ir.Unit]:
+        """The units that have the word as an attribute or a whole string. A module's member is no field."""
+
+        def has_field(unit: ir.Unit) -> bool:
+            paths = (path.split(".") for path in self.mentions(unit).paths if name in path)
+            is_attribute = any(name in parts[1:] and parts[parts.index(name, 1) - 1] != "random" for parts in paths)
+            return is_attribute or name in _QUOTED_NAME.findall(self._text, unit.start, unit.end)
+
+        return list(filter(has_field, self.units_with(name)))
+
+    def occurrences(self, name: str) -> Iterator[Occurrence]:
+        for unit in self.units_with(name):
+            yield from self.occurrences_in(unit).get(name, ())
+
+    def occurrences_in(self, unit: ir.Unit) -> dict[str, list[Occurrence]]:
+        if unit not in self._in_unit:
+            found = self._in_unit[unit] = {}
+            for name, occurrence in _occurrences(unit, is_member=self.class_at(unit.start) is not None):
+                found.setdefault(name, []).append(occurrence)
+        return self._in_unit[unit]
+
+    def attribute(self, name: str) -> dict[ir.Unit | None, list[Occurrence]]:
+        """The uses of an attribute, by the class on whose `self` they are. Those on other objects are under None."""
+        if name not in self._by_holder:
+            found = self._by_holder[name] = {}
+            for each in self.occurrences(name):
+                if isinstance(each.node, ir.Attribute):
+                    found.setdefault(self.class_at(each.unit.start) if each.on_receiver else None, []).append(each)
+        return self._by_holder[name]
+
+    @cached_property
+    def declared_global(self) -> frozenset[str]:
+        """The names that a function may rebind."""
+        found = (self.occurrences_in(unit).items() for unit in self.units_with("global"))
+        return frozenset(name for each in found for name, uses in each if any(use.role == "global" for use in uses))
+
+    @cached_property
+    def heirs(self) -> dict[str, list[ir.Unit]]:
+        """The top-level classes whose headers mention each name."""
+        found: dict[str, list[ir.Unit]] = {}
+        for unit in self._units:
+            for word in self.header(unit).words - {unit.name} if unit.kind == "class" else ():
+                found.setdefault(word, []).append(unit)
+        return found
+
+
+def _occurrences(unit: ir.Unit, *, is_member: bool) -> Iterator[tuple[str, Occurrence]]:
+    method = unit.statements[0] if is_member and unit.statements else None
+    receiver = method.parameters[0].name if isinstance(method, ir.Function) and method.parameters else None
+    roles: dict[ir.Node, Role] = {}
+    chained: set[ir.Node | None] = set()
+    pending: list[tuple[ir.Node, ir.Call | None]] = [(node, None) for node in reversed(unit.statements)]
+    while pending:
+        node, call = pending.pop()
+        match node:
+            case ir.Name() | ir.Attribute():
+                on_receiver = isinstance(node, ir.Attribute) and _is_name(node.value, receiver)
+                role = roles.get(node, "read")
+                yield node.name, Occurrence(role, node, unit, call, on_receiver, role == "call" and call in chained)
+                chained.update(ir.children(node))
+            case ir.Constant(value=str(text)):
+                yield text, Occurrence("string", node, unit, call, False)
+            case ir.Argument(keyword=str(keyword)):
+                yield keyword, Occurrence("keyword", node, unit, call, False)
+            case ir.Call():
+                roles[node.callee], call = "call", node
+                chained.add(node.callee)
+            case ir.Simple(keyword="global"):
+                roles |= dict.fromkeys(node.operands, "global")
+            case ir.Assign() | ir.AugmentedAssign() | ir.Loop():
+                written = node.targets if isinstance(node, ir.Assign) else [node.target] if node.target else []
+                roles |= {leaf: "write" for target in written for leaf in ir.targets(target)}
+            case ir.Class():
+                pending += ((statement, None) for member in node.members for statement in member.statements)
+        pending += ((child, call) for child in reversed(ir.children(node)))
+
+
+def _is_name(node: ir.Node, name: str | None) -> bool:
+    return isinstance(node, ir.Name) and node.name == name
+
+
+_INDICES: WeakKeyDictionary[Module, Index] = WeakKeyDictionary()
+
+
+def index_of(module: Module) -> Index:
+    """An index does not refer to its module, so that both can be freed."""
+    if module not in _INDICES:
+        _INDICES[module] = Index(module.text, module.masked, module.units, list(module.leaves()))
+    return _INDICES[module]

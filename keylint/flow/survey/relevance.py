@@ -1,0 +1,223 @@
+"""Which code can have to do with keys. The rest is neither parsed nor followed, unless it is handed a key.
+
+Code reaches a topic if it mentions a name that resolves to a row of the library tables with that topic, or mentions
+other code of the project that does. Nothing is parsed to find that out, and no variable's name matters.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from enum import IntFlag, auto
+from functools import lru_cache
+from typing import NamedTuple
+
+from keylint.flow.survey.index import Mentions, Piece, index_of
+from keylint.flow.survey.names import imports_within
+from keylint.knowledge import conventions
+from keylint.knowledge.custom import CustomFunctions
+from keylint.knowledge.entry import Effect
+from keylint.knowledge.lookup import CATCH_ALL, canonical, entries_through, library_entry
+from keylint.knowledge.python import CONSTRUCTORS
+from keylint.syntax import ir
+from keylint.syntax.module import Module, Scope
+from keylint.syntax.project import Project
+
+
+class Topic(IntFlag):
+    KEYS = auto()
+    HOST_RANDOMNESS = auto()
+    TRACING = auto()
+
+
+_EFFECTS = {
+    Topic.KEYS: "SEED LEGACY_SEED SPLIT FOLD CLONE UNWRAP WRAP DRAW MAKE STREAM NEXT_KEY HAIKU_TRANSFORM CONFIGURE",
+    Topic.HOST_RANDOMNESS: "HOST_RANDOM HOST_GENERATOR",
+    Topic.TRACING: "JIT VMAP SHARD_MAP TRACE SCAN FORI_LOOP WHILE_LOOP LAX_MAP",
+}
+_TOPICS = {Effect[name]: int(topic) for topic, names in _EFFECTS.items() for name in names.split()}
+REACH = 3
+"""How many functions may lie between a piece of code and the function of the tables that it reaches."""
+_CALLED_UNNAMED = frozenset({*CONSTRUCTORS, "__call__", "__next__", "__enter__"})
+
+Code = tuple[Module, Piece]
+ClassCode = tuple[Module, ir.Unit | ir.Class]
+
+
+class _Links(NamedTuple):
+    """What a name or a piece of code leads to directly."""
+
+    topics: int = 0
+    code: tuple[Code, ...] = ()
+    classes: tuple[ClassCode, ...] = ()
+
+
+_NO_LINKS = _Links()
+
+
+def _joined(parts: Iterable[_Links]) -> _Links:
+    topics, code, classes = 0, dict[Code, None](), dict[ClassCode, None]()
+    for part in parts:
+        if part is not _NO_LINKS:
+            topics |= part.topics
+            code.update(dict.fromkeys(part.code))
+            classes.update(dict.fromkeys(part.classes))
+    return _Links(topics, tuple(code), tuple(classes)) if topics or code or classes else _NO_LINKS
+
+
+@lru_cache(maxsize=8192)
+def library_topics(name: str) -> int:
+    topics = 0
+    for entry in entries_through(canonical(name)):
+        topics |= _TOPICS.get(entry.effect, 0)
+    return topics
+
+
+class Relevance:
+    """It answers from memory, so it lives as long as its project."""
+
+    def __init__(self, project: Project, custom: CustomFunctions) -> None:
+        self._project = project
+        self._custom = {name.rpartition(".")[2]: Topic.KEYS for name in (*custom.consumers, *custom.makers)}
+        self._custom |= {name.rpartition(".")[2]: Topic.TRACING for name in custom.jit_wrappers}
+        self._paths: dict[Module, dict[str, _Links]] = {}
+        self._named: dict[Piece, _Links] = {}
+        self._links: dict[Piece, _Links] = {}
+        self._members: dict[Piece, dict[str, list[Code]]] = {}
+        self._neighbours: dict[Piece, tuple[ClassCode, ...]] = {}
+        self._reached: dict[int, dict[tuple[Piece, int], bool]] = {topic: {} for topic in Topic}
+
+    def is_worth_running(self, module: Module, unit: ir.Unit, *, by_name: bool) -> bool:
+        """Whether the unit may give a fact when it is run as if called from outside."""
+        if self.reaches(module, unit, Topic.KEYS) or _suggests_keys(index_of(module).mentions(unit), by_name):
+            return True
+        return self.reaches(module, unit, Topic.HOST_RANDOMNESS) and self.reaches(module, unit, Topic.TRACING)
+
+    def reaches(self, module: Module, piece: Piece, topic: Topic, steps: int = REACH) -> bool:
+        known, question = self._reached[topic], (piece, steps)
+        if question not in known:
+            links = self._links_of(module, piece)
+            further = (self.reaches(*code, topic, steps - 1) for code in links.code if steps)
+            known[question] = bool(links.topics & int(topic)) or any(further)
+        return known[question]
+
+    def may_touch(self, module: Module, piece: Piece, attributes: Collection[str]) -> bool:
+        """Whether the piece, or code that it mentions directly, may use an attribute of one of these names."""
+        for owner, code in ((module, piece), *self._links_of(module, piece).code):
+            index = index_of(owner)
+            holder = next(reversed(index.units_at(code.start)), None)
+            is_called = not (isinstance(code, ir.Unit) and code.name in CONSTRUCTORS) or code is piece
+            if is_called and any(holder in index.units_with(name) for name in attributes):
+                return True
+        return False
+
+    def _links_of(self, module: Module, piece: Piece) -> _Links:
+        """The names that the piece mentions, and the members of that name of each class that its objects may have."""
+        if piece not in self._links:
+            index, named = index_of(module), self._names_in(module, piece)
+            mentions, own = index.mentions(piece), index.class_at(piece.start)
+            family = [own, *index.heirs.get(own.name, ())] if own else []
+            classes = {*named.classes, *((module, cls) for cls in family)}
+            if mentions.attributes:
+                classes.update(cls for code in named.code for cls in self._names_in(*code).classes)
+                classes.update([neighbour for cls in classes for neighbour in self._neighbours_of(*cls)])
+            code = dict.fromkeys(named.code)
+            for cls in classes:
+                members = self._members_of(*cls)
+                used = mentions.attributes | _CALLED_UNNAMED | {""} if cls in named.classes else mentions.attributes
+                code.update((member, None) for name in used & members.keys() for member in members[name])
+            topics = named.topics | (Topic.KEYS if _uses_streams(mentions) else 0)
+            for word in self._custom.keys() & mentions.words if self._custom else ():
+                topics |= self._custom[word]
+            self._links[piece] = _Links(int(topics), tuple(code))
+        return self._links[piece]
+
+    def _names_in(self, module: Module, piece: Piece) -> _Links:
+        if piece not in self._named:
+            paths = index_of(module).mentions(piece).paths
+            links = [self._path(module, path) for path in paths]
+            if "import" in paths:
+                local = imports_within(piece.statements if isinstance(piece, ir.Unit) else [piece])
+                for head, _, rest in (path.partition(".") for path in paths):
+                    if target := local.get(head):
+                        links.append(self._imported(module, target, rest))
+            self._named[piece] = _joined(links)
+        return self._named[piece]
+
+    def _path(self, module: Module, path: str) -> _Links:
+        known = self._paths.setdefault(module, {})
+        links = known.get(path)
+        if links is None:
+            known[path] = _NO_LINKS  # ends cycles of imports
+            head, _, rest = path.partition(".")
+            binders = module.binders.get(head)
+            if binders or "*" in module.binders:
+                known[path] = _joined(self._bound(module, head, rest) if binders else self._starred(module, head, rest))
+            links = known[path]
+        return links
+
+    def _bound(self, module: Module, name: str, rest: str) -> Iterator[_Links]:
+        units = module.binders[name]
+        for binder in module.bindings(name) if any(map(module.is_compound, units)) else units:
+            if isinstance(binder, ir.Alias):
+                yield self._imported(module, binder.target, rest)
+            elif isinstance(binder, ir.Class) or (isinstance(binder, ir.Unit) and binder.kind == "class"):
+                yield _Links(classes=((module, binder),))
+            else:
+                yield _Links(code=((module, binder),))
+
+    def _starred(self, module: Module, name: str, rest: str) -> Iterator[_Links]:
+        for star in module.bindings("*") if name.isidentifier() else ():
+            assert isinstance(star, ir.Alias)
+            yield self._imported(module, star.target[:-1] + name, rest)
+
+    def _imported(self, module: Module, dotted: str, rest: str) -> _Links:
+        parts, whole = rest.split(".") if rest else [], f"{dotted}.{rest}" if rest else dotted
+        entry = library_entry(canonical(whole))
+        target = None if entry and entry.effect not in CATCH_ALL else self._project.resolve(module, dotted)
+        while target and not target[1] and parts:
+            target = self._project.member(target[0], parts.pop(0))
+        if target is None:
+            topics = library_topics(whole) | self._custom.get(whole.rpartition(".")[2], 0)
+            return _Links(topics) if topics else _NO_LINKS
+        return self._path(target[0], ".".join([target[1], *parts])) if target[1] else _NO_LINKS
+
+    def _members_of(self, module: Module, cls: ir.Unit | ir.Class) -> dict[str, list[Code]]:
+        """The code behind each attribute, in the class and its bases. Statements that call something are under ""."""
+        if cls not in self._members:
+            members = self._members[cls] = {}
+            index = index_of(module)
+            for name, units in Scope(module.masked, cls.members).binders.items():
+                members[name] = [(module, unit) for unit in units if unit.kind != "class"]
+            for unit in cls.members:
+                if unit.kind == "other" and "(" in module.code(unit):
+                    members.setdefault("", []).append((module, unit))
+                for name in index.mentions(unit).attributes if unit.name in CONSTRUCTORS else ():
+                    members.setdefault(name, []).append((module, unit))
+            for base in _joined(self._path(module, path) for path in index.header(cls).paths).classes:
+                for name, code in self._members_of(*base).items() if base[1] is not cls else ():
+                    members[name] = [*members.get(name, ()), *code]
+        return self._members[cls]
+
+    def _neighbours_of(self, module: Module, cls: ir.Unit | ir.Class) -> tuple[ClassCode, ...]:
+        """The classes that its constructors and fields mention, of which its attributes may be instances."""
+        if cls not in self._neighbours:
+            members = {member for code in self._members_of(module, cls).values() for member in code}
+            setters = (m for m in members if isinstance(m[1], ir.Unit) and m[1].name in ("", *CONSTRUCTORS))
+            self._neighbours[cls] = _joined(self._names_in(*setter) for setter in setters).classes
+        return self._neighbours[cls]
+
+
+def _uses_streams(mentions: Mentions) -> bool:
+    """Whether the code may hand linen a dict of keys by stream, or ask it for a key."""
+    paths, attributes = mentions.paths, mentions.attributes
+    takes_dict = conventions.STREAMS_KEYWORD in paths or not conventions.INITIALISING_METHODS.isdisjoint(attributes)
+    return conventions.STREAM_METHOD in attributes or (takes_dict and ("{" in paths or "dict" in paths))
+
+
+def _suggests_keys(mentions: Mentions, by_name: bool) -> bool:
+    """Whether an annotation or a convention may show a value to be a key, with no help from the tables."""
+    words = mentions.words
+    if "Key" in words or any(map(conventions.is_key_type, words)):
+        return True
+    if not any(map(conventions.is_key_name, words)):
+        return False
+    draws = conventions.SEED_KEYWORD in words or not conventions.DRAWING_METHODS.isdisjoint(words)
+    return by_name or draws or conventions.STREAMS_KEYWORD in words or any(map(conventions.is_dropout, words))
