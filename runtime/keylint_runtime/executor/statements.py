@@ -119,8 +119,9 @@ def _simple(run: Run, statement: ast.stmt, scope: Scope) -> Exit:
 
 
 def _calls_own_code(run: Run, test: ast.expr, scope: Scope) -> bool:
-    callees = (node.func for node in ast.walk(test) if isinstance(node, ast.Call))
-    return any(isinstance(f, ast.Name) and isinstance(look_up(run, f.id, scope), OWN_CALLABLES) for f in callees)
+    callees = [node.func for node in ast.walk(test) if isinstance(node, ast.Call)]
+    names = {node.id for callee in callees for node in ast.walk(callee) if isinstance(node, ast.Name)}
+    return any(isinstance(look_up(run, name, scope), (*OWN_CALLABLES, Class, Instance)) for name in sorted(names))
 
 
 def _advances(target: ast.expr, expression: ast.BinOp) -> bool:

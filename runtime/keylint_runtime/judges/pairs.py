@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
 
-from keylint_runtime.executor.events import parting, repeats
+from keylint_runtime.executor.events import parting, repeats, touches
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.values import KeyValue, first_element
 from keylint_runtime.judges.differences import doubt_about
@@ -42,8 +42,11 @@ def judge_pairs(run: Run, found: list[Use], counts: Callable[[Use, Use], bool]) 
     if not pairs:
         return None
     first, second = min(pairs, key=_weakness)
+    # Passes and lanes that the claim does not name do not show what a second call of the same site would get.
+    steps = (repeats(one.event.path, other.event.path) for one, other in pairs)
+    is_one_call = run.claim.kind == "two uses" and all(s and not touches((s,), *run.claim.related) for s in steps)
     return Evidence(
-        clean=f"{_sites(run, first, second)} had different keys, {first.key} and {second.key}", compared=True
+        clean=f"{_sites(run, first, second)} had different keys, {first.key} and {second.key}", compared=not is_one_call
     )
 
 
