@@ -133,9 +133,10 @@ def _preview(tasks: Sequence[Task], outcomes: Sequence[Outcome], options: argpar
 
 
 def _judge_again(options: argparse.Namespace, config: Configuration) -> int:
-    from keylint.cli.confirming import earlier_findings, with_verdicts
+    from keylint.cli.confirming import earlier_findings, unless_moved, with_verdicts
 
-    findings = with_verdicts(in_order(earlier_findings(options.confirm_from, config.selection)), {}, options.repro)
+    stored = in_order(earlier_findings(options.confirm_from, config.selection))
+    findings = unless_moved(stored, with_verdicts(stored, {}, options.repro), config)
     terminal.write(sys.stdout, output.render(findings, {}, options, terminal.palette(sys.stdout)))
     terminal.write(sys.stderr, summary.render(summary.Tally(findings, len({f.filename for f in findings}))))
     fail_on = config.settings_in(Path.cwd()).fail_on

@@ -63,9 +63,11 @@ class Rows:
                 return self._on_same_row(place, context, index)
         if span := self._spans.get(context.scope):
             around = range(max(span.start - site, 0), min(span.stop + len(context.after), len(self._bare)))
-            found, _ = self._by_diff(place, context, around)
-            if found and self._scope(self._index(found)) == context.scope:
-                return found
+            # The rows around a function help to place a rewritten row, but mislead where functions have changed places.
+            for rows in (span, around) if alike else (around, span):
+                found, _ = self._by_diff(place, context, rows)
+                if found and self._scope(self._index(found)) == context.scope:
+                    return found
         found, kept = self._by_diff(place, context, range(len(self._bare)))
         return found if kept >= _SAME_ROWS * len(old) else None
 

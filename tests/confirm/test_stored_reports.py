@@ -47,6 +47,31 @@ def test_a_site_is_followed_as_a_diff_would(old, new, expected, cli, write):
     assert judged(cli, REPORTS / "with_context.json") == expected
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [
+        ("import jax\n", "import os\nimport jax\n", "inconclusive"),
+        ("uniform(key,", "uniform(jax.random.fold_in(key, 1),", "refuted"),
+    ],
+)
+def test_a_report_without_source_is_not_refuted_by_rows_that_moved(old, new, verdict, cli, write):
+    write("train.py", PROGRAM.replace(old, new))
+    assert judged(cli, REPORTS / "without_context.json")[0] == verdict
+
+
+def test_sites_are_followed_when_functions_change_places(cli, write):
+    short = "def f{0}(key):\n    return jax.random.normal(key, ({0},)), jax.random.uniform(key, ({0},))\n"
+    long = "def g{0}(x):\n    y = x + {0}\n    z = y * {0}\n    return z - {0}\n"
+    functions = [text.format(number) for number in range(3) for text in (long, short)]
+    write("train.py", "".join(["import jax\n", *functions]))
+    write("first.json", cli("--output-format=json").raw)
+    write("train.py", "".join(["import jax\n", *reversed(functions)]))
+    findings = cli("--confirm-from=first.json", "--output-format=json").json
+    assert [(f["confirmation"]["verdict"], f["location"]["row"]) for f in findings] == [
+        ("confirmed", row) for row in (15, 9, 3)
+    ]
+
+
 def test_a_site_is_followed_into_another_cell_and_from_report_to_report(cli, write, notebook):
     write("n.ipynb", notebook("import jax", FUNCTION))
     write("first.json", cli("--output-format=json").raw)

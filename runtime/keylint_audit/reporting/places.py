@@ -65,7 +65,7 @@ class Files:
         program = next((Path(frame.path) for frame in stack if frame.owner == "user"), path)
         if settings.excludes(path) and (settings.force_exclude or not settings.excludes(program)):
             return True
-        # A bare `# noqa` on a call far from the draw is meant for some other tool.
+        # A noqa comment without codes on a call far from the draw is meant for some other tool.
         users = (frame for frame in stack if frame.owner == "user")
         return any(self._comment_covers(frame, code) and not self._comment_covers(frame, "") for frame in users)
 
