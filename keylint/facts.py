@@ -110,6 +110,14 @@ class Excuse(Enum):
     ROWS_ALIGNED = "two arrays are shuffled or subsampled alike"
     DRY_RUN = "a constant key drives the code once, to learn its shapes"
     RECOMPUTED = "one function is run again on the same arguments"
+    CONTRASTED = "one function is run on two inputs, and the results are set against each other"
+    UNDONE = "the second use undoes the first"
+    SAME_LOSS = "several gradients are taken of one loss"
+    EVALUATED = "only trained parameters change, and the result trains nothing"
+    SEVERAL_LOADERS = "it is only the seed of unseen callees, each with other data"
+    OPTIONAL_FOLD = "a setting chooses between this key and one with the lane folded in"
+    SIBLING_FOLDED = "a sibling subkey has the lane folded in, and this one does not"
+    REPLICATED = "the result is declared to be the same in every lane"
     OTHER_SUBKEYS = "no subkey is taken from both splits"
 
 
@@ -128,6 +136,12 @@ class Sharing(Fact):
     evident: bool
     """At least one use is known, and the value is a key on evidence."""
     excuse: Excuse | None = None
+    draws: tuple[Span, ...] = ()
+    """Two draws that get equal bits because of it, and whose values are both used. Empty if none were seen."""
+
+    @property
+    def certain(self) -> bool:
+        return bool(self.draws)
 
     @property
     def is_plain(self) -> bool:
@@ -160,12 +174,6 @@ class Reuse(Sharing):
     def splits(self) -> bool:
         return any(use.action == "split" for use in self.uses)
 
-    @property
-    def certain(self) -> bool:
-        """The numbers repeat whatever the code that was not seen does."""
-        splitting = {use.action == "split" or use.splits_inside for use in self.uses}
-        return all(use.certain for use in self.uses) and not (self.splits and False in splitting)
-
 
 @dataclass(frozen=True, kw_only=True)
 class DuplicateKey(Sharing):
@@ -175,7 +183,6 @@ class DuplicateKey(Sharing):
     use: KeyUse
     other: KeyUse | None
     made: tuple[Span, ...]
-    certain: bool
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -94,6 +94,18 @@ def is_test_file(stem: str) -> bool:
     return stem == "conftest" or not {"test", "tests"}.isdisjoint(parts[:1] + parts[-1:])
 
 
+def mentions_tests(stem: str) -> bool:
+    return not {"test", "tests", "testing", "conftest"}.isdisjoint(words(stem))
+
+
+def is_test_base(name: str) -> bool:
+    return words(name)[-2:] == ("test", "case")
+
+
+def is_test_framework(dotted: str) -> bool:
+    return f"{dotted}.".startswith(("pytest.", "unittest.", "absl.testing.", "hypothesis."))
+
+
 def is_predicate(name: str) -> bool:
     return not _PREDICATES.isdisjoint(words(name)[:1])
 

@@ -22,8 +22,12 @@ TABLE: Table = {
     "numpyro.{util,contrib.control_flow}.cond": Entry(Effect.COND),
     # SVGD's step takes no key, and Pathfinder's does nothing.
     "blackjax.{svgd,pathfinder,multipathfinder}().step": Entry(Effect.IGNORE),
-    # These accept a key only to share one interface with the samplers that need one.
-    "blackjax.{hmc,nuts,mala,barker,elliptical_slice,sgld,sghmc,csgld}().init": Entry(Effect.IGNORE),
+    "blackjax.{ghmc,mclmc,dhmc,dynamic_hmc,laplace_dhmc,adjusted_mclmc_dynamic}().init": Entry(
+        Effect.DRAW, position=1, keywords=("rng_key",), splits_inside=True
+    ),
+    "blackjax.{pathfinder,multipathfinder}().init": _SPLITS,
+    # The others accept a key only to share one interface with the samplers that need one.
+    "blackjax.*().init": Entry(Effect.IGNORE),
     "blackjax.*_adaptation().run": _SPLITS,
     "blackjax.*().{step,sample}": _DRAWS,
     "blackjax.{,mcmc.,sgmcmc.}{hmc,nuts,mala,ghmc,mclmc,barker,sgld,sghmc}.build_kernel()": _DRAWS,

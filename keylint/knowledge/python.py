@@ -36,6 +36,7 @@ TABLE: Table = {
     "time.{time,perf_counter,monotonic,process_time}": Entry(Effect.CLOCK),
     "datetime.datetime.{now,utcnow,today}": Entry(Effect.CLOCK),
     "{sys.exit,os._exit,builtins.exit,builtins.quit,pytest.skip,pytest.fail}": Entry(Effect.EXIT),
+    "argparse.ArgumentParser().{exit,error}": Entry(Effect.EXIT),
     "marimo.App().cell": Entry(Effect.CELL),
     "numpy.logical_{not,and,or}": Entry(Effect.LOGICAL),
     "collections.namedtuple": Entry(Effect.TUPLE_CLASS),

@@ -51,4 +51,5 @@ MASKED_DRAWS = Bound(64, "draws behind one arm of `where`", "the older ones coun
 MASKS = Bound(16, "selections that one draw passes through", "the later ones count as keeping it")
 
 PARTNERS = Bound(16, "earlier uses of an equal key", "a use is compared with the latest ones only")
+COMPARED_DRAWS = Bound(64, "draws that one use leads to", "the later ones cannot make its reuse an error")
 MIGRATION_ROUNDS = Bound(5, "steps from a raw key through stored names to their readers", "the key stays raw")

@@ -38,6 +38,8 @@ class Paths(Guards):
         """The conditions on loop counters, as the counters' sample numbers decide them."""
         self.present: set[Value] = set()
         """Unknown values that are known not to be None."""
+        self.absent: dict[Value, Guard] = {}
+        """The paths on which each unknown value that is tested for it is None."""
 
     def survives(self, path: Guard) -> bool:
         """Whether the path can be taken without an exception being raised."""
@@ -124,7 +126,8 @@ class Paths(Guards):
             if isinstance(right, Constant) and isinstance(right.value, bool):
                 return self.truth(left) if right.value else self.negate(self.truth(left))
             if is_none(right):
-                return self.without(self.case(subject, right.identity), self.atom(("truth", left.identity)))
+                absent = self.without(self.case(subject, right.identity), self.atom(("truth", left.identity)))
+                return self.absent.setdefault(left, absent)
             if _is_tag(right):
                 return self.case(subject, right.identity)
             return self.atom(("==", *sorted((left.identity, right.identity))))

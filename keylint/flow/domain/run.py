@@ -141,9 +141,21 @@ class Run:
         if self.ambient.recording:
             self.trail.events.append(event)
 
-    def observe(self, *values: Value) -> None:
-        if self.trail.draw_bits:
-            self.trail.observed |= taint_of(*values)
+    def observe(self, *values: Value, on: Guard | None = None, only_shown: bool = False) -> None:
+        """The values matter, on these paths or else on the current ones."""
+        if self.trail.draw_bits and (taint := taint_of(*values)):
+            fates = self.trail.fates
+            fates.paths[self.guard if on is None else on] |= taint
+            if only_shown:
+                fates.shown |= taint
+            else:
+                fates.kept |= taint
+
+    def without_draws(self, value: Value) -> int:
+        """The taint that is left of a value whose numbers are switched off, or only stand for their shape."""
+        taint = taint_of(value)
+        self.trail.fates.dropped |= taint
+        return taint & ~self.trail.draw_bits
 
     def give_up(self, bound: bounds.Bound, node: ir.Node | None = None) -> None:
         if node := node or (self.call.node if self.call and self.call.frame is self.frame else self.frame.function):

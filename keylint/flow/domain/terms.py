@@ -8,13 +8,16 @@ from keylint.knowledge.lookup import canonical, library_entry
 PROCESS_BIT = 1
 """The taint of whatever differs between the processes of one job."""
 
+GRADIENT_BIT = 2
+"""The taint of whatever comes of a gradient, as trained parameters do."""
+
 
 class Terms:
     def __init__(self) -> None:
         self.values: dict[Hashable, Value] = {}
         """Values that must be one object each time that they are asked for, so that evidence about them adds up."""
         self._identities: dict[Hashable, int] = {}
-        self._bit = PROCESS_BIT
+        self._bit = GRADIENT_BIT
 
     def identity(self, *description: Hashable) -> int:
         identity = self._identities.get(description)

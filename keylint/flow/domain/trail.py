@@ -10,6 +10,7 @@ from functools import reduce
 from typing import NamedTuple, TypeVar
 
 from keylint.facts import Gap
+from keylint.flow.domain.fates import Fates
 from keylint.flow.domain.guards import NEVER, Guard, TooComplexError
 from keylint.flow.domain.paths import Paths
 from keylint.flow.domain.stack import Call, Frame, Iteration, Region, Scenario
@@ -17,6 +18,7 @@ from keylint.flow.domain.terms import Terms
 from keylint.flow.domain.values import Fold, Seed, Transformed, Value
 from keylint.flow.survey.configuration import Configuration
 from keylint.knowledge.entry import Entry
+from keylint.knowledge.samplers import Route
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
@@ -47,6 +49,10 @@ class Use:
     result: Value | None = None
     bit: int = 0
     """It is in the taint of whatever comes of the result."""
+    sources: tuple[Route | str, ...] = ((),)
+    """Where a draw takes bits from: a route down from its key, or the name of a sampler whose routes are unknown."""
+    operator: str = ""
+    """What its result was last an operand of."""
     masks: list[tuple[Value, bool]] = field(default_factory=list)
     """The draw's result survives `where`, `select` or a product only where each of these has this truth."""
     overwritten: Guard = NEVER
@@ -224,10 +230,7 @@ class Trail:
         self.draws: dict[int, list[Use]] = {}
         """The uses behind each bit of a taint that stands for a draw."""
         self.draw_bits = 0
-        self.observed = 0
-        """The taint of all that is returned, stored, tested or handed to unseen code."""
-        self.awaited = 0
-        """The taint of all that `block_until_ready` waits for."""
+        self.fates = Fates()
 
     def of(self, kind: type[E]) -> Iterator[E]:
         return (event for event in self.events if type(event) is kind)
@@ -246,6 +249,10 @@ class Trail:
             return self.paths.survives(reduce(self.paths.both, guards))
         except TooComplexError:
             return False
+
+    def lacks_key(self, guard: Guard) -> bool:
+        """Whether the paths are taken only if a key is None, which nothing has shown it to be."""
+        return any(value.is_key and self.paths.implies(guard, absent) for value, absent in self.paths.absent.items())
 
     @property
     def progress(self) -> int:

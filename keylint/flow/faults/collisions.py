@@ -1,26 +1,28 @@
 """Find pairs of uses that get equal keys on one feasible path."""
 
 from collections.abc import Collection, Hashable, Iterator
+from dataclasses import replace
 from typing import Literal
 
 from keylint.facts import DuplicateKey, Fact, Gap, Repeat, Reuse, Span
 from keylint.flow.domain import bounds
-from keylint.flow.domain.guards import Guard, TooComplexError
 from keylint.flow.domain.stack import Call, Region, RegionKind
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, Trail, Use
 from keylint.flow.domain.values import Fold, Seed, Value
 from keylint.flow.faults import derivations
-from keylint.flow.faults.blame import locate, occurrences, repeater, seen_from, tokens
+from keylint.flow.faults.blame import argument_span, locate, occurrences, repeater, seen_from, tokens
 from keylint.flow.faults.excuses import excuse_for
+from keylint.flow.faults.meetings import can_meet, loop_between
+from keylint.flow.faults.repeats import Repeats
 from keylint.flow.faults.subkeys import Subkeys
 
 
 class Collisions:
     """`stateful` holds the keys that traced code advances in Python state, which is a fault of another kind."""
 
-    def __init__(self, trail: Trail, subkeys: Subkeys, stateful: Collection[Value]) -> None:
-        self._trail, self._subkeys, self._stateful = trail, subkeys, stateful
+    def __init__(self, trail: Trail, subkeys: Subkeys, repeats: Repeats, stateful: Collection[Value]) -> None:
+        self._trail, self._subkeys, self._repeats, self._stateful = trail, subkeys, repeats, stateful
 
     def among(self, uses: list[Use]) -> Iterator[Fact]:
         equals: dict[Hashable, list[Use]] = {}
@@ -29,7 +31,7 @@ class Collisions:
             partners = equals.setdefault((use.scenario, use.key.identity), [])
             # A use that repeats itself in a loop says more than its neighbour does.
             nearest = sorted(_nearest(partners), key=lambda other: not (use.iterations and _is_same_call(other, use)))
-            fact = _strongest(self._judge(other, use) for other in nearest if self._can_meet(other, use))
+            fact = _strongest(self._judge(other, use) for other in nearest if can_meet(self._trail, other, use))
             if fact is None and len(partners) > bounds.PARTNERS.limit:
                 self._trail.gaps[Gap(use.call.span, str(bounds.PARTNERS))] = None
             partners.append(use)
@@ -39,29 +41,6 @@ class Collisions:
                 partners.append(use)
             if fact := fact or self._past_the_end(use):
                 yield fact
-
-    def _kept(self, use: Use) -> Guard:
-        """The paths on which the use happens and its result is not thrown away."""
-        paths = self._trail.paths
-        kept = paths.without(use.guard, use.overwritten)
-        for condition, outcome in use.masks:
-            holds = paths.truth(condition) if outcome else paths.negate(paths.truth(condition))
-            # Masks that contradict each other show that the result goes two ways, not that it is dropped.
-            kept = holds and (paths.both(kept, holds) or kept)
-        return kept
-
-    def _can_meet(self, first: Use, second: Use) -> bool:
-        paths = self._trail.paths
-        try:
-            path = paths.both(first.guard, second.guard)
-            if path and (first.masks or second.masks or first.overwritten) and not _loop_between(first, second):
-                path = paths.both(self._kept(first), self._kept(second))
-            if path and first.key is not second.key and any(derivations.is_sampled(u.key) for u in (first, second)):
-                path = paths.both(path, paths.sampled)
-        except TooComplexError:
-            self._trail.gaps[Gap(second.call.span, str(bounds.GUARD_STEPS))] = None
-            return False
-        return paths.survives(path)
 
     def _overlap(self, first: Use, second: Use) -> DuplicateKey | None:
         """Two children of one key whose indices meet in an iteration or lane that was not run."""
@@ -76,7 +55,7 @@ class Collisions:
         if both_swept or max(one.start, other.start) >= min(one.stop, other.stop):
             return None
         # A use under a condition on its counter may well skip the index that the other has.
-        if first.guard != second.guard or not self._can_meet(first, second):
+        if first.guard != second.guard or not can_meet(self._trail, first, second):
             return None
         return self._duplicate(first, second, keys, surely=False)
 
@@ -96,11 +75,10 @@ class Collisions:
             other=None,
             made=(maker.span,),
             evident=True,
-            certain=False,
         )
 
     def _judge(self, first: Use, second: Use) -> Reuse | DuplicateKey | None:
-        loop = _loop_between(first, second)
+        loop = loop_between(first, second)
         if fork := derivations.fork(first.key, second.key):
             one, other = map(derivations.maker, fork)
             from_splits = not any(isinstance(step, Seed | Fold) for step in fork)
@@ -127,7 +105,7 @@ class Collisions:
         for shared in other[:level] if first.call is not second.call else ():
             if shared.frame.module is home and len(occurrences(shared, second.key)) > 1:
                 return shared, shared
-        loop = _loop_between(first, second)
+        loop = loop_between(first, second)
         in_body = loop is not None and loop.kind is RegionKind.LAX_LOOP
         earlier, later = (locate(self._trail, use, level, past_partial=in_body) for use in (first, second))
         if earlier is None or later is None:
@@ -173,11 +151,16 @@ class Collisions:
             other=None if earlier == later and first.call.node is second.call.node else earlier,
             repeater=repeater(loop) if loop else None,
             carried=carried,
+            draws=self._draws(first, second),
             evident=(first.key.is_key or second.key.is_key) and (first.is_known or second.is_known),
-            excuse=excuse_for(self._trail, first, second, loop),
+            excuse=excuse_for(self._trail, self._repeats, first, second, loop),
             spare=self._subkeys.spare(second.key, shown[1].frame),
             dropped=self._subkeys.dropped_successor(first, shown[1]) if dropped else None,
         )
+
+    def _draws(self, first: Use, second: Use) -> tuple[Span, ...]:
+        draws = self._repeats.between(first, second) or ()
+        return tuple(argument_span(draw.call, draw.key) or draw.call.span for draw in draws)
 
     def _duplicate(self, first: Use, second: Use, fork: tuple[Value, Value], *, surely: bool) -> DuplicateKey | None:
         makers = [maker for step in fork if (maker := derivations.maker(step))]
@@ -207,8 +190,8 @@ class Collisions:
             other=seen_from(first, shown[0]),
             made=tuple(dict.fromkeys(maker.span for maker in makers)),
             evident=first.is_known or second.is_known or cause == "split and fold",
-            excuse=excuse_for(self._trail, first, second, None),
-            certain=direct and surely,
+            excuse=excuse_for(self._trail, self._repeats, first, second, None),
+            draws=self._draws(first, second) if surely else (),
         )
 
 
@@ -221,23 +204,14 @@ def _is_same_call(first: Use, second: Use) -> bool:
 
 
 def _strongest(facts: Iterator[Reuse | DuplicateKey | None]) -> Reuse | DuplicateKey | None:
-    """The first that is plainly a fault, or else the first."""
-    weaker = None
-    for fact in facts:
-        if fact and fact.is_plain:
-            return fact
-        weaker = weaker or fact
-    return weaker
-
-
-def _loop_between(first: Use, second: Use) -> Region | None:
-    """The outermost loop of which the two are in different iterations."""
-    for one, other in zip(first.iterations, second.iterations, strict=False):
-        if one.region is not other.region:
-            return None
-        if one.number != other.number:
-            return one.region
-    return None
+    """The first that is plainly a fault, or else the first. Any of the others may show that its numbers repeat."""
+    best = None
+    for fact in filter(None, facts):
+        if best is None or (fact.is_plain and not best.is_plain):
+            best = fact
+        if fact.is_plain and fact.draws:
+            return replace(best, draws=fact.draws)
+    return best
 
 
 def _is_reseeded(first: Use, second: Use, loop: Region) -> bool:

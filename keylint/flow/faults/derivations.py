@@ -75,7 +75,7 @@ def indices_reached(trail: Trail, key: Value) -> range:
         if size is None and first and limit is None and isinstance(key, Member):
             return range(0)
         stop = first + size if size is not None else limit if limit is not None else max(first + 2, SMALL_CONSTANT)
-        return range(first, stop)
+        return range(index.number, stop)
     return range(SMALL_CONSTANT) if isinstance(key, Fold) and trail.is_incremented(index) else range(0)
 
 

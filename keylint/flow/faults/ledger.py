@@ -1,14 +1,16 @@
 """Gather the faults of all the runs over one file, and settle those that depend on what the other runs saw."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
-from keylint.facts import Escape, Fact
+from keylint.facts import Escape, Excuse, Fact, Sharing
 from keylint.flow.domain.structure import within
-from keylint.flow.domain.trail import Exit, JitCalled, KeyStored, Trail, Use
+from keylint.flow.domain.trail import Action, Exit, JitCalled, KeyStored, Trail, Use
 from keylint.flow.domain.values import Record, underlying
 from keylint.flow.faults import traced_effects
 from keylint.flow.faults.collisions import Collisions
 from keylint.flow.faults.escapes import find_escapes
+from keylint.flow.faults.repeats import Repeats
 from keylint.flow.faults.representation import find_mishandled_keys
 from keylint.flow.faults.seeds import find_seed_faults
 from keylint.flow.faults.stored_keys import StoredKeys, StoredKeyUse, uses_of_stored_keys
@@ -17,6 +19,8 @@ from keylint.flow.faults.unvarying_keys import find_unvarying_keys
 from keylint.knowledge.conventions import is_private_name, is_test_name
 from keylint.syntax import ir
 from keylint.syntax.module import Module
+
+_FOR_ANY_CALLER = frozenset({Excuse.CONTRASTED, Excuse.UNDONE, Excuse.ROWS_ALIGNED, Excuse.SAME_LOSS})
 
 
 @dataclass
@@ -32,7 +36,7 @@ class Ledger:
 
     def read(self, trail: Trail) -> None:
         uses = [use for use in trail.uses if _counts(trail, use)]
-        subkeys, advancing = Subkeys(trail, uses), traced_effects.advances(trail)
+        subkeys, repeats, advancing = Subkeys(trail, uses), Repeats(trail, uses), traced_effects.advances(trail)
         stateful = {each.old for each in advancing}
         # Handing a used key to an unseen constructor whose result is returned is how it escapes, not a second use.
         returned = within(*(departure.value for departure in trail.of(Exit)))
@@ -42,7 +46,7 @@ class Ledger:
             *traced_effects.find_stateful_keys(trail, advancing),
             *find_seed_faults(trail),
             *find_mishandled_keys(trail),
-            *Collisions(trail, subkeys, stateful).among([use for use in uses if use not in packing]),
+            *Collisions(trail, subkeys, repeats, stateful).among([use for use in uses if use not in packing]),
         )
         self._pending += ((fact, None) for fact in plain if fact.span.module is self.module)
         self._pending += find_unvarying_keys(trail, uses, stateful)
@@ -73,7 +77,7 @@ class Ledger:
         handed_on = {token for fact in kept if isinstance(fact, Escape) for token in fact.needs - fact.claims}
         kept += (fact for fact in excused if isinstance(fact, Escape) and not handed_on.isdisjoint(fact.claims))
         kept += filter(None, map(StoredKeys(self.module, self._key_writes).fault, self._stored))
-        return kept
+        return list(_pooled(kept))
 
     def _has_only_visible_callers(self, function: ir.Function) -> bool:
         """A reuse of what such a function returns is reported where it happens."""
@@ -89,6 +93,22 @@ class Ledger:
         return caller.start <= function.start < caller.end
 
 
+def _pooled(facts: list[Fact]) -> Iterator[Fact]:
+    """One run may see the draws of a reuse, or what it is for, where another saw only the reuse."""
+    shared = [fact for fact in facts if isinstance(fact, Sharing)]
+    draws = {fact.span: fact.draws for fact in shared if fact.is_plain and fact.draws}
+    excuses = {fact.span: fact.excuse for fact in shared if fact.excuse in _FOR_ANY_CALLER}
+    for fact in facts:
+        if isinstance(fact, Sharing):
+            yield replace(
+                fact, draws=fact.draws or draws.get(fact.span, ()), excuse=excuses.get(fact.span, fact.excuse)
+            )
+        else:
+            yield fact
+
+
 def _counts(trail: Trail, use: Use) -> bool:
     """Whether it is a use of a key, judged once all evidence is in."""
-    return not use.void and use.key.may_be_key and not (use.result and trail.is_only_probed(use.result))
+    if use.void or not use.key.may_be_key or (use.action is Action.DRAW and trail.fates.never_matters(use.bit)):
+        return False
+    return not (use.result and trail.is_only_probed(use.result))

@@ -6,10 +6,10 @@ from keylint.facts import CapturedKey, ConstantKey, Fact, Repeat, Reuse
 from keylint.flow.domain.stack import Region, RegionKind
 from keylint.flow.domain.structure import lineage
 from keylint.flow.domain.trail import Action, ParameterReplaced, Trail, Use
-from keylint.flow.domain.values import Seed, Split, Value, underlying
+from keylint.flow.domain.values import Seed, Split, Value, is_none, underlying
 from keylint.flow.faults import derivations
 from keylint.flow.faults.blame import locate, own_call, repeater, seen_from, tokens
-from keylint.flow.faults.excuses import excuse_for_lanes
+from keylint.flow.faults.lane_excuses import excuse_for_lanes
 from keylint.knowledge.entry import Effect
 from keylint.syntax import ir
 
@@ -69,7 +69,7 @@ def _unvarying(trail: Trail, use: Use, region: Region, ancestors: list[Value]) -
             repeat=Repeat.LANES,
             use=shown,
             repeater=repeater(region),
-            evident=evident,
+            evident=evident and (use.is_known or not _has_named_axis(region)),
             excuse=excuse_for_lanes(trail, use, region),
         )
         yield reuse, None
@@ -77,6 +77,13 @@ def _unvarying(trail: Trail, use: Use, region: Region, ancestors: list[Value]) -
         first_calls = (call for each in (use, head) for call in each.call.chain()[region.depth :][:1])
         claims = inside | {("unvarying", call.node) for call in first_calls}
         yield CapturedKey(span=shown.span, claims=claims, use=shown, repeater=repeater(region)), _jitted(region)
+
+
+def _has_named_axis(lanes: Region) -> bool:
+    """Whether unseen code can ask which lane it is in, and so fold that into a key."""
+    assert lanes.transform is not None
+    name = lanes.transform.options.get(1 if "pmap" in lanes.name else None, "axis_name")
+    return lanes.transform.entry.effect is Effect.SHARD_MAP or (name is not None and not is_none(name))
 
 
 def _constant(trail: Trail, use: Use, seed: Seed, ancestors: list[Value], replaces_argument: bool) -> Found:

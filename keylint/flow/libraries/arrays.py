@@ -8,9 +8,10 @@ from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
-from keylint.flow.domain.structure import origins_of, taint_of
+from keylint.flow.domain.structure import is_sequence, origins_of, taint_of
 from keylint.flow.domain.trail import SentToHost
 from keylint.flow.domain.values import (
+    Constant,
     Form,
     KeyData,
     Member,
@@ -31,6 +32,8 @@ def constrain(run: Run, call: LibraryCall) -> Value | None:
     array = call.arguments.get(0)
     if array and any(not is_none(value) and not _is_device(value) for value in call.arguments.values()[1:]):
         run.custody.note(Handling.SIGNATURE, run.frame, call.node, array)
+    if array and call.function == "asarray" and is_sequence(array) and run.holds_key(array):
+        return _stack(run, array, call.node)
     return array
 
 
@@ -45,7 +48,7 @@ def wait_for(run: Run, call: LibraryCall) -> Value | None:
 
 
 def wait_method(run: Run, array: Value, name: str, arguments: Arguments) -> Value:
-    run.trail.awaited |= taint_of(array)
+    run.trail.fates.awaited |= taint_of(array)
     return array
 
 
@@ -136,6 +139,9 @@ def select(run: Run, call: LibraryCall) -> Value | None:
         if any(alternative.form.rank != 0 for alternative in alternatives):
             run.custody.note(Handling.INSPECTED, run.frame, call.node, *alternatives)
     chosen = blend(run, *alternatives)
+    if isinstance(condition, Constant) and len(alternatives) == 2:
+        kept, dropped = alternatives if condition.value else alternatives[::-1]
+        chosen.taint = run.varying | taint_of(kept) | run.without_draws(dropped)
     chosen.taint |= taint_of(condition)
     return chosen
 

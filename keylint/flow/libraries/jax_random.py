@@ -34,6 +34,7 @@ from keylint.flow.python import inference
 from keylint.knowledge.conventions import is_key_name
 from keylint.knowledge.entry import Effect, Entry
 from keylint.knowledge.jax import OPTIONS
+from keylint.knowledge.samplers import ROUTES, SAME_BITS, Route
 
 _SPLIT = Entry(Effect.SPLIT)
 
@@ -172,11 +173,22 @@ def draw(run: Run, call: LibraryCall) -> Value:
         if call.name.startswith("jax.") or entry.dropout:
             take_one(run, key)
         result.uses = uses = use(run, key, Action.DRAW, call.function, entry)
-        for recorded in uses if entry.dropout else ():
-            if isinstance(recorded.key, StreamKey) and recorded.key.use:
+        for recorded in uses:
+            recorded.sources = _sources(call)
+            if entry.dropout and isinstance(recorded.key, StreamKey) and recorded.key.use:
                 recorded.key.use.dropout = True
         attach(run, result, uses)
     return result
+
+
+def _sources(call: LibraryCall) -> tuple[Route | str, ...]:
+    name = SAME_BITS.get(call.name, call.name)
+    if name == "jax.random.choice":
+        weights, replace = call.arguments.get(4, "p"), call.arguments.get(3, "replace")
+        if weights and not is_none(weights):
+            return ((),)
+        name = "jax.random.randint" if replace is None or _literal(replace) else "jax.random.permutation"
+    return ROUTES.get(name, (name,)) if call.entry.splits_inside else ((),)
 
 
 def _draw_from_any_key(run: Run, call: LibraryCall) -> Value:

@@ -26,7 +26,7 @@ def opaque(run: Run, call: LibraryCall) -> Symbol:
     else:
         run.custody.leave(run.frame, call.node, *values)
     if call.entry.effect is not Effect.NUMERIC or call.node in run.trail.discarded:
-        run.observe(*values)
+        run.observe(*values, only_shown=call.entry.effect in (Effect.NUMERIC, Effect.LOG))
     result = run.fresh(*values)
     result.type = Type(call.name + "()")
     return result

@@ -6,6 +6,7 @@ from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Deferred, Run
 from keylint.flow.domain.stack import Argument, Arguments, Region, RegionKind
 from keylint.flow.domain.structure import within
+from keylint.flow.domain.terms import GRADIENT_BIT
 from keylint.flow.domain.trail import JitCalled, Mapped
 from keylint.flow.domain.values import Record, Transformed, Value, is_none, text_of
 from keylint.flow.libraries import haiku, pytrees
@@ -60,10 +61,18 @@ def apply(run: Run, wrapped: Transformed, arguments: Arguments) -> Value:
             with run.inside(region_of(run, wrapped)):
                 return run.fresh(calls.call(run, target, Arguments(open=True)), *arguments.values())
     result = calls.call(run, target, arguments)
+    return _gradient(run, wrapped, result, node)
+
+
+def _gradient(run: Run, wrapped: Transformed, result: Value, node: ir.Node) -> Value:
+    gradient = run.fresh(result)
+    gradient.taint |= GRADIENT_BIT
+    run.trail.fates.differentiated |= gradient.taint
     if wrapped.options.get(None, "has_aux") is None:
-        return run.fresh(result)
-    pair = run.record("tuple", [run.fresh(result), sequences.element(run, result, run.terms.constant(1), node)])
-    return run.record("tuple", [pair, run.fresh(result)]) if "value" in wrapped.name else pair
+        return gradient
+    extra, with_value = sequences.element(run, result, run.terms.constant(1), node), "value" in wrapped.name
+    pair = run.record("tuple", [run.fresh(result) if with_value else gradient, extra])
+    return run.record("tuple", [pair, gradient]) if with_value else pair
 
 
 def _jit(run: Run, wrapped: Transformed, target: Value, arguments: Arguments) -> Value:

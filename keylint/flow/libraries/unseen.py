@@ -36,8 +36,10 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
     name = _name_of(callee)
     is_method = receiver is not None or ("." in library and not library.endswith("()"))
     result = _result(run, callee, name, arguments)
-    if receiver is None or name not in conventions.ARRAY_METHODS:
-        run.observe(callee, *arguments.values())
+    if name in conventions.INITIALISING_METHODS and run.trail.draw_bits and _starts_with_key(run, arguments):
+        result.taint = run.without_draws(result)  # the other arguments are examples, which give only shapes
+    elif receiver is None or name not in conventions.ARRAY_METHODS:
+        run.observe(callee, *arguments.values(), only_shown=conventions.is_assertion(name))
     if receiver is not None:
         receiver.rule_out_key()
         run.apply_premises(result, name + "()")
@@ -64,6 +66,11 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
         if name in ("apply", "init"):
             linen.run_module(run, receiver, arguments)
     return result
+
+
+def _starts_with_key(run: Run, arguments: Arguments) -> bool:
+    first = arguments.get(0, conventions.STREAMS_KEYWORD)
+    return first is not None and run.holds_key(first)
 
 
 def _name_of(callee: Value) -> str:

@@ -40,7 +40,7 @@ def call_builtin(run: Run, name: str, arguments: Arguments, node: ir.Node) -> Va
     elif result := _on_iterable(run, name, values, arguments, node) or _on_object(run, name, values, node):
         return result
     run.custody.note(Handling.LOST, run.frame, node, *arguments.values())
-    run.observe(*arguments.values())
+    run.observe(*arguments.values(), only_shown=name == "print")
     return run.fresh(*arguments.values())
 
 

@@ -81,7 +81,8 @@ def _call_partial(run: Run, partial: Partial, arguments: Arguments, insist: bool
 
 def _call_opaque(run: Run, callee: Value, arguments: Arguments) -> Value:
     node = run.top.node
-    if run.varying or _may_take_key(run, arguments) or following.is_wanted(run):
+    is_of_library = callee.parent is not None and bool(callee.parent.type.library)
+    if run.varying or is_of_library or _may_take_key(run, arguments) or following.is_wanted(run):
         refined = inference.refine(run, callee, node)
         if refined is not callee:
             return call(run, refined, arguments)

@@ -7,7 +7,7 @@ from keylint.flow.domain.guards import ALWAYS
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.shapes import Literal, shape_of_call
 from keylint.flow.domain.stack import Arguments, Frame
-from keylint.flow.domain.structure import lineage
+from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Exit
 from keylint.flow.domain.values import Closure, Constant, Parameter, Record, Value
 from keylint.flow.python import definitions, expressions, following, inference, statements
@@ -67,7 +67,9 @@ def _enter(run: Run, closure: Closure, arguments: Arguments) -> Value:
             run.trail.called.add(function)
     run.frame = frame
     statements.execute_block(run, function.body)
-    results = [(path, value) for path, value, _ in frame.returns] + [(run.guard, run.none)] * bool(run.guard)
+    results = [(path, value) for path, value, _ in frame.returns]
+    if run.guard and not (results and _never_ends(function.body)):
+        results.append((run.guard, run.none))
     if is_subject:
         _record_exits(run, function)
     run.frame, run.guard = caller, guard
@@ -79,6 +81,21 @@ def _enter(run: Run, closure: Closure, arguments: Arguments) -> Value:
     if function.returns and run.custody.has_keys and says_raw(function.returns):
         run.custody.note(Handling.ANNOTATED_RAW, frame, function.returns, result)
     return result
+
+
+def _never_ends(block: list[ir.Node]) -> bool:
+    """Whether each way through the block returns or raises. The paths that raise go on, but give no None."""
+    match block[-1] if block else None:
+        case ir.Return() | ir.Simple(keyword="raise"):
+            return True
+        case ir.If(subject=subject, branches=branches, otherwise=otherwise):
+            rest_ends = _never_ends(otherwise) or (subject is not None and not otherwise)
+            return rest_ends and all(_never_ends(branch.body) for branch in branches)
+        case ir.Try(body=body, handlers=handlers):
+            return _never_ends(body) and all(_never_ends(handler.body) for handler in handlers)
+        case ir.With(body=body):
+            return _never_ends(body)
+    return False
 
 
 def _bound_met(run: Run, closure: Closure, arguments: Arguments, is_own: bool) -> bounds.Bound | None:
@@ -160,7 +177,7 @@ def _record_exits(run: Run, function: ir.Function) -> None:
             exits.append(Exit(run.now(node)._replace(guard=ALWAYS), holder.fields[step][1], True))
     for departure in exits:
         run.note(departure)
-        run.observe(departure.value)
+        run.observe(*within(departure.value), on=departure.at.guard)
         if departure.stored or not is_private_name(function.name):
             run.custody.leave(frame, departure.at.node, departure.value)
         if not departure.stored:

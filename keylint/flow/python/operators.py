@@ -6,16 +6,18 @@ from typing import Any
 from keylint.flow.domain import bounds
 from keylint.flow.domain.choices import possible
 from keylint.flow.domain.custody import Handling
+from keylint.flow.domain.fates import Contrast
 from keylint.flow.domain.masks import mask
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.structure import taint_of
 from keylint.flow.domain.trail import ArithmeticDone
-from keylint.flow.domain.values import Computed, Constant, Record, Value, is_none, text_of
+from keylint.flow.domain.values import Computed, Constant, Drawn, Record, Value, is_none, text_of
 from keylint.flow.python import sequences
 from keylint.knowledge.python import ARITHMETIC
 from keylint.syntax import ir
 
 _NUMERIC: dict[str, Callable[..., Any]] = ARITHMETIC | {"int": int, "float": float, "abs": abs}
+_CONTRASTING = frozenset("-*/@")
 _ALIKE_FOR_ANY_KEY = frozenset({"is", "is not", "not", "isinstance", "id", "callable", "len", "case"})
 
 
@@ -33,7 +35,22 @@ def operate(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
     if name == "*":
         mask(run, operands[0], operands[1], True)
         mask(run, operands[1], operands[0], True)
-    return compute(run, name, operands, node)
+    result = compute(run, name, operands, node)
+    if result.taint & run.trail.draw_bits and len(operands) == 2:
+        _note_fate(run, name, operands, result)
+    return result
+
+
+def _note_fate(run: Run, name: str, operands: list[Value], result: Value) -> None:
+    for operand in operands:
+        for use in operand.uses if type(operand) is Drawn else ():
+            use.operator = name
+    left, right = (taint_of(operand) & run.trail.draw_bits for operand in operands)
+    if name == "*" and any(operand.fixed and operand.number == 0 for operand in operands):
+        result.taint = run.without_draws(result)
+    elif name in _CONTRASTING and left & ~right and right & ~left:
+        run.trail.fates.contrasts.append(contrast := Contrast(name, left, right, run.terms.new_bit()))
+        result.taint |= contrast.bit
 
 
 def _looked_into(name: str, operands: list[Value]) -> list[Value]:

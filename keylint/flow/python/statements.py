@@ -190,7 +190,7 @@ def _simple(run: Run, node: ir.Simple) -> None:
                 expressions.evaluate(run, target)
         case _:
             # An assertion's message is evaluated only as the program fails.
-            run.observe(expressions.evaluate(run, node.operands[0]))
+            run.observe(expressions.evaluate(run, node.operands[0]), only_shown=True)
 
 
 def _if(run: Run, node: ir.If) -> None:
