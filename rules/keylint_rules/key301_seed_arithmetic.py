@@ -26,6 +26,7 @@ RULE = Rule(
     "A seed is made by adding to another.",
     check,
     rivalry=15,
+    quiet_in_tests=True,
     needs=Need.FORMS,
     claim="colliding seeds",
 )

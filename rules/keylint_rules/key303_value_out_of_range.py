@@ -29,6 +29,7 @@ RULE = Rule(
     "warning",
     "A seed or folded value does not fit in 32 unsigned bits.",
     check,
+    quiet_in_tests=True,
     needs=Need.FORMS,
     claim="value out of range",
 )
