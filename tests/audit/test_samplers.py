@@ -9,7 +9,7 @@ import numpy as np
 from jax import random
 from jax._src.random import prng
 
-from keylint_audit.record import samplers
+from keylint.knowledge import samplers
 from keylint_runtime import prng as reference
 
 # `choice` draws as one of the others, by its arguments.

@@ -7,8 +7,6 @@ import random
 import re
 from dataclasses import dataclass, field
 
-CARELESSNESS = 0.04
-
 SPELLINGS = {
     "import jax": "jax.random.",
     "import jax.random as jr": "jr.",
@@ -23,11 +21,11 @@ def render(template, header="import jax", stem="key"):
     return f"{header}\n" + re.sub(r"\$(?=\d)", stem, template).replace("@", SPELLINGS[header])
 
 
-def generate(seed):
+def generate(seed, writer=None):
     """A template of `callee($0, a, b)`, which returns a number and a key, and `program($0, a, b, steps)`."""
-    dice = random.Random(seed)
-    callee = Writer(dice, is_callee=True).function("callee($0, a, b)", dice.randint(1, 2))
-    program = Writer(dice, is_callee=False).function("program($0, a, b, steps)", dice.randint(3, 7))
+    dice, writer = random.Random(seed), writer or Writer
+    callee = writer(dice, is_callee=True).function("callee($0, a, b)", dice.randint(1, 2))
+    program = writer(dice, is_callee=False).function("program($0, a, b, steps)", dice.randint(3, 7))
     return "\n".join(["", *callee, "", "", *program, ""])
 
 
@@ -52,6 +50,9 @@ def indented(lines):
 
 class Writer:
     """Writes one function. Each kind of statement is a method that returns its lines."""
+
+    carelessness = 0.04
+    least_data = 0
 
     def __init__(self, dice, is_callee):
         self.dice = dice
@@ -91,7 +92,7 @@ class Writer:
 
     def take(self, scope, oldest=False):
         """A key to use up. The oldest fresh one is kept for `advance`, so that it outlives branches."""
-        if not scope.fresh or self.dice.random() < CARELESSNESS:
+        if not scope.fresh or self.dice.random() < self.carelessness:
             key = self.dice.choice(scope.keys)
         else:
             key = scope.fresh[0] if oldest or len(scope.fresh) == 1 else self.dice.choice(scope.fresh[1:])
@@ -130,7 +131,7 @@ class Writer:
         # Folding does not use a key up, so any key will do. Small data can land on a subkey.
         key, child = self.dice.choice(scope.keys), self.variable()
         scope.bind(child)
-        return [f"{child} = @fold_in({key}, {self.dice.randint(0, 2)})"]
+        return [f"{child} = @fold_in({key}, {self.least_data + self.dice.randint(0, 2)})"]
 
     def alias(self, scope):
         key, alias = self.take(scope), self.variable()
@@ -187,6 +188,19 @@ class Writer:
             element, key = key, self.variable()
             before = [f"{key} = {element}"]
         body = Scope([*scope.keys, subkey], [subkey])
-        opening = self.dice.choice([f"{subkey} = @fold_in({key}, i)", f"{key}, {subkey} = @split({key})"])
+        counter = f"i + {self.least_data}" if self.least_data else "i"
+        opening = self.dice.choice([f"{subkey} = @fold_in({key}, {counter})", f"{key}, {subkey} = @split({key})"])
         scope.bind(key)
         return [*before, "for i in range(steps):", *indented([opening, *self.arm(body, depth)])]
+
+
+class HarmlessWriter(Writer):
+    """Much of its reuse repeats no numbers: some samplers split their key, and some values are dropped."""
+
+    carelessness = 0.08
+    least_data = 10  # A smaller fold could land on a subkey that a sampler makes, which breaks no rule.
+
+    def draw(self, scope):
+        samplers = ["normal({})", "uniform({})", "randint({}, (), 0, 9)", "permutation({}, 1)[0]"]
+        call = "@" + self.dice.choice(samplers).format(self.take(scope))
+        return [f"unused = {call}" if self.dice.random() < 0.3 else f"total += {call}"]

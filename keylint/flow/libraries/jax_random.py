@@ -34,7 +34,7 @@ from keylint.flow.python import inference
 from keylint.knowledge.conventions import is_key_name
 from keylint.knowledge.entry import Effect, Entry
 from keylint.knowledge.jax import OPTIONS
-from keylint.knowledge.samplers import ROUTES, SAME_BITS, Route
+from keylint.knowledge.samplers import ROUTES, Route
 
 _SPLIT = Entry(Effect.SPLIT)
 
@@ -182,13 +182,13 @@ def draw(run: Run, call: LibraryCall) -> Value:
 
 
 def _sources(call: LibraryCall) -> tuple[Route | str, ...]:
-    name = SAME_BITS.get(call.name, call.name)
+    name = call.name
     if name == "jax.random.choice":
         weights, replace = call.arguments.get(4, "p"), call.arguments.get(3, "replace")
         if weights and not is_none(weights):
             return ((),)
         name = "jax.random.randint" if replace is None or _literal(replace) else "jax.random.permutation"
-    return ROUTES.get(name, (name,)) if call.entry.splits_inside else ((),)
+    return tuple(ROUTES.get(name, [name])) if call.entry.splits_inside else ((),)
 
 
 def _draw_from_any_key(run: Run, call: LibraryCall) -> Value:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from keylint.knowledge.samplers import Route
 from keylint_audit.record import samplers
 from keylint_audit.record.stacks import Stack
 
@@ -31,7 +32,7 @@ class Origin:
     broadcast: bool = False
     """Under `vmap`, several lanes got the one key that was not mapped."""
 
-    def reads(self) -> set[samplers.Path]:
+    def reads(self) -> set[Route]:
         """The descendants of the recorded key whose bits the draw reads."""
         return samplers.paths(self.sampler.method) if self.subkey is None else {()}
 
