@@ -68,6 +68,11 @@ def is_generator(node: FunctionNode) -> bool:
 
 
 @cache
+def rebinds_outer_names(node: FunctionNode) -> bool:
+    return any(isinstance(inner, ast.Global | ast.Nonlocal) for inner in ast.walk(node))
+
+
+@cache
 def is_abstract(node: FunctionNode) -> bool:
     """Whether the function only marks the place of one that a subclass or an overload supplies."""
     if isinstance(node, ast.Lambda):

@@ -40,7 +40,8 @@ def computed(function: Callable[..., Any], operands: Value, result: Value) -> Va
     if not counts or not isinstance(result, int | float):
         return result
     number = counted(int(result) if isinstance(result, int) else float(result), max(count.passes for count in counts))
-    number.wraps = function in _WRAPPING or any(count.wraps for count in counts)
+    # Two counts, as in `epoch * 50 + step`, can make one number in two ways.
+    number.wraps = function in _WRAPPING or len(counts) > 1 or any(count.wraps for count in counts)
     return number
 
 

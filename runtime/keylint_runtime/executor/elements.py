@@ -38,6 +38,9 @@ def item(run: Run, value: Value, index: Value) -> Value:
     found = _item(run, value, index)
     if (is_clamped or wraps(index)) and run.is_key(first_element(found)):
         run.pass_tests += 1
+    is_unbounded = (isinstance(index, Counted) and not index.passes) or plain(index) is not index
+    if is_unbounded and isinstance(value, Batch) and value.length and run.is_key(first_element(found)):
+        run.indexed_lengths.append(value.length)
     return read_from(run, value, found) if isinstance(index, str) else found
 
 
@@ -196,6 +199,7 @@ def some_elements(run: Run, value: Value, most: int = MAX_ELEMENTS) -> Iterator[
     few = is_endless(run, value) or (size or 0) > (min(most, MANY) if isinstance(value, Dynamic) else most)
     limit = FEW if few else most
     earlier, tests, supply = len(run.events), run.pass_tests, elements(run, value)
+    indexes = len(run.indexed_lengths)
     for taken in count():
         is_uneven = run.pass_tests > tests
         if taken >= (max(limit, LONG) if is_uneven and run.scenario.long_loops else limit):
@@ -206,6 +210,7 @@ def some_elements(run: Run, value: Value, most: int = MAX_ELEMENTS) -> Iterator[
     if taken != size:
         run.cut_short = True
         run.note_cut(size, taken, earlier)
+        run.note_outrun(size, indexes)
         if is_uneven:
             run.note_uneven_cut(taken)
 

@@ -125,6 +125,9 @@ class Run:
     leaps: list[Leap] = field(default_factory=list)
     # Whether a loop was cut short though its later passes may differ.
     cut_too_soon: bool = False
+    # The lengths of the arrays of keys that a pass has indexed, and the number of events before each unseen call.
+    indexed_lengths: list[int] = field(default_factory=list)
+    unseen_moments: list[int] = field(default_factory=list)
 
     # What leaps are made from: how often a pass has decided something, the conditions that led to a site and whether
     # each was derived, the objects that unseen callees have had, the unseen results whose type was asked for, and the
@@ -177,6 +180,11 @@ class Run:
             self.cut_too_soon = True
             self.gaps.append(f"a loop was cut to {kept} passes, and what happens to the keys depends on the pass")
             self.leap(f"the passes of a loop after the first {kept} do as those did", between=True)
+
+    def note_outrun(self, passes: int | None, earlier_indexes: int) -> None:
+        """A loop ends early. Its later passes may index past the end of their keys, and all get the last one."""
+        if not self.aside and any(passes is None or size < passes for size in self.indexed_lengths[earlier_indexes:]):
+            self.gaps.append("a loop was cut short, and may have more passes than the array that it takes keys from")
 
     @property
     def in_a_pass(self) -> bool:

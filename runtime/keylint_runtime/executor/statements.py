@@ -22,6 +22,7 @@ from keylint_runtime.executor.patterns import matches
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import Scope
 from keylint_runtime.executor.selections import OPTIONS
+from keylint_runtime.executor.skips import note_survivable, supposes_empty
 from keylint_runtime.executor.steering import Preference, prefer, sites_in
 from keylint_runtime.executor.targets import assign, note_escape
 from keylint_runtime.executor.values import FEW, StandIn, Test, Value, digest
@@ -182,6 +183,8 @@ def _header(run: Run, loop: ast.stmt, last: ast.expr, scope: Scope) -> Step:
 
 def _for(run: Run, loop: ast.For | ast.AsyncFor, scope: Scope) -> Block:
     iterable = evaluate(run, loop.iter, scope)
+    if supposes_empty(run, loop, iterable, scope):
+        return (yield from execute(run, loop.orelse, scope))
     outer, step = run.path, _header(run, loop, loop.iter, scope)
     for index, element in enumerate(loop_elements(run, loop.target, iterable)):
         run.path = (*outer, replace(step, index=index))
@@ -222,9 +225,10 @@ def _while(run: Run, loop: ast.While, scope: Scope) -> Block:
 
 
 def _with(run: Run, statement: ast.With | ast.AsyncWith, scope: Scope) -> Block:
-    outer = run.settings
+    outer, suppresses = run.settings, False
     for entry in statement.items:
         context = evaluate(run, entry.context_expr, scope)
+        suppresses |= name_of(context) == "contextlib.suppress()"
         if isinstance(context, GeneratorType):
             context = next(context, None)
         elif isinstance(context, Setting):
@@ -232,17 +236,23 @@ def _with(run: Run, statement: ast.With | ast.AsyncWith, scope: Scope) -> Block:
         if entry.optional_vars:
             assign(run, entry.optional_vars, context, scope)
     changed = {option for option in OPTIONS.values() if getattr(outer, option) != getattr(run.settings, option)}
+    calls = len(run.unseen_moments)
     try:
         return (yield from execute(run, statement.body, scope))
     finally:
+        if suppresses:
+            note_survivable(run, statement, [], scope, calls)
         run.settings = replace(run.settings, **{option: getattr(outer, option) for option in changed})
 
 
 def _try(run: Run, statement: ast.Try | ast.TryStar, scope: Scope) -> Block:
     path, trying, handler, error, leaving = run.path, run.trying, None, None, None
     run.trying += bool(statement.handlers)
+    calls = len(run.unseen_moments)
     try:
         leaving = yield from execute(run, statement.body, scope)
+        if going_on := [handler for handler in statement.handlers if not isinstance(handler.body[-1], ast.Raise)]:
+            note_survivable(run, statement, going_on, scope, calls)
         handler = _supposed_handler(run, statement, scope)
     except Raised as raised:
         error = raised

@@ -35,7 +35,7 @@ def _loop(
     if length is not None and length <= 0:
         return carry, run.fresh("an empty array")
     step, earlier = repetitions(run, run.path, "traced pass"), len(run.events)
-    tests = run.pass_tests
+    tests, indexes = run.pass_tests, len(run.indexed_lengths)
     first = trace(run, lambda pair: tuple(unpack(run, body(*pair), 2)), (carry, element(0)), step, threads_state)
     carry, output = first.outputs
     outputs, relevant = [output], matters(run, first)
@@ -48,6 +48,7 @@ def _loop(
         carry = map_leaves(partial(_forget_number, run), carry)
         run.cut_short |= relevant
         run.note_cut(length, most, earlier)
+        run.note_outrun(length, indexes)
         if is_uneven:
             run.note_uneven_cut(most)
     return carry, stack_trees(run, outputs, length)

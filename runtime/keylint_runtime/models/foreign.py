@@ -3,11 +3,11 @@
 import builtins
 import itertools
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from keylint_runtime.executor.calls import call
-from keylint_runtime.executor.elements import some_elements
+from keylint_runtime.executor.elements import elements, some_elements
 from keylint_runtime.executor.expressions import evaluate
 from keylint_runtime.executor.objects import OWN_CALLABLES, Class, Instance, name_of
 from keylint_runtime.executor.options import Setting
@@ -16,7 +16,7 @@ from keylint_runtime.executor.statements import execute
 from keylint_runtime.executor.tape import attempt, bind, pure
 from keylint_runtime.executor.trees import leaves
 from keylint_runtime.executor.unseen import call_unseen
-from keylint_runtime.executor.values import FEW, Dynamic, StandIn, Value, plain
+from keylint_runtime.executor.values import FEW, Dynamic, StandIn, Value, first_element, plain
 from keylint_runtime.models import (
     arrays,
     builtin,
@@ -95,6 +95,8 @@ def _call_native(run: Run, callee: Callable[..., Value], args: list[Value], kwar
             args = [list(some_elements(run, arg)) for arg in args]
         elif name == "update" and any(isinstance(arg, Dynamic | Instance) for arg in args):
             args = [arg.fields for arg in args if isinstance(arg, Instance)]
+    elif callee is itertools.cycle and len(args) == 1:
+        return _cycle(run, args[0])
     elif owner is itertools.chain or getattr(callee, "__module__", None) in ("itertools", "collections"):
         args = [_for_iteration(run, name, position, arg) for position, arg in enumerate(args)]
     elif any(isinstance(plain(leaf), (Dynamic, Instance, Class, *OWN_CALLABLES)) for leaf in leaves((args, kwargs))):
@@ -102,6 +104,13 @@ def _call_native(run: Run, callee: Callable[..., Value], args: list[Value], kwar
     else:
         args = [plain(arg) for arg in args]
     return attempt(run, partial(callee, **kwargs), *args)
+
+
+def _cycle(run: Run, source: Value) -> Iterator[Value]:
+    """Keys come round after all of them, so a loop's first passes do not speak for the rest."""
+    for element in itertools.cycle(elements(run, source)):
+        run.pass_tests += run.is_key(first_element(element))
+        yield element
 
 
 def _for_iteration(run: Run, name: str, position: int, arg: Value) -> Value:

@@ -13,7 +13,7 @@ from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.tape import bind, pure
 from keylint_runtime.executor.tracing import matters, replay, trace
 from keylint_runtime.executor.trees import branches, leaves, map_leaves, rebuild
-from keylint_runtime.executor.values import FEW, Batch, Dynamic, KeyValue, StandIn, Value, known, plain
+from keylint_runtime.executor.values import FEW, LONG, Batch, Dynamic, KeyValue, StandIn, Value, known, plain
 from keylint_runtime.models.arrays import stack_trees
 from keylint_runtime.models.table import Models, under
 from keylint_runtime.models.transforms import as_tuple, decorator, repetitions, transformed
@@ -58,8 +58,17 @@ def run_lanes(
         finally:
             run.axes = outer
 
-    first = trace(run, one_lane, lane(0), step, threads_state)
-    count = min(FEW if length is None else length, FEW) if matters(run, first) else 1
+    inputs, tests, indexes = lane(0), run.pass_tests, len(run.indexed_lengths)
+    first = trace(run, one_lane, inputs, step, threads_state)
+    relevant = matters(run, first)
+    is_uneven = relevant and run.pass_tests > tests
+    most = LONG if is_uneven and length and run.scenario.long_loops else FEW
+    count = min(FEW if length is None else length, most) if relevant else 1
+    if relevant and count != length:
+        run.note_outrun(length, indexes)
+        if is_uneven and not run.aside:
+            run.cut_too_soon = True
+            run.gaps.append(f"a map was cut to {count} lanes, and what happens to the keys depends on the lane")
     outputs = [replay(run, first, lane(index), replace(step, index=index)) for index in range(1, count)]
     return stack_trees(run, [first.outputs, *outputs], length if step.kind == "lane" else None)
 
