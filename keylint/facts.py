@@ -114,6 +114,7 @@ class Excuse(Enum):
     UNDONE = "the second use undoes the first"
     SAME_LOSS = "several gradients are taken of one loss"
     EVALUATED = "only trained parameters change, and the result trains nothing"
+    OBSERVED = "an evaluation borrows the key of a training state, and no draws are seen to be equal"
     SEVERAL_LOADERS = "it is only the seed of unseen callees, each with other data"
     OPTIONAL_FOLD = "a setting chooses between this key and one with the lane folded in"
     SIBLING_FOLDED = "a sibling subkey has the lane folded in, and this one does not"

@@ -7,7 +7,7 @@ from keylint.facts import KeyUse, Repeater, Span
 from keylint.flow.domain.stack import Call, Frame, Region
 from keylint.flow.domain.structure import contents, lineage, within
 from keylint.flow.domain.trail import Action, Trail, Use
-from keylint.flow.domain.values import Member, Record, Repeated, Value, View, field_name
+from keylint.flow.domain.values import Choice, Member, Record, Repeated, Value, View, field_name
 from keylint.knowledge.conventions import is_dropout
 from keylint.syntax import ir
 
@@ -58,6 +58,18 @@ def _count(value: Value, held: dict[Value, None], key: Value) -> int:
         elif isinstance(inner, Repeated | View) and inner.parent is key:
             count += 2 if isinstance(inner, Repeated) else 1
     return count or int(key in held)
+
+
+def is_handed_state(call: Call, key: Value) -> bool:
+    """Whether the callee takes the key out of a whole state, as an observer or a renderer does."""
+    pending = call.arguments.values()
+    while pending:
+        value = pending.pop()
+        if value is key or (value.is_key and value in lineage(key)):
+            return False
+        if isinstance(value, Choice) or (isinstance(value, Record) and value.kind in ("tuple", "dict")):
+            pending += (inner for inner in contents(value) if not isinstance(inner, Record) or inner.kind != "dict")
+    return bool(occurrences(call, key))
 
 
 def argument_span(call: Call, key: Value) -> Span | None:

@@ -11,11 +11,12 @@ from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, Trail, Use
 from keylint.flow.domain.values import Fold, Seed, Value
 from keylint.flow.faults import derivations
-from keylint.flow.faults.blame import argument_span, locate, occurrences, repeater, seen_from, tokens
+from keylint.flow.faults.blame import argument_span, is_handed_state, locate, occurrences, repeater, seen_from, tokens
 from keylint.flow.faults.excuses import excuse_for
-from keylint.flow.faults.meetings import can_meet, loop_between
+from keylint.flow.faults.meetings import can_meet, loop_between, parting_calls
 from keylint.flow.faults.repeats import Repeats
 from keylint.flow.faults.subkeys import Subkeys
+from keylint.syntax.module import Module
 
 
 class Collisions:
@@ -104,7 +105,10 @@ class Collisions:
         # Where a caller hands one key in twice, the fault is the caller's and the callee is innocent.
         for shared in other[:level] if first.call is not second.call else ():
             if shared.frame.module is home and len(occurrences(shared, second.key)) > 1:
-                return shared, shared
+                if not (_is_same_call(first, second) and is_handed_state(shared, second.key)):
+                    return shared, shared
+        if _lies_elsewhere(home, first, second, level):
+            return None
         loop = loop_between(first, second)
         in_body = loop is not None and loop.kind is RegionKind.LAX_LOOP
         earlier, later = (locate(self._trail, use, level, past_partial=in_body) for use in (first, second))
@@ -132,6 +136,10 @@ class Collisions:
         calls = [tokens(use.call.chain()) for use in (first, second)]
         claims: set[Hashable] = {*calls[0], *calls[1]}
         needs: set[Hashable] = {("unvarying", call) for call in calls[0] | calls[1]}
+        # A callee that uses a state's key and leaves it there is one fault, however many calls then meet.
+        needs |= {("state", use.call.node) for use in (first, second)}
+        if first.call.node is second.call.node and _reads_state(first, second):
+            claims.add(("state", first.call.node))
         repeat, carried = Repeat.PYTHON_LOOP if loop else Repeat.SEQUENCE, None
         if loop and loop.kind is RegionKind.LAX_LOOP:
             repeat = Repeat.LAX_LOOP
@@ -212,6 +220,23 @@ def _strongest(facts: Iterator[Reuse | DuplicateKey | None]) -> Reuse | Duplicat
         if fact.is_plain and fact.draws:
             return replace(best, draws=fact.draws)
     return best
+
+
+def _lies_elsewhere(home: Module, first: Use, second: Use, level: int) -> bool:
+    """Whether one call into another module uses one key twice all by itself, which is reported in that module."""
+    below = (call for use in (first, second) for call in use.call.chain()[level:])
+    is_foreign = level > 0 and first.call is not second.call and all(call.frame.module is not home for call in below)
+    loop = loop_between(first, second)
+    return (
+        is_foreign
+        and lineage(first.key)[-1] is lineage(second.key)[-1]
+        and (loop is None or loop.frame.module is not home)
+    )
+
+
+def _reads_state(first: Use, second: Use) -> bool:
+    calls = parting_calls(first, second)
+    return calls is not None and calls[0] is not first.call and is_handed_state(calls[0], first.key)
 
 
 def _is_reseeded(first: Use, second: Use, loop: Region) -> bool:

@@ -6,12 +6,12 @@ from contextlib import suppress
 from keylint.facts import Escape
 from keylint.flow.domain import bounds
 from keylint.flow.domain.guards import NEVER, Guard, TooComplexError
-from keylint.flow.domain.stack import Call, Scenario
+from keylint.flow.domain.stack import Scenario
 from keylint.flow.domain.structure import contents, lineage
 from keylint.flow.domain.trail import Exit, Trail, Use
 from keylint.flow.domain.values import Choice, Member, Parameter, Record, Split, Value, field_name, text_of
 from keylint.flow.faults import derivations
-from keylint.flow.faults.blame import calls_within, occurrences, seen_from, tokens
+from keylint.flow.faults.blame import calls_within, is_handed_state, seen_from, tokens
 from keylint.flow.faults.subkeys import Subkeys
 from keylint.flow.survey.index import index_of
 from keylint.knowledge.conventions import BACKWARD_RULES, SEED_KEYWORD
@@ -67,7 +67,7 @@ def _escaping(trail: Trail, departure: Exit, uses: list[Use]) -> Iterator[Use]:
         carrier = _carrier(use.key, held, copies)
         if carrier is not None and trail.can_happen(held[carrier], use.guard):
             calls = calls_within(use, departure.at.frame)
-            observed = len(calls) > 1 and _is_handed_state(calls[0], use.key)
+            observed = len(calls) > 1 and is_handed_state(calls[0], use.key)
             if not observed and not _is_only_recorded(trail, departure, use.key, held, used):
                 yield use
     yield from _hands_out_own_key(departure, uses)
@@ -99,18 +99,6 @@ def _carrier(key: Value, held: Held, copies: dict[Value, Record]) -> Value | Non
             return None
         key = state
     return key
-
-
-def _is_handed_state(call: Call, key: Value) -> bool:
-    """Whether the callee takes the key out of a whole state, as an observer or a renderer does."""
-    pending = call.arguments.values()
-    while pending:
-        value = pending.pop()
-        if value is key or (value.is_key and value in lineage(key)):
-            return False
-        if isinstance(value, Choice) or (isinstance(value, Record) and value.kind in ("tuple", "dict")):
-            pending += (inner for inner in contents(value) if not isinstance(inner, Record) or inner.kind != "dict")
-    return bool(occurrences(call, key))
 
 
 def _hands_out_own_key(departure: Exit, uses: list[Use]) -> Iterator[Use]:

@@ -1,6 +1,8 @@
 """Ways of sharing a key that are nearly always meant, each told by the flow of values. Only KEY901 reports them."""
 
 from collections.abc import Iterable, Iterator
+from functools import reduce
+from operator import or_
 
 from keylint.facts import Excuse
 from keylint.flow.domain.fates import Contrast
@@ -20,9 +22,10 @@ from keylint.flow.domain.values import (
     field_name,
     underlying,
 )
+from keylint.flow.faults.blame import is_handed_state
 from keylint.flow.faults.meetings import are_equal, calls_of_one_function, changed_arguments, parting_calls
 from keylint.flow.faults.repeats import Repeats
-from keylint.knowledge.conventions import DRAWING_METHODS, SEED_KEYWORD
+from keylint.knowledge.conventions import DRAWING_METHODS, SEED_KEYWORD, words
 from keylint.knowledge.entry import Effect
 from keylint.syntax import ir
 
@@ -36,7 +39,7 @@ def _tests(
 ) -> Iterator[tuple[Excuse, bool]]:
     yield Excuse.ONLY_REPORTED, first.in_dict or second.in_dict
     yield Excuse.ROWS_ALIGNED, _aligns_rows(first, second, loop)
-    yield Excuse.SEVERAL_LOADERS, _seeds_loaders(repeats, first, second)
+    yield Excuse.SEVERAL_LOADERS, _seeds_loaders(first, second)
     yield Excuse.SAME_LOSS, _is_same_loss(first, second, loop)
     if loop:
         yield Excuse.TIMED, _is_timed(trail, first, second)
@@ -48,7 +51,10 @@ def _tests(
         yield Excuse.DRY_RUN, _is_dry_run(first, second)
         yield Excuse.RECOMPUTED, _is_recomputed(trail, first, second)
         yield Excuse.OTHER_SUBKEYS, _takes_other_subkeys(trail, first, second)
-    if not loop and (draws := repeats.between(first, second)):
+    draws = repeats.between(first, second)
+    if not draws and first.call.node is not second.call.node:
+        yield Excuse.OBSERVED, _only_observes(trail, repeats, first, second)
+    if draws and not loop:
         yield Excuse.CONTRASTED, _is_contrasted(trail, *draws)
         yield Excuse.UNDONE, _is_undone(*draws)
 
@@ -88,10 +94,10 @@ def _steps_through_list(loop: Region, *arrays: Value) -> bool:
     return isinstance(loop.body, ir.Comprehension) and not any(isinstance(array, Computed) for array in arrays)
 
 
-def _seeds_loaders(repeats: Repeats, first: Use, second: Use) -> bool:
+def _seeds_loaders(first: Use, second: Use) -> bool:
     """The key is only ever the `seed=` of unseen functions that are no samplers, and those get other data."""
-    ends = [repeats.ends(use) for use in (first, second)]
-    if not all(ends) or any(end.is_known and not _is_seed_argument(end) for side in ends for end in side):
+    known = [use for use in (first, second) if use.is_known]
+    if not known or not all(map(_is_seed_argument, known)):
         return False
     calls = parting_calls(first, second)
     return calls is not None and any(not value.is_key for value in changed_arguments(*calls))
@@ -127,6 +133,16 @@ def _is_evaluation(trail: Trail, first: Use, second: Use) -> bool:
     if len(changed) != 1 or second.dropout or first.bit & (taint_of(*changed) | trail.fates.differentiated):
         return False
     return bool(taint_of(*changed) & GRADIENT_BIT)
+
+
+def _only_observes(trail: Trail, repeats: Repeats, first: Use, second: Use) -> bool:
+    """A callee is handed a whole training state and evaluates with its key, with which the training goes on."""
+    calls = parting_calls(first, second)
+    if calls is None or calls[0] is first.call or not is_handed_state(calls[0], first.key):
+        return False
+    bits = reduce(or_, (end.bit for end in repeats.ends(first)), first.bit)
+    is_trained = any(end.bit & trail.fates.differentiated for end in repeats.ends(second))
+    return is_trained and not bits & (trail.fates.differentiated | taint_of(*calls[1].arguments.values()))
 
 
 def _is_contrasted(trail: Trail, first: Use, second: Use) -> bool:
@@ -170,8 +186,8 @@ def _is_dry_run(first: Use, second: Use) -> bool:
     if not isinstance(first.key, Seed) or not first.key.fixed or first.dropout or second.dropout:
         return False
     uncertain = all(use.action in (Action.CONVENTION, Action.ASSUMED) for use in (first, second))
-    starts = first.initialises or first.callee in ("reset", "reset_env") or second.callee in ("step", "step_env")
-    return uncertain and starts and not (first.initialises and second.initialises)
+    starts = first.initialises or "reset" in words(first.callee) or {"reset", "step"} & set(words(second.callee))
+    return uncertain and bool(starts) and not (first.initialises and second.initialises)
 
 
 def _is_recomputed(trail: Trail, first: Use, second: Use) -> bool:
