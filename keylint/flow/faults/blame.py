@@ -65,9 +65,13 @@ def is_handed_state(call: Call, key: Value) -> bool:
     pending = call.arguments.values()
     while pending:
         value = pending.pop()
-        if value is key or (value.is_key and value in lineage(key)):
+        if (
+            value is key
+            or (value.is_key and value in lineage(key))
+            or (isinstance(value, Repeated) and value.parent is key)
+        ):
             return False
-        if isinstance(value, Choice) or (isinstance(value, Record) and value.kind in ("tuple", "dict")):
+        if isinstance(value, Choice) or (isinstance(value, Record) and value.kind in ("tuple", "list", "dict")):
             pending += (inner for inner in contents(value) if not isinstance(inner, Record) or inner.kind != "dict")
     return bool(occurrences(call, key))
 
