@@ -237,6 +237,33 @@ class StatefulKey(Fact):
 
 
 @dataclass(frozen=True, kw_only=True)
+class DroppedStream(Fact):
+    """A transform advances a copy of a stream, and the next `call` starts from the original again."""
+
+    cause: Literal["copied", "not returned", "ignored"]
+    repeater: Repeater
+    call: Span
+    draw: Span
+    certain: bool
+
+
+StreamCause = Literal["each pass", "same seed", "one call", "rewound", "copied", "lanes", "shared", "not split"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EqualStreams(Fact):
+    """Two streams, or one in several lanes, hand out equal keys. `other` is where the first one starts."""
+
+    cause: StreamCause
+    other: Span | None
+    draws: tuple[Span, ...]
+    repeater: Repeater | None
+    weights: bool
+    certain: bool
+    name: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
 class MixedSeed(Fact):
     """A seed made by arithmetic or from the process index. `parts` is (base seed, index) where both are plain."""
 

@@ -12,8 +12,8 @@ TABLE: Table = {
     # Its `key` is an attention key.
     "haiku.MultiHeadAttention()": Entry(Effect.NUMERIC),
     "haiku.{to_dot,experimental.to_dot,experimental.tabulate}()": Entry(Effect.IGNORE),
-    "haiku.transform": Entry(Effect.HAIKU_TRANSFORM, position=1),
-    "haiku.transform_with_state": Entry(Effect.HAIKU_TRANSFORM, position=2),
+    "haiku.{transform,multi_transform}": Entry(Effect.HAIKU_TRANSFORM, position=1),
+    "haiku.{transform,multi_transform}_with_state": Entry(Effect.HAIKU_TRANSFORM, position=2),
     "haiku.scan": Entry(Effect.SCAN, threads_state=True),
     "haiku.fori_loop": Entry(Effect.FORI_LOOP, threads_state=True),
     "haiku.while_loop": Entry(Effect.WHILE_LOOP, threads_state=True),

@@ -20,6 +20,12 @@ class Effect(IntEnum):
     GENERATOR_OF = auto()
     """Names the generator of a key, or of a generator's name."""
     DRAW = auto()
+    SEEDED_DRAW = auto()
+    """Draws from a key, or from the one that it makes of an integer."""
+    SEED_HANDLER = auto()
+    STREAM_DRAW = auto()
+    """Draws from the key that it is given, or else from its module's stream."""
+    SALTED_SPLIT = auto()
     MAKE = auto()
     """Returns a fresh key."""
     IGNORE = auto()
@@ -57,7 +63,18 @@ class Effect(IntEnum):
     TRACE = auto()
     """Wraps a function that runs traced, with arguments of the transform's making."""
     TRANSPARENT = auto()
+    CHECKPOINT = auto()
+    """Leaves its function as it is, but keeps its trace for later calls."""
+    JIT_PARTIAL = auto()
     GRAD = auto()
+    JVP = auto()
+    FORWARD_AND_BACKWARD = auto()
+    SOLVE = auto()
+    """Traces its first argument, and runs it any number of times."""
+    AXES_SCAN = auto()
+    """Wraps the body of a loop, whose `in_axes` and `out_axes` say what is carried."""
+    LIFT = auto()
+    """Maps or scans a linen module, whose streams it splits as `split_rngs` says."""
     SCAN = auto()
     FORI_LOOP = auto()
     WHILE_LOOP = auto()
@@ -65,6 +82,8 @@ class Effect(IntEnum):
     COND = auto()
     SWITCH = auto()
     TREE_MAP = auto()
+    LEAVES = auto()
+    UNFLATTEN = auto()
     CALL = auto()
     """Calls its first argument with the others."""
     DRY_RUN = auto()
@@ -84,10 +103,21 @@ class Effect(IntEnum):
     PROCESS_INDEX = auto()
     AGREE = auto()
     """Gives every process the same value."""
+    # Streams, and the modules that hold them
     STREAM = auto()
     """Makes an object that hands out keys and advances itself."""
     NEXT_KEY = auto()
     """Takes a key from state that only the library's own transforms thread."""
+    RESEED = auto()
+    LAYER = auto()
+    """Builds a layer from `rngs`. For one with dropout, the row's `position` and `keywords` name its rate."""
+    SEQUENTIAL = auto()
+    SPLIT_STATE = auto()
+    MERGE_STATE = auto()
+    UPDATE_STATE = auto()
+    STATE_AXES = auto()
+    VIEW = auto()
+    """Gives the module in another mode, with the same state."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +132,8 @@ class Entry:
     keeps_order: bool = False
     """Shuffles or picks rows, so that sharing its key between arrays keeps them aligned."""
     threads_state: bool = False
+    yields_to_source: bool = False
+    """The row is only an outline, so inside the library itself its source is followed."""
     wide: bool = False
     """Returns an integer of more than 32 bits."""
     option: str = ""

@@ -22,6 +22,8 @@ TABLE: Table = {
     "equinox.{filter_vmap,filter_pmap}": Entry(Effect.VMAP),
     "equinox.{filter_grad,filter_value_and_grad,filter_jacfwd,filter_jacrev,filter_hessian}": Entry(Effect.GRAD),
     "equinox.{filter_checkpoint,filter_custom_jvp,debug.assert_max_traces}": Entry(Effect.TRANSPARENT),
+    "equinox.nn.Sequential": Entry(Effect.SEQUENTIAL, keywords=("layers",)),
+    "equinox.filter_jvp": Entry(Effect.JVP),
     "equinox.filter_vjp": Entry(Effect.CALL),
     "equinox.filter_make_jaxpr()": Entry(Effect.NUMERIC),
     "equinox.filter_shard": Entry(Effect.CONSTRAIN),

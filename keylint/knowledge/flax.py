@@ -3,6 +3,15 @@
 from keylint.knowledge.entry import Effect, Entry, Table
 from keylint.knowledge.jax import initialisers
 
+DEFAULT_STREAM, PARAMETER_STREAM, DROPOUT_STREAM = "default", "params", "dropout"
+STREAM_TYPES = frozenset({"flax.nnx.Rngs()", "flax.nnx.RngStream()"})
+STATE, STATE_AXES, CARRY = "flax.nnx.State()", "flax.nnx.StateAxes()", "flax.nnx.Carry"
+PLAIN_VARIABLES = frozenset({"Param", "LoRAParam", "BatchStat", "Cache", "Intermediate", "Perturbation", "OptState"})
+"""The kinds of variable that no stream has."""
+CONSTANT_INITIALISERS = (".zeros", ".ones", ".zeros_init()", ".ones_init()", ".constant()")
+
+_WEIGHTED = "Linear,LinearGeneral,Conv,ConvTranspose,Embed,Einsum,LoRA,LoRALinear,{GRU,LSTM,OptimizedLSTM,Simple}Cell"
+
 
 def _attention(position: int | None) -> Entry:
     return Entry(Effect.DRAW, position=position, keywords=("dropout_rng",), dropout=True)
@@ -14,7 +23,7 @@ TABLE: Table = {
     "flax.linen.{zeros,ones}": Entry(Effect.IGNORE),
     "flax.{linen,nnx}.with_partitioning": Entry(Effect.TRANSPARENT),
     "flax.{linen.with_logical_partitioning,nnx.with_metadata}": Entry(Effect.TRANSPARENT),
-    "flax.linen.Dropout()": Entry(Effect.DRAW, position=2, keywords=("rng",), dropout=True),
+    "flax.linen.Dropout()": Entry(Effect.STREAM_DRAW, position=2, keywords=("rng",), dropout=True),
     "flax.{linen,linen.attention,nnx,nnx.nn.attention}.dot_product_attention": _attention(6),
     "flax.{linen,linen.attention,nnx.nn.attention}.dot_product_attention_weights": _attention(5),
     "flax.linen.{MultiHeadAttention,MultiHeadDotProductAttention}()": _attention(None),
@@ -25,13 +34,34 @@ TABLE: Table = {
     ),
     "flax.linen.tabulate": Entry(Effect.IGNORE),
     "flax.linen.{remat,checkpoint}": Entry(Effect.TRANSPARENT),
+    "flax.linen.jit": Entry(Effect.CHECKPOINT),
+    "flax.linen.{scan,vmap,remat_scan}": Entry(Effect.LIFT),
     "flax.linen.{compact,nowrap}": Entry(Effect.SAME),
     "flax.struct.field": Entry(Effect.FIELD),
-    "flax.nnx.Rngs": Entry(Effect.STREAM),
+    "flax.nnx.Rngs": Entry(Effect.STREAM, keywords=()),
+    "flax.nnx.RngStream": Entry(Effect.STREAM),
+    "flax.nnx.reseed": Entry(Effect.RESEED),
+    "flax.nnx.{" + _WEIGHTED + "}": Entry(Effect.LAYER, initialises=True),
+    "flax.nnx.{LayerNorm,RMSNorm,GroupNorm,InstanceNorm,BatchNorm}": Entry(Effect.LAYER),
+    "flax.nnx.Dropout": Entry(Effect.LAYER, keywords=("rate",), dropout=True),
+    "flax.nnx.MultiHeadAttention": Entry(
+        Effect.LAYER, position=None, keywords=("dropout_rate",), dropout=True, initialises=True
+    ),
+    "flax.nnx.Sequential": Entry(Effect.SEQUENTIAL, keywords=()),
+    "flax.nnx.{split,state,graphdef}": Entry(Effect.SPLIT_STATE),
+    "flax.nnx.merge": Entry(Effect.MERGE_STATE),
+    "flax.nnx.update": Entry(Effect.UPDATE_STATE),
+    "flax.nnx.clone": Entry(Effect.COPY),
+    "flax.nnx.{view,with_attributes}": Entry(Effect.VIEW),
+    "flax.nnx.StateAxes": Entry(Effect.STATE_AXES),
+    "flax.nnx.{Optimizer,ModelAndOptimizer,display}": Entry(Effect.IGNORE),
+    "flax.nnx.jit_partial": Entry(Effect.JIT_PARTIAL),
+    "flax.nnx.vjp": Entry(Effect.CALL),
+    "flax.nnx.jvp": Entry(Effect.JVP),
     "flax.nnx.jit": Entry(Effect.JIT, threads_state=True),
     "flax.nnx.{vmap,pmap}": Entry(Effect.VMAP, threads_state=True),
     "flax.nnx.shard_map": Entry(Effect.SHARD_MAP, threads_state=True),
-    "flax.nnx.scan": Entry(Effect.TRACE, threads_state=True),
+    "flax.nnx.scan": Entry(Effect.AXES_SCAN, threads_state=True),
     "flax.nnx.fori_loop": Entry(Effect.FORI_LOOP, threads_state=True),
     "flax.nnx.while_loop": Entry(Effect.WHILE_LOOP, threads_state=True),
     "flax.nnx.cond": Entry(Effect.COND),
@@ -39,7 +69,7 @@ TABLE: Table = {
     "flax.nnx.{grad,value_and_grad,checkify}": Entry(Effect.GRAD),
     "flax.nnx.{remat,custom_vjp,split_rngs}": Entry(Effect.TRANSPARENT),
     "flax.nnx.cached_partial": Entry(Effect.PARTIAL),
-    "flax.nnx.data": Entry(Effect.SAME),
+    "flax.nnx.{data,List,Dict}": Entry(Effect.SAME),
     "flax.nnx.eval_shape": Entry(Effect.DRY_RUN),
     "flax.jax_utils.replicate": Entry(Effect.REPEAT, keywords=()),
     "flax.training.common_utils.shard_prng_key": Entry(Effect.SPLIT, keywords=("prng_key",)),

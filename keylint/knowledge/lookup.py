@@ -3,17 +3,21 @@
 import re
 from functools import cache, lru_cache
 
-from keylint.knowledge import deepmind, equinox, flax, jax, probabilistic, python
+from keylint.knowledge import deepmind, equinox, flax, jax, keras, probabilistic, python
 from keylint.knowledge.custom import CustomFunctions
 from keylint.knowledge.entry import Effect, Entry, Table
 
-TABLE: Table = jax.TABLE | python.TABLE | flax.TABLE | equinox.TABLE | deepmind.TABLE | probabilistic.TABLE
+TABLE: Table = (
+    jax.TABLE | python.TABLE | flax.TABLE | equinox.TABLE | deepmind.TABLE | probabilistic.TABLE | keras.TABLE
+)
 KEY_LIBRARIES = frozenset(glob.partition(".")[0] for glob in TABLE.keys() - python.TABLE.keys())
 CATCH_ALL = frozenset({Effect.NUMERIC, Effect.IGNORE})
 
 _SPELLINGS = {
     "jax._src.random.": "jax.random.",
     "flax.experimental.nnx.": "flax.nnx.",
+    "flax.nnx.compat.": "flax.nnx.",
+    "flax.nnx.rnglib.": "flax.nnx.",
     "tensorflow_probability.python.experimental.substrates.": "tensorflow_probability.substrates.",
 }
 _GLOB = {"**": ".*", "*": r"\w*", "{": "(?:", "}": ")", ",": "|", ".": r"\.", "(": r"\(", ")": r"\)"}
@@ -82,6 +86,10 @@ def library_entry(name: str) -> Entry | None:
     pattern, entries = _matcher(library)
     match = pattern.fullmatch(name)
     return entries[match.lastindex - 1] if match and match.lastindex else None
+
+
+def overrules_source(entry: Entry) -> bool:
+    return entry.effect not in CATCH_ALL and not entry.yields_to_source
 
 
 def custom_entry(custom: CustomFunctions, name: str) -> Entry | None:

@@ -16,6 +16,11 @@ TABLE: Table = {
     "numpyro.{infer,infer.elbo}.*ELBO().{loss,loss_with_mutable_state}": _SPLITS,
     "numpyro.infer.{initialize_model,util.initialize_model,util.find_valid_initial_params}": _SPLITS,
     "numpyro.infer.autoguide.*().sample_posterior": _DRAWS,
+    "numpyro.handlers.seed": Entry(
+        Effect.SEED_HANDLER, position=1, keywords=("rng_seed",), splits_inside=True, yields_to_source=True
+    ),
+    "numpyro.handlers.seed()": _SPLITS,
+    "numpyro.handlers.{trace,block,condition,substitute,replay,do}": Entry(Effect.SAME, yields_to_source=True),
     "numpyro.util.fori_loop": Entry(Effect.FORI_LOOP),
     "numpyro.util.while_loop": Entry(Effect.WHILE_LOOP),
     "numpyro.contrib.control_flow.scan": Entry(Effect.SCAN, threads_state=True),
@@ -38,6 +43,7 @@ TABLE: Table = {
     "tensorflow_probability.substrates.jax.distributions.*().{sample,experimental_sample_and_log_prob}": Entry(
         Effect.DRAW, position=1, keywords=("seed",)
     ),
+    "tensorflow_probability.substrates.jax.random.split_seed": Entry(Effect.SALTED_SPLIT),
     "tensorflow_probability.substrates.jax.mcmc.sample_chain": Entry(
         Effect.DRAW, position=None, keywords=("seed",), splits_inside=True
     ),

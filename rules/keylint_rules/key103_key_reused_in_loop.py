@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from keylint.facts import Facts, Repeat
 from keylint.rule import Report, Rule
+from keylint_rules.stream_wording import equal_streams
 from keylint_rules.wording import cure, notes, participle, reuses, severity
 
 
@@ -13,6 +14,7 @@ def check(facts: Facts) -> Iterator[Report]:
             each = "for every leaf" if reuse.repeater and reuse.repeater.name == "tree.map" else "in every pass"
             message = f"the same `{reuse.use.key}` is {participle(reuse.use)} {each}"
             yield Report(reuse, message, cure(reuse), f"repeats its numbers {each}", notes(reuse), severity(reuse))
+    yield from equal_streams(facts, "each pass")
 
 
 RULE = Rule(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from keylint.facts import Facts, Repeat
 from keylint.rule import Report, Rule
+from keylint_rules.stream_wording import equal_streams
 from keylint_rules.wording import cure, notes, reuses
 
 
@@ -12,6 +13,7 @@ def check(facts: Facts) -> Iterator[Report]:
         assert reuse.repeater is not None
         message = f"every lane of `{reuse.repeater.name}` gets the same `{reuse.use.key}`"
         yield Report(reuse, message, cure(reuse), "so every lane draws the same numbers", notes(reuse))
+    yield from equal_streams(facts, "lanes", "shared", "not split")
 
 
 RULE = Rule(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from keylint.facts import DuplicateKey, Facts
 from keylint.rule import Report, Rule
+from keylint_rules.stream_wording import equal_streams
 from keylint_rules.wording import inner_note, participle
 
 
@@ -29,6 +30,7 @@ def check(facts: Facts) -> Iterator[Report]:
         related += [*((span, "made here") for span in twin.made), *inner_note(twin.other), *inner_note(twin.use)]
         message = f"`{twin.use.key}` equals the key used on line {twin.other.span.row}: {reason}"
         yield Report(twin, message, advice, "not a new key", related, "error" if twin.certain else "warning")
+    yield from equal_streams(facts, "same seed", "one call", "rewound", "copied")
 
 
 RULE = Rule(

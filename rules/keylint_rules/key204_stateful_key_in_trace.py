@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, StatefulKey
+from keylint.facts import DroppedStream, Facts, StatefulKey
 from keylint.rule import Report, Rule
 
 
@@ -13,6 +13,29 @@ def check(facts: Facts) -> Iterator[Report]:
         advice = "take the key outside and pass it in, or use the library's own transform, which threads its state"
         related = [(around.span, "traced here"), *([(stateful.inner, "advanced here")] if stateful.inner else [])]
         yield Report(stateful, message, advice, "the same key every time", related)
+    yield from map(_dropped, facts.of(DroppedStream))
+
+
+def _dropped(stream: DroppedStream) -> Report:
+    name = stream.repeater.name
+    message, advice = {
+        "copied": (
+            f"`{name}` advances a copy of the stream that it is given, so the stream itself never moves",
+            "make the module the carry"
+            if name == "scan"
+            else "use `nnx.jit`, or return the module and go on with that",
+        ),
+        "not returned": (
+            f"the state of the streams is advanced under `{name}`, and is not returned",
+            "return `nnx.state(...)` of the merged module too, and pass that to the next call",
+        ),
+        "ignored": (
+            f"the advanced stream that `{name}` returns is not kept, so the next call starts from the old one",
+            "pass on the state that the call returns, or put it back with `nnx.update`",
+        ),
+    }[stream.cause]
+    related = [(stream.repeater.span, "traced here"), (stream.call, "called here"), (stream.draw, "drawn from here")]
+    return Report(stream, message, advice, "the same key every time", related, "error" if stream.certain else "warning")
 
 
 RULE = Rule(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from keylint_runtime.claims import ClaimKind
 from keylint_runtime.executor.run import Run, Scenario
-from keylint_runtime.judges import indices, repeats, representation, reuse, seeds, words
+from keylint_runtime.judges import indices, repeats, representation, reuse, seeds, streams, words
 from keylint_runtime.judges.evidence import Evidence
 
 
@@ -21,9 +21,14 @@ class Trial:
     shares_runs: bool = False
 
 
+def _or_streams(judge: Callable[[Run], Evidence]) -> Callable[[Run], Evidence]:
+    """Streams repeat through no two uses of a key that the program names, so they have a judge of their own."""
+    return lambda run: streams.judge(run) or judge(run)
+
+
 _WITHIN_A_CALL = Scenario(follows_keys=False)
 _TWICE = Scenario(twice=True)
-_REUSE = Trial(Scenario(), reuse.judge, needs_callers=False, shares_runs=True)
+_REUSE = Trial(Scenario(), _or_streams(reuse.judge), needs_callers=False, shares_runs=True)
 
 TRIALS: dict[ClaimKind, Trial] = {
     "two uses": replace(_REUSE, scenario=_WITHIN_A_CALL),
@@ -34,7 +39,7 @@ TRIALS: dict[ClaimKind, Trial] = {
     "equal derivations": replace(
         _REUSE,
         scenario=replace(_WITHIN_A_CALL, small_counter=True),
-        read=indices.judge_derivations,
+        read=_or_streams(indices.judge_derivations),
         options=("impl", "partitionable"),
     ),
     "used key escapes": Trial(replace(_WITHIN_A_CALL, escapes=True, twice=True), reuse.judge, needs_callers=False),
@@ -42,7 +47,7 @@ TRIALS: dict[ClaimKind, Trial] = {
     "captured key": Trial(_TWICE, repeats.judge_use, needs_callers=False),
     "frozen host value": Trial(_TWICE, repeats.judge_host, needs_callers=False),
     "constant key": Trial(_TWICE, repeats.judge_source, needs_callers=False),
-    "frozen state": Trial(replace(_TWICE, frozen_callee=True), repeats.judge_source, needs_callers=False),
+    "frozen state": Trial(replace(_TWICE, frozen_callee=True), _or_streams(repeats.judge_source), needs_callers=False),
     "colliding seeds": Trial(Scenario(symbolic_integers=True), seeds.judge_arithmetic),
     "value out of range": Trial(Scenario(), seeds.judge_range, options=("x64",)),
     "key differs by process": Trial(Scenario(two_processes=True), seeds.judge_global),

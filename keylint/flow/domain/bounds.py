@@ -31,6 +31,7 @@ LOOP_WEIGHT = Bound(32, "runs of the innermost body of nested loops", "an outer 
 ITEMS = Bound(32, "items of a sequence", "they are not followed one by one")
 DISPATCH = Bound(8, "functions in a table", "a call through the table counts as unseen")
 NESTING = Bound(4, "levels of containers", "a key that lies deeper is not seen when the whole is handed on")
+MODULE_NESTING = Bound(12, "levels of objects in a model", "a stream that lies deeper is not followed")
 LINEAGE = Bound(64, "derivations above a key", "older ancestors are not looked at")
 BASES = Bound(16, "classes in one line of inheritance", "methods of the others count as unseen")
 ATTRIBUTE_DEPTH = Bound(4, "attributes in the path to a callee", "the callee counts as unseen")

@@ -72,6 +72,8 @@ class StreamSource(NamedTuple):
 
     key: Value | None
     uses: Sequence[Use]
+    varying: int
+    """The bits of the transforms that were active when it started."""
 
 
 class Moment(NamedTuple):

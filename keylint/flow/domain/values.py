@@ -198,7 +198,10 @@ class StreamKey(Symbol):
 
     is_key = True
     use: Use | None = None
+    stream: str = ""
     masks_dropout: bool = False
+    initialises: bool = False
+    """It is taken to build a model, which is meant to start the same in every run."""
 
 
 class KeyData(Symbol):

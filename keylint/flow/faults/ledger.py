@@ -14,6 +14,7 @@ from keylint.flow.faults.repeats import Repeats
 from keylint.flow.faults.representation import find_mishandled_keys
 from keylint.flow.faults.seeds import find_seed_faults
 from keylint.flow.faults.stored_keys import StoredKeys, StoredKeyUse, uses_of_stored_keys
+from keylint.flow.faults.streams import find_stream_faults
 from keylint.flow.faults.subkeys import Subkeys
 from keylint.flow.faults.unvarying_keys import find_unvarying_keys
 from keylint.knowledge.conventions import is_private_name, is_test_name
@@ -44,6 +45,7 @@ class Ledger:
         plain = (
             *traced_effects.find_host_randomness(trail),
             *traced_effects.find_stateful_keys(trail, advancing),
+            *find_stream_faults(trail, uses),
             *find_seed_faults(trail),
             *find_mishandled_keys(trail),
             *Collisions(trail, subkeys, repeats, stateful).among([use for use in uses if use not in packing]),

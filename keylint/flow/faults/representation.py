@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from keylint.facts import Fact, Mishandled, ProcessKeyForGlobalArray, Repeater, Span
 from keylint.flow.domain.stack import Call
+from keylint.flow.domain.streams import Leaf
 from keylint.flow.domain.terms import PROCESS_BIT
 from keylint.flow.domain.trail import ArithmeticDone, Event, JitCalled, Mapped, OneKeyTaken, SentToHost, Trail, Wrapped
 from keylint.flow.domain.values import Computed, KeyData, Split, Value, View, is_none
@@ -34,6 +35,8 @@ def _faults(trail: Trail, event: Event) -> Iterator[Fact]:
         case SentToHost():
             for value in event.values:
                 is_typed = all(key.is_key and key.form.raw is False for key in _options(trail, event, value))
+                if isinstance(value, Leaf):
+                    is_typed = bool(event.at.iterations) and trail.paths.implies(value.guard, event.at.guard)
                 if is_typed and (span := _own_argument(trail, call, value)):
                     yield Mishandled(span=span, problem="as data", detail=event.function)
         case Mapped() if call:

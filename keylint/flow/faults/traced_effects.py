@@ -46,7 +46,7 @@ def find_stateful_keys(trail: Trail, advancing: list[KeyStored]) -> Iterator[Fac
                 moments.append(taken.at)
     for at in moments:
         if at.trace and trail.can_happen(at.guard) and not trail.lacks_key(at.guard):
-            yield from _stateful(trail, at.trace, at)
+            yield from stateful_key(trail, at.trace, at)
 
 
 def _untracking(at: Moment) -> Region | None:
@@ -60,7 +60,7 @@ def _is_outside(region: Region, holder: Value | Frame) -> bool:
     return not holder.taint & region.bit and within(*region.inputs).keys().isdisjoint(lineage(holder))
 
 
-def _stateful(trail: Trail, region: Region, at: Moment) -> Iterator[Fact]:
+def stateful_key(trail: Trail, region: Region, at: Moment) -> Iterator[Fact]:
     """The finding sits on the call, in the traced function itself, that leads to the event."""
     calls = at.call.chain()[region.depth :] if at.call else []
     while calls and calls[0].frame.function is not None and not calls[0].frame.born & region.bit:

@@ -21,17 +21,17 @@ def _region(run: Run, call: LibraryCall) -> Region:
     return region
 
 
-def _carried(run: Run, carry: Value, loop: object) -> Value:
+def _carried(run: Run, carry: Value, source: object) -> Value:
     """The carry as the body gets it: a copy, in which numbers are traced values and no longer constants."""
 
     def leaf(value: Value) -> Value:
         if value.number is not None:
-            return run.counter(loop, value.number)
+            return run.counter(source, value.number)
         return run.fresh() if isinstance(value, Constant) and isinstance(value.value, bool) else value
 
     copy = pytrees.rebuild(run, carry, leaf)
-    if isinstance(loop, Region):
-        loop.carries.append(copy)
+    if isinstance(source, Region):
+        source.carries.append(copy)
     return copy
 
 
@@ -40,7 +40,7 @@ def _run_body(run: Run, region: Region, body: Value, *inputs: Value) -> Value:
     return calls.call(run, inference.refine(run, body, region.node), Arguments.of(*inputs))
 
 
-def _loop(run: Run, region: Region, init: Value, step: Callable[[Value, Value], Value], size: int | None) -> Value:
+def loop(run: Run, region: Region, init: Value, step: Callable[[Value, Value], Value], size: int | None) -> Value:
     """The final carry of a loop whose `step` takes an index and a carry."""
     carry = init
 
@@ -66,7 +66,7 @@ def scan(run: Run, call: LibraryCall) -> Value | None:
         outputs.append(output)
         return carry
 
-    carry = _loop(run, region, init, step, 1 if length and length.fixed and length.number == 1 else None)
+    carry = loop(run, region, init, step, 1 if length and length.fixed and length.number == 1 else None)
     return run.record("tuple", [carry, pytrees.stacked(run, outputs[-1])])
 
 
@@ -80,7 +80,7 @@ def fori_loop(run: Run, call: LibraryCall) -> Value | None:
     def step(index: Value, carry: Value) -> Value:
         return _run_body(run, region, body, operators.compute(run, "+", [first, index], region.node), carry)
 
-    return _loop(run, region, init, step, None)
+    return loop(run, region, init, step, None)
 
 
 def while_loop(run: Run, call: LibraryCall) -> Value | None:
@@ -92,7 +92,7 @@ def while_loop(run: Run, call: LibraryCall) -> Value | None:
     if test and underlying(test):
         with run.inside(region):
             run.observe(calls.call(run, test, Arguments.of(_carried(run, init, call.node))))
-    return _loop(run, region, init, lambda _, carry: _run_body(run, region, body, carry), None)
+    return loop(run, region, init, lambda _, carry: _run_body(run, region, body, carry), None)
 
 
 def lax_map(run: Run, call: LibraryCall) -> Value | None:

@@ -4,18 +4,30 @@ from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.structure import origins_of
-from keylint.flow.domain.trail import Action, StreamSource, Taken
-from keylint.flow.domain.values import Form, StreamKey, Transformed, Value, underlying
+from keylint.flow.domain.trail import Action, StreamSource
+from keylint.flow.domain.values import Form, Transformed, Value, underlying
+from keylint.flow.libraries import ambient_streams, pytrees
 from keylint.flow.libraries.uses import prove_keys, use
-from keylint.flow.python import calls, inference
+from keylint.flow.python import calls, inference, sequences
 
 
 def transform(run: Run, call: LibraryCall) -> Value | None:
     if (function := call.arguments.get(0, "f")) is None:
         return None
     pair, function = run.record("object"), inference.refine(run, function, call.node)
-    for name in ("init", "apply"):
-        pair.put(run.terms.constant(name), Transformed(name, call.entry, function, call.arguments, run.top))
+
+    def half(name: str, function: Value) -> Value:
+        return Transformed(name, call.entry, function, call.arguments, run.top)
+
+    if call.function.startswith("multi_"):
+        # The function gives one that initialises, and a tree of those that may be applied.
+        made = calls.call(run, function, Arguments(), insist=True)
+        function, tree = (sequences.element(run, made, run.terms.constant(i), call.node) for i in range(2))
+        applied = pytrees.rebuild(run, tree, lambda leaf: half("apply", leaf) if underlying(leaf) else run.fresh())
+    else:
+        applied = half("apply", function)
+    pair.put(run.terms.constant("init"), half("init", function))
+    pair.put(run.terms.constant("apply"), applied)
     return pair
 
 
@@ -30,7 +42,7 @@ def call_half(run: Run, half: Transformed, function: Value, arguments: Arguments
     for each in uses:
         each.initialises, each.receiver = is_init, function
     keywords = {name: given for name, given in arguments.keywords.items() if name not in ("params", "state", "rng")}
-    with run.under(run.ambient._replace(stream=StreamSource(key, [] if is_init else uses))):
+    with run.under(run.ambient._replace(stream=StreamSource(key, [] if is_init else uses, run.varying))):
         result = calls.call(
             run, function, Arguments(arguments.positional[position + 1 :], keywords, [], arguments.open)
         )
@@ -40,8 +52,7 @@ def call_half(run: Run, half: Transformed, function: Value, arguments: Arguments
 
 
 def next_key(run: Run, call: LibraryCall) -> Value:
-    key = StreamKey(run.varying)
-    run.note(Taken(run.now(), None, key))
+    key = ambient_streams.next_key(run)
     if source := run.ambient.stream:
         for each in source.uses:
             each.action = Action.CONVENTION

@@ -5,11 +5,10 @@ from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
-from keylint.flow.domain.structure import origins_of, taint_of, terms_of
+from keylint.flow.domain.structure import taint_of, terms_of
 from keylint.flow.domain.trail import Action, Folded, Seeded, Wrapped
 from keylint.flow.domain.values import (
     NO_ORIGINS,
-    Computed,
     Configured,
     Constant,
     Drawn,
@@ -199,23 +198,6 @@ def _draw_from_any_key(run: Run, call: LibraryCall) -> Value:
     result = run.fresh(*values)
     attach(run, result, [each for key in keys for each in use(run, key, Action.DRAW, "", call.entry)])
     return result
-
-
-def stream(run: Run, call: LibraryCall) -> Value:
-    """An object that hands out keys derived from the keys or seeds that it is given."""
-    given: dict[Value, bool] = {}
-    for name, argument in [*(("", each) for each in call.arguments.positional), *call.arguments.keywords.items()]:
-        given[argument.value] = given.get(argument.value, True) and name == "dropout"
-    for value, dropout in given.items():
-        if not value.is_key and (value.number is not None or isinstance(value, Computed)):
-            value = seed(run, LibraryCall(call.callee, Entry(Effect.SEED), Arguments.of(value), call.node))
-        if any(map(run.may_be_key, possible(run, value))):
-            entry = Entry(Effect.DRAW, dropout=dropout, initialises=not dropout, splits_inside=True)
-            use(run, value, Action.DRAW, call.function, entry)
-    origins = origins_of(*given)
-    source = run.record("iterator", [fresh_key(run, Form(0 if origins else None, origins=origins))])
-    source.rule_out_key()
-    return source
 
 
 def _literal(value: Value | None) -> object:

@@ -3,11 +3,13 @@
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Argument, Arguments
 from keylint.flow.domain.structure import within
-from keylint.flow.domain.trail import Action, Use
-from keylint.flow.domain.values import Constant, Record, Value, text_of, underlying
+from keylint.flow.domain.trail import Action, StreamSource, Use
+from keylint.flow.domain.values import Constant, Record, StreamKey, Value, text_of, underlying
+from keylint.flow.libraries import ambient_streams
 from keylint.flow.libraries.uses import prove_keys, take_one, use
 from keylint.flow.python import calls, objects
 from keylint.knowledge import conventions
+from keylint.knowledge.flax import DROPOUT_STREAM
 
 _OWN_OPTIONS = (conventions.STREAMS_KEYWORD, "mutable", "method")
 
@@ -63,7 +65,46 @@ def run_module(run: Run, module: Value, arguments: Arguments) -> None:
     inputs = Arguments(arguments.positional[1:], keywords, arguments.loose, arguments.open)
     if run.varying or any(map(run.may_be_key, within(*inputs.values()))):
         if method := _method(run, module, arguments):
-            run.observe(calls.call(run, method, inputs))
+            with run.under(run.ambient._replace(stream=StreamSource(None, (), run.varying))):
+                run.observe(calls.call(run, method, inputs))
+
+
+def make_rng(run: Run, arguments: Arguments) -> StreamKey:
+    key = ambient_streams.next_key(run)
+    key.stream = text_of(arguments.get(0, "name")) or ""
+    key.masks_dropout = key.stream == DROPOUT_STREAM
+    run.apply_premises(key, conventions.STREAM_METHOD + "()")
+    return key
+
+
+def train_state(run: Run, arguments: Arguments, made: Value) -> Value:
+    """A `TrainState` remembers whose `apply` it holds, so that a step which is given it runs that module."""
+    step, function = run.terms.constant("apply_fn"), arguments.keywords["apply_fn"].value
+    if function.parent and function.parent.type.cls and not made.fields:
+        state = objects.replace(run, made, {})
+        state.put(step, function)
+        return state
+    return made
+
+
+def is_train_state(value: Value) -> bool:
+    return isinstance(value, Record) and any(text_of(step) == "apply_fn" for step, _ in value.fields.values())
+
+
+def layer_stream(run: Run, arguments: Arguments) -> Arguments | None:
+    """The arguments of a dropout layer that is given no key, with the one that it takes from its module's stream."""
+    if arguments.get(2, "rng") is not None or arguments.open or not (run.varying or run.ambient.stream):
+        return None
+    flag = arguments.get(1, "deterministic")
+    if isinstance(flag, Constant) and flag.value is True:
+        return None
+    key = make_rng(run, Arguments.of(run.terms.constant(DROPOUT_STREAM)))
+    return arguments.then(Arguments(keywords={"rng": Argument(key)}))
+
+
+def inspect(run: Run, module: Value, name: str, arguments: Arguments) -> Value:
+    """A method that runs the module only for its shapes."""
+    return run.fresh()
 
 
 def apply_gradients(run: Run, state: Value, name: str, arguments: Arguments) -> Value | None:

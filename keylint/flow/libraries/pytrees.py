@@ -7,9 +7,25 @@ from keylint.flow.domain.choices import possible, spread
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments, RegionKind
-from keylint.flow.domain.structure import length, lineage, origins_of, within
-from keylint.flow.domain.values import Choice, Constant, External, Form, Record, Repeated, Type, UnseenResult, Value
+from keylint.flow.domain.streams import Leaf, streams_in
+from keylint.flow.domain.structure import contents, length, lineage, origins_of, within
+from keylint.flow.domain.trail import SentToHost
+from keylint.flow.domain.values import (
+    Choice,
+    Constant,
+    External,
+    Form,
+    Record,
+    Repeated,
+    Symbol,
+    Type,
+    UnseenResult,
+    Value,
+)
+from keylint.flow.libraries import nnx, plain
 from keylint.flow.python import calls, loops, sequences
+from keylint.knowledge.entry import Effect, Entry
+from keylint.knowledge.flax import STATE
 from keylint.syntax import ir
 
 
@@ -24,9 +40,13 @@ def rebuild(run: Run, tree: Value, leaf: Callable[[Value], Value], depth: int = 
         return run.fresh(tree)
     copy = run.record(tree.kind, [rebuild(run, item, leaf, depth - 1) for item in tree.items], exact=tree.exact)
     copy.fields = {i: (step, rebuild(run, held, leaf, depth - 1)) for i, (step, held) in tree.fields.items()}
-    copy.type, copy.name, copy.held = Type(cls=tree.type.cls), tree.name, tree.held
+    copy.type, copy.name, copy.held = Type(_kept_library(tree), tree.type.cls), tree.name, tree.held
     copy.base, copy.taint = tree.base and leaf(tree.base), copy.taint | (tree.taint & run.trail.draw_bits)
     return copy
+
+
+def _kept_library(tree: Record) -> str:
+    return tree.type.library if tree.type.library == STATE else ""
 
 
 def is_static(value: Value) -> bool:
@@ -110,6 +130,9 @@ def tree_map(run: Run, call: LibraryCall) -> Value | None:
 
     region = run.region(RegionKind.LEAVES, "tree.map", call.spelling)
     loops.repeat(run, region, 1 if isinstance(trees[0], Record) and length(trees[0]) == 1 else None, iterate)
+    if key := _typed_leaf(run, trees[0]):
+        with run.inside(region):
+            _show_conversions(run, lambda: apply(key, *(run.fresh() for _ in trees[1:])))
     if not any(leaf.is_key or leaf.form.origins for leaf in within(*trees)):
         return run.fresh(*results)
 
@@ -119,7 +142,56 @@ def tree_map(run: Run, call: LibraryCall) -> Value | None:
         with run.off_the_record(run.frame):
             run.push(call.node, Arguments())
             mapped = apply(leaf, *(run.fresh() for _ in trees[1:]))
-        return mapped if mapped is leaf else rebuild(run, mapped, lambda part: reshaped(run, part, part.form, *results))
+        if mapped is leaf or (isinstance(mapped, Repeated) and mapped.parent is leaf):
+            return mapped
+        return rebuild(run, mapped, lambda part: reshaped(run, part, part.form, *results))
 
     first, *_ = (rebuild(run, tree, on_key) for tree in trees)
     return first
+
+
+def _typed_leaf(run: Run, tree: Value) -> Leaf | None:
+    """A leaf that stands for the typed keys in a tree, if it surely has some."""
+    if type(tree) is not Record:
+        return None
+    streams = streams_in(run.terms, tree) if tree.type.library == STATE else []
+    if not streams and not any(value.is_key and value.form.raw is False for value in _sure_leaves(tree)):
+        return None
+    leaf = Leaf(run.varying, run.guard)
+    leaf.suspect(Form(raw=False))
+    return leaf
+
+
+def _sure_leaves(tree: Value, depth: int = bounds.NESTING.limit) -> list[Value]:
+    """An object's fields may be static, and a choice may fall the other way."""
+    if not isinstance(tree, Record):
+        return [tree]
+    parts = contents(tree) if depth and tree.kind in ("dict", "tuple", "list") else []
+    return [leaf for part in parts for leaf in _sure_leaves(part, depth - 1)]
+
+
+def _show_conversions(run: Run, apply: Callable[[], object]) -> None:
+    """Run a function on one more leaf, and keep only what it sends to the host."""
+    events, uses = len(run.trail.events), len(run.trail.uses)
+    apply()
+    run.trail.events[events:] = [event for event in run.trail.events[events:] if isinstance(event, SentToHost)]
+    del run.trail.uses[uses:]
+
+
+def leaves(run: Run, call: LibraryCall) -> Value | None:
+    """`leaves` and `flatten`. Of a tree with typed keys in it, the first item stands for those."""
+    tree = call.arguments.get(0, "tree")
+    listed = plain.opaque(run, call._replace(entry=Entry(Effect.NUMERIC)))
+    if tree is None or (key := _typed_leaf(run, tree)) is None:
+        return listed
+    listed.put(run.terms.constant(0), key)
+    for stream in streams_in(run.terms, tree):
+        listed.put(Symbol(), stream)
+    return run.record("tuple", [listed, run.fresh()]) if "flatten" in call.function else listed
+
+
+def unflatten(run: Run, call: LibraryCall) -> Value | None:
+    given = call.arguments.get(1, "leaves")
+    held = streams_in(run.terms, given) if given else []
+    tree = plain.opaque(run, call._replace(entry=Entry(Effect.IGNORE)))
+    return nnx.holder_of(run, held, tree) if held else tree

@@ -5,13 +5,27 @@ from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Deferred, Run
 from keylint.flow.domain.stack import Argument, Arguments, Region, RegionKind
+from keylint.flow.domain.streams import holds_stream
 from keylint.flow.domain.structure import within
 from keylint.flow.domain.terms import GRADIENT_BIT
 from keylint.flow.domain.trail import JitCalled, Mapped
-from keylint.flow.domain.values import Record, Transformed, Value, is_none, text_of
-from keylint.flow.libraries import haiku, pytrees
+from keylint.flow.domain.values import (
+    Class,
+    Closure,
+    Partial,
+    Record,
+    Transformed,
+    Type,
+    Value,
+    is_none,
+    text_of,
+    underlying,
+)
+from keylint.flow.libraries import control, haiku, lifted, linen, nnx, pytrees, stream_edges
 from keylint.flow.python import calls, inference, objects, sequences
-from keylint.knowledge.entry import Effect
+from keylint.flow.survey.relevance import Topic
+from keylint.knowledge.entry import Effect, Entry
+from keylint.knowledge.flax import STATE_AXES
 from keylint.syntax import ir
 
 _KINDS = {
@@ -19,20 +33,77 @@ _KINDS = {
     Effect.VMAP: RegionKind.LANES,
     Effect.SHARD_MAP: RegionKind.LANES,
     Effect.TRACE: RegionKind.KERNEL,
+    Effect.AXES_SCAN: RegionKind.LAX_LOOP,
 }
-WRAPPING = (*_KINDS, Effect.TRANSPARENT, Effect.GRAD)
+WRAPPING = (*_KINDS, Effect.TRANSPARENT, Effect.CHECKPOINT, Effect.GRAD)
+_TRACED = Entry(Effect.TRACE)
 
 
 def wrap(run: Run, call: LibraryCall) -> Value:
-    target = call.arguments.get(0, "fun", "f")
+    target = call.arguments.get(0, "fun", "f", "target")
     if target is not None:
         target = inference.refine(run, target, call.node)
-        if call.entry.effect is Effect.TRANSPARENT:
+        if call.entry.effect is Effect.CHECKPOINT:
+            keep_trace(run, call, target)
+        if call.entry.effect in (Effect.TRANSPARENT, Effect.CHECKPOINT):
             return target
     wrapped = Transformed(call.function or call.callee.name, call.entry, target, call.arguments, run.top)
     if target is not None and call.entry.effect in _KINDS and run.frame.in_root and run.ambient.recording:
         run.deferred.append(Deferred(wrapped, run.guard, run.iterations))
     return wrapped
+
+
+def keep_trace(run: Run, call: LibraryCall, function: Value) -> None:
+    """JAX keeps the trace of this function for later calls, and with it whatever Python's randomness gave."""
+    if isinstance(function, Class):
+        module = run.fresh()
+        module.type = Type(cls=function)
+        function = objects.from_class(run, module, function.lineage, "__call__", call.node) or function
+    closure = underlying(function)
+    if closure and run.frame.in_root and run.ambient.recording and not run.varying:
+        # A function that is defined anew in each call is traced anew.
+        is_lasting = closure.frame.function is None and closure.name != "<lambda>"
+        if is_lasting and run.program.relevance.reaches(closure.frame.module, closure.source, Topic.HOST_RANDOMNESS):
+            traced = Transformed(call.function, _TRACED, function, Arguments(), run.top)
+            run.deferred.append(Deferred(traced, run.guard, run.iterations))
+
+
+def branch(run: Run, call: LibraryCall) -> Value | None:
+    """`cond` and `switch`."""
+    for value in within(*call.arguments.values(), depth=1):
+        if isinstance(value, Closure):
+            keep_trace(run, call, value)
+    return (control.cond if call.entry.effect is Effect.COND else control.switch)(run, call)
+
+
+def jit_partial(run: Run, call: LibraryCall) -> Value | None:
+    """The function, its first arguments, and the options of `jit`."""
+    jit = Entry(Effect.JIT, threads_state=True)
+    wrapped = wrap(run, call._replace(entry=jit, arguments=Arguments(call.arguments.positional[:1])))
+    return Partial(wrapped, Arguments(call.arguments.positional[1:]), run.top)
+
+
+def forward_and_backward(run: Run, call: LibraryCall) -> Value:
+    return run.record("tuple", [wrap(run, call._replace(entry=Entry(Effect.GRAD))), run.fresh()])
+
+
+def call_on_primals(run: Run, call: LibraryCall) -> Value | None:
+    """`jvp`, which takes the function's arguments as a tuple."""
+    function, primals = call.arguments.get(0, "fun", "f", "fn"), call.arguments.get(1, "primals")
+    if function is None or primals is None:
+        return None
+    items = sequences.items(run, primals, call.node)
+    if items is None:
+        run.custody.lose(run.frame, primals)
+    return run.fresh(calls.call(run, function, Arguments(open=True) if items is None else Arguments.of(*items)))
+
+
+def call_traced(run: Run, call: LibraryCall) -> Value | None:
+    """A solver or a parallel scan, which traces its function and runs it any number of times."""
+    if (function := call.arguments.get(0, "func", "fn")) is None:
+        return None
+    traced = Transformed(call.function, _TRACED, inference.refine(run, function, call.node), Arguments(), run.top)
+    return apply(run, traced, call.arguments.after(1))
 
 
 def region_of(run: Run, wrapped: Transformed) -> Region:
@@ -51,9 +122,12 @@ def apply(run: Run, wrapped: Transformed, arguments: Arguments) -> Value:
     run.top.transformed = wrapped.entry.effect in (Effect.JIT, Effect.GRAD)
     match wrapped.entry.effect:
         case Effect.JIT:
-            return _jit(run, wrapped, target, arguments)
+            given = () if wrapped.entry.threads_state else arguments.values()
+            return stream_edges.across(run, wrapped, given, lambda: _jit(run, wrapped, target, arguments))
         case Effect.VMAP | Effect.SHARD_MAP:
             return _map_lanes(run, wrapped, target, arguments, node)
+        case Effect.AXES_SCAN:
+            return lifted.nnx_scan(run, wrapped, target, arguments, region_of(run, wrapped))
         case Effect.HAIKU_TRANSFORM:
             return haiku.call_half(run, wrapped, target, arguments)
         case Effect.TRACE:
@@ -80,11 +154,11 @@ def _jit(run: Run, wrapped: Transformed, target: Value, arguments: Arguments) ->
     run.note(JitCalled(run.now(), wrapped, values))
     if wrapped.options.get(None, "in_shardings"):
         run.custody.note(Handling.SIGNATURE, run.frame, run.top.node, *values)
-    if run.varying or not any(value.type.cls for value in values):
+    if run.varying or not any(value.type.cls or linen.is_train_state(value) for value in values):
         return calls.call(run, target, arguments)
     # Only this call knows the objects' classes, and so which methods run traced.
     region = region_of(run, wrapped)
-    region.kind, region.threads_state = RegionKind.KERNEL, True
+    region.kind, region.threads_state, region.inputs = RegionKind.KERNEL, True, values
     with run.inside(region):
         return calls.call(run, target, arguments, insist=any(isinstance(value, Record) for value in values))
 
@@ -101,7 +175,10 @@ def is_static_parameter(wrapped: Transformed, position: int, name: str) -> bool:
 
 def _map_lanes(run: Run, wrapped: Transformed, target: Value, arguments: Arguments, node: ir.Node) -> Value:
     options, sharded, zero = wrapped.options, wrapped.entry.effect is Effect.SHARD_MAP, run.terms.constant(0)
-    axes = options.get(2, "in_specs") if sharded else options.get(None if "pmap" in wrapped.name else 1, "in_axes")
+    by_position = None if "pmap" in wrapped.name else 1
+    axes = options.get(2, "in_specs", "in_axes") if sharded else options.get(by_position, "in_axes")
+    if isinstance(axes, Record) and axes.kind == "dict" and wrapped.name.startswith("filter_"):
+        axes = _by_name(run, axes, target)
     static = {position.number for position in _listed(options.get(None, "static_broadcasted_argnums"))}
     region = region_of(run, wrapped)
     if sharded:
@@ -122,6 +199,15 @@ def _map_lanes(run: Run, wrapped: Transformed, target: Value, arguments: Argumen
     return pytrees.stacked(run, result)
 
 
+def _by_name(run: Run, axes: Record, target: Value) -> Value:
+    """Equinox takes `in_axes` by the names of the parameters, and maps those that it is not told of."""
+    given = {text_of(step): axis for step, axis in axes.fields.values()}
+    names = [parameter.name for parameter in target.function.parameters] if isinstance(target, Closure) else []
+    if not given.keys() <= set(names):
+        return run.fresh()
+    return run.record("tuple", [given.get(name, run.terms.constant(0)) for name in names])
+
+
 def _part(run: Run, axes: Value, step: Value) -> Value:
     """The axes for one argument or child, given those for all."""
     axes = narrow(run, axes)
@@ -138,6 +224,8 @@ def _lane(run: Run, wrapped: Transformed, value: Value, axis: Value, lane: Value
     is_spec = isinstance(axis, Record) and axis.kind == "spec"
     if is_none(axis) or (isinstance(axis, Record) and is_spec and axis.exact and all(map(is_none, axis.items))):
         return value
+    if isinstance(axis, Record) and axis.type.library == STATE_AXES:
+        return value if nnx.shares_streams(axis) and holds_stream(run.terms, value) else run.fresh(value)
     if isinstance(axis, Record) and not is_spec and isinstance(value, Record):
         tree = objects.replace(run, value, {})
         assert isinstance(tree, Record)

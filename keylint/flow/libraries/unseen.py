@@ -15,7 +15,6 @@ from keylint.flow.domain.values import (
     External,
     Member,
     Record,
-    StreamKey,
     Symbol,
     TupleClass,
     Type,
@@ -33,7 +32,7 @@ from keylint.knowledge import conventions
 def call(run: Run, callee: Value, arguments: Arguments) -> Value:
     library, node = callee.type.library, run.top.node
     receiver = callee.parent if field_name(callee) else None
-    name = _name_of(callee)
+    name = name_of(callee)
     is_method = receiver is not None or ("." in library and not library.endswith("()"))
     result = _result(run, callee, name, arguments)
     if name in conventions.INITIALISING_METHODS and run.trail.draw_bits and _starts_with_key(run, arguments):
@@ -73,7 +72,7 @@ def _starts_with_key(run: Run, arguments: Arguments) -> bool:
     return first is not None and run.holds_key(first)
 
 
-def _name_of(callee: Value) -> str:
+def name_of(callee: Value) -> str:
     """What its library, its class or its definition calls it. What a variable calls it says nothing."""
     if library := callee.type.library:
         return library.rpartition(".")[2].removesuffix("()")
@@ -90,10 +89,6 @@ def _result(run: Run, callee: Value, name: str, arguments: Arguments) -> Symbol:
     """What can be told of the result from the callee's name alone."""
     library, values = callee.type.library, arguments.values()
     taint = run.varying | taint_of(callee, *values)
-    if name == conventions.STREAM_METHOD:
-        key = StreamKey(taint)
-        key.masks_dropout = text_of(arguments.get(0, "name")) == "dropout"
-        return key
     has_keys = run.custody.has_keys and origins_of(callee.parent or callee, *values)
     result = UnseenResult(taint) if has_keys else Symbol(taint)
     library = "jax.stages.Compiled" if name == "compile" else library

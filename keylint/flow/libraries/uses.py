@@ -1,6 +1,7 @@
 """Record that a key is used up, and tie a result to the uses that it comes from."""
 
 from keylint.flow.domain.run import Run
+from keylint.flow.domain.structure import lineage
 from keylint.flow.domain.trail import Action, OneKeyTaken, Use
 from keylint.flow.domain.values import Computed, Constant, Record, Split, StreamKey, Value, View
 from keylint.knowledge.entry import Entry
@@ -16,10 +17,14 @@ def use(run: Run, key: Value, action: Action, callee: str, entry: Entry | None =
         if entry:
             run.prove_key(option)
             recorded.dropout = entry.dropout or (isinstance(option, StreamKey) and option.masks_dropout)
-            recorded.initialises = entry.initialises
+            recorded.initialises = entry.initialises or _builds_model(option)
     if run.ambient.recording:
         run.trail.uses += uses
     return uses
+
+
+def _builds_model(key: Value) -> bool:
+    return any(isinstance(ancestor, StreamKey) and ancestor.initialises for ancestor in lineage(key))
 
 
 def prove_keys(run: Run, key: Value) -> None:

@@ -6,6 +6,7 @@ from keylint.flow.domain.choices import blend, spread
 from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments, RegionKind
+from keylint.flow.domain.streams import Stream
 from keylint.flow.domain.structure import length, taint_of
 from keylint.flow.domain.trail import Taken
 from keylint.flow.domain.values import Range, Record, Super, Value, Zipped, text_of
@@ -116,6 +117,8 @@ def _listed(run: Run, value: Value, node: ir.Node) -> Value:
 
 def take(run: Run, source: Value, node: ir.Node) -> Value:
     """The next item of something that gives each one once."""
+    if isinstance(source, Stream):
+        return calls.call(run, source, Arguments())
     source = inference.refine(run, source, node)
     if (cls := source.type.cls) and (method := objects.from_class(run, source, cls.lineage, "__next__", node)):
         return calls.call(run, method, Arguments())

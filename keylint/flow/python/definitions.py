@@ -2,10 +2,11 @@
 
 from keylint.flow.domain.run import Deferred, Run
 from keylint.flow.domain.stack import Arguments, Frame
-from keylint.flow.domain.values import Callable, Class, Closure, Symbol, Value
+from keylint.flow.domain.values import Callable, Class, Closure, External, Symbol, Value
 from keylint.flow.python import calls, expressions
 from keylint.flow.survey.index import index_of
 from keylint.knowledge.conventions import is_mapper
+from keylint.knowledge.entry import Effect
 from keylint.knowledge.python import DESCRIPTORS
 from keylint.syntax import ir
 from keylint.syntax.module import Scope
@@ -23,10 +24,19 @@ def define_function(run: Run, node: ir.Function, owner: Class | None = None) -> 
     if run.frame.in_root and run.ambient.recording:
         run.deferred.append(Deferred(closure, run.guard, run.iterations))
     value: Value = closure
-    for decorator in reversed(node.decorators):
+    for decorator in reversed([*_transforms_of(run, owner, node), *node.decorators]):
         if ir.last_name(decorator) not in DESCRIPTORS:
             value = _decorate(run, decorator, value)
     return value
+
+
+def _transforms_of(run: Run, cls: Class | None, method: ir.Function) -> list[ir.Node]:
+    """The decorators of a class that apply to its `__call__`, as linen's `jit` does."""
+    if cls is None or method.name != "__call__" or not run.frame.in_root:
+        return []
+    names = (node for node in cls.node.decorators if isinstance(node, ir.Name | ir.Attribute))
+    values = ((node, expressions.evaluate(run, node)) for node in names)
+    return [node for node, v in values if isinstance(v, External) and v.entry and v.entry.effect is Effect.CHECKPOINT]
 
 
 def unparsed(frame: Frame, scope: Scope, name: str, owner: Class | None = None) -> Closure | None:

@@ -7,7 +7,7 @@ from keylint.flow.domain.values import Choice, Constant, Imported, Record, Symbo
 from keylint.flow.python import builtins, definitions, statements
 from keylint.flow.survey.index import index_of
 from keylint.flow.survey.relevance import Topic
-from keylint.knowledge.lookup import CATCH_ALL, library_entry
+from keylint.knowledge.lookup import library_entry, overrules_source
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.project import Target
@@ -40,7 +40,7 @@ def owner(run: Run, name: str) -> Frame:
 
 def _is_in_tables(dotted: str) -> bool:
     entry = library_entry(dotted)
-    return entry is not None and entry.effect not in CATCH_ALL
+    return entry is not None and overrules_source(entry)
 
 
 def imported(run: Run, module: Module, dotted: str) -> Value:

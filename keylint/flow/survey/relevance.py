@@ -14,7 +14,7 @@ from keylint.flow.survey.names import imports_within
 from keylint.knowledge import conventions
 from keylint.knowledge.custom import CustomFunctions
 from keylint.knowledge.entry import Effect
-from keylint.knowledge.lookup import CATCH_ALL, canonical, entries_through, library_entry
+from keylint.knowledge.lookup import canonical, entries_through, library_entry, overrules_source
 from keylint.knowledge.python import CONSTRUCTORS
 from keylint.syntax import ir
 from keylint.syntax.module import Module, Scope
@@ -28,9 +28,14 @@ class Topic(IntFlag):
 
 
 _EFFECTS = {
-    Topic.KEYS: "SEED LEGACY_SEED SPLIT FOLD CLONE UNWRAP WRAP DRAW MAKE STREAM NEXT_KEY HAIKU_TRANSFORM CONFIGURE",
+    Topic.KEYS: (
+        "SEED LEGACY_SEED SPLIT SALTED_SPLIT FOLD CLONE UNWRAP WRAP DRAW SEEDED_DRAW STREAM_DRAW MAKE STREAM RESEED "
+        "SEED_HANDLER LIFT NEXT_KEY HAIKU_TRANSFORM CONFIGURE"
+    ),
     Topic.HOST_RANDOMNESS: "HOST_RANDOM HOST_GENERATOR",
-    Topic.TRACING: "JIT VMAP SHARD_MAP TRACE SCAN FORI_LOOP WHILE_LOOP LAX_MAP",
+    Topic.TRACING: (
+        "JIT JIT_PARTIAL CHECKPOINT VMAP SHARD_MAP TRACE SOLVE SCAN AXES_SCAN FORI_LOOP WHILE_LOOP LAX_MAP COND SWITCH"
+    ),
 }
 _TOPICS = {Effect[name]: int(topic) for topic, names in _EFFECTS.items() for name in names.split()}
 REACH = 3
@@ -123,11 +128,18 @@ class Relevance:
                 members = self._members_of(*cls)
                 used = mentions.attributes | _CALLED_UNNAMED | {""} if cls in named.classes else mentions.attributes
                 code.update((member, None) for name in used & members.keys() for member in members[name])
-            topics = named.topics | (Topic.KEYS if _uses_streams(mentions) else 0)
+            topics = named.topics | self._class_topics(module, own, piece)
+            topics |= Topic.KEYS if _uses_streams(mentions) else 0
             for word in self._custom.keys() & mentions.words if self._custom else ():
                 topics |= self._custom[word]
             self._links[piece] = _Links(int(topics), tuple(code))
         return self._links[piece]
+
+    def _class_topics(self, module: Module, cls: ir.Unit | None, piece: Piece) -> int:
+        """A transform that decorates a class traces the calls of its instances."""
+        if cls is None or not isinstance(piece, ir.Unit) or piece.name != "__call__":
+            return 0
+        return _joined(self._path(module, path) for path in index_of(module).header(cls).paths).topics & Topic.TRACING
 
     def _names_in(self, module: Module, piece: Piece) -> _Links:
         if piece not in self._named:
@@ -171,7 +183,7 @@ class Relevance:
     def _imported(self, module: Module, dotted: str, rest: str) -> _Links:
         parts, whole = rest.split(".") if rest else [], f"{dotted}.{rest}" if rest else dotted
         entry = library_entry(canonical(whole))
-        target = None if entry and entry.effect not in CATCH_ALL else self._project.resolve(module, dotted)
+        target = None if entry and overrules_source(entry) else self._project.resolve(module, dotted)
         while target and not target[1] and parts:
             target = self._project.member(target[0], parts.pop(0))
         if target is None:

@@ -19,7 +19,7 @@ from keylint_runtime.executor.objects import (
 )
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
-from keylint_runtime.executor.streams import Rngs, Stream, operate
+from keylint_runtime.executor.streams import MODES, Rngs, Stream, layers_in, operate
 from keylint_runtime.executor.tape import attempt, bind, pure
 from keylint_runtime.executor.trees import leaves
 from keylint_runtime.executor.unknowns import initial_attribute
@@ -27,7 +27,11 @@ from keylint_runtime.executor.values import Batch, Dynamic, KeyValue, StandIn, V
 
 
 def attribute(run: Run, value: Value, name: str) -> Value:
+    if name in MODES and run.has_streams and _has_modes(run, value, name):
+        return Partial(library(f"flax.nnx.Module.{name}"), (value,))
     match value:
+        case Partial() if name == "get_trace":
+            return value
         case StandIn(library=True) if not value.name.endswith(")"):
             return read_from(run, value, member(run, value, name))
         case Module() | ModuleType():
@@ -54,6 +58,14 @@ def attribute(run: Run, value: Value, name: str) -> Value:
         # It may be a member of an enumeration, or a number that JAX would have made an array.
         return value if name == "value" else pure(run, name, value)
     return attempt(run, getattr, value, name)
+
+
+def _has_modes(run: Run, value: Value, method: str) -> bool:
+    """Whether it is a module of NNX with dropout in it, and has the method as all such modules do."""
+    if isinstance(value, Instance):
+        is_module = any(base.endswith("nnx.Module") for base in value.cls.unseen_bases)
+        return is_module and value.cls.find(run, method) is MISSING and bool(layers_in(value))
+    return isinstance(value, Partial) and bool(layers_in(value))
 
 
 def _opaque(value: Value, name: str) -> StandIn:

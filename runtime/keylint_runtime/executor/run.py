@@ -101,6 +101,8 @@ class Run:
 
     # What the snippet has built.
     has_streams: bool = False
+    # The tokens of the keys that streams have given.
+    handed_out: set[int] = field(default_factory=set)
     modules: dict[str, Any] = field(default_factory=dict)
     stored: dict[int, dict[Any, Value]] = field(default_factory=dict)
     parts: dict[int, dict[Any, StandIn]] = field(default_factory=dict)

@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from keylint_runtime.executor.events import TRACED, Path
-from keylint_runtime.executor.objects import Instance, Partial
+from keylint_runtime.executor.objects import Class, Instance, Partial
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.trees import branches
 from keylint_runtime.executor.values import Value, library
 
 NNX_STREAM, HAIKU_SEQUENCE = "flax.nnx.RngStream", "haiku.PRNGSequence"
+# The settings and the stream of a dropout layer.
+LAYER = Class("Dropout")
+MODES = ("train", "eval", "set_attributes")
 
 
 @dataclass(eq=False)
@@ -45,19 +48,27 @@ def transforms_around(run: Run) -> tuple[int, ...]:
     return (*run.boundaries, *(step.serial for step in run.path if step.kind in TRACED))
 
 
-def streams_in(run: Run, value: Value, depth: int = 6) -> list[Stream]:
+def streams_in(run: Run, value: Value, depth: int = 8) -> list[Stream]:
     if isinstance(value, Stream):
         return [value]
     if not depth or not run.has_streams:
         return []
+    return list(dict.fromkeys(stream for part in _parts(value) for stream in streams_in(run, part, depth - 1)))
+
+
+def layers_in(value: Value, depth: int = 8) -> list[Instance]:
+    if isinstance(value, Instance) and value.cls is LAYER:
+        return [value]
+    return [layer for part in (_parts(value) if depth else ()) for layer in layers_in(part, depth - 1)]
+
+
+def _parts(value: Value) -> list[Value]:
     match value:
         case Rngs(children) | Instance(fields=children):
-            parts = list(children.values())
+            return list(children.values())
         case Partial():
-            parts = [*value.args, *value.kwargs.values()]
-        case _:
-            parts = list((branches(value) or {}).values())
-    return list(dict.fromkeys(stream for part in parts for stream in streams_in(run, part, depth - 1)))
+            return [*value.args, *value.kwargs.values()]
+    return list((branches(value) or {}).values())
 
 
 def give_away(run: Run, value: Value) -> list[Value]:

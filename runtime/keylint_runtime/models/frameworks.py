@@ -6,6 +6,7 @@ from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.elements import unpack
 from keylint_runtime.executor.objects import RECORD, Instance, Partial, Transformed, holds_site, name_of
 from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.trees import map_leaves
 from keylint_runtime.executor.unseen import call_unseen
 from keylint_runtime.executor.values import Value, library, plain
 from keylint_runtime.models.control import scan
@@ -66,7 +67,23 @@ def _haiku_transform(states: int, run: Run, f: Value = None, **_: Value) -> Inst
     return Instance(RECORD, {"init": method("init", 1), "apply": method("apply", 2 + states)})
 
 
+def _haiku_multi_transform(states: int, run: Run, f: Value = None, **_: Value) -> Instance:
+    template, functions = unpack(run, call(run, f, []), 2)
+    applied = map_leaves(lambda function: _haiku_transform(states, run, function).fields["apply"], functions)
+    return Instance(RECORD, {"init": _haiku_transform(states, run, template).fields["init"], "apply": applied})
+
+
+def _solve(run: Run, function: Value = None, first: Value = None, *args: Value, **_: Value) -> Value:
+    """A solver traces its function once, and runs it as a loop's body."""
+    body = Transformed(function, lambda pair, _: (call(run, function, [*pair, *args[1:]]), None))
+    return scan(False, run, body, first, run.fresh("a step"))[0]
+
+
 MODELS: Models = {
+    "haiku.multi_transform": partial(_haiku_multi_transform, 0),
+    "haiku.multi_transform_with_state": partial(_haiku_multi_transform, 1),
+    "jax.experimental.ode.odeint": _solve,
+    "jax.lax.associative_scan": _solve,
     "flax.nnx.scan": decorator(_nnx_scan),
     "haiku.transform": partial(_haiku_transform, 0),
     "haiku.transform_with_state": partial(_haiku_transform, 1),

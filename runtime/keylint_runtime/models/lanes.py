@@ -196,6 +196,7 @@ MODELS: Models = {
     "equinox.filter_pmap": decorator(partial(_vmap, "device", False)),
     "flax.nnx.pmap": decorator(partial(_vmap, "device", True)),
     **under("jax jax.experimental.shard_map", "shard_map", decorator(partial(_shard_map, False))),
+    "jax.smap": decorator(partial(_vmap, "device", False)),
     "flax.nnx.shard_map": decorator(partial(_shard_map, True)),
     "jax.numpy.vectorize": decorator(_vectorize),
     **under("jax.experimental.pallas", "pallas_call kernel", decorator(_pallas_call)),

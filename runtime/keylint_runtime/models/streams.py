@@ -15,6 +15,7 @@ from keylint_runtime.executor.streams import (
     Stream,
     give_away,
     is_known,
+    layers_in,
     streams_in,
     transforms_around,
 )
@@ -35,6 +36,7 @@ def _child(run: Run, kind: str, key: Value, index: int, origin: Path) -> KeyValu
         child = derived(parent, prng.fold_in(parent.key, index), f"jax.random.fold_in({{}}, {index})", run)
     else:
         child = subkeys(run, parent, (2,)).items[index]
+    run.handed_out.add(child.token)
     return replace(child, path=origin, marks=parent.marks)
 
 
@@ -61,10 +63,10 @@ def _is_source(value: Value) -> bool:
     return isinstance(value, int | StandIn | KeyValue)
 
 
-def _rngs(run: Run, default: Value = None, *_: Value, **named: Value) -> Value:
-    given = (default if isinstance(default, dict) else {} if default is None else {"default": default}) | named
+def _rngs(run: Run, default: Value = None, *_: Value, **by_name: Value) -> Value:
+    given = (default if isinstance(default, dict) else {} if default is None else {"default": default}) | by_name
     if not given or not all(isinstance(tag, str) and _is_source(source) for tag, source in given.items()):
-        return call_unseen(run, library(Rngs.kind), [default], named)
+        return call_unseen(run, library(Rngs.kind), [default], by_name)
     return Rngs({tag: _stream(run, NNX_STREAM, source, tag) for tag, source in given.items()})
 
 
@@ -74,9 +76,9 @@ def _sequence(run: Run, key_or_seed: Value = None) -> Value:
     return _stream(run, HAIKU_SEQUENCE, key_or_seed)
 
 
-def _next(run: Run, stream: Value) -> Value:
+def next_key(run: Run, stream: Value) -> Value:
     if isinstance(stream, Rngs):
-        stream = _named(run, stream, "default")
+        stream = named(run, stream, "default")
     if not isinstance(stream, Stream):
         return call(run, stream, [])
     if not is_known(run, stream):
@@ -89,7 +91,7 @@ def _next(run: Run, stream: Value) -> Value:
     return key
 
 
-def _named(run: Run, rngs: Rngs, name: Value) -> Value:
+def named(run: Run, rngs: Rngs, name: Value) -> Value:
     if isinstance(name, str) and (stream := rngs.streams.get(name, rngs.streams.get("default"))):
         return stream
     return _unknown_member(run, rngs, "[]")
@@ -100,18 +102,18 @@ def _unknown_member(run: Run, subject: Stream | Rngs, name: str) -> StandIn:
     return run.fresh(f"{subject.kind}.{name}")
 
 
-def _fork(run: Run, subject: Stream | Rngs, **options: Value) -> Value:
+def fork(run: Run, subject: Stream | Rngs, **options: Value) -> Value:
     if any(option is not None for option in options.values()):
         return _unknown_member(run, subject, "fork()")
     if isinstance(subject, Rngs):
-        return Rngs({name: _fork(run, stream) for name, stream in subject.streams.items()})
-    key = _next(run, subject)
+        return Rngs({name: fork(run, stream) for name, stream in subject.streams.items()})
+    key = next_key(run, subject)
     run.keys.add(key.token)
     return _stream(run, NNX_STREAM, key, subject.tag)
 
 
 def _sample(name: str, run: Run, subject: Value, *args: Value, **kwargs: Value) -> Value:
-    return call(run, library(f"jax.random.{name}"), [_next(run, subject), *args], kwargs)
+    return call(run, library(f"jax.random.{name}"), [next_key(run, subject), *args], kwargs)
 
 
 def _take(run: Run, stream: Stream, num: Value = None) -> Value:
@@ -132,8 +134,10 @@ def _one_of(run: Run, key: Value, count: int, index: int, origin: Path) -> Value
 def _member(run: Run, subject: Stream | Rngs, name: str) -> Value:
     if method := (_HAIKU_METHODS if subject.kind == HAIKU_SEQUENCE else _NNX_METHODS).get(name):
         return Partial(Transformed(None, lambda args, kwargs: method(run, *args, **kwargs)), (subject,))
+    if isinstance(subject, Stream) and subject.kind == NNX_STREAM and name == "key" and is_known(run, subject):
+        return {...: subject.key}
     if isinstance(subject, Rngs) and name not in _UNMODELLED:
-        return _named(run, subject, name)
+        return named(run, subject, name)
     return _unknown_member(run, subject, name)
 
 
@@ -141,7 +145,7 @@ def _reseed(run: Run, node: Value = None, *, graph: Value = None, policy: Value 
     """A stream's new key is the first that its seed would give. A layer that is not run keeps its streams unseen."""
     streams = [stream for stream in streams_in(run, node) if stream.kind == NNX_STREAM and stream.tag in seeds]
     rngs = _rngs(run, None, **seeds)
-    if not streams or not isinstance(node, Rngs | Stream):
+    if not streams or not (isinstance(node, Rngs | Stream) or len(streams_in(run, node)) == 1 == len(layers_in(node))):
         # Which keys the streams of a module get depends on their number and order, and some may be unseen.
         call_unseen(run, library("flax.nnx.reseed"), [rngs], {})
         for stream in streams:
@@ -150,19 +154,19 @@ def _reseed(run: Run, node: Value = None, *, graph: Value = None, policy: Value 
     for stream in streams:
         source = rngs.streams[stream.tag] if isinstance(rngs, Rngs) else None
         if source and stream.home == source.home:
-            stream.key, stream.count, stream.origin, stream.lost = _next(run, source), 0, source.origin, False
+            stream.key, stream.count, stream.origin, stream.lost = next_key(run, source), 0, source.origin, False
         else:
             stream.lost = True
 
 
-_HAIKU_METHODS: Models = {"next": _next, "__next__": _next, "take": _take}
-_NNX_METHODS: Models = {"fork": _fork, **{name: partial(_sample, name) for name in SAMPLERS.split()}}
+_HAIKU_METHODS: Models = {"next": next_key, "__next__": next_key, "take": _take}
+_NNX_METHODS: Models = {"fork": fork, **{name: partial(_sample, name) for name in SAMPLERS.split()}}
 
 MODELS: Models = {
     **under("flax.nnx flax.nnx.rnglib", "Rngs", _rngs),
     "flax.nnx.reseed": _reseed,
     HAIKU_SEQUENCE: _sequence,
-    **under(f"{Rngs.kind} {NNX_STREAM} {HAIKU_SEQUENCE}", "__call__ __next__", _next),
+    **under(f"{Rngs.kind} {NNX_STREAM} {HAIKU_SEQUENCE}", "__call__ __next__", next_key),
     **under(f"{Rngs.kind} {NNX_STREAM} {HAIKU_SEQUENCE}", "__getattr__", _member),
-    f"{Rngs.kind}.__getitem__": _named,
+    f"{Rngs.kind}.__getitem__": named,
 }

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 from keylint_runtime.executor.calls import call
-from keylint_runtime.executor.elements import item
+from keylint_runtime.executor.elements import item, some_elements
 from keylint_runtime.executor.events import Step, StepKind, touches
 from keylint_runtime.executor.objects import RECORD, Instance, Partial, Transformed, holds_site, open_parameters
 from keylint_runtime.executor.run import Run
-from keylint_runtime.executor.streams import boundary
+from keylint_runtime.executor.streams import boundary, streams_in
 from keylint_runtime.executor.tape import bind, pure
 from keylint_runtime.executor.tracing import replay, trace
 from keylint_runtime.executor.trees import leaves, map_leaves
@@ -68,7 +68,7 @@ def _jit(threads_state: bool, run: Run, function: Value, *_: Value, **options: V
         if options.get("out_shardings") is not None:
             bind(run, _stitch, args, kwargs, effect=True)
         # One call cannot tell a jitted function from a plain one, and an outer trace repeats an inner one.
-        if not run.scenario.twice or run.tape is not None or run.aside:
+        if not run.scenario.twice or run.tape is not None or run.aside or streams_in(run, [args, kwargs]):
             return call_across(run, function, args, kwargs, threads_state)
         static = _static(function, len(args), options)
         given: dict[Value, Value] = dict([*enumerate(args), *kwargs.items()])
@@ -84,6 +84,10 @@ def _jit(threads_state: bool, run: Run, function: Value, *_: Value, **options: V
         return first.outputs
 
     return transformed(run, function, apply)
+
+
+def _jit_partial(run: Run, function: Value = None, *args: Value, **_: Value) -> Value:
+    return Partial(_jit(True, run, function), args)
 
 
 def _static(function: Value, count: int, options: dict[str, Value]) -> set[Value]:
@@ -130,6 +134,8 @@ def _dry_run(run: Run, function: Value = None, *_: Value, **__: Value) -> Value:
 
 
 def _checkpoint(run: Run, function: Value, *_: Value, **__: Value) -> Value:
+    if run.claim.kind == "frozen host value":
+        return _jit(False, run, function)  # its trace is kept for later calls
     return Transformed(function, partial(call_across, run, function, threads_state=False))
 
 
@@ -143,7 +149,22 @@ def _linearise(run: Run, function: Value = None, *args: Value, **options: Value)
     return (item(run, value, 0), pullback, item(run, value, 1)) if options.get("has_aux") is True else (value, pullback)
 
 
+def _jvp(run: Run, function: Value = None, primals: Value = (), *_: Value, **__: Value) -> Value:
+    value = call(run, function, list(some_elements(run, primals)))
+    return value, pure(run, "a tangent", value)
+
+
+def _forward_and_backward(run: Run, function: Value = None, *_: Value, **__: Value) -> Value:
+    return transformed(run, function, lambda args, _: _linearise(run, function, *args)), run.fresh("a pullback")
+
+
 MODELS: Models = {
+    **under("jax flax.nnx", "jvp", _jvp),
+    "equinox.filter_jvp": _jvp,
+    "jax.fwd_and_bwd": _forward_and_backward,
+    "flax.nnx.vjp": _linearise,
+    "flax.nnx.jit_partial": _jit_partial,
+    "flax.linen.jit": decorator(_checkpoint),
     **under("jax jax.experimental.pjit", "jit pjit", decorator(partial(_jit, False))),
     "equinox.filter_jit": decorator(partial(_jit, False)),
     **under("flax.nnx haiku", "jit", decorator(partial(_jit, True))),
