@@ -130,6 +130,14 @@ class DroppedSuccessor:
     key: str
 
 
+@dataclass(frozen=True)
+class Cause:
+    """What keeps a key from changing in a loop: a closure, the data of a fold, or a callee's `return`."""
+
+    kind: Literal["bound late", "same data", "returned"]
+    span: Span
+
+
 @dataclass(frozen=True, kw_only=True)
 class Sharing(Fact):
     """Equal keys have two uses."""
@@ -162,6 +170,7 @@ class Reuse(Sharing):
     spare: str | None = None
     """A subkey that lies unused nearby."""
     dropped: DroppedSuccessor | None = None
+    cause: Cause | None = None
 
     @property
     def uses(self) -> tuple[KeyUse, ...]:
@@ -200,11 +209,12 @@ class Escape(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class StuckKey(Fact):
-    """A method uses an attribute that only the constructor writes."""
+    """A method uses a stored key that is the same in its next call. `written` sets the attribute to blame."""
 
     use: KeyUse
     written: Span
     method: str
+    cause: Literal["never", "not here", "counter", "bound", "class"] = "never"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -223,11 +233,14 @@ class HostRandomness(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class ConstantKey(Fact):
-    """`repeater` is None where the key is put over a parameter."""
+    """It repeats in the `repeater`, or in each call of `method`. With neither, the key is put over a parameter."""
 
     use: KeyUse
     repeater: Repeater | None
     traced: bool
+    method: str = ""
+    omitted: Span | None = None
+    """A call that gives no key, where the constant is only a fallback."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -277,12 +290,63 @@ class MixedSeed(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class OutOfRange(Fact):
-    problem: Literal["wide seed", "negative", "fractional", "wide data"]
+    problem: Literal["wide seed", "lost seed", "huge seed", "negative", "fractional", "truncated", "wide data"]
+    other: Span | None = None
+    """The other seed that gives the same key, or the part of this one that has no effect."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ProcessKeyForGlobalArray(Fact):
+    """If `drawn`, the `repeater` gets what was drawn from the key, and `mixed` is where the process index went in."""
+
     repeater: Repeater
+    drawn: bool = False
+    mixed: Span | None = None
+
+
+@dataclass(frozen=True)
+class ChainLink:
+    """`key, subkey = split(key)` in a loop over `step`, where nothing else reads that key."""
+
+    statement: Span
+    key: str
+    subkey: str
+    step: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Restart(Fact):
+    """A stream begins again. `source` is the seed that does not change, or the key that is not restored."""
+
+    cause: Literal["loop", "call", "resume"]
+    use: KeyUse
+    source: Span | None = None
+    repeater: Repeater | None = None
+    method: str = ""
+    link: ChainLink | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class HostsShareKey(Fact):
+    """`local` shows that the draw is one process's own. `sampler` is its call, if the key is an argument of that."""
+
+    use: KeyUse
+    local: Span
+    made: Span
+    sampler: Span | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeedNotForwarded(Fact):
+    """A call leaves out `keyword`, though its caller has `held`. That `fits` if it can be passed as it is."""
+
+    call: ir.Call
+    callee: str
+    parameter: Span
+    keyword: str
+    held: str
+    fits: bool
+    use: KeyUse
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -69,7 +69,7 @@ def _faults(
         return is_relevant or not program.project.shortcuts or bool(migration and migration.makes_raw_keys(unit))
 
     # Tests have a ledger of their own, so that running them or not changes nothing that is said of the program.
-    ledgers = {False: Ledger(module), True: Ledger(module)}
+    ledgers = {False: Ledger(program.project, module), True: Ledger(program.project, module)}
     roots = list(roots_of(module, is_wanted))
     configurations = Configurations(program.project, module) if roots else None
     for root in roots:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from keylint.facts import Gap, Span
@@ -11,21 +12,24 @@ from keylint.flow.domain.hindsight import Premises, SupersededError
 from keylint.flow.domain.program import Program
 from keylint.flow.domain.run import Deferred, Run
 from keylint.flow.domain.shapes import CallShape, arguments_of
-from keylint.flow.domain.stack import Argument, Arguments, Frame, Scenario
-from keylint.flow.domain.structure import lineage, within
+from keylint.flow.domain.stack import Argument, Arguments, Frame, RegionKind, Scenario
+from keylint.flow.domain.structure import lineage, terms_of, within
 from keylint.flow.domain.trail import Exit, Seeded
 from keylint.flow.domain.values import (
+    Choice,
     Class,
     Closure,
     Method,
     Parameter,
     Partial,
+    Seed,
     Symbol,
     Transformed,
     Type,
     Value,
     underlying,
 )
+from keylint.flow.implementations import settle_dispatches
 from keylint.flow.libraries import transforms
 from keylint.flow.python import calls, definitions, functions, objects, statements
 from keylint.flow.survey.cells import cells_of
@@ -74,7 +78,11 @@ def run_root(program: Program, root: Root, premises: Premises, configuration: Co
         with suppress(SupersededError):
             _attempt(run, _run_unit if root.unit else _run_module, root)
             _run_deferred(run)
-        revised = premises if premises.stored is not None else run.hindsight.revise(premises, program.relevance)
+        revised = premises
+        if premises.stored is None:
+            suspects = settle_dispatches(run) if premises.probes else set()
+            revised = run.hindsight.revise(premises, program.relevance)
+            revised = replace(revised, suspects=revised.suspects | suspects)
         if revised == premises:
             if root.unit and _is_self_contained(run, configuration):
                 program.self_contained.update([root.unit, *(n for n in root.unit.statements if type(n) is ir.Function)])
@@ -91,11 +99,18 @@ def _is_self_contained(run: Run, configuration: Configuration) -> bool:
     if run.premises.stored is not None or not run.premises.probes or run.ambient.configuration != configuration:
         return False
     made = {event.key for event in run.trail.of(Seeded)}
+    if any(map(_rests_on_caller, made)):
+        return False
     sources = (lineage(key)[-1] for key in (*(use.key for use in run.trail.uses), *run.hindsight.keys))
     if any(_is_from_outside(source) and source not in made for source in sources):
         return False
     leaving = within(*(departure.value for departure in run.trail.of(Exit)))
     return not any(value.may_be_key or isinstance(value, values.Callable) for value in leaving)
+
+
+def _rests_on_caller(key: Seed) -> bool:
+    """Whether a caller decides what the key's draws amount to, by the seed that it gives or leaves out."""
+    return key.is_fallback or any(isinstance(term, Parameter | Choice) for term in terms_of(key.seed))
 
 
 def _is_from_outside(source: Value) -> bool:
@@ -172,9 +187,34 @@ def _run_deferred(run: Run) -> None:
                 if key not in traced and (closure or isinstance(wrapped.target, Partial | Transformed)):
                     traced.add(key)
                     _attempt(run, _explore, each)
+        collected = _collected(run, batch)
         for each in batch:
             if isinstance(each.callee, Closure) and each.callee.function not in run.trail.entered:
-                _attempt(run, _explore, each)
+                if len(siblings := collected.get((each.callee.function, each.callee.frame), [])) > 1:
+                    _attempt(run, _explore_together, siblings[:2])
+                else:
+                    _attempt(run, _explore, each)
+
+
+def _collected(run: Run, batch: list[Deferred]) -> dict[tuple[ir.Function, Frame], list[Deferred]]:
+    """The functions that the iterations of a loop define and keep, by their code and the variables that they share."""
+    made: dict[tuple[ir.Function, Frame], list[Deferred]] = {}
+    for each in batch:
+        closure, loop = each.callee, each.iterations[-1].region if each.iterations else None
+        if isinstance(closure, Closure) and loop and loop.kind is RegionKind.PYTHON_LOOP:
+            is_result = isinstance(loop.body, ir.Comprehension) and closure.function in loop.body.results
+            if is_result or closure in run.trail.collected:
+                made.setdefault((closure.function, closure.frame), []).append(each)
+    return made
+
+
+def _explore_together(run: Run, siblings: list[Deferred]) -> None:
+    """Closures read the loop's variables only when they are called, so each gets the last iteration's values."""
+    run.scenario, run.varying = Scenario(), 0
+    for callee, guard, iterations in siblings:
+        run.guard, run.iterations = guard, iterations[-1:]
+        run.budget.renew()
+        calls.call(run, callee, _unknown_arguments(run, callee, None), insist=True)
 
 
 def _explore(run: Run, deferred: Deferred) -> None:

@@ -39,6 +39,11 @@ _LOGGED = frozenset(
 )
 _LOGARITHMS = frozenset({"prob", "probs", "lik", "likelihood", "density", "weight", "weights", "pdf"})
 _INITIALISERS = frozenset({"init", "initializer", "initialiser", "initializers"})
+_PROGRESS = frozenset({"step", "epoch", "iteration", "iter", "itr"})
+_LIMITS = frozenset({"num", "n", "max", "min", "total", "warmup", "per", "every"})
+_RESUMED = frozenset({"start", "starting", "initial", "init", "first", "resume", "resumed", "restored", "global"})
+_RESTORERS = frozenset({"restore", "resume", "checkpoint", "ckpt", "latest"})
+_HOSTS = frozenset({"process", "proc", "host", "rank", "shard", "worker"})
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 
 
@@ -129,6 +134,25 @@ def is_initialiser(name: str) -> bool:
 
 def is_dropout(name: str) -> bool:
     return not {"dropout", "dropouts"}.isdisjoint(words(name))
+
+
+def is_progress(name: str) -> bool:
+    """Whether a field or parameter of this name says how far a run has come."""
+    return not _PROGRESS.isdisjoint(words(name)[-1:]) and _LIMITS.isdisjoint(words(name))
+
+
+def is_resumed_step(name: str) -> bool:
+    return is_progress(name) and not _RESUMED.isdisjoint(words(name))
+
+
+def is_restorer(name: str) -> bool:
+    return not _RESTORERS.isdisjoint(words(name))
+
+
+def is_host_number(name: str) -> bool:
+    """Whether a field or parameter of this name says which of several processes this is."""
+    parts = words(name)
+    return not _HOSTS.isdisjoint(parts) and (len(parts) == 1 or parts[-1] in ("rank", "index", "idx", "id", "seed"))
 
 
 def is_mapper(name: str) -> bool:

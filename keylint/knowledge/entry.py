@@ -56,6 +56,7 @@ class Effect(IntEnum):
     FIELD = auto()
     PARTIAL = auto()
     SPEC = auto()
+    SHARDING = auto()
     # Transforms
     JIT = auto()
     VMAP = auto()
@@ -101,6 +102,8 @@ class Effect(IntEnum):
     HOST_SEEDING = auto()
     CLOCK = auto()
     PROCESS_INDEX = auto()
+    ASSEMBLE = auto()
+    """Makes a global array of the part that each process gives."""
     AGREE = auto()
     """Gives every process the same value."""
     # Streams, and the modules that hold them

@@ -17,6 +17,10 @@ GENERATOR_OPTION, PARTITIONABLE_OPTION, X64_OPTION = OPTIONS = (
     "jax_threefry_partitionable",
     "jax_enable_x64",
 )
+FRACTIONS = frozenset({"jax.numpy.linspace()", "numpy.linspace()", "jax.random.uniform()"})
+PROCESS_COUNTS = frozenset({"jax.process_count()", "jax.host_count()"})
+LOCAL_DEVICE_COUNTS = frozenset({"jax.local_device_count()"})
+MESH_SHARDINGS = frozenset({"jax.NamedSharding()", "jax.sharding.NamedSharding()"})
 DEFAULT_GENERATOR = "threefry2x32"
 FIRST_KEY_GENERATORS = frozenset({"rbg", "unsafe_rbg"})
 
@@ -53,6 +57,10 @@ TABLE: Table = {
     "jax.{,experimental.}enable_x64": Entry(Effect.CONFIGURED, option=X64_OPTION),
     "jax.experimental.disable_x64": Entry(Effect.CONFIGURED, option=X64_OPTION, default=False),
     "jax.experimental.multihost_utils.{broadcast_one_to_all,process_allgather}": Entry(Effect.AGREE),
+    "jax.make_array_from_process_local_data": Entry(Effect.ASSEMBLE, position=1, keywords=("local_data",)),
+    "jax.experimental.multihost_utils.host_local_array_to_global_array": Entry(
+        Effect.ASSEMBLE, keywords=("local_inputs",)
+    ),
     "jax.{process_index,host_id,lib.xla_bridge.process_index}": Entry(Effect.PROCESS_INDEX),
     "jax.{jit,experimental.pjit.pjit}": Entry(Effect.JIT),
     "jax.{vmap,pmap}": Entry(Effect.VMAP),
@@ -82,6 +90,7 @@ TABLE: Table = {
     "jax.{tree.map,tree_map,tree_multimap,tree_util.tree_map,tree_util.tree_multimap}": Entry(Effect.TREE_MAP),
     "jax.{tree.map_with_path,tree_util.tree_map_with_path}": Entry(Effect.TREE_MAP, position=1),
     "jax.tree_util.Partial": Entry(Effect.PARTIAL),
+    "jax.{,sharding.}NamedSharding": Entry(Effect.SHARDING),
     "jax.sharding.PartitionSpec": Entry(Effect.SPEC),
     "jax.{P,experimental.PartitionSpec,interpreters.pxla.PartitionSpec}": Entry(Effect.SPEC),
     "jax.{lax.stop_gradient,numpy.copy,lax.pvary,lax.pcast}": Entry(Effect.SAME),

@@ -12,6 +12,8 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "|": operator.or_, "^": operator.xor, "neg": operator.neg, "pos": operator.pos,
 }  # fmt: skip
 CONSTRUCTORS = ("__init__", "__post_init__", "setup")
+CALLED_REPEATEDLY = frozenset({"__iter__", "__next__", "__getitem__"})
+"""Python calls these for each epoch, batch or item."""
 DESCRIPTORS = frozenset(
     {"property", "cached_property", "staticmethod", "classmethod", "abstractmethod", "overload", "setter", "override"}
 )

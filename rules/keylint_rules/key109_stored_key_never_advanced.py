@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from keylint.facts import Facts, StuckKey
 from keylint.rule import Report, Rule
+from keylint_rules.stuck_wording import stuck_wording
 from keylint_rules.wording import inner_note, participle, split_line
 
 
@@ -13,6 +14,9 @@ def check(facts: Facts) -> Iterator[Report]:
         message = f"`{use.key}` is {participle(use)} but never replaced, so every call of `{stuck.method}` repeats"
         advice = f"{split_line(use.key)} and use `subkey`, or take a key as an argument"
         related = [(stuck.written, "set only here"), *inner_note(use)]
+        if stuck.cause != "never":
+            message, advice, note = stuck_wording(stuck, advice)
+            related[0] = stuck.written, note
         yield Report(stuck, message, advice, "the same key in every call", related)
 
 

@@ -11,7 +11,14 @@ def check(facts: Facts) -> Iterator[Report]:
     for constant in facts.of(ConstantKey):
         use, around = constant.use, constant.repeater
         related = [(use.span, f"{participle(use)} here"), *inner_note(use)]
-        if around is None:
+        if constant.omitted:
+            message = f"no caller gives `{constant.method}` a key, so every call falls back on this constant"
+            advice = "pass a new subkey in each call, and consider making the argument required"
+            related.append((constant.omitted, "called without a key"))
+        elif constant.method:
+            message = f"each call of `{constant.method}` makes one constant key, so its numbers never change"
+            advice = "take a key as an argument, or split a stored one in each call"
+        elif around is None:
             message = "a key from a constant seed replaces the key that the caller passed"
             advice = "remove the assignment, or make it a default under `if ... is None`"
         else:

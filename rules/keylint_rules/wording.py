@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from keylint.facts import Facts, KeyUse, MixedSeed, Repeat, Reuse
 from keylint.findings import Severity
 from keylint.rule import Note
+from keylint_rules.stuck_wording import CAUSE_NOTES, mend_cause
 
 _PARTICIPLES = {"draw": "drawn from", "split": "split", "call": "passed on"}
 
@@ -40,6 +41,8 @@ def notes(reuse: Reuse) -> list[Note]:
         related += inner_note(use)
     if reuse.carried:
         related.append((reuse.carried, "carried on to the next pass here"))
+    if reuse.cause:
+        related.append((reuse.cause.span, CAUSE_NOTES[reuse.cause.kind]))
     if reuse.repeater:
         unit = "lane" if reuse.repeat is Repeat.LANES else "pass"
         related.append((reuse.repeater.span, f"the key is the same in every {unit}"))
@@ -53,6 +56,8 @@ def severity(reuse: Reuse) -> Severity:
 def cure(reuse: Reuse) -> str:
     """How to give each use its own key."""
     key = reuse.use.key
+    if reuse.cause:
+        return mend_cause(reuse.cause, key)
     if reuse.spare:
         return f"`{reuse.spare}` is split off and never used: it is probably the key that was meant"
     if reuse.use.batch:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from keylint_runtime.claims import ClaimKind
 from keylint_runtime.executor.run import Run, Scenario
-from keylint_runtime.judges import indices, repeats, representation, reuse, seeds, streams, words
+from keylint_runtime.judges import indices, repeats, representation, reuse, runs, seeds, streams, words
 from keylint_runtime.judges.evidence import Evidence
 
 
@@ -50,7 +50,10 @@ TRIALS: dict[ClaimKind, Trial] = {
     "frozen state": Trial(replace(_TWICE, frozen_callee=True), _or_streams(repeats.judge_source), needs_callers=False),
     "colliding seeds": Trial(Scenario(symbolic_integers=True), seeds.judge_arithmetic),
     "value out of range": Trial(Scenario(), seeds.judge_range, options=("x64",)),
-    "key differs by process": Trial(Scenario(two_processes=True), seeds.judge_global),
+    "key differs by process": Trial(Scenario(two_processes=True), runs.judge_global),
+    "stream restarts": Trial(_TWICE, runs.judge_restart, needs_callers=False),
+    "key equal on all processes": Trial(Scenario(two_processes=True), runs.judge_local, needs_callers=False),
+    "seed has no effect": Trial(_TWICE, runs.judge_ignored_seed, needs_callers=False),
     "key arithmetic": Trial(Scenario(), words.judge_arithmetic),
     "key words": Trial(Scenario(), words.judge_buffer),
     "key array": Trial(Scenario(), representation.judge_array),

@@ -34,6 +34,7 @@ NESTING = Bound(4, "levels of containers", "a key that lies deeper is not seen w
 MODULE_NESTING = Bound(12, "levels of objects in a model", "a stream that lies deeper is not followed")
 LINEAGE = Bound(64, "derivations above a key", "older ancestors are not looked at")
 BASES = Bound(16, "classes in one line of inheritance", "methods of the others count as unseen")
+IMPLEMENTATIONS = Bound(4, "implementations of an abstract method or field", "the others are not tried")
 ATTRIBUTE_DEPTH = Bound(4, "attributes in the path to a callee", "the callee counts as unseen")
 PLAIN_GLOBAL = Bound(150, "characters in a global that has nothing to do with keys", "its value is unknown")
 LIBRARY_NAME = Bound(120, "characters in the name of a chain of library calls", "no table is asked about it")

@@ -9,8 +9,9 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from keylint.flow.domain.stack import Arguments, Call
 from keylint.flow.domain.structure import lineage, terms_of
-from keylint.flow.domain.values import Closure, Form, Repeated, Symbol, Value, View, field_name
+from keylint.flow.domain.values import Class, Closure, Form, Repeated, Symbol, Value, View, field_name
 from keylint.flow.survey.relevance import Relevance
 from keylint.syntax import ir
 
@@ -47,12 +48,23 @@ class PassedOver(NamedTuple):
     result: Value
 
 
+class Dispatch(NamedTuple):
+    """A call of an abstract method, or of a field that the constructor is `given` at a position or by a keyword."""
+
+    call: Call
+    arguments: Arguments
+    cls: Class
+    name: str
+    given: tuple[int | None, str] | None
+
+
 class Hindsight:
     def __init__(self) -> None:
         self._evidence_seen = 0
         self.overlooked: set[Value] = set()
         """The values that would have been treated otherwise, had they been known for keys."""
         self.passed_over: list[PassedOver] = []
+        self.dispatches: list[Dispatch] = []
         self.keys: list[Value] = []
         """The values that turned out to be keys."""
         self.numbers: list[Value] = []

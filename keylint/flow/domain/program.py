@@ -69,3 +69,5 @@ class Program:
     """The functions that were run from outside, and neither took a key from there nor gave one back."""
     idle_calls: dict[Hashable, Literal | None] = field(default_factory=dict)
     """The functions that do nothing to keys for a shape of arguments, each with its result if that is a constant."""
+    dispatched: dict[Hashable, bool] = field(default_factory=dict)
+    """Whether some implementation of an abstract method or callable field draws from a given argument."""

@@ -122,6 +122,8 @@ class Region:
     """It is in the taint of whatever varies with the region. Only a traced region has one."""
     body: ir.Node | None = None
     """The whole of a Python loop, of which `node` is the head."""
+    iterable: Value | None = None
+    """What a `for` statement steps through."""
     threads_state: bool = False
     transform: Transformed | None = None
     size: int | None = None
@@ -168,3 +170,14 @@ class Call:
             calls.append(call)
             call = call.caller
         return calls[::-1]
+
+
+class Omission(NamedTuple):
+    """A call leaves a parameter to its default. It is not sure where the call unpacks something unknown."""
+
+    call: Call
+    module: Module
+    function: ir.Function
+    parameter: ir.Parameter
+    is_method: bool
+    is_sure: bool

@@ -7,15 +7,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import reduce
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from keylint.facts import Gap
 from keylint.flow.domain.fates import Fates
 from keylint.flow.domain.guards import NEVER, Guard, TooComplexError
 from keylint.flow.domain.paths import Paths
-from keylint.flow.domain.stack import Call, Frame, Iteration, Region, Scenario
+from keylint.flow.domain.stack import Call, Frame, Iteration, Omission, Region, Scenario
 from keylint.flow.domain.terms import Terms
-from keylint.flow.domain.values import Fold, Seed, Transformed, Value
+from keylint.flow.domain.values import Closure, Fold, Seed, Transformed, Value
 from keylint.flow.survey.configuration import Configuration
 from keylint.knowledge.entry import Entry
 from keylint.knowledge.samplers import Route
@@ -153,6 +153,14 @@ class JitCalled(Event):
 
 
 @dataclass(slots=True, eq=False)
+class Placed(Event):
+    """A value becomes one process's part of a global array, the whole of one, or a copy on each device."""
+
+    value: Value
+    kind: Literal["local", "global", "replicas"]
+
+
+@dataclass(slots=True, eq=False)
 class HostDrew(Event):
     """Python or NumPy gave a random number."""
 
@@ -217,9 +225,15 @@ class Trail:
         self.entered: set[ir.Function] = set()
         self.called: set[ir.Function] = set()
         """The functions that were entered from a call in sight."""
+        self.collected: set[Closure] = set()
+        """The functions that a loop puts into a container."""
         self.applied: set[Transformed] = set()
         self.variables: list[tuple[Value, tuple[Iteration, ...]]] = []
         """The values that went first to an `apply`, and so are a model's variables."""
+        self.defaults: dict[Value, Omission] = {}
+        """The numbers, keys and Nones that stood in for an argument."""
+        self.host_seeds: list[Value] = []
+        """What the generators of Python and NumPy were seeded with."""
         self.reads: dict[Value, int] = defaultdict(int)
         self.probes: dict[Value, int] = defaultdict(int)
         """How many of a value's reads took only its shape."""

@@ -12,6 +12,7 @@ from keylint.flow.domain.trail import Action, Trail, Use
 from keylint.flow.domain.values import Fold, Seed, Value
 from keylint.flow.faults import derivations
 from keylint.flow.faults.blame import argument_span, is_handed_state, locate, occurrences, repeater, seen_from, tokens
+from keylint.flow.faults.causes import cause_of
 from keylint.flow.faults.excuses import excuse_for
 from keylint.flow.faults.meetings import can_meet, loop_between, parting_calls
 from keylint.flow.faults.repeats import Repeats
@@ -159,6 +160,7 @@ class Collisions:
             other=None if earlier == later and first.call.node is second.call.node else earlier,
             repeater=repeater(loop) if loop else None,
             carried=carried,
+            cause=cause_of(first, second, loop) if loop else None,
             draws=self._draws(first, second),
             evident=(first.key.is_key or second.key.is_key) and (first.is_known or second.is_known),
             excuse=excuse_for(self._trail, self._repeats, first, second, loop),

@@ -5,35 +5,41 @@ from dataclasses import dataclass, field, replace
 
 from keylint.facts import Escape, Excuse, Fact, Sharing
 from keylint.flow.domain.structure import within
-from keylint.flow.domain.trail import Action, Exit, JitCalled, KeyStored, Trail, Use
+from keylint.flow.domain.trail import Action, Exit, JitCalled, Trail, Use
 from keylint.flow.domain.values import Record, underlying
 from keylint.flow.faults import traced_effects
 from keylint.flow.faults.collisions import Collisions
 from keylint.flow.faults.escapes import find_escapes
+from keylint.flow.faults.fallbacks import find_fallbacks
+from keylint.flow.faults.hosts import Hosts
 from keylint.flow.faults.repeats import Repeats
 from keylint.flow.faults.representation import find_mishandled_keys
+from keylint.flow.faults.restarts import find_restarts
 from keylint.flow.faults.seeds import find_seed_faults
-from keylint.flow.faults.stored_keys import StoredKeys, StoredKeyUse, uses_of_stored_keys
+from keylint.flow.faults.stored_keys import StoredKeys
 from keylint.flow.faults.streams import find_stream_faults
 from keylint.flow.faults.subkeys import Subkeys
 from keylint.flow.faults.unvarying_keys import find_unvarying_keys
 from keylint.knowledge.conventions import is_private_name, is_test_name
 from keylint.syntax import ir
 from keylint.syntax.module import Module
+from keylint.syntax.project import Project
 
 _FOR_ANY_CALLER = frozenset({Excuse.CONTRASTED, Excuse.UNDONE, Excuse.ROWS_ALIGNED, Excuse.SAME_LOSS})
 
 
 @dataclass
 class Ledger:
+    project: Project
     module: Module
     _pending: list[tuple[Fact, ir.Function | None]] = field(default_factory=list)
     """Each fact, with the function whose callers may yet excuse it."""
-    _stored: list[StoredKeyUse] = field(default_factory=list)
-    _key_writes: set[ir.Node] = field(default_factory=set)
     _called: set[ir.Function] = field(default_factory=set)
     _jit_callers: dict[ir.Function, dict[ir.Node, ir.Function | None]] = field(default_factory=dict)
     _repeated: set[ir.Function] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self._stored, self._hosts = StoredKeys(self.module), Hosts(self.project, self.module)
 
     def read(self, trail: Trail) -> None:
         uses = [use for use in trail.uses if _counts(trail, use)]
@@ -47,14 +53,16 @@ class Ledger:
             *traced_effects.find_stateful_keys(trail, advancing),
             *find_stream_faults(trail, uses),
             *find_seed_faults(trail),
+            *find_restarts(trail, uses),
             *find_mishandled_keys(trail),
             *Collisions(trail, subkeys, repeats, stateful).among([use for use in uses if use not in packing]),
         )
         self._pending += ((fact, None) for fact in plain if fact.span.module is self.module)
         self._pending += find_unvarying_keys(trail, uses, stateful)
         self._pending += find_escapes(trail, uses, subkeys)
-        self._stored += uses_of_stored_keys(trail, uses)
-        self._key_writes.update(each.at.node for each in trail.of(KeyStored))
+        self._pending += find_fallbacks(trail, uses)
+        self._stored.read(trail, uses)
+        self._hosts.read(trail, uses)
         self._called |= trail.called
         self._read_jit_calls(trail)
 
@@ -78,7 +86,7 @@ class Ledger:
         # them returns the used key in turn, and then the function is where to mend it.
         handed_on = {token for fact in kept if isinstance(fact, Escape) for token in fact.needs - fact.claims}
         kept += (fact for fact in excused if isinstance(fact, Escape) and not handed_on.isdisjoint(fact.claims))
-        kept += filter(None, map(StoredKeys(self.module, self._key_writes).fault, self._stored))
+        kept += (*self._stored.facts(), *self._hosts.facts())
         return list(_pooled(kept))
 
     def _has_only_visible_callers(self, function: ir.Function) -> bool:

@@ -12,6 +12,7 @@ from keylint.flow.domain.values import (
     Computed,
     Constant,
     Counter,
+    Drawn,
     HostValue,
     KeyData,
     Member,
@@ -19,10 +20,12 @@ from keylint.flow.domain.values import (
     Range,
     Symbol,
     Value,
+    field_name,
 )
 from keylint.flow.faults.blame import argument_span, own_call
 from keylint.flow.faults.traced_effects import frozen_host_call
 from keylint.knowledge.conventions import PROCESS_INDEX_PARAMETERS, SEED_KEYWORD, words
+from keylint.knowledge.jax import FRACTIONS
 from keylint.syntax import ir
 
 _MIXING = frozenset({"+", "-", "^", "|"})
@@ -62,10 +65,34 @@ def _of_seed(trail: Trail, event: Seeded, call: Call) -> Iterator[Fact]:
             if _is_word(term) and call is event.key.call:
                 yield Mishandled(span=call.span, problem="word")
                 return
-        is_own = call is event.key.call or any(argument_span(call, term) for term in terms)
-        if is_own and _is_wide(seed) and event.configuration.x64 is False:
-            yield OutOfRange(span=call.span, problem="wide seed")
+        is_own = call is event.key.call or any(
+            argument_span(call, term) for term in terms if not term.fixed or _is_wide(term)
+        )
+        if is_own and event.configuration.x64 is False:
+            yield from _too_wide(trail, call, seed, terms)
         yield from _mixing(trail, event, call, seed, terms)
+
+
+def _too_wide(trail: Trail, call: Call, seed: Value, terms: list[Value]) -> Iterator[Fact]:
+    """Dropping a seed's high bits does harm only where they were to tell it from another."""
+    if lost := next(filter(_is_shifted_out, terms), None):
+        assert isinstance(lost, Computed)
+        yield OutOfRange(span=call.span, problem="lost seed", other=Span(lost.module, lost.node.start, lost.node.end))
+    elif _is_wide(seed):
+        number = seed.number if isinstance(seed.number, int) else 0
+        others = (each.key for each in trail.of(Seeded) if number and each.key.fixed)
+        twins = (key for key in others if key.seed.number != number and key.seed.number == number % 2**32)
+        twin = next((key.call.span for key in twins), None)
+        problem: Literal["huge seed", "wide seed"] = "wide seed" if -(2**63) <= number < 2**63 else "huge seed"
+        yield OutOfRange(span=call.span, problem=problem, other=twin)
+
+
+def _is_shifted_out(term: Value) -> bool:
+    """Whether it is `n << 32` or the like, of which the low 32 bits are zero whatever `n` is."""
+    if not isinstance(term, Computed) or term.fixed or term.operator not in ("<<", "*"):
+        return False
+    amounts = [part.number for part in term.operands[term.operator == "<<" :] if part.fixed and part.number]
+    return any(amount >= 32 if term.operator == "<<" else amount % 2**32 == 0 for amount in amounts)
 
 
 def _mixing(trail: Trail, event: Seeded, call: Call, seed: Value, terms: list[Value]) -> Iterator[Fact]:
@@ -145,15 +172,29 @@ def _is_wide(value: Value) -> bool:
 
 
 def _of_fold(data: Value, call: Call) -> Iterator[Fact]:
-    problem: Literal["negative", "fractional", "wide data"]
+    problem: Literal["negative", "fractional", "truncated", "wide data"]
     is_quotient = isinstance(data, Computed) and data.operator == "/" and not data.fixed
     if data.fixed and data.number is not None and data.number < 0:
         problem = "negative"
     elif is_quotient or (data.fixed and isinstance(data.number, float) and not data.number.is_integer()):
         problem = "fractional"
+    elif _is_below_one(data.operands[0] if isinstance(data, Computed) and data.operator == "int" else data):
+        problem = "truncated"
     elif _is_wide(data):
         problem = "wide data"
     else:
         return
     if span := argument_span(call, data):
         yield OutOfRange(span=span, problem=problem)
+
+
+def _is_below_one(value: Value) -> bool:
+    """Whether it is an element of a grid from 0 to 1, or a uniform draw from that range."""
+    array = value.parent if isinstance(value, Member) and not field_name(value) else value
+    if not isinstance(array, Symbol) or not isinstance(array.source, ir.Call) or array.type.library not in FRACTIONS:
+        return False
+    given = array.source.arguments
+    if isinstance(array, Drawn):
+        return len(given) <= 2 and all(each.keyword in (None, "key", "shape") for each in given)
+    ends = [each.value.value if isinstance(each.value, ir.Constant) else None for each in given[:2]]
+    return len(ends) == 2 and all(isinstance(end, int | float) and 0 <= end <= 1 for end in ends)

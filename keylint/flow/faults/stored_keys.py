@@ -1,58 +1,189 @@
-"""Find methods that use a stored key which nothing but the constructor ever writes."""
+"""Find methods that get the same key whenever they are called, because all that it comes from stays as it is.
 
-from collections.abc import Collection, Iterator
-from functools import cache
+A call that changes none of a key's ingredients leaves the next call where this one began, so one run shows both.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
-from keylint.facts import KeyUse, Span, StuckKey
+from keylint.facts import ConstantKey, Fact, Restart, Span, StuckKey
 from keylint.flow.domain.guards import ALWAYS
-from keylint.flow.domain.stack import Frame
+from keylint.flow.domain.stack import Call, Frame
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, Trail, Use
-from keylint.flow.domain.values import field_name
-from keylint.flow.faults.blame import calls_within, locate, seen_from, tokens
-from keylint.flow.survey.index import Index, Occurrence, index_of
-from keylint.knowledge.conventions import CACHING_DECORATORS, REPLACERS
+from keylint.flow.domain.values import Counter, HostValue, Parameter, Seed, Split, Value
+from keylint.flow.faults.attributes import Attributes, Lineage
+from keylint.flow.faults.blame import argument_span, calls_within, locate, own_call, seen_from, tokens
+from keylint.flow.faults.ingredients import draws, fields_of_receiver, ingredients, origin
+from keylint.flow.survey.callers import Often, how_often
+from keylint.knowledge.conventions import CACHING_DECORATORS
 from keylint.knowledge.python import CONSTRUCTORS
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
 
-class StoredKeyUse(NamedTuple):
-    """A method uses up a key of its object. Whether that is a fault depends on the rest of the module."""
+class _Suspect(NamedTuple):
+    """A fault, if the attributes that its key comes from never change and its method is called again."""
 
-    use: KeyUse
-    needs: frozenset[object]
+    fact: StuckKey | Restart | ConstantKey
+    classes: Lineage
     method: str
-    attribute: str
-    classes: tuple[tuple[Module, ir.Class], ...]
+    key: str | None
+    """The attribute that holds the key, or a function that the key is bound into."""
+    numbers: list[list[str]]
+    """The paths from the object to the seed, and to what is folded in."""
+    least: Often
+    """What must be known of the method's callers."""
 
 
-def uses_of_stored_keys(trail: Trail, uses: list[Use]) -> Iterator[StoredKeyUse]:
-    judged = set()
-    for use in uses:
-        frame, key, name = use.scenario.frame, use.key, field_name(use.key)
-        if frame is None or frame.function is None or frame.owner is None or name is None or key in judged:
-            continue
-        on_self = key.parent is next(iter(frame.parameters.values())) if frame.parameters else False
-        if not (on_self and key.parent and key.parent.type.cls and use.is_known and key.is_key) or use.initialises:
-            continue
-        judged.add(key)
-        if (
-            (call := locate(trail, use, 0))
-            and trail.can_happen(use.guard)
-            and not (_hands_on(use, frame) or _is_cached(use, frame))
-        ):
-            classes = tuple((cls.frame.module, cls.node) for cls in frame.owner.lineage)
-            yield StoredKeyUse(
-                seen_from(use, call), tokens(calls_within(use, frame)), frame.function.name, name, classes
-            )
+class StoredKeys:
+    def __init__(self, module: Module) -> None:
+        self._module, self._attributes = module, Attributes(module)
+        self._suspects: list[_Suspect] = []
+
+    def read(self, trail: Trail, uses: list[Use]) -> None:
+        self._attributes.read(trail, uses)
+        judged = set[Value]()
+        for use in uses:
+            method = _method_around(use.scenario.frame)
+            if method and use.is_known and use.key.is_key and not use.initialises and origin(use.key) not in judged:
+                if suspect := _suspect(trail, uses, use, method):
+                    judged.add(origin(use.key))
+                    self._suspects.append(suspect)
+
+    def facts(self) -> Iterator[Fact]:
+        for suspect in self._suspects:
+            often = how_often(self._module, suspect.classes[0][1].name, suspect.method)
+            if often >= suspect.least and (fact := self._settled(suspect)):
+                yield fact
+        yield from self._attributes.keys_of_classes()
+
+    def _settled(self, suspect: _Suspect) -> Fact | None:
+        fact, classes = suspect.fact, suspect.classes
+        numbers = [self._attributes.constant(classes, path) for path in suspect.numbers]
+        if None in numbers:
+            return None
+        if isinstance(fact, Restart):
+            return replace(fact, source=numbers[0])
+        if not isinstance(fact, StuckKey) or suspect.key is None:
+            return fact
+        if written := self._attributes.constant(classes, [suspect.key]):
+            blamed = {"bound": fact.written, "counter": next(iter(numbers), None)}.get(fact.cause)
+            return replace(fact, written=blamed or written)
+        elsewhere = self._attributes.changed_elsewhere(classes, suspect.key, suspect.method)
+        return replace(fact, written=elsewhere, cause="not here") if elsewhere and fact.cause == "never" else None
+
+
+def _method_around(frame: Frame | None) -> Frame | None:
+    """The frame of the method that is, or that defines, the function of a scenario."""
+    while frame and frame.parent and frame.parent.function:
+        frame = frame.parent
+    receiver = next(iter(frame.parameters.values()), None) if frame else None
+    return frame if isinstance(receiver, Parameter) and receiver.is_receiver else None
+
+
+def _suspect(trail: Trail, uses: list[Use], use: Use, method: Frame) -> _Suspect | None:
+    assert method.function and method.owner and use.scenario.frame
+    root, name = origin(use.key), method.function.name
+    if use.action is Action.SPLIT and (use.key is not root or isinstance(root, Seed)):
+        return None
+    binding = _binding(use, root)
+    stored = fields_of_receiver(root)
+    if not (binding or len(stored) == 1 or isinstance(root, Seed)):
+        return None
+    numbers = _numbers(use.key, root if binding or stored else None)
+    call = locate(trail, use, 0)
+    if numbers is None or call is None or not trail.can_happen(use.guard):
+        return None
+    ends = [each for each in draws(uses) if each is use or (use.result and use.result in lineage(each.key))]
+    if _is_excused(uses, use, ends, method, root if binding or stored else None):
+        return None
+    classes = tuple((cls.frame.module, cls.node) for cls in method.owner.lineage)
+    shown, needs = seen_from(use, call), tokens(calls_within(use, use.scenario.frame))
+    if binding:
+        field, site, bound = binding
+        shown = replace(shown, span=site.span, key=site.span.quote, inner=shown.inner or shown.span)
+        fact = StuckKey(span=site.span, needs=needs, use=shown, written=bound, method=name, cause="bound")
+        return _Suspect(fact, classes, name, field, numbers, Often.UNKNOWN)
+    if stored:
+        fact = StuckKey(span=shown.span, needs=needs, use=shown, written=shown.span, method=name)
+        if use.key is not root:
+            fact = replace(fact, cause="counter" if numbers else "never", use=replace(shown, key=_spelled(root)))
+        return _Suspect(fact, classes, name, stored[0], numbers, Often.UNKNOWN)
+    assert isinstance(root, Seed)
+    made = own_call(trail, root.call)
+    if made is None or root.is_fallback or (made.chain()[0] is not use.call.chain()[0] and made.frame is not method):
+        return None
+    least = Often.UNKNOWN if shown.dropout or _counts_calls(method) else Often.REPEATEDLY
+    if numbers:
+        restart = Restart(span=made.span, needs=needs, cause="call", use=shown, method=name)
+        return _Suspect(restart, classes, name, None, numbers, least)
+    constant = ConstantKey(span=made.span, needs=needs, use=shown, repeater=None, traced=False, method=name)
+    return _Suspect(constant, classes, name, None, [], least) if made is root.call else None
+
+
+def _spelled(attribute: Value) -> str:
+    return ".".join([lineage(attribute)[-1].name, *fields_of_receiver(attribute)])
+
+
+def _numbers(key: Value, stored: Value | None) -> list[list[str]] | None:
+    """The paths to the attributes that go into the key. None if something goes in that may differ in the next call."""
+    paths = []
+    seeds = ingredients(origin(key))
+    for part in ingredients(key):
+        is_local = isinstance(part, Counter) or (isinstance(part, HostValue) and part.kind == "process")
+        if not (is_local or (stored and part in seeds)):
+            path = fields_of_receiver(part)
+            # A count that lies in another object may be moved by that object's own methods.
+            if not path or (len(path) > 1 and part not in seeds):
+                return None
+            paths.append(path)
+    return paths
+
+
+def _binding(use: Use, root: Value) -> tuple[str, Call, Span] | None:
+    """For a key that a constructor bound into a function: the field that holds it, the call of that, and the place."""
+    calls = use.call.chain()
+    for outer, inner in pairwise(calls):
+        callee = outer.node.callee if isinstance(outer.node, ir.Call) else None
+        scope = inner.frame if inner.bound_to is not None else inner.frame.parent
+        if scope and scope.function and scope.function.name in CONSTRUCTORS and isinstance(callee, ir.Attribute):
+            held = inner.arguments.values() if inner.bound_to is not None else scope.variables.values()
+            if outer.frame.function is not scope.function and not within(*held).keys().isdisjoint(lineage(use.key)):
+                is_own = isinstance(root, Seed) or root in scope.parameters.values()
+                return (callee.name, outer, argument_span(inner, use.key) or inner.span) if is_own else None
+    return None
+
+
+def _is_excused(uses: list[Use], use: Use, ends: list[Use], method: Frame, stored: Value | None) -> bool:
+    below = [each for each in uses if isinstance(use.result, Split) and use.result in lineage(each.key)]
+    leaves = [each for each in below if each.action is not Action.SPLIT]
+    if leaves and all(each.initialises or _numbers(each.key, stored) is None for each in leaves):
+        return True  # something new is folded into each subkey
+    if _hands_on(use, method) or _is_cached(use, method) or _advances(use, method):
+        return True
+    return method.yields is not None and any(map(_is_endless, ends or leaves))
+
+
+def _advances(use: Use, method: Frame) -> bool:
+    """Whether the call leaves another value in an attribute that the key comes from."""
+    members = (part for part in ingredients(use.key) if fields_of_receiver(part))
+    for member in (step for part in members for step in lineage(part)[:-1]):
+        holder = member.parent
+        assert holder is not None
+        kept = (value for step, value in (holder.fields or {}).values() if step is getattr(member, "step", None))
+        if any(value is not member for value in kept):
+            return True
+    return False
 
 
 def _hands_on(use: Use, frame: Frame) -> bool:
     """Whether the method returns the advanced key, in a new object or beside a result, for its caller to keep."""
     results = within(*(value for _, value, _ in frame.returns if not value.is_key))
-    return use.action is Action.SPLIT and any(inner.is_key and use.key in lineage(inner) for inner in results)
+    root = origin(use.key)
+    return any(inner.is_key and inner is not root and root in lineage(inner) for inner in results)
 
 
 def _is_cached(use: Use, frame: Frame) -> bool:
@@ -60,88 +191,19 @@ def _is_cached(use: Use, frame: Frame) -> bool:
     assert frame.function is not None
     if any(ir.last_name(decorator) in CACHING_DECORATORS for decorator in frame.function.decorators):
         return True
-    kept = (holder.fields[step][1] for holder, step in frame.stores if holder is use.key.parent and holder.fields)
-    return use.guard != ALWAYS and any(value.taint & use.bit for value in kept)
+    receiver = next(iter(frame.parameters.values()))
+    return use.guard != ALWAYS and any(value.taint & use.bit for _, value in (receiver.fields or {}).values())
 
 
-class StoredKeys:
-    """`key_writes` holds the targets in the checked module that were seen to be assigned a key."""
-
-    def __init__(self, home: Module, key_writes: Collection[ir.Node]) -> None:
-        self._home, self._key_writes = home, key_writes
-        self._replacements = cache(self._find_replacements)
-        self._foreign_writes = cache(self._find_foreign_writes)
-        self._only_constructors_call = cache(self._find_only_constructors_call)
-
-    def fault(self, stored: StoredKeyUse) -> StuckKey | None:
-        written = self._written_once(stored)
-        if written is None or not self._is_called_again(stored.classes[0][1].name, stored.method):
-            return None
-        return StuckKey(span=stored.use.span, needs=stored.needs, use=stored.use, written=written, method=stored.method)
-
-    def _written_once(self, stored: StoredKeyUse) -> Span | None:
-        """Where the attribute gets its value, if that is only in a constructor or a field's declaration."""
-        name, written = stored.attribute, []
-        for module in dict.fromkeys(module for module, _ in stored.classes):
-            index = index_of(module)
-            family = _family(index, [cls for _, cls in stored.classes], [c for m, c in stored.classes if m is module])
-            fields = [
-                each
-                for cls in family
-                for unit in cls.members
-                if unit.kind == "other" and name in index.mentions(unit).paths
-                for each in index.occurrences_in(unit).get(name, ())
-                if each.role == "write"
-            ]
-            writes = [each for cls in family for each in index.attribute(name).get(cls, ()) if each.role == "write"]
-            # Anyone can copy a dataclass with another key.
-            if any(fields or cls in family for cls in self._replacements(module, name)):
-                return None
-            if any(each.unit.name not in CONSTRUCTORS for each in writes):
-                return None
-            if any(self._may_be_family(module, each, family) for each in self._foreign_writes(module, name)):
-                return None
-            nodes = sorted((each.node for each in (*fields, *writes)), key=lambda node: node.start)
-            written += [Span(module, node.start, node.end) for node in nodes]
-        return next(iter(written), None)
-
-    @staticmethod
-    def _find_replacements(module: Module, name: str) -> set[ir.Unit | None]:
-        """The classes in which `replace` or its like is given the attribute. None is outside any class."""
-        index = index_of(module)
-        named = (each for each in index.occurrences(name) if each.call and ir.last_name(each.call) in REPLACERS)
-        return {index.class_at(each.unit.start) for each in named}
-
-    @staticmethod
-    def _find_foreign_writes(module: Module, name: str) -> list[Occurrence]:
-        return [each for each in index_of(module).attribute(name).get(None, ()) if each.role == "write"]
-
-    def _may_be_family(self, module: Module, write: Occurrence, family: list[ir.Unit]) -> bool:
-        """Whether `x.name = ...` may advance the key: it stores a key, or its code has to do with the class."""
-        index = index_of(module)
-        if module is not self._home or write.node in self._key_writes or index.class_at(write.unit.start) in family:
-            return True
-        return any(cls.name in index.mentions(write.unit).words for cls in family)
-
-    def _find_only_constructors_call(self, method: str) -> bool:
-        callers = [each.unit.name for uses in index_of(self._home).attribute(method).values() for each in uses]
-        return bool(callers) and all(caller in CONSTRUCTORS for caller in callers)
-
-    def _is_called_again(self, cls: str, method: str) -> bool:
-        """False for a constructor, for what only constructors call, and for an object that is built for one call."""
-        if method in CONSTRUCTORS or self._only_constructors_call(method):
-            return False
-        built = [each for each in index_of(self._home).occurrences(cls) if each.role == "call"]
-        return not built or not all(each.is_chained for each in built)
+def _is_endless(use: Use) -> bool:
+    """Whether it lies in a loop that only its consumer ends, so that the stored key just starts one stream."""
+    loops = (each.region.body for each in use.iterations)
+    heads = (loop.head for loop in loops if isinstance(loop, ir.Loop))
+    return any(isinstance(head, ir.Constant) or ir.last_name(head) in ("count", "cycle") for head in heads)
 
 
-def _family(index: Index, ancestors: list[ir.Class], own: list[ir.Class]) -> list[ir.Unit]:
-    """The module's classes that are the ancestors, or are derived from one of them."""
-    family = {unit: None for cls in own if (unit := index.class_at(cls.end - 1))}
-    names = [cls.name for cls in ancestors]
-    for name in names:
-        for heir in index.heirs.get(name, ()):
-            if heir not in family:
-                family[heir] = None
-                names.append(heir.name)
-    return list(family)
+def _counts_calls(method: Frame) -> bool:
+    """Whether the method moves a count of its object on, which shows that it is meant to be called again."""
+    assert method.function is not None
+    counted = (node.target for node in ir.walk(method.function.body) if isinstance(node, ir.AugmentedAssign))
+    return not set(counted).isdisjoint(method.stores.values())

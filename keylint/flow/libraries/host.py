@@ -32,6 +32,7 @@ def random(run: Run, call: LibraryCall) -> Value:
 
 def generator(run: Run, call: LibraryCall) -> Value:
     arrays.send_to_host(run, call.name, call.arguments.values())
+    run.trail.host_seeds += call.arguments.values()
     result = _result(run, call, "generator")
     if run.varying and _has_fixed_seed(call):
         result.type = Type("numpy.ndarray")  # it builds a fixed table, traced or not
@@ -40,6 +41,7 @@ def generator(run: Run, call: LibraryCall) -> Value:
 
 def seed(run: Run, call: LibraryCall) -> Value:
     arrays.send_to_host(run, call.name, call.arguments.values())
+    run.trail.host_seeds += call.arguments.values()
     if run.varying and _has_fixed_seed(call):
         run.note(HostSeeded(run.now()))
     return _result(run, call, "generator")

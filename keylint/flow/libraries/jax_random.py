@@ -114,7 +114,11 @@ def _fold(run: Run, key: Value, data: Value) -> Value:
     run.hindsight.numbers.append(data)
     run.custody.note(Handling.NUMERIC, run.frame, run.top.node, data)
     # `split(k, n)[i]` usually equals `fold_in(k, i)`, and then the two share their identity.
-    folded = Fold(run.terms.identity("child", key.identity, data.identity), taint_of(key, data), key, data, run.top)
+    identity = run.terms.identity("child", key.identity, data.identity)
+    if key.form.generator == "unsafe_rbg" and isinstance(key, Fold):
+        # This generator folds by XOR, so the order of two folds makes no difference.
+        identity = run.terms.identity("folds", key.parent.identity, *sorted((key.data.identity, data.identity)))
+    folded = Fold(identity, taint_of(key, data), key, data, run.top)
     run.note(Folded(run.now(), folded))
     return folded
 

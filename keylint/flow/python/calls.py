@@ -64,6 +64,7 @@ def _call_method(run: Run, method: Method, arguments: Arguments, insist: bool) -
             return following.pass_over(run, closure, with_receiver)
         if closure and definitions.is_stub(closure.function):
             unknown = sequences.member(run, method.receiver, run.terms.constant(method.name))
+            objects.note_dispatch(run, unknown, arguments)
             return run.program.handlers.unseen(run, unknown, arguments)
     run.custody.call_method(method.name, arguments)
     return call(run, method.target, with_receiver, insist=True)
@@ -88,6 +89,7 @@ def _call_opaque(run: Run, callee: Value, arguments: Arguments) -> Value:
             return call(run, refined, arguments)
     if (cls := callee.type.cls) and (method := objects.from_class(run, callee, cls.lineage, "__call__", node)):
         return call(run, method, arguments)
+    objects.note_dispatch(run, callee, arguments)
     return _call_outside(run, callee, arguments)
 
 

@@ -1,15 +1,17 @@
 """Run the body of a function on its arguments, unless it is remembered to do nothing with such arguments."""
 
+from types import NoneType
+
 from keylint.flow.domain import bounds
 from keylint.flow.domain.choices import choose, is_opaque
 from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.guards import ALWAYS
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.shapes import Literal, shape_of_call
-from keylint.flow.domain.stack import Arguments, Frame
+from keylint.flow.domain.stack import Arguments, Frame, Omission
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Exit
-from keylint.flow.domain.values import Closure, Constant, Parameter, Record, Value
+from keylint.flow.domain.values import Closure, Constant, Parameter, Record, Seed, Value
 from keylint.flow.python import definitions, expressions, following, inference, statements
 from keylint.flow.survey.annotations import says_raw
 from keylint.knowledge.conventions import is_private_name
@@ -140,13 +142,27 @@ def _bind(run: Run, closure: Closure, frame: Frame, arguments: Arguments) -> Non
             value = positional.pop()
         else:
             given = keywords.pop(parameter.name, None)
-            given = given or (None if arguments.open else _default(run, closure, parameter))
-            value = given or unknown_argument(run, closure, parameter)
+            value = given or _left_out(run, closure, parameter, is_sure=not arguments.open)
         _describe_argument(run, closure, parameter, value)
         frame.variables[parameter.name] = frame.parameters[parameter.name] = value
     if unbound := [*positional, *keywords.values(), *(argument.value for argument in arguments.loose)]:
         run.custody.lose(run.frame, *unbound)
         run.observe(*unbound)
+
+
+def _left_out(run: Run, closure: Closure, parameter: ir.Parameter, *, is_sure: bool) -> Value:
+    """The value of a parameter for which the call was not seen to give one."""
+    value = (_default(run, closure, parameter) if is_sure else None) or unknown_argument(run, closure, parameter)
+    default = closure.defaults.get(parameter.name)
+    if type(default) is Constant and type(default.value) in (int, NoneType) and is_sure:
+        value = Constant(default.identity, default.value, default.name)  # told apart from an equal literal
+    elif type(default) is not Seed or not default.fixed:
+        return value
+    if run.call and run.ambient.recording:
+        is_method = closure.owner is not None and not definitions.decorated_with(closure.function, "staticmethod")
+        omission = Omission(run.call, closure.frame.module, closure.function, parameter, is_method, is_sure)
+        run.trail.defaults[value] = omission
+    return value
 
 
 def _describe_argument(run: Run, closure: Closure, parameter: ir.Parameter, value: Value) -> None:

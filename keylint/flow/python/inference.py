@@ -23,6 +23,7 @@ from keylint.flow.survey.index import index_of
 from keylint.knowledge.python import CONSTRUCTORS
 from keylint.syntax import ir
 
+_SEQUENCES = ("list", "sequence", "iterable", "tuple")
 _UNINFORMATIVE = ("typing.", "collections.", "builtins.", "jax.")
 
 
@@ -109,8 +110,11 @@ def annotate(value: Value, annotation: ir.Node, frame: Frame) -> None:
 
 
 def _annotated(run: Run, known: Type, annotation: ir.Node, frame: Frame) -> Type:
-    if isinstance(annotation, ir.Subscript) and ir.last_name(annotation.value).lower() in ("list", "sequence"):
-        return known._replace(item=_annotated(run, known.item or UNKNOWN_TYPE, annotation.index, frame))
+    if isinstance(annotation, ir.Subscript) and ir.last_name(annotation.value).lower() in _SEQUENCES:
+        item, *others = ir.children(index) or [index] if isinstance(index := annotation.index, ir.Display) else [index]
+        if not all(isinstance(other, ir.Constant) for other in others):
+            return known  # the items of `tuple[A, B]` differ, and those of `tuple[A, ...]` do not
+        return known._replace(item=_annotated(run, known.item or UNKNOWN_TYPE, item, frame))
     while isinstance(annotation, ir.Subscript | ir.Operation):
         if isinstance(annotation, ir.Operation):
             annotation = annotation.operands[0] if annotation.operands else ir.Node(0, 0)

@@ -125,7 +125,7 @@ def execute_loop(run: Run, node: ir.Loop) -> None:
             skipped = paths.unknown()
             finished, run.guard = paths.both(run.guard, skipped), paths.without(run.guard, skipped)
         region = _region(run, "for" if node.target else "while", node, node.head)
-        region.body = node
+        region.body, region.iterable = node, iterable
         repeat(run, region, _size(run, iterable) if iterable else None, iterate, _depth(node))
         breaks = frame.breaks
     finally:

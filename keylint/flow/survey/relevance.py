@@ -123,6 +123,7 @@ class Relevance:
             if mentions.attributes:
                 classes.update(cls for code in named.code for cls in self._names_in(*code).classes)
                 classes.update([neighbour for cls in classes for neighbour in self._neighbours_of(*cls)])
+                classes.update([(m, heir) for m, cls in classes for heir in index_of(m).heirs.get(cls.name, ())])
             code = dict.fromkeys(named.code)
             for cls in classes:
                 members = self._members_of(*cls)

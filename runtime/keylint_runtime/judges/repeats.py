@@ -19,6 +19,7 @@ _REPETITIONS: dict[ClaimKind, tuple[StepKind, ...]] = {
     "same key in each call": ("call",),
     "captured key": ("traced call",),
     "constant key": ("pass", "leaf", *TRACED),
+    "stream restarts": ("pass", *TRACED),
     "frozen state": TRACED,
 }
 
