@@ -67,6 +67,9 @@ def _is_saved(key: KeyValue, part: StandIn) -> bool:
 
 def judge_ignored_seed(run: Run) -> Evidence:
     """The primary site is a call, under which a key must be made of constants alone."""
+    tests = (fact for facts in run.choices.facts.values() for fact in facts)
+    if any(test.constant is None and holds == (test.relation != "truth") for test, holds in tests):
+        return Evidence()  # on this path an unknown value is taken to be missing, which is not the site's doing
     found = _fed_by_primary(run)
     constant = next((use for use in found if not _unknowns(use.key)), None)
     if constant and not any(touches(use.event.path[-1:], *run.claim.related) for use in found if _unknowns(use.key)):
