@@ -10,6 +10,7 @@ from keylint.facts import Facts, Need, Span
 from keylint.findings import Edit, Finding, Fix, Related
 from keylint.knowledge.custom import CustomFunctions
 from keylint.knowledge.lookup import KEY_LIBRARIES
+from keylint.recheck import Judged, Recheck
 from keylint.rule import Report, Rule
 from keylint.source.file import Source
 from keylint.syntax.imports import imports_in
@@ -44,6 +45,7 @@ def analyse(
     selected: Collection[str],
     custom: CustomFunctions,
     include_tests: bool,
+    with_cures: bool = True,
 ) -> Analysis:
     """Raises SourceError. Rules that are not `selected` still run, so that a fault does not change its code."""
     if project.shortcuts and not concerns_keys(source, project, custom):
@@ -56,7 +58,10 @@ def analyse(
 
         facts = analyse_module(project, project.module_of(source), custom, needs, in_tests)
         facts.selected = frozenset(selected)
-        return _findings(facts, rules)
+        reports = list(_one_per_fault(facts, rules))
+        if with_cures:
+            reports = _with_cures(facts, reports, rules, custom, include_tests)
+        return _findings(facts, reports)
 
     # Nearly all that a check makes is live until it ends, so collecting before then is wasted.
     collecting = gc.isenabled()
@@ -72,10 +77,23 @@ def _needs(rules: Sequence[Rule]) -> Need:
     return reduce(operator.or_, (rule.needs for rule in rules if rule.check is not Rule.check), Need(0))
 
 
-def _findings(facts: Facts, rules: Sequence[Rule]) -> Analysis:
+def _with_cures(
+    facts: Facts, reports: list[Judged], rules: Sequence[Rule], custom: CustomFunctions, include_tests: bool
+) -> list[Judged]:
+    """Only a finding that will be shown is worth a second analysis."""
+    recheck = Recheck(facts, reports, custom, lambda again: _one_per_fault(again, rules))
+    cured = []
+    for rule, report in reports:
+        is_shown = rule.code in facts.selected and (include_tests or not (rule.quiet_in_tests and report.fact.in_test))
+        cure = recheck.first_cure(rule, report) if is_shown else None
+        cured.append((rule, replace(report, fix=cure, help=cure.message) if cure else report))
+    return cured
+
+
+def _findings(facts: Facts, reports: list[Judged]) -> Analysis:
     gaps = [_related(gap.span, gap.reason) for gap in dict.fromkeys(facts.gaps)]
     analysis = Analysis(skipped_tests=facts.skipped_tests, gaps=gaps)
-    for rule, report in _one_per_fault(facts, rules):
+    for rule, report in reports:
         if rule.code in facts.selected:
             shared = rule.quiet_in_tests and report.fact.in_test
             (analysis.in_tests if shared else analysis.findings).append(_finding(rule, report))
@@ -84,7 +102,7 @@ def _findings(facts: Facts, rules: Sequence[Rule]) -> Analysis:
     return analysis
 
 
-def _one_per_fault(facts: Facts, rules: Sequence[Rule]) -> Iterator[tuple[Rule, Report]]:
+def _one_per_fault(facts: Facts, rules: Sequence[Rule]) -> Iterator[Judged]:
     claimed: set[Hashable] = set()
     for in_test in (False, True):
         part = replace(facts, found=[fact for fact in facts.found if fact.in_test == in_test])

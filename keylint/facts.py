@@ -56,6 +56,29 @@ class Gap:
     reason: str
 
 
+class Proof(Enum):
+    """How sure it is that an expression gives one key, and never None or a seed. The surest comes first."""
+
+    MADE = auto()
+    """`jax.random` made it in this function."""
+    NEEDED = auto()
+    """The call fails without one."""
+    LIKELY = auto()
+    """The callee was not seen, and by convention needs one."""
+    OPTIONAL = auto()
+    """It goes to a layer that also takes None."""
+    SOMETIMES = auto()
+    """The callee uses it only on some paths, or was not seen."""
+
+
+@dataclass(frozen=True)
+class Handle:
+    """An expression that gives just the key, in an argument of a call. A cure can put another key there."""
+
+    span: Span
+    proof: Proof
+
+
 @dataclass(frozen=True)
 class KeyUse:
     """A use of a key as one function sees it. `inner` is the draw or split, where that lies in a callee."""
@@ -72,6 +95,10 @@ class KeyUse:
     dropout: bool = False
     batch: bool = False
     """`key` is an array, and each of its keys is used."""
+    held: bool = False
+    """`key` is only something that holds the key, such as a model."""
+    handles: tuple[Handle, ...] = field(default=(), compare=False)
+    """One for each call on the way to the use that spells the key out, outermost first."""
 
 
 @dataclass(frozen=True)
@@ -123,14 +150,6 @@ class Excuse(Enum):
 
 
 @dataclass(frozen=True)
-class DroppedSuccessor:
-    """The `_` in `_, subkey = split(key)`, where `key` could stand instead."""
-
-    span: Span
-    key: str
-
-
-@dataclass(frozen=True)
 class Cause:
     """What keeps a key from changing in a loop: a closure, the data of a fold, or a callee's `return`."""
 
@@ -167,9 +186,6 @@ class Reuse(Sharing):
     repeater: Repeater | None = None
     carried: Span | None = None
     """Where a loop body returns the key that it used."""
-    spare: str | None = None
-    """A subkey that lies unused nearby."""
-    dropped: DroppedSuccessor | None = None
     cause: Cause | None = None
 
     @property
@@ -204,7 +220,6 @@ class Escape(Fact):
     depth: int
     """How many calls deep the use is."""
     evident: bool
-    spare: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -286,6 +301,12 @@ class MixedSeed(Fact):
     constructor: Span
     inner: Span | None = None
     """The call that makes the key, where that is in another file."""
+    is_small: bool = False
+    """The index is a counter, a process or a literal, so it fits in what `fold_in` takes."""
+    initialises: bool = False
+    """A model's initial weights come from the key."""
+    only_noise: bool = False
+    """All that is done with the key was seen, and none of it initialises."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -418,6 +439,8 @@ class Facts:
     gaps: list[Gap] = field(default_factory=list)
     skipped_tests: bool = False
     """Some test functions were not run, as no selected rule reports anything in them."""
+    runs: dict[ir.Unit | None, set[ir.Function]] = field(default_factory=dict)
+    """Each unit that was run, with the functions that it entered. None is the module's own statements."""
 
     def of(self, kind: type[F]) -> Iterator[F]:
         return (fact for fact in self.found if isinstance(fact, kind))

@@ -39,7 +39,10 @@ ClaimKind = Literal[
 
 @dataclass(frozen=True)
 class Report:
-    """A fact in words. `severity` overrides the rule's own."""
+    """A fact in words. `severity` overrides the rule's own.
+
+    The first of the `cures` that a second check bears out becomes the fix, and its words the help.
+    """
 
     fact: Fact
     message: str
@@ -48,6 +51,7 @@ class Report:
     related: Sequence[Note] = ()
     severity: Severity | None = None
     fix: Proposal | None = None
+    cures: Iterable[Proposal] = ()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Analyse one file: choose its units, run each, and hand the trails to those who read them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from weakref import WeakKeyDictionary, proxy
@@ -29,8 +29,7 @@ _RELEVANCE: WeakKeyDictionary[Project, dict[CustomFunctions, Relevance]] = WeakK
 
 def analyse_module(project: Project, module: Module, custom: CustomFunctions, needs: Need, in_tests: Need) -> Facts:
     """`needs` is what the selected rules need of the program, and `in_tests` what they need of its test functions."""
-    relevance = _RELEVANCE.setdefault(project, {}).setdefault(custom, Relevance(proxy(project), custom))
-    program, facts = Program(project, relevance, custom, HANDLERS), Facts(module, project)
+    program, facts = _program(project, custom), Facts(module, project)
     migration = Migration(project, module) if Need.MIGRATION in needs else None
     followed = Need.FAULTS | Need.FORMS
     facts.found += _faults(program, facts, Premises(), followed & needs, followed & in_tests, migration)
@@ -48,12 +47,32 @@ def analyse_module(project: Project, module: Module, custom: CustomFunctions, ne
         facts.found += migration.facts(partial(_run_readers, program))
         facts.gaps += migration.gaps
     if Need.LINT in needs:
-        facts.found += scan(module, relevance)
+        facts.found += scan(module, program.relevance)
     return facts
 
 
+def analyse_units(
+    project: Project, module: Module, custom: CustomFunctions, is_chosen: Callable[[ir.Unit | None], bool]
+) -> Facts:
+    """The faults that running only some units shows. None stands for the module's own statements."""
+    facts, followed = Facts(module, project), Need.FAULTS | Need.FORMS
+    facts.found += _faults(_program(project, custom), facts, Premises(), followed, followed, None, is_chosen)
+    return facts
+
+
+def _program(project: Project, custom: CustomFunctions) -> Program:
+    relevance = _RELEVANCE.setdefault(project, {}).setdefault(custom, Relevance(proxy(project), custom))
+    return Program(project, relevance, custom, HANDLERS)
+
+
 def _faults(
-    program: Program, facts: Facts, premises: Premises, wanted: Need, in_tests: Need, migration: Migration | None
+    program: Program,
+    facts: Facts,
+    premises: Premises,
+    wanted: Need,
+    in_tests: Need,
+    migration: Migration | None,
+    is_chosen: Callable[[ir.Unit | None], bool] | None = None,
 ) -> list[Fact]:
     module = facts.module
 
@@ -70,7 +89,7 @@ def _faults(
 
     # Tests have a ledger of their own, so that running them or not changes nothing that is said of the program.
     ledgers = {False: Ledger(program.project, module), True: Ledger(program.project, module)}
-    roots = list(roots_of(module, is_wanted))
+    roots = list(roots_of(module, is_wanted)) if is_chosen is None else _chosen_roots(module, is_chosen)
     configurations = Configurations(program.project, module) if roots else None
     for root in roots:
         assert configurations is not None
@@ -80,12 +99,18 @@ def _faults(
         run = run_root(program, root, given, configurations.at_start_of(root.unit))
         if asked:
             ledgers[in_test].read(run.trail)
+            facts.runs.setdefault(root.unit, set()).update(run.trail.entered)
         if migration:
             migration.read(module, run.custody)
         facts.gaps += run.trail.gaps
         run.release()
     found = [(fact, in_test) for in_test, ledger in ledgers.items() for fact in ledger.facts()]
     return [replace(fact, in_test=in_test or is_in_test(module, fact.span.start)) for fact, in_test in found]
+
+
+def _chosen_roots(module: Module, is_chosen: Callable[[ir.Unit | None], bool]) -> list[Root]:
+    units = (root for root in roots_of(module, is_chosen) if root.unit)
+    return [*units, *([Root(module)] if is_chosen(None) else [])]
 
 
 def _run_readers(

@@ -56,7 +56,7 @@ class Imports:
     def spell(self, target: str, beside: str, offset: int) -> Spelling | None:
         """How to write `target` at `offset`, so that it is defined whenever the imported name `beside` is."""
         origin = self.origin(beside, offset)
-        if spellings := list(self._existing(target, offset, origin)):
+        if spellings := list(self.existing(target, offset, origin)):
             return Spelling(min(spellings, key=lambda spelling: (spelling.count("."), spelling)))
         if origin is None:
             return None
@@ -71,7 +71,8 @@ class Imports:
         added = Change(start, start, f"{line}; " if margin is None else f"{margin}{line}\n")
         return Spelling(name + target.removeprefix("jax"), (added,))
 
-    def _existing(self, target: str, offset: int, origin: JaxImport | None) -> Iterator[str]:
+    def existing(self, target: str, offset: int, origin: JaxImport | None) -> Iterator[str]:
+        """The ways to write `target` at `offset` that need no new import."""
         for each in self.all:
             statement = each.statement
             above = statement.end <= offset and offset in each.block
@@ -116,7 +117,7 @@ def _imports_in(statements: list[ir.Node], block: range, scope: range, in_try: b
     for node in statements:
         if isinstance(node, ir.Import) and any(alias.target.partition(".")[0] == "jax" for alias in node.aliases):
             yield JaxImport(node, block, scope, in_try)
-        for body in filter(None, _blocks(node)):
+        for body in filter(None, blocks(node)):
             extent = range(body[0].start, body[-1].end)
             if isinstance(node, ir.Function):
                 yield from _imports_in(body, extent, extent, False)
@@ -124,7 +125,7 @@ def _imports_in(statements: list[ir.Node], block: range, scope: range, in_try: b
                 yield from _imports_in(body, extent, scope, in_try or isinstance(node, ir.Try))
 
 
-def _blocks(node: ir.Node) -> list[list[ir.Node]]:
+def blocks(node: ir.Node) -> list[list[ir.Node]]:
     match node:
         case ir.Function() | ir.With():
             return [node.body]

@@ -83,5 +83,12 @@ class Scopes:
                 yield from self._around(holder.members, offset)
 
 
+def outermost_scope(module: Module, offset: int) -> int | None:
+    """Where the function around the offset starts. None is the module, whose variables marimo's cells share."""
+    unit = next((unit for unit in module.leaves() if unit.start < offset < unit.end), None)
+    is_own = unit is not None and unit.kind == "def" and not re.match(r"\s*@\w+\.cell\b", module.code(unit))
+    return unit.start if unit and is_own else None
+
+
 def _in_body(body: list[ir.Unit] | list[ir.Node], offset: int) -> bool:
     return bool(body) and body[0].start <= offset < body[-1].end

@@ -47,7 +47,7 @@ class Checked:
 
 
 def check(source: Source, project: Project, settings: Settings, line_noqa: bool = True) -> Checked:
-    """`line_noqa=False` leaves the comments on single lines to the caller, as flake8 wants."""
+    """`line_noqa=False` leaves the comments on single lines to the caller, as flake8 wants. It shows no cures."""
     codes = settings.codes_for(source.path)
     errors: list[SourceError] = []
     if source.is_notebook and (not project.shortcuts or concerns_keys(source, project, settings.custom)):
@@ -56,7 +56,7 @@ def check(source: Source, project: Project, settings: Settings, line_noqa: bool 
     in_tests: list[Finding] = []
     analysis, met_fault = Analysis(), False
     try:
-        analysis, skips = _analyse(source, project, codes, settings)
+        analysis, skips = _analyse(source, project, codes, settings, with_cures=line_noqa)
         findings, in_tests = list(analysis.findings), list(analysis.in_tests)
         if UNUSED_NOQA.code in codes and not (errors or skips or settings.ignore_noqa):
             findings += _unused_noqa(source, project, settings)
@@ -96,15 +96,15 @@ def check(source: Source, project: Project, settings: Settings, line_noqa: bool 
 
 
 def _analyse(
-    source: Source, project: Project, codes: frozenset[str], settings: Settings
+    source: Source, project: Project, codes: frozenset[str], settings: Settings, with_cures: bool = False
 ) -> tuple[Analysis, list[SourceError]]:
     """The analysis, and an error for each valid unit that it had to skip. Raises SourceError."""
-    analysis = analyse(source, project, RULES, codes, settings.custom, settings.include_tests)
+    analysis = analyse(source, project, RULES, codes, settings.custom, settings.include_tests, with_cures)
     if not ((module := project.loaded(source)) and module.damage):
         return analysis, []
     # Another file's check may have met the damage. It must not show here, or findings would depend on the files' order.
     project = Project(project.workspace, shortcuts=project.shortcuts, shares_modules=False)
-    analysis = analyse(source, project, RULES, codes, settings.custom, settings.include_tests)
+    analysis = analyse(source, project, RULES, codes, settings.custom, settings.include_tests, with_cures)
     if not ((module := project.loaded(source)) and module.damage):
         return analysis, []
     if not all(isinstance(error, SkippedUnitError) for error in module.damage):

@@ -11,17 +11,20 @@ from keylint.fix.choose import compatible
 from keylint.fix.errors import FixError
 from keylint.fix.noqa import noqa_fixes
 from keylint.fix.splice import apply_edits
+from keylint.rewrite.scopes import outermost_scope
 from keylint.run.check import Checked, check, without_broken_cells
 from keylint.run.projects import new_project
 from keylint.source.errors import SourceError
 from keylint.source.file import Source, source_from_bytes
 from keylint.source.workspace import Workspace
+from keylint.syntax.module import Module
 from keylint.syntax.parse import check_syntax
 from keylint_rules import RULES
 
 Remedy = Literal["fix", "noqa"]
 MAX_PASSES = 50
 _GO_FIRST = frozenset(rule.code for rule in RULES if rule.shares_import_edits)
+_CURED = frozenset(rule.code for rule in RULES if rule.claim and not rule.shares_import_edits)
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Change:
 def mend(data: bytes, path: Path, settings: Settings, checked: Checked, remedy: Remedy) -> Change | None:
     """`checked` is the result for `data`. Raises `FixError` if the fixes break the code or never settle."""
     after, total = data, 0
-    for _ in range(MAX_PASSES):
+    for _ in range(MAX_PASSES + len(checked.findings)):
         edits, count = compatible(fixes_for(checked, settings, remedy))
         if not edits:
             return Change(data, after, total, checked) if after != data else None
@@ -45,7 +48,7 @@ def mend(data: bytes, path: Path, settings: Settings, checked: Checked, remedy: 
         after, total = apply_edits(after, path, edits), total + count
         source = _parsed_again(source, after)
         checked = check(source, new_project(Workspace([source])), settings)
-    raise FixError(f"the fixes had not settled after {MAX_PASSES} passes, which is a fault in keylint")
+    raise FixError("the fixes had not settled after many passes, which is a fault in keylint")
 
 
 def fixes_for(checked: Checked, settings: Settings, remedy: Remedy) -> list[Fix]:
@@ -53,8 +56,18 @@ def fixes_for(checked: Checked, settings: Settings, remedy: Remedy) -> list[Fix]
     if remedy == "noqa":
         return noqa_fixes(checked.source, findings) if checked.source and findings else []
     findings.sort(key=lambda finding: finding.code not in _GO_FIRST)
-    fixes = (finding.fix for finding in findings if finding.fix)
-    return [fix for fix in fixes if fix.applicability == "safe" or settings.unsafe_fixes]
+    allowed = [(f, f.fix) for f in findings if f.fix and (f.fix.applicability == "safe" or settings.unsafe_fixes)]
+    cures = [fix for finding, fix in allowed if finding.code in _CURED]
+    others = [fix for finding, fix in allowed if finding.code not in _CURED]
+    return others + (_one_for_each_scope(checked.source, cures) if checked.source and cures else [])
+
+
+def _one_for_each_scope(source: Source, cures: list[Fix]) -> list[Fix]:
+    """Each cure was checked alone. Two in one function could take the same name or subkey, so the later one waits."""
+    module = Module(source, piecewise=True)
+    first: dict[int | None, Fix] = {}
+    scopes = (outermost_scope(module, source.offset(cure.edits[-1].cell, cure.edits[-1].location)) for cure in cures)
+    return [cure for cure, scope in zip(cures, scopes, strict=True) if first.setdefault(scope, cure) == cure]
 
 
 def _parsed_again(old: Source, data: bytes) -> Source:

@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, Repeat
+from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
-from keylint_rules.wording import cure, notes, participle, reuses, severity
+from keylint_rules.wording import advice, notes, participle, reuses, severity, subject
 
 
 def check(facts: Facts) -> Iterator[Report]:
     for reuse in reuses(facts, Repeat.SEQUENCE):
         if not reuse.splits:
-            message = f"`{reuse.use.key}` was already used, and is {participle(reuse.use)} again"
+            message = f"{subject(reuse.use)} was already used, and is {participle(reuse.use)} again"
             label = "gets the same random bits" if reuse.certain else "would get the same random bits"
-            yield Report(reuse, message, cure(reuse), label, notes(reuse), severity(reuse))
+            yield Report(reuse, message, advice(reuse), label, notes(reuse), severity(reuse), cures=cures(reuse, facts))
 
 
 RULE = Rule(

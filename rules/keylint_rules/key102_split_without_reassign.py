@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, Repeat
-from keylint.rewrite.cures import keep_successor
+from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
-from keylint_rules.wording import cure, notes, participle, reuses, severity
+from keylint_rules.wording import advice, notes, participle, reuses, severity, subject
 
 
 def check(facts: Facts) -> Iterator[Report]:
@@ -14,17 +14,14 @@ def check(facts: Facts) -> Iterator[Report]:
             continue
         use, label = reuse.use, "gives the same subkeys again"
         if reuse.other is None and reuse.repeater:
-            message = f"`{use.key}` is {participle(use)} in every pass without being replaced"
+            message = f"{subject(use)} is {participle(use)} in every iteration without being replaced"
         elif all(each.action == "split" for each in reuse.uses):
-            message = f"`{use.key}` is {participle(use)} again without being replaced"
+            message = f"{subject(use)} is {participle(use)} again without being replaced"
         else:
             earlier = "used" if use.action == "split" else "split"
-            message = f"`{use.key}` is {participle(use)} after it was {earlier}"
+            message = f"{subject(use)} is {participle(use)} after it was {earlier}"
             label = "a key and its subkeys are made of the same bits"
-        advice = cure(reuse)
-        if reuse.dropped and not reuse.spare:
-            advice = f"write `{reuse.dropped.key}` in place of `_` on line {reuse.dropped.span.row}"
-        yield Report(reuse, message, advice, label, notes(reuse), severity(reuse), keep_successor(reuse))
+        yield Report(reuse, message, advice(reuse), label, notes(reuse), severity(reuse), cures=cures(reuse, facts))
 
 
 RULE = Rule(

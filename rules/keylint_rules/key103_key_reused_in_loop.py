@@ -3,17 +3,26 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, Repeat
+from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
 from keylint_rules.stream_wording import equal_streams
-from keylint_rules.wording import cure, notes, participle, reuses, severity
+from keylint_rules.wording import advice, notes, participle, reuses, same, severity
 
 
 def check(facts: Facts) -> Iterator[Report]:
     for reuse in reuses(facts, Repeat.PYTHON_LOOP):
         if not reuse.splits:
-            each = "for every leaf" if reuse.repeater and reuse.repeater.name == "tree.map" else "in every pass"
-            message = f"the same `{reuse.use.key}` is {participle(reuse.use)} {each}"
-            yield Report(reuse, message, cure(reuse), f"repeats its numbers {each}", notes(reuse), severity(reuse))
+            each = "for every leaf" if reuse.repeater and reuse.repeater.name == "tree.map" else "in every iteration"
+            message = f"{same(reuse.use)} is {participle(reuse.use)} {each}"
+            yield Report(
+                reuse,
+                message,
+                advice(reuse),
+                f"repeats its numbers {each}",
+                notes(reuse),
+                severity(reuse),
+                cures=cures(reuse, facts),
+            )
     yield from equal_streams(facts, "each pass")
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, Repeat
+from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
-from keylint_rules.wording import cure, notes, participle, reuses, severity
+from keylint_rules.wording import advice, notes, participle, reuses, same, severity, subject
 
 
 def check(facts: Facts) -> Iterator[Report]:
@@ -12,11 +13,17 @@ def check(facts: Facts) -> Iterator[Report]:
         assert reuse.repeater is not None
         use, loop = reuse.use, reuse.repeater.name
         if reuse.carried:
-            message = f"`{use.key}` is {participle(use)} and then carried into the next pass of `{loop}`"
+            message = f"{subject(use)} is {participle(use)} and then carried into the next iteration of `{loop}`"
         else:
-            message = f"the same `{use.key}` is {participle(use)} in every pass of `{loop}`"
+            message = f"{same(use)} is {participle(use)} in every iteration of `{loop}`"
         yield Report(
-            reuse, message, cure(reuse), "used up here, and again in the next pass", notes(reuse), severity(reuse)
+            reuse,
+            message,
+            advice(reuse),
+            "used up here, and again in the next iteration",
+            notes(reuse),
+            severity(reuse),
+            cures=cures(reuse, facts),
         )
 
 

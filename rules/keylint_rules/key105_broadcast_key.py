@@ -3,16 +3,24 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, Repeat
+from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
 from keylint_rules.stream_wording import equal_streams
-from keylint_rules.wording import cure, notes, reuses
+from keylint_rules.wording import advice, notes, reuses, same
 
 
 def check(facts: Facts) -> Iterator[Report]:
     for reuse in reuses(facts, Repeat.LANES):
         assert reuse.repeater is not None
-        message = f"every lane of `{reuse.repeater.name}` gets the same `{reuse.use.key}`"
-        yield Report(reuse, message, cure(reuse), "so every lane draws the same numbers", notes(reuse))
+        message = f"every lane of `{reuse.repeater.name}` gets {same(reuse.use)}"
+        yield Report(
+            reuse,
+            message,
+            advice(reuse),
+            "so every lane draws the same numbers",
+            notes(reuse),
+            cures=cures(reuse, facts),
+        )
     yield from equal_streams(facts, "lanes", "shared", "not split")
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, Repeat
+from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
-from keylint_rules.wording import cure, notes, reuses, severity
+from keylint_rules.wording import advice, notes, reuses, severity
 
 
 def check(facts: Facts) -> Iterator[Report]:
@@ -14,14 +15,14 @@ def check(facts: Facts) -> Iterator[Report]:
         if reuse.repeat is Repeat.LANES:
             sharers = "every lane"
         elif reuse.repeater:
-            sharers = "every pass"
+            sharers = "every iteration"
         elif all(use.dropout for use in reuse.uses):
             sharers = "two dropout calls"
         else:
             sharers = "dropout and other randomness"
-        message = f"the dropout key `{reuse.use.key}` is shared by {sharers}"
+        message = f"the dropout key {'in ' * reuse.use.held}`{reuse.use.key}` is shared by {sharers}"
         label = "the mask repeats" if all(use.dropout for use in reuse.uses) else "the mask is tied to the other use"
-        yield Report(reuse, message, cure(reuse), label, notes(reuse), severity(reuse))
+        yield Report(reuse, message, advice(reuse), label, notes(reuse), severity(reuse), cures=cures(reuse, facts))
 
 
 RULE = Rule(

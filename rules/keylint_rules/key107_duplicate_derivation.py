@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from keylint.facts import DuplicateKey, Facts
+from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
 from keylint_rules.stream_wording import equal_streams
-from keylint_rules.wording import inner_note, participle
+from keylint_rules.wording import inner_note, participle, subject
 
 
 def check(facts: Facts) -> Iterator[Report]:
@@ -13,7 +14,7 @@ def check(facts: Facts) -> Iterator[Report]:
         if not twin.is_plain:
             continue
         if twin.other is None:
-            message = f"`{twin.use.key}` is past the end of its split, so it silently is the last key"
+            message = f"{subject(twin.use)} is past the end of its split, so it silently is the last key"
             related = [*((span, "split here") for span in twin.made), *inner_note(twin.use)]
             yield Report(twin, message, "split into more keys, or mend the index", "no such key", related, "warning")
             continue
@@ -28,8 +29,16 @@ def check(facts: Facts) -> Iterator[Report]:
         }[twin.cause]
         related = [(twin.other.span, f"the equal key is {participle(twin.other)} here")]
         related += [*((span, "made here") for span in twin.made), *inner_note(twin.other), *inner_note(twin.use)]
-        message = f"`{twin.use.key}` equals the key used on line {twin.other.span.row}: {reason}"
-        yield Report(twin, message, advice, "not a new key", related, "error" if twin.certain else "warning")
+        message = f"{subject(twin.use)} equals the key used on line {twin.other.span.row}: {reason}"
+        yield Report(
+            twin,
+            message,
+            advice,
+            "not a new key",
+            related,
+            "error" if twin.certain else "warning",
+            cures=cures(twin, facts),
+        )
     yield from equal_streams(facts, "same seed", "one call", "rewound", "copied")
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from keylint.facts import Escape, Facts
+from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
-from keylint_rules.wording import inner_note, participle, split_line
+from keylint_rules.wording import hand_on_advice, inner_note, participle, subject
 
 
 def check(facts: Facts) -> Iterator[Report]:
@@ -12,12 +13,16 @@ def check(facts: Facts) -> Iterator[Report]:
     for escape in sorted(facts.of(Escape), key=lambda escape: escape.depth):
         if escape.evident:
             use, verb = escape.use, "stored" if escape.stored else "returned"
-            advice = f"{split_line(use.key)}, use one half and hand on the other"
-            if escape.spare:
-                advice = f"`{escape.spare}` is split off and never used: use one of the two, and hand on the other"
             related = [(use.span, f"{participle(use)} here"), *inner_note(use)]
-            message = f"`{use.key}` is {participle(use)} and also {verb}"
-            yield Report(escape, message, advice, "whoever uses it next repeats those bits", related)
+            message = f"{subject(use)} is {participle(use)} and also {verb}"
+            yield Report(
+                escape,
+                message,
+                hand_on_advice(use, verb),
+                "whoever uses it next repeats those bits",
+                related,
+                cures=cures(escape, facts),
+            )
 
 
 RULE = Rule(

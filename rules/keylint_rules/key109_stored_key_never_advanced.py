@@ -3,21 +3,22 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, StuckKey
+from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
 from keylint_rules.stuck_wording import stuck_wording
-from keylint_rules.wording import inner_note, participle, split_line
+from keylint_rules.wording import inner_note, participle, subject
 
 
 def check(facts: Facts) -> Iterator[Report]:
     for stuck in facts.of(StuckKey):
         use = stuck.use
-        message = f"`{use.key}` is {participle(use)} but never replaced, so every call of `{stuck.method}` repeats"
-        advice = f"{split_line(use.key)} and use `subkey`, or take a key as an argument"
+        message = f"{subject(use)} is {participle(use)} but never replaced, so every call of `{stuck.method}` repeats"
+        advice = f"take a key as an argument; only a mutable object outside traced code can advance `{use.key}` itself"
         related = [(stuck.written, "set only here"), *inner_note(use)]
         if stuck.cause != "never":
             message, advice, note = stuck_wording(stuck, advice)
             related[0] = stuck.written, note
-        yield Report(stuck, message, advice, "the same key in every call", related)
+        yield Report(stuck, message, advice, "the same key in every call", related, cures=cures(stuck, facts))
 
 
 RULE = Rule(

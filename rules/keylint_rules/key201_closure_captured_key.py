@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from keylint.facts import CapturedKey, Facts
 from keylint.rule import Report, Rule
-from keylint_rules.wording import inner_note
+from keylint_rules.wording import inner_note, subject
 
 
 def check(facts: Facts) -> Iterator[Report]:
     for captured in facts.of(CapturedKey):
         use, jit = captured.use, captured.repeater
-        message = f"`{use.key}` is captured by a function under `{jit.name}`, so every call draws the same numbers"
+        message = f"{subject(use)} is captured by a function under `{jit.name}`, so every call draws the same numbers"
         advice = f"take the key as an argument, or fold an argument such as the step into `{use.key}`"
         related = [(jit.span, "traced once, with the key as a constant"), *inner_note(use)]
         yield Report(

@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, MixedSeed, Need
-from keylint.rewrite.cures import fold_index
+from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
-from keylint_rules.wording import made_at
+from keylint_rules.wording import made_at, seed_advice
 
 
 def check(facts: Facts) -> Iterator[Report]:
     for mixed in facts.of(MixedSeed):
         if mixed.process is None:
-            base, index = (part.quote for part in mixed.parts) if mixed.parts else ("seed", "index")
+            index = f"`{mixed.parts[1].quote}`" if mixed.parts else "the index"
             message = f"the seed `{mixed.seed.quote}` is made by arithmetic, so runs with nearby seeds share streams"
-            advice = f"write `jax.random.fold_in(jax.random.key({base}), {index})`"
+            advice = seed_advice(mixed, index if mixed.is_small else f"{index}, modulo 2**32,")
             yield Report(
-                mixed, message, advice, "another seed gives this same key", made_at(mixed), fix=fold_index(mixed)
+                mixed, message, advice, "another seed gives this same key", made_at(mixed), cures=cures(mixed, facts)
             )
 
 

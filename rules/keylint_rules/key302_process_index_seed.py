@@ -3,20 +3,22 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, MixedSeed, Need
-from keylint.rewrite.cures import fold_index
+from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
-from keylint_rules.wording import made_at
+from keylint_rules.wording import made_at, seed_advice
 
 
 def check(facts: Facts) -> Iterator[Report]:
     for mixed in facts.of(MixedSeed):
         if mixed.process is not None:
-            base = mixed.parts[0].quote if mixed.parts else "seed"
             message = f"the seed `{mixed.seed.quote}` comes from the process index, so different runs share streams"
-            advice = f"write `jax.random.fold_in(jax.random.key({base}), {mixed.process.quote})`"
+            advice = seed_advice(mixed, f"`{mixed.process.quote}`") + "; initial weights need a key without the index"
+            if mixed.initialises:
+                message = f"the seed `{mixed.seed.quote}` comes from the process index, so each process starts from other weights"
+                advice = "make the weights from a key that all processes share, and fold the index only into the keys for data and dropout"
             related = [(mixed.process, "the process index")] if mixed.process.row != mixed.span.row else []
             related += made_at(mixed)
-            yield Report(mixed, message, advice, "another run makes this same key", related, fix=fold_index(mixed))
+            yield Report(mixed, message, advice, "another run makes this same key", related, cures=cures(mixed, facts))
 
 
 RULE = Rule(

@@ -4,26 +4,26 @@ from collections.abc import Iterator
 
 from keylint.facts import DuplicateKey, Escape, Facts, Need, Reuse, Sharing
 from keylint.rule import Report, Rule
-from keylint_rules.wording import cure, notes, participle
+from keylint_rules.wording import advice, hand_on_advice, notes, participle, subject
 
 
 def check(facts: Facts) -> Iterator[Report]:
     for reuse in facts.of(Reuse):
         if not reuse.is_plain:
-            again = f"by every lane or pass of `{reuse.repeater.name}`" if reuse.repeater else "twice"
-            message = f"`{reuse.use.key}` may be used {again}{_excused(reuse)}"
-            yield Report(reuse, message, cure(reuse), participle(reuse.use), notes(reuse))
+            again = f"by every lane or iteration of `{reuse.repeater.name}`" if reuse.repeater else "twice"
+            message = f"{subject(reuse.use)} may be used {again}{_excused(reuse)}"
+            yield Report(reuse, message, advice(reuse), participle(reuse.use), notes(reuse))
     for twin in facts.of(DuplicateKey):
         if twin.other and not twin.is_plain:
-            message = f"`{twin.use.key}` equals the key passed on line {twin.other.span.row}{_excused(twin)}"
+            message = f"{subject(twin.use)} equals the key passed on line {twin.other.span.row}{_excused(twin)}"
             related = [(twin.other.span, "the equal key"), *((span, "made here") for span in twin.made)]
             yield Report(twin, message, "derive each key differently", participle(twin.use), related)
     for escape in facts.of(Escape):
         if not escape.evident:
             use = escape.use
-            message = f"`{use.key}` is {participle(use)} and also {'stored' if escape.stored else 'returned'}"
-            advice = f"split `{use.key}`, use one half and hand on the other"
-            yield Report(escape, message, advice, "may be used up", [(use.span, f"{participle(use)} here")])
+            message = f"{subject(use)} is {participle(use)} and also {'stored' if escape.stored else 'returned'}"
+            how = hand_on_advice(use, "stored" if escape.stored else "returned")
+            yield Report(escape, message, how, "may be used up", [(use.span, f"{participle(use)} here")])
 
 
 def _excused(sharing: Sharing) -> str:

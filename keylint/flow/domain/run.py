@@ -186,7 +186,7 @@ class Run:
     def push(self, node: ir.Node, arguments: Arguments, frame: Frame | None = None) -> Call:
         """Put a call on the stack. Setting `call` to its `caller` takes it off."""
         depth = self.call.depth + 1 if self.call else 1
-        self.call = Call(node, frame or self.frame, arguments, self.call, self.iterations, depth)
+        self.call = Call(node, frame or self.frame, arguments, self.call, self.iterations, depth, self.guard)
         return self.call
 
     def region(self, kind: RegionKind, name: str, node: ir.Node, frame: Frame | None = None) -> Region:

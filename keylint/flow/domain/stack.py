@@ -152,6 +152,7 @@ class Call:
     caller: Call | None
     iterations: tuple[Iteration, ...]
     depth: int
+    guard: Guard
     transformed: bool = False
     """The callee is under `jit` or `grad`."""
     bound_to: str | None = None

@@ -7,7 +7,8 @@ from keylint.facts import KeyUse, Repeater, Span
 from keylint.flow.domain.stack import Call, Frame, Region
 from keylint.flow.domain.structure import contents, lineage, within
 from keylint.flow.domain.trail import Action, Trail, Use
-from keylint.flow.domain.values import Choice, Member, Record, Repeated, Value, View, field_name
+from keylint.flow.domain.values import Choice, Member, Partial, Record, Repeated, Transformed, Value, View
+from keylint.flow.faults.handles import handles, path_to
 from keylint.knowledge.conventions import is_dropout
 from keylint.syntax import ir
 
@@ -100,10 +101,13 @@ def seen_from(use: Use, call: Call) -> KeyUse:
     functions = (each.frame.function for each in use.call.chain()[call.depth :])
     in_dropout = any(function and is_dropout(function.name) for function in functions)
     shown = call if argument else use.call
+    key, held = _spelling(shown, use.key)
     return KeyUse(
         span=argument or call.span,
-        key=_spelling(shown, use.key),
-        callee=use.callee if call is use.call and use.callee else callee_name(call),
+        key=key if argument else _on_receiver(key, use, call),
+        held=held,
+        handles=handles(use),
+        callee=_drawer(use, call),
         action=_ACTIONS[use.action],
         known=use.is_known,
         certain=use.action in (Action.DRAW, Action.SPLIT),
@@ -120,17 +124,46 @@ def _is_dropout_layer(use: Use, call: Call) -> bool:
     return any(owner and is_dropout(owner.name) for owner in owners)
 
 
-def _spelling(call: Call, key: Value) -> str:
-    """What the code that makes the call calls the key, which may be only part of an argument."""
+def _spelling(call: Call, key: Value) -> tuple[str, bool]:
+    """What the code that makes the call calls the key, and whether that is only something that holds it."""
     nodes = occurrences(call, key)
     if not nodes:
-        return key.name or "key"
+        return key.name or "key", False
     argument, given = call.frame.span(nodes[-1]), call.arguments.values()
     if key in given and not isinstance(nodes[-1], ir.Display | ir.Dict):
-        return argument.quote
+        return argument.quote, False
     if any(isinstance(node, ir.Name) and node.name == key.name for node in ir.walk(nodes[-1:])):
-        return key.name
-    if key.parent in given and (name := field_name(key)):
-        return f"{argument.quote}.{name}"
-    is_packed = any(isinstance(value, Record) and key in within(value) for value in given)
-    return key.name if key.name and is_packed else argument.quote
+        return key.name, False
+    value = next(value for value, node in call.arguments.all() if node is nodes[-1])
+    if isinstance(nodes[-1], ir.Name | ir.Attribute | ir.Subscript) and (path := path_to(key, value)) is not None:
+        return argument.quote + path, False
+    if key.name and isinstance(value, Record) and key in within(value):
+        return key.name, False
+    return argument.quote, not value.is_key
+
+
+def _on_receiver(key: str, use: Use, call: Call) -> str:
+    """The caller of `agent.act()` knows the method's `self.key` as `agent.key`."""
+    callee, method = call.node.callee if isinstance(call.node, ir.Call) else None, use.call.frame
+    receiver = next(iter(method.parameters), "")
+    if use.call.caller is call and method.owner and isinstance(callee, ir.Attribute) and key.startswith(receiver + "."):
+        return call.frame.span(callee.value).quote + key.removeprefix(receiver)
+    return key
+
+
+def _drawer(use: Use, call: Call) -> str:
+    """The function that is handed the key, and not the transforms around it."""
+    if call.bound_to:
+        return call.bound_to
+    callee, node = call.callee, call.node.callee if isinstance(call.node, ir.Call) else call.node
+    while isinstance(callee, Transformed | Partial) and isinstance(node, ir.Call):
+        # `jit(f)` and `partial(f)` name their function first, and `partial(jit, ...)(f)` does so too.
+        if not (isinstance(made := callee.call.node, ir.Call) and made.arguments and made is node):
+            break
+        callee, node = callee.target, made.arguments[0].value
+    if isinstance(node, ir.Function):
+        inner = use.call.chain()[call.depth :]
+        return _drawer(use, inner[0]) if inner else ""
+    if isinstance(call.callee, Transformed | Partial):
+        return ir.last_name(node)
+    return use.callee if call is use.call and use.callee else callee_name(call)

@@ -150,7 +150,6 @@ class Collisions:
         if not loop:
             # The used key that a faulty loop body carries also comes out of the loop.
             needs |= {("carried", first.call.node, call) for call in calls[0]}
-        dropped = shown[0] is first.call and first.action is Action.SPLIT
         return Reuse(
             span=later.span,
             claims=frozenset(claims),
@@ -164,8 +163,6 @@ class Collisions:
             draws=self._draws(first, second),
             evident=(first.key.is_key or second.key.is_key) and (first.is_known or second.is_known),
             excuse=excuse_for(self._trail, self._repeats, first, second, loop),
-            spare=self._subkeys.spare(second.key, shown[1].frame),
-            dropped=self._subkeys.dropped_successor(first, shown[1]) if dropped else None,
         )
 
     def _draws(self, first: Use, second: Use) -> tuple[Span, ...]:

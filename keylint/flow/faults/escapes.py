@@ -12,7 +12,6 @@ from keylint.flow.domain.trail import Exit, Trail, Use
 from keylint.flow.domain.values import Choice, Member, Parameter, Record, Split, Value, field_name, text_of
 from keylint.flow.faults import derivations
 from keylint.flow.faults.blame import calls_within, is_handed_state, seen_from, tokens
-from keylint.flow.faults.subkeys import Subkeys
 from keylint.flow.survey.index import index_of
 from keylint.knowledge.conventions import BACKWARD_RULES, SEED_KEYWORD
 from keylint.knowledge.python import CONSTRUCTORS
@@ -22,7 +21,7 @@ Held = dict[Value, Guard]
 """Each value that goes out, with the paths on which it does."""
 
 
-def find_escapes(trail: Trail, uses: list[Use], subkeys: Subkeys) -> Iterator[tuple[Escape, ir.Function | None]]:
+def find_escapes(trail: Trail, uses: list[Use]) -> Iterator[tuple[Escape, ir.Function | None]]:
     """Each fact comes with the function that the key leaves."""
     by_scenario: dict[Scenario, list[Use]] = {}
     for use in uses:
@@ -31,14 +30,14 @@ def find_escapes(trail: Trail, uses: list[Use], subkeys: Subkeys) -> Iterator[tu
         with suppress(TooComplexError):
             escaping = _escaping(trail, departure, by_scenario.get(departure.at.scenario, []))
             if clearest := min(escaping, key=lambda use: not _is_evident(use), default=None):
-                yield _fact(departure, clearest, subkeys), departure.at.frame.function
+                yield _fact(departure, clearest), departure.at.frame.function
 
 
 def _is_evident(use: Use) -> bool:
     return use.is_known and use.key.is_key
 
 
-def _fact(departure: Exit, use: Use, subkeys: Subkeys) -> Escape:
+def _fact(departure: Exit, use: Use) -> Escape:
     frame, node = departure.at.frame, departure.at.node
     calls = calls_within(use, frame)
     return Escape(
@@ -49,7 +48,6 @@ def _fact(departure: Exit, use: Use, subkeys: Subkeys) -> Escape:
         stored=departure.stored,
         depth=len(calls),
         evident=_is_evident(use),
-        spare=subkeys.spare(use.key, frame),
     )
 
 

@@ -43,7 +43,7 @@ class Ledger:
 
     def read(self, trail: Trail) -> None:
         uses = [use for use in trail.uses if _counts(trail, use)]
-        subkeys, repeats, advancing = Subkeys(trail, uses), Repeats(trail, uses), traced_effects.advances(trail)
+        subkeys, repeats, advancing = Subkeys(uses), Repeats(trail, uses), traced_effects.advances(trail)
         stateful = {each.old for each in advancing}
         # Handing a used key to an unseen constructor whose result is returned is how it escapes, not a second use.
         returned = within(*(departure.value for departure in trail.of(Exit)))
@@ -59,7 +59,7 @@ class Ledger:
         )
         self._pending += ((fact, None) for fact in plain if fact.span.module is self.module)
         self._pending += find_unvarying_keys(trail, uses, stateful)
-        self._pending += find_escapes(trail, uses, subkeys)
+        self._pending += find_escapes(trail, uses)
         self._pending += find_fallbacks(trail, uses)
         self._stored.read(trail, uses)
         self._hosts.read(trail, uses)

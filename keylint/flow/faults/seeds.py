@@ -5,8 +5,8 @@ from typing import Literal, TypeGuard
 
 from keylint.facts import Fact, Mishandled, MixedSeed, OutOfRange, Span
 from keylint.flow.domain.stack import Call
-from keylint.flow.domain.structure import lineage, terms_of
-from keylint.flow.domain.trail import Folded, Seeded, Trail
+from keylint.flow.domain.structure import lineage, terms_of, within
+from keylint.flow.domain.trail import Action, Exit, Folded, Seeded, Trail
 from keylint.flow.domain.values import (
     Choice,
     Computed,
@@ -106,14 +106,26 @@ def _mixing(trail: Trail, event: Seeded, call: Call, seed: Value, terms: list[Va
     if (process is None and not nearby) or (asked and asked.frame.module is not trail.module and not mixes):
         return
     written = argument_span(call, seed) or call.span
+    uses = [use for use in trail.uses if event.key in lineage(use.key)]
+    initialises = any(use.initialises for use in uses)
+    leaving = (each.value for each in trail.of(Exit))
+    is_followed = all(use.is_known for use in uses) and not any(event.key in lineage(v) for v in within(*leaving))
     yield MixedSeed(
         span=call.span,
         inner=None if call is event.key.call else event.key.call.span,
         seed=written,
         process=(asked.span if asked else written) if process else None,
         parts=_base_and_index(call, seed, process) if call is event.key.call else None,
+        is_small=process is not None or any(map(_is_small, leaves)),
+        initialises=initialises,
+        only_noise=is_followed and not initialises and any(use.action is not Action.SPLIT for use in uses),
         constructor=call.frame.span(call.node.callee if isinstance(call.node, ir.Call) else call.node),
     )
+
+
+def _is_small(value: Value) -> bool:
+    is_literal = isinstance(value, Constant) and not value.name
+    return (is_literal or isinstance(value, Counter)) and 0 <= (value.number or 0) < 2**31
 
 
 def _has_operands(value: Value) -> TypeGuard[Computed]:

@@ -1,0 +1,153 @@
+"""Check a cure before it is offered, by analysing the edited text. Only the units that it can affect run again."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from keylint.facts import Excuse, Fact, Facts, Sharing
+from keylint.knowledge.custom import CustomFunctions
+from keylint.rewrite.proposal import Change, Proposal
+from keylint.rule import Report, Rule
+from keylint.source.errors import SourceError
+from keylint.source.file import Source
+from keylint.syntax import ir
+from keylint.syntax.module import Module
+
+Judged = tuple[Rule, Report]
+Roots = frozenset[ir.Unit | None]
+
+ALLOWANCE = 150_000
+"""So many characters of a file's code are run again, and three times its length. Later findings wait for a fix."""
+_RANKS = {"note": 0, "warning": 1, "error": 2}
+_INDIFFERENT = frozenset({Excuse.ONLY_REPORTED, Excuse.TIMED, Excuse.OTHER_SUBKEYS})
+"""Nothing rests on the equal numbers of these."""
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """What a check found, by the offsets of the text as it was."""
+
+    faults: dict[int, int]
+    """The rank of the severity at each place that has a finding by default."""
+    flagged: frozenset[int]
+    """The places of all findings, of any rule."""
+    shared: frozenset[int]
+
+
+class Recheck:
+    def __init__(
+        self, facts: Facts, reports: list[Judged], custom: CustomFunctions, judge: Callable[[Facts], Iterable[Judged]]
+    ) -> None:
+        self._facts, self._reports, self._custom, self._judge = facts, reports, custom, judge
+        self._allowance = ALLOWANCE + 3 * len(facts.module.text)
+        self._outcomes: dict[tuple[tuple[Change, ...], Roots], _Outcome | None] = {}
+
+    def first_cure(self, rule: Rule, report: Report) -> Proposal | None:
+        if self._allowance <= 0 or self._facts.module.source.silences(rule.code, report.fact.span.start):
+            return None
+        return next((cure for cure in report.cures if self._holds(cure, report.fact)), None)
+
+    @cached_property
+    def _before(self) -> _Outcome:
+        return _outcome(self._facts, self._reports, lambda offset: offset)
+
+    @cached_property
+    def _meant(self) -> list[int]:
+        """Where the code, or a comment, shows that a key is shared on purpose."""
+        source, facts = self._facts.module.source, self._facts.of(Sharing)
+        excused = [fact for fact in facts if fact.evident and fact.excuse and fact.excuse not in _INDIFFERENT]
+        silenced = [r.fact for rule, r in self._reports if source.silences(rule.code, r.fact.span.start)]
+        places = (fact.span.start for fact in (*excused, *silenced) if isinstance(fact, Sharing))
+        return list(places)
+
+    def _holds(self, cure: Proposal, fact: Fact) -> bool:
+        """Whether the finding is gone, no other is new or worse, and all that was shared on purpose still is."""
+        roots = self._affected([fact.span.start, *(change.start for change in cure.changes)])
+        after = self._check(cure.changes, roots)
+        if after is None or fact.span.start in after.flagged:
+            return False
+        parted = [place for place in self._meant if place not in after.shared and place != fact.span.start]
+        worse = [place for place, rank in after.faults.items() if rank > self._before.faults.get(place, -1)]
+        if not parted and not worse:
+            return True
+        # The units that were left out may be what makes the difference.
+        before = self._check((), roots)
+        if before is None or any(place in before.shared for place in parted):
+            return False
+        return all(after.faults[place] <= before.faults.get(place, -1) for place in worse)
+
+    def _affected(self, offsets: list[int]) -> Roots:
+        """The units that hold one of the places, or whose run entered a function that does."""
+        module, runs = self._facts.module, self._facts.runs
+        units = [unit for unit in module.leaves() if any(unit.start <= offset < unit.end for offset in offsets)]
+        functions = {node for unit in units for node in ir.walk(unit.statements) if isinstance(node, ir.Function)}
+        callers = [root for root, entered in runs.items() if not functions.isdisjoint(entered)]
+        return frozenset(
+            [*callers, *(unit if unit in runs else None for unit in units if unit in runs or None in runs)]
+        )
+
+    def _check(self, changes: tuple[Change, ...], roots: Roots) -> _Outcome | None:
+        """None if the result does not parse, or cannot be trusted."""
+        if (changes, roots) not in self._outcomes:
+            self._outcomes[changes, roots] = self._run(changes, roots) if roots and self._allowance > 0 else None
+        return self._outcomes[changes, roots]
+
+    def _run(self, changes: Sequence[Change], roots: Roots) -> _Outcome | None:
+        from keylint.flow.analysis import analyse_units
+
+        old, project = self._facts.module, self._facts.project
+        plain = (unit for unit in old.units if unit.kind == "other" and None in roots)
+        self._allowance -= len(old.text) // 20 + sum(unit.end - unit.start for unit in (*filter(None, roots), *plain))
+        ends = [_moved(unit.end - 1, changes) for unit in roots if unit]
+
+        def is_chosen(unit: ir.Unit | None) -> bool:
+            return any(unit.start <= end < unit.end for end in ends) if unit else None in roots
+
+        try:
+            # The project goes on holding the old text, and so keeps all that it knows of the other modules.
+            module = Module(_edited(old.source, changes), piecewise=project.shortcuts) if changes else old
+        except SourceError:
+            return None
+        facts = analyse_units(project, module, self._custom, is_chosen)
+        is_cut_short = len(dict.fromkeys(facts.gaps)) > len(dict.fromkeys(self._facts.gaps))
+        if len(module.damage) > len(old.damage) or is_cut_short:
+            return None
+        return _outcome(facts, self._judge(facts), lambda offset: _traced_back(offset, changes))
+
+
+def _outcome(facts: Facts, reports: Iterable[Judged], old: Callable[[int], int]) -> _Outcome:
+    faults: dict[int, int] = {}
+    flagged = set()
+    for rule, report in reports:
+        flagged.add(place := old(report.fact.span.start))
+        if rule.on_by_default and (rank := _RANKS[report.severity or rule.severity]):
+            faults[place] = max(rank, faults.get(place, 0))
+    return _Outcome(faults, frozenset(flagged), frozenset(old(fact.span.start) for fact in facts.of(Sharing)))
+
+
+def _edited(source: Source, changes: Sequence[Change]) -> Source:
+    text, written = source.text, source.written
+    for change in reversed(changes):
+        text, written = (whole[: change.start] + change.text + whole[change.end :] for whole in (text, written))
+    # What is put at the very start of a cell belongs to that cell.
+    cells = (
+        replace(cell, **{edge: _moved(getattr(cell, edge) - 1, changes) + 1 for edge in ("header", "start", "end")})
+        for cell in source.cells
+    )
+    return replace(source, text=text, written=written, cells=tuple(cells))
+
+
+def _moved(offset: int, changes: Sequence[Change]) -> int:
+    """Where a character that no change touches lies afterwards."""
+    return offset + sum(len(change.text) - (change.end - change.start) for change in changes if change.end <= offset)
+
+
+def _traced_back(offset: int, changes: Sequence[Change]) -> int:
+    """Where an offset of the edited text was before. One in added text gets a place that no old finding has."""
+    for change in changes:
+        if offset < change.start:
+            break
+        if offset < change.start + len(change.text):
+            return change.start if change.start < change.end else -1
+        offset -= len(change.text) - (change.end - change.start)
+    return offset

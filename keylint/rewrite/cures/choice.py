@@ -1,0 +1,174 @@
+"""Which cures to try for a fact, and in which order."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+
+from keylint.facts import DuplicateKey, Escape, Fact, Facts, KeyUse, MixedSeed, Proof, Repeat, Reuse, StuckKey
+from keylint.rewrite.cures import lanes, lax_loops
+from keylint.rewrite.cures.draft import Cure, Draft, written
+from keylint.rewrite.cures.keys import FOLD, Key, advance, advance_each, lend
+from keylint.rewrite.cures.loops import in_python_loop, loop_around
+from keylint.rewrite.cures.seeds import fold_index
+from keylint.rewrite.cures.sequences import in_a_row, use_spares
+from keylint.rewrite.cures.sites import Site, UnsureError, argument, common_statement, require
+from keylint.rewrite.cures.successors import renew_field
+from keylint.rewrite.imports import Imports
+from keylint.rewrite.proposal import Proposal
+from keylint.syntax import ir
+
+
+def cures(fact: Fact, facts: Facts) -> Iterator[Proposal]:
+    """Nothing is worked out until the first one is asked for."""
+    yield from written(facts.project, Imports(facts.module), _candidates(fact, facts))
+
+
+def _candidates(fact: Fact, facts: Facts) -> Iterator[Cure]:
+    if isinstance(fact, MixedSeed):
+        yield partial(fold_index, seed=fact)
+    elif isinstance(fact, StuckKey):
+        yield from (partial(advance, key=key) for key in _keys(fact.use, facts) if key.text == fact.use.key)
+    elif isinstance(fact, Escape):
+        yield from _for_escape(fact, facts)
+    elif isinstance(fact, DuplicateKey):
+        yield from _for_duplicate(fact, facts)
+    elif isinstance(fact, Reuse):
+        yield from _for_reuse(fact, facts)
+
+
+def _keys(use: KeyUse, facts: Facts) -> list[Key]:
+    """Where this file writes the key on its way to the use, outermost first."""
+    found = []
+    for handle in use.handles:
+        with suppress(UnsureError):
+            key = Key.of(handle)
+            extent = key.site.extent
+            # A clone says that some numbers are meant to repeat, and a new subkey would part them.
+            is_cloned = re.search(
+                rf"\bclone\(\s*{re.escape(key.text)}", key.site.module.masked[extent.start : extent.stop]
+            )
+            found += [key] if handle.span.module is facts.module and not is_cloned else []
+    return found
+
+
+def _shown(use: KeyUse, facts: Facts) -> Key | None:
+    """The key at the place that the finding shows."""
+    inside = (key for key in _keys(use, facts) if use.span.start <= key.site.node.start < use.span.end)
+    return next(inside, None)
+
+
+def _in_callees(use: KeyUse, facts: Facts) -> Iterator[Cure]:
+    """A callee that hands the used key back is where to mend that."""
+    for key in _keys(use, facts):
+        yield partial(renew_field, key=key)
+        scope = key.site.scope
+        returns = (n for n in ir.walk([scope.node]) if isinstance(n, ir.Return)) if scope else ()
+        if any(
+            key.site.mentions(key.text, node.start, node.end) and node.start > key.site.node.end for node in returns
+        ):
+            yield partial(advance, key=key)
+
+
+def _for_reuse(reuse: Reuse, facts: Facts) -> Iterator[Cure]:
+    if reuse.repeat is Repeat.LANES:
+        yield from _for_lanes(reuse, facts)
+        return
+    earlier = reuse.use if reuse.carried else reuse.other or reuse.use
+    key = _shown(earlier, facts)
+    if reuse.repeater is None:
+        yield from _for_sequence(reuse, facts)
+    elif reuse.repeater.name == "tree.map":
+        call = Site.at(reuse.repeater.span).parent
+        yield from (partial(lanes.map_over_leaves, key=each, tree_map=call) for each in _keys(earlier, facts) if call)
+    elif reuse.repeat is Repeat.PYTHON_LOOP:
+        for each in _keys(earlier, facts):
+            if loop := loop_around(each.site, reuse.repeater.span):
+                yield from in_python_loop(each, loop, _neighbours(reuse, each, facts))
+    elif key:
+        yield partial(use_spares, keys=[key], keeps_one=False)
+        if len(neighbours := _neighbours(reuse, key, facts)) > 1:
+            yield partial(advance_each, keys=neighbours)
+        yield partial(advance, key=key)
+        if reuse.repeater.span.module is facts.module and (loop := Site.at(reuse.repeater.span).parent):
+            yield partial(lax_loops.fold_counter, key=key, loop=loop)
+            yield partial(lax_loops.scan_over_keys, key=key, loop=loop)
+    yield from _in_callees(earlier, facts)
+
+
+def _neighbours(reuse: Reuse, key: Key, facts: Facts) -> list[Key]:
+    """All the uses of this variable that repeat in the same loop."""
+    others = (each for each in facts.of(Reuse) if each.is_plain and each.repeater == reuse.repeater)
+    uses = {use.span: use for each in others for use in each.uses}
+    keys = {each.site: each for use in uses.values() if (each := _shown(use, facts))}
+    alike = (each for each in keys.values() if each.text == key.text and each.site.scope == key.site.scope)
+    return sorted(alike, key=lambda each: each.site.node.start)
+
+
+def _linked(reuse: Reuse, facts: Facts, counts: Callable[[Reuse], bool]) -> list[KeyUse]:
+    """The uses that share one key with this pair, in the order of the text."""
+    pairs = [each for each in facts.of(Reuse) if each.repeat is Repeat.SEQUENCE and counts(each)]
+    found = {use.span: use for use in reuse.uses}
+    for pair in (*pairs, *reversed(pairs)):
+        if any(use.span in found for use in pair.uses):
+            found = {use.span: use for use in pair.uses} | found
+    return sorted((use for use in found.values() if use.span.module is facts.module), key=lambda use: use.span.start)
+
+
+def _for_sequence(reuse: Reuse, facts: Facts) -> Iterator[Cure]:
+    def is_reported(each: Reuse) -> bool:
+        return each.is_plain and not facts.module.source.silences("KEY101", each.span.start)
+
+    chain = _linked(reuse, facts, is_reported)
+    earliest = _linked(reuse, facts, lambda each: each.evident)[0]
+    for uses in ([chain] if len(chain) > 2 else []) + [list(reuse.uses)]:
+        keys = [key for use in uses if (key := _shown(use, facts))]
+        if len({key.site for key in keys}) == len(uses) > 1:
+            first = _shown(earliest, facts) if earliest not in chain else None
+            yield from in_a_row(keys, (first or keys[0]).site)
+    if reuse.other and (key := _shown(reuse.other, facts)):
+        yield partial(advance, key=key)
+    # Both uses may be in one call, which is handed the key twice.
+    twice = [key for key in _keys(reuse.use, facts) if reuse.other and reuse.other.span == reuse.use.span][:1]
+    for key in twice:
+        yield lambda draft, key=key: lend(draft, key, key.site.statement)  # type: ignore[misc]
+
+
+def _for_lanes(reuse: Reuse, facts: Facts) -> Iterator[Cure]:
+    assert reuse.repeater is not None
+    require(reuse.repeater.span.module is facts.module)
+    transform, keys = Site.at(reuse.repeater.span), _keys(reuse.use, facts)
+    if vmap := transform.parent:
+        yield from (partial(lanes.map_over_argument, key=key, vmap=vmap) for key in keys)
+        yield from (partial(lanes.map_over_captured, key=key, vmap=vmap) for key in keys)
+    yield from (partial(lanes.fold_lane, key=key, transform=transform, is_dropout=reuse.dropout) for key in keys)
+
+
+def _for_escape(escape: Escape, facts: Facts) -> Iterator[Cure]:
+    if key := _shown(escape.use, facts):
+        yield partial(use_spares, keys=[key], keeps_one=False)
+        if escape.span.start < key.site.node.start:
+            yield partial(lend, key=key, statement=common_statement(Site.at(escape.span), key.site))
+        yield partial(advance, key=key)
+    yield from _in_callees(escape.use, facts)
+
+
+def _for_duplicate(twin: DuplicateKey, facts: Facts) -> Iterator[Cure]:
+    require(twin.cause in ("same data", "split and fold") and len(twin.made) == 2)
+    require(all(span.module is facts.module for span in twin.made))
+    calls = sorted(map(Site.at, twin.made), key=lambda call: call.node.start)
+    yield partial(_fold_other_number, call=calls[1])
+    parents = [Key(call.of(node), Proof.NEEDED) for call in calls if (node := argument(call.node, 0, "key"))]
+    if len(parents) == 2:
+        yield from in_a_row(parents, parents[0].site)
+
+
+def _fold_other_number(draft: Draft, call: Site) -> str:
+    data = argument(call.node, 1, "data")
+    if not draft.calls(call, FOLD) or not isinstance(data, ir.Constant) or type(data.value) is not int:
+        raise UnsureError
+    code = draft.module.masked[call.extent.start : call.extent.stop]
+    number = max(data.value, *map(int, re.findall(r"\bfold_in\([^()]*,\s*(?:data=)?(\d+)\s*\)", code)), 0) + 1
+    require(number < 2**31)
+    draft.replace(data, str(number))
+    return f"fold in {number} in place of {data.value} on line {call.row}"

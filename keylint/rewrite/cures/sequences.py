@@ -1,0 +1,126 @@
+"""Cures for uses of one key that follow each other."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from keylint.knowledge.conventions import words
+from keylint.rewrite.cures.draft import Cure, Draft, listed
+from keylint.rewrite.cures.keys import (
+    SPLIT,
+    Key,
+    advance_each,
+    can_replace,
+    is_unpacked,
+    lend,
+    rows,
+    split_call,
+    unpacked_split,
+)
+from keylint.rewrite.cures.sites import Site, common_statement, is_lambda, require
+from keylint.rewrite.cures.variables import bindings, is_read_again, is_unread, last_binding, require_same_value
+from keylint.syntax import ir
+
+NEAR = 15
+"""Uses that lie more rows apart each get a split of their own, since a name is best made where it is needed."""
+
+
+def in_a_row(keys: list[Key], earliest: Site) -> Iterator[Cure]:
+    """`keys` are in the order of the text. `earliest` is the first use, which may be one that shares on purpose."""
+    if earliest == keys[0].site:
+        yield partial(use_spares, keys=keys)
+        is_near = keys[-1].site.row - keys[0].site.row <= NEAR and _cell(keys[0]) == _cell(keys[-1])
+        if is_near:
+            yield partial(_split_once, keys=keys, splits_too=False)
+        yield partial(advance_each, keys=keys[:-1])
+    yield lambda draft: lend(draft, keys[-1], common_statement(earliest, keys[-1].site))
+    yield partial(_split_once, keys=keys, splits_too=True)
+
+
+def _cell(key: Key) -> int | None:
+    return key.site.module.source.place(key.site.node.start, key.site.node.end).cell
+
+
+def _split_once(draft: Draft, keys: list[Key], splits_too: bool) -> str:
+    require(splits_too or not any(draft.calls(key.site.call, SPLIT) for key in keys))
+    first, sites = keys[0], [key.site for key in keys]
+    statement = common_statement(*sites)
+    for key in keys[1:]:
+        require(key.site.beside(statement))
+        if key.text == first.text:
+            require(
+                not any(
+                    statement.node.start <= each.node.start
+                    and not each.holds(key.site)
+                    and each.node.start < key.site.node.start
+                    for each in bindings(statement, key.text)
+                )
+            )
+    # Any use that cannot do without the key shows that it is one.
+    surest = min((key for key in keys if key.text == first.text), key=lambda key: key.proof.value)
+    names = draft.subkeys(first.site, [key.purposes() for key in keys])
+    goes_on = is_read_again(first.site, statement, sites) and can_replace(draft, first, statement)
+    targets = [first.text, *names] if goes_on else names
+    line = f"{', '.join(targets)} = {split_call(draft, first if first.proof is surest.proof else surest, statement, len(targets))}"
+    require_same_value(first.site, statement)
+    draft.insert_above(statement, line)
+    for site, name in zip(sites, names, strict=True):
+        draft.replace(site.node, name)
+    return f"write `{line}` above line {statement.row}, and give each use its own subkey"
+
+
+def spares_at(draft: Draft, key: Site) -> list[Site]:
+    """The subkeys that were split off with this key or from it, that nothing reads, and that are still at hand."""
+    found: list[Site] = []
+    if not isinstance(key.node, ir.Name) or any(is_lambda(each.node) for each in key.outwards()):
+        return found
+    origin = last_binding(key, key.text)
+    since = origin.node.start if origin else key.extent.start
+    statements = {
+        key.of(ir.Node(at, at + 1)).statement: None
+        for at in key.mentions(key.text, since, key.node.start)
+        if _is_in_statement(key, at)
+    }
+    for statement in statements:
+        if statement.dominates(key) and (split := unpacked_split(draft, statement)):
+            for target in (statement.of(item) for item in split[1] if isinstance(item, ir.Name)):
+                is_named = target.text.strip("_") and target.text != key.text and "unused" not in words(target.text)
+                if is_named and last_binding(key, target.text) == statement and is_unread(target):
+                    found.append(target)
+    return found
+
+
+def _is_in_statement(key: Site, offset: int) -> bool:
+    return isinstance(key.of(ir.Node(offset, offset + 1)).node, ir.Name)
+
+
+def use_spares(draft: Draft, keys: list[Key], keeps_one: bool = True) -> str:
+    """With `keeps_one`, one of the uses may go on with the key that they share."""
+    takers = [
+        key for key in keys if not is_unpacked(draft, key) or key.site.statement not in bindings(key.site, key.text)
+    ]
+    at_hand = {key: spares_at(draft, key.site) for key in takers}
+    takers = [key for key in takers if at_hand[key]]
+    require(takers and len(takers) >= len(keys) - keeps_one)
+    origin = last_binding(keys[0].site, keys[0].text)
+    split = origin and unpacked_split(draft, origin)
+    # After `key, subkey = split(key)`, `key` is for later and the subkey is for now.
+    is_successor = bool(split and split[0].text == keys[0].text)
+    spares = dict.fromkeys(spare for key in takers for spare in at_hand[key])
+    if len(takers) == len(keys) and keeps_one and (not is_successor or len(spares) < len(keys)):
+        fits = {key: max(_affinity(key, spare) for spare in at_hand[key]) for key in takers}
+        takers.remove(min(reversed(takers) if is_successor else takers, key=fits.__getitem__))
+    steps, taken = [], set()
+    for key in takers:
+        free = [spare for spare in at_hand[key] if spare not in taken]
+        require(free)
+        taken.add(spare := max(free, key=lambda spare: _affinity(key, spare)))
+        draft.replace(key.site.node, spare.text)
+        steps.append(f"`{spare.text}`")
+    which = "which is split off and not used" if len(steps) == 1 else "which are split off and not used"
+    return f"use {listed(steps)}, {which}, on line{'s' * ('and' in rows(takers))} {rows(takers)}"
+
+
+def _affinity(key: Key, spare: Site) -> int:
+    """How many words of the spare's name the statement of the use has. Names only choose among equally sound cures."""
+    said = {word.rstrip("s") for word in words(key.site.statement.text)} - {"key", "rng"}
+    return sum(word.rstrip("s") in said for word in words(spare.text))
