@@ -6,12 +6,11 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
-from keylint.facts import Facts, Need, Span
+from keylint.facts import Fact, Facts, Need, Span
 from keylint.findings import Edit, Finding, Fix, Related
 from keylint.knowledge.custom import CustomFunctions
 from keylint.knowledge.lookup import KEY_LIBRARIES
-from keylint.recheck import Judged, Recheck
-from keylint.rule import Report, Rule
+from keylint.rule import Judged, Report, Rule
 from keylint.source.file import Source
 from keylint.syntax.imports import imports_in
 from keylint.syntax.mask import mask
@@ -81,12 +80,21 @@ def _with_cures(
     facts: Facts, reports: list[Judged], rules: Sequence[Rule], custom: CustomFunctions, include_tests: bool
 ) -> list[Judged]:
     """Only a finding that will be shown is worth a second analysis."""
-    recheck = Recheck(facts, reports, custom, lambda again: _one_per_fault(again, rules))
-    cured = []
-    for rule, report in reports:
-        is_shown = rule.code in facts.selected and (include_tests or not (rule.quiet_in_tests and report.fact.in_test))
-        cure = recheck.first_cure(rule, report) if is_shown else None
-        cured.append((rule, replace(report, fix=cure, help=cure.message) if cure else report))
+
+    def is_wanted(rule: Rule, fact: Fact) -> bool:
+        is_shown = rule.code in facts.selected and (include_tests or not (rule.quiet_in_tests and fact.in_test))
+        return rule.has_cures and is_shown and not facts.module.source.silences(rule.code, fact.span.start)
+
+    wanted = [index for index, (rule, report) in enumerate(reports) if is_wanted(rule, report.fact)]
+    if not wanted:
+        return reports
+    from keylint.recheck import Recheck
+
+    recheck, cured = Recheck(facts, reports, custom, lambda again: _one_per_fault(again, rules)), list(reports)
+    for index in wanted:
+        rule, report = reports[index]
+        if cure := recheck.first_cure(report.fact):
+            cured[index] = rule, replace(report, fix=cure, help=cure.message)
     return cured
 
 

@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from keylint.facts import Excuse, Fact, Facts, Sharing
+from keylint.flow.analysis import analyse_units
 from keylint.knowledge.custom import CustomFunctions
+from keylint.rewrite.cures.choice import cures
 from keylint.rewrite.proposal import Change, Proposal
-from keylint.rule import Report, Rule
+from keylint.rule import Judged
 from keylint.source.errors import SourceError
 from keylint.source.file import Source
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
-Judged = tuple[Rule, Report]
 Roots = frozenset[ir.Unit | None]
 
 ALLOWANCE = 150_000
@@ -42,10 +43,9 @@ class Recheck:
         self._allowance = ALLOWANCE + 3 * len(facts.module.text)
         self._outcomes: dict[tuple[tuple[Change, ...], Roots], _Outcome | None] = {}
 
-    def first_cure(self, rule: Rule, report: Report) -> Proposal | None:
-        if self._allowance <= 0 or self._facts.module.source.silences(rule.code, report.fact.span.start):
-            return None
-        return next((cure for cure in report.cures if self._holds(cure, report.fact)), None)
+    def first_cure(self, fact: Fact) -> Proposal | None:
+        candidates = cures(fact, self._facts) if self._allowance > 0 else ()
+        return next((cure for cure in candidates if self._holds(cure, fact)), None)
 
     @cached_property
     def _before(self) -> _Outcome:
@@ -93,8 +93,6 @@ class Recheck:
         return self._outcomes[changes, roots]
 
     def _run(self, changes: Sequence[Change], roots: Roots) -> _Outcome | None:
-        from keylint.flow.analysis import analyse_units
-
         old, project = self._facts.module, self._facts.project
         plain = (unit for unit in old.units if unit.kind == "other" and None in roots)
         self._allowance -= len(old.text) // 20 + sum(unit.end - unit.start for unit in (*filter(None, roots), *plain))

@@ -39,10 +39,7 @@ ClaimKind = Literal[
 
 @dataclass(frozen=True)
 class Report:
-    """A fact in words. `severity` overrides the rule's own.
-
-    The first of the `cures` that a second check bears out becomes the fix, and its words the help.
-    """
+    """A fact in words. `severity` overrides the rule's own."""
 
     fact: Fact
     message: str
@@ -51,7 +48,6 @@ class Report:
     related: Sequence[Note] = ()
     severity: Severity | None = None
     fix: Proposal | None = None
-    cures: Iterable[Proposal] = ()
 
 
 @dataclass(frozen=True)
@@ -72,8 +68,13 @@ class Rule:
     """Only the audit reports it, so the linter cannot tell whether a comment that silences it is needed."""
     shares_import_edits: bool = False
     """Its fixes edit imports together, so none of them may lose its turn to another rule's fix."""
+    has_cures: bool = False
+    """The first cure for a fact that a second check bears out becomes the report's fix, and its words the help."""
     needs: Need = Need.FAULTS
     claim: ClaimKind | None = None
     """What `--confirm` is asked to show. A finding of a rule that claims nothing gets no verdict."""
     folded_as: str = ""
     """Its findings come in hundreds, so the `full` format counts them last, as a file's uses of this."""
+
+
+Judged = tuple[Rule, Report]

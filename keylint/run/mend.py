@@ -24,7 +24,7 @@ from keylint_rules import RULES
 Remedy = Literal["fix", "noqa"]
 MAX_PASSES = 50
 _GO_FIRST = frozenset(rule.code for rule in RULES if rule.shares_import_edits)
-_CURED = frozenset(rule.code for rule in RULES if rule.claim and not rule.shares_import_edits)
+_CURED = frozenset(rule.code for rule in RULES if rule.has_cures)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, Repeat
-from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
 from keylint_rules.wording import advice, notes, participle, reuses, severity, subject
 
@@ -13,7 +12,7 @@ def check(facts: Facts) -> Iterator[Report]:
         if not reuse.splits:
             message = f"{subject(reuse.use)} was already used, and is {participle(reuse.use)} again"
             label = "gets the same random bits" if reuse.certain else "would get the same random bits"
-            yield Report(reuse, message, advice(reuse), label, notes(reuse), severity(reuse), cures=cures(reuse, facts))
+            yield Report(reuse, message, advice(reuse), label, notes(reuse), severity(reuse))
 
 
 RULE = Rule(
@@ -24,5 +23,6 @@ RULE = Rule(
     check,
     rivalry=11,
     quiet_in_tests=True,
+    has_cures=True,
     claim="two uses",
 )

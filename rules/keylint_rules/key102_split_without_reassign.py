@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, Repeat
-from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
 from keylint_rules.wording import advice, notes, participle, reuses, severity, subject
 
@@ -21,7 +20,7 @@ def check(facts: Facts) -> Iterator[Report]:
             earlier = "used" if use.action == "split" else "split"
             message = f"{subject(use)} is {participle(use)} after it was {earlier}"
             label = "a key and its subkeys are made of the same bits"
-        yield Report(reuse, message, advice(reuse), label, notes(reuse), severity(reuse), cures=cures(reuse, facts))
+        yield Report(reuse, message, advice(reuse), label, notes(reuse), severity(reuse))
 
 
 RULE = Rule(
@@ -32,5 +31,6 @@ RULE = Rule(
     check,
     rivalry=9,
     quiet_in_tests=True,
+    has_cures=True,
     claim="two uses",
 )

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, Repeat
-from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
 from keylint_rules.stream_wording import equal_streams
 from keylint_rules.wording import advice, notes, participle, reuses, same, severity
@@ -14,15 +13,7 @@ def check(facts: Facts) -> Iterator[Report]:
         if not reuse.splits:
             each = "for every leaf" if reuse.repeater and reuse.repeater.name == "tree.map" else "in every iteration"
             message = f"{same(reuse.use)} is {participle(reuse.use)} {each}"
-            yield Report(
-                reuse,
-                message,
-                advice(reuse),
-                f"repeats its numbers {each}",
-                notes(reuse),
-                severity(reuse),
-                cures=cures(reuse, facts),
-            )
+            yield Report(reuse, message, advice(reuse), f"repeats its numbers {each}", notes(reuse), severity(reuse))
     yield from equal_streams(facts, "each pass")
 
 
@@ -34,5 +25,6 @@ RULE = Rule(
     check,
     rivalry=10,
     quiet_in_tests=True,
+    has_cures=True,
     claim="repeated use",
 )

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, Repeat
-from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
 from keylint_rules.wording import advice, notes, participle, reuses, same, severity, subject
 
@@ -23,7 +22,6 @@ def check(facts: Facts) -> Iterator[Report]:
             "used up here, and again in the next iteration",
             notes(reuse),
             severity(reuse),
-            cures=cures(reuse, facts),
         )
 
 
@@ -35,5 +33,6 @@ RULE = Rule(
     check,
     rivalry=4,
     quiet_in_tests=True,
+    has_cures=True,
     claim="stale carry",
 )

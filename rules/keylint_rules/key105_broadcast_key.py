@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, Repeat
-from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
 from keylint_rules.stream_wording import equal_streams
 from keylint_rules.wording import advice, notes, reuses, same
@@ -13,14 +12,7 @@ def check(facts: Facts) -> Iterator[Report]:
     for reuse in reuses(facts, Repeat.LANES):
         assert reuse.repeater is not None
         message = f"every lane of `{reuse.repeater.name}` gets {same(reuse.use)}"
-        yield Report(
-            reuse,
-            message,
-            advice(reuse),
-            "so every lane draws the same numbers",
-            notes(reuse),
-            cures=cures(reuse, facts),
-        )
+        yield Report(reuse, message, advice(reuse), "so every lane draws the same numbers", notes(reuse))
     yield from equal_streams(facts, "lanes", "shared", "not split")
 
 
@@ -32,5 +24,6 @@ RULE = Rule(
     check,
     rivalry=5,
     quiet_in_tests=True,
+    has_cures=True,
     claim="repeated use",
 )

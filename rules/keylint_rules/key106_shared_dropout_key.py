@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, Repeat
-from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
 from keylint_rules.wording import advice, notes, reuses, severity
 
@@ -22,7 +21,7 @@ def check(facts: Facts) -> Iterator[Report]:
             sharers = "dropout and other randomness"
         message = f"the dropout key {'in ' * reuse.use.held}`{reuse.use.key}` is shared by {sharers}"
         label = "the mask repeats" if all(use.dropout for use in reuse.uses) else "the mask is tied to the other use"
-        yield Report(reuse, message, advice(reuse), label, notes(reuse), severity(reuse), cures=cures(reuse, facts))
+        yield Report(reuse, message, advice(reuse), label, notes(reuse), severity(reuse))
 
 
 RULE = Rule(
@@ -33,5 +32,6 @@ RULE = Rule(
     check,
     rivalry=1,
     quiet_in_tests=True,
+    has_cures=True,
     claim="shared use",
 )

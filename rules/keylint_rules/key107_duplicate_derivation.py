@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from keylint.facts import DuplicateKey, Facts
-from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
 from keylint_rules.stream_wording import equal_streams
 from keylint_rules.wording import inner_note, participle, subject
@@ -30,15 +29,7 @@ def check(facts: Facts) -> Iterator[Report]:
         related = [(twin.other.span, f"the equal key is {participle(twin.other)} here")]
         related += [*((span, "made here") for span in twin.made), *inner_note(twin.other), *inner_note(twin.use)]
         message = f"{subject(twin.use)} equals the key used on line {twin.other.span.row}: {reason}"
-        yield Report(
-            twin,
-            message,
-            advice,
-            "not a new key",
-            related,
-            "error" if twin.certain else "warning",
-            cures=cures(twin, facts),
-        )
+        yield Report(twin, message, advice, "not a new key", related, "error" if twin.certain else "warning")
     yield from equal_streams(facts, "same seed", "one call", "rewound", "copied")
 
 
@@ -50,5 +41,6 @@ RULE = Rule(
     check,
     rivalry=8,
     quiet_in_tests=True,
+    has_cures=True,
     claim="equal derivations",
 )

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from keylint.facts import Escape, Facts
-from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
 from keylint_rules.wording import hand_on_advice, inner_note, participle, subject
 
@@ -15,14 +14,7 @@ def check(facts: Facts) -> Iterator[Report]:
             use, verb = escape.use, "stored" if escape.stored else "returned"
             related = [(use.span, f"{participle(use)} here"), *inner_note(use)]
             message = f"{subject(use)} is {participle(use)} and also {verb}"
-            yield Report(
-                escape,
-                message,
-                hand_on_advice(use, verb),
-                "whoever uses it next repeats those bits",
-                related,
-                cures=cures(escape, facts),
-            )
+            yield Report(escape, message, hand_on_advice(use, verb), "whoever uses it next repeats those bits", related)
 
 
 RULE = Rule(
@@ -33,5 +25,6 @@ RULE = Rule(
     check,
     rivalry=12,
     quiet_in_tests=True,
+    has_cures=True,
     claim="used key escapes",
 )

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, StuckKey
-from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
 from keylint_rules.stuck_wording import stuck_wording
 from keylint_rules.wording import inner_note, participle, subject
@@ -18,7 +17,7 @@ def check(facts: Facts) -> Iterator[Report]:
         if stuck.cause != "never":
             message, advice, note = stuck_wording(stuck, advice)
             related[0] = stuck.written, note
-        yield Report(stuck, message, advice, "the same key in every call", related, cures=cures(stuck, facts))
+        yield Report(stuck, message, advice, "the same key in every call", related)
 
 
 RULE = Rule(
@@ -29,5 +28,6 @@ RULE = Rule(
     check,
     rivalry=13,
     quiet_in_tests=True,
+    has_cures=True,
     claim="same key in each call",
 )

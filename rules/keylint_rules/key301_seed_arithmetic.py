@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, MixedSeed, Need
-from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
 from keylint_rules.wording import made_at, seed_advice
 
@@ -14,9 +13,7 @@ def check(facts: Facts) -> Iterator[Report]:
             index = f"`{mixed.parts[1].quote}`" if mixed.parts else "the index"
             message = f"the seed `{mixed.seed.quote}` is made by arithmetic, so runs with nearby seeds share streams"
             advice = seed_advice(mixed, index if mixed.is_small else f"{index}, modulo 2**32,")
-            yield Report(
-                mixed, message, advice, "another seed gives this same key", made_at(mixed), cures=cures(mixed, facts)
-            )
+            yield Report(mixed, message, advice, "another seed gives this same key", made_at(mixed))
 
 
 RULE = Rule(
@@ -28,5 +25,6 @@ RULE = Rule(
     rivalry=15,
     quiet_in_tests=True,
     needs=Need.FORMS,
+    has_cures=True,
     claim="colliding seeds",
 )

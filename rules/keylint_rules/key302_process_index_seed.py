@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, MixedSeed, Need
-from keylint.rewrite.cures.choice import cures
 from keylint.rule import Report, Rule
 from keylint_rules.wording import made_at, seed_advice
 
@@ -11,14 +10,15 @@ from keylint_rules.wording import made_at, seed_advice
 def check(facts: Facts) -> Iterator[Report]:
     for mixed in facts.of(MixedSeed):
         if mixed.process is not None:
-            message = f"the seed `{mixed.seed.quote}` comes from the process index, so different runs share streams"
+            harm = "different runs share streams"
             advice = seed_advice(mixed, f"`{mixed.process.quote}`") + "; initial weights need a key without the index"
             if mixed.initialises:
-                message = f"the seed `{mixed.seed.quote}` comes from the process index, so each process starts from other weights"
-                advice = "make the weights from a key that all processes share, and fold the index only into the keys for data and dropout"
+                harm = "each process starts from other weights"
+                advice = "make the weights from a key that all processes share; fold the index in for data and dropout"
+            message = f"the seed `{mixed.seed.quote}` comes from the process index, so {harm}"
             related = [(mixed.process, "the process index")] if mixed.process.row != mixed.span.row else []
             related += made_at(mixed)
-            yield Report(mixed, message, advice, "another run makes this same key", related, cures=cures(mixed, facts))
+            yield Report(mixed, message, advice, "another run makes this same key", related)
 
 
 RULE = Rule(
@@ -29,5 +29,6 @@ RULE = Rule(
     check,
     rivalry=14,
     needs=Need.FORMS,
+    has_cures=True,
     claim="colliding seeds",
 )

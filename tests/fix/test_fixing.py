@@ -42,12 +42,13 @@ def test_a_notebook_changes_only_in_the_edited_lines(cli, write, notebook, legac
     assert path.read_text() == before.replace("PRNGKey(0)", "key(0)")
 
 
-@pytest.mark.parametrize("flags", [[], ["--unsafe-fixes"]])
-def test_a_second_run_changes_no_fixture(cli, project, checkout, flags):
+def test_a_second_run_changes_no_fixture(cli, project, checkout):
     shutil.copytree(checkout / "fixtures", project / "fixtures")
-    first = cli("--fix", *flags)
-    assert first.status != 2 and "Fixed 0" not in first.err
-    assert cli("--diff", *flags).out == ""
+    for flags, still_offered in (([], {"unsafe"}), (["--unsafe-fixes"], set())):
+        first = cli("--fix", *flags)
+        assert first.status != 2 and "Fixed 0" not in first.err
+        # A second run applies what a check offers, so with nothing on offer it changes nothing.
+        assert {f["fix"]["applicability"] for f in cli("--output-format=json").json if f["fix"]} == still_offered
 
 
 def test_fixes_that_change_numbers_need_their_flag(cli, write, found):

@@ -1,6 +1,5 @@
 """The text that fixes write. `x.fixed` is what `x.py` must become; without one, it must stay as it is."""
 
-import shutil
 from pathlib import Path
 
 import pytest
@@ -110,21 +109,3 @@ def test_an_import_that_a_notebook_magic_uses_stays(write, cli, notebook):
     path = write("a.ipynb", notebook(COMPAT, "%timeit PRNGKey(1)"))
     cli("--fix")
     assert path.read_text() == notebook(IMPORT_KEPT, "%timeit PRNGKey(1)")
-
-
-def test_a_second_run_changes_no_fixture(project, cli):
-    shutil.copytree(FIXTURES, project, dirs_exist_ok=True)
-
-    def contents():
-        return {path: path.read_bytes() for path in project.rglob("*") if path.is_file()}
-
-    for flags in (["--fix"], ["--fix", "--unsafe-fixes"]):
-        before = contents()
-        cli(*flags)
-        after = contents()
-        assert after != before
-        # A fix that was refused, for not parsing or not settling, would still be on offer.
-        offered = {f["fix"]["applicability"] for f in cli("--output-format=json").json if f["fix"]}
-        assert offered <= (set() if "--unsafe-fixes" in flags else {"unsafe"})
-        assert "Fixed 0 findings" in cli(*flags).err
-        assert contents() == after

@@ -198,12 +198,6 @@ class ParameterReplaced(Event):
 
 
 @dataclass(slots=True, eq=False)
-class SubkeyNamed(Event):
-    name: str
-    key: Value
-
-
-@dataclass(slots=True, eq=False)
 class Exit(Event):
     """A value leaves the function of a scenario, by a return or a store."""
 

@@ -11,7 +11,7 @@ from keylint.flow.domain.guards import ALWAYS, NEVER, TooComplexError
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.structure import contents, length
-from keylint.flow.domain.trail import KeyStored, ParameterReplaced, SubkeyNamed
+from keylint.flow.domain.trail import KeyStored, ParameterReplaced
 from keylint.flow.domain.values import (
     Configured,
     Constant,
@@ -98,9 +98,7 @@ def _bind(run: Run, target: ir.Name, value: Value) -> None:
     elif isinstance(value, (Symbol, Member, Seed, Split, Fold)):
         name_value(run, value, name)
     old = frame.variables.get(name)
-    if type(value.parent) is Split and not reads.get(value):
-        run.note(SubkeyNamed(run.now(target)._replace(frame=frame), name, value))
-    elif type(value) is Seed and old is not None and old is frame.parameters.get(name):
+    if type(value) is Seed and old is not None and old is frame.parameters.get(name):
         if frame.in_root and run.guard == frame.live and not reads.get(old):
             run.note(ParameterReplaced(run.now(target), old, value))
     if type(old) is Drawn and old.uses and not reads.get(old) and run.guard != old.uses[0].guard:

@@ -38,7 +38,7 @@ class Key:
         return self.site.text
 
     def may_be_none(self, statement: Site) -> bool:
-        """Whether a split just above the statement must allow for None. Raises UnsureError if it may be no key at all."""
+        """Whether a split just above the statement must allow for None. Raises UnsureError if it may be no key."""
         origin = last_binding(self.site, self.text)
         is_made = self.proof is Proof.MADE and (origin is None or "None" not in origin.text)
         if (is_made and origin) or (self.proof is Proof.NEEDED and self._is_reached_from(statement)):
@@ -80,7 +80,7 @@ class Key:
         return any(test.statement.dominates(statement) for test in tests)
 
     def purposes(self) -> list[str]:
-        """What the code calls the work that the key is for: a stream, a result, a callee and an input, or "" for each."""
+        """What the code calls the work that the key is for: a stream, a result, a callee and an input, each or ""."""
         call = next((each.node for each in self.site.outwards() if isinstance(each.node, ir.Call)), None)
         statement, holder, stream = self.site.statement.node, self.site.parent, ""
         if holder and isinstance(holder.node, ir.Dict) and self.site.node in holder.node.values:

@@ -60,7 +60,7 @@ def _split_once(draft: Draft, keys: list[Key], splits_too: bool) -> str:
     names = draft.subkeys(first.site, [key.purposes() for key in keys])
     goes_on = is_read_again(first.site, statement, sites) and can_replace(draft, first, statement)
     targets = [first.text, *names] if goes_on else names
-    line = f"{', '.join(targets)} = {split_call(draft, first if first.proof is surest.proof else surest, statement, len(targets))}"
+    line = f"{', '.join(targets)} = {split_call(draft, surest, statement, len(targets))}"
     require_same_value(first.site, statement)
     draft.insert_above(statement, line)
     for site, name in zip(sites, names, strict=True):
