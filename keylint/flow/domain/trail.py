@@ -231,6 +231,8 @@ class Trail:
         self.reads: dict[Value, int] = defaultdict(int)
         self.probes: dict[Value, int] = defaultdict(int)
         """How many of a value's reads took only its shape."""
+        self.asked_for_methods: set[Value] = set()
+        """The unknown values that `hasattr` has asked for something that no key has."""
         self.discarded: set[ir.Node] = set()
         """The calls that are statements of their own, so that nobody sees their results."""
         self.writes = 0

@@ -121,4 +121,6 @@ def _counts(trail: Trail, use: Use) -> bool:
     """Whether it is a use of a key, judged once all evidence is in."""
     if use.void or not use.key.may_be_key or (use.action is Action.DRAW and trail.fates.never_matters(use.bit)):
         return False
+    if use.key in trail.asked_for_methods:
+        return False  # it may be a stream, and only a caller can tell
     return not (use.result and trail.is_only_probed(use.result))

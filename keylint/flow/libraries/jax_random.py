@@ -5,7 +5,7 @@ from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
-from keylint.flow.domain.structure import taint_of, terms_of
+from keylint.flow.domain.structure import lineage, taint_of, terms_of
 from keylint.flow.domain.trail import Action, Folded, Seeded, Wrapped
 from keylint.flow.domain.values import (
     NO_ORIGINS,
@@ -113,6 +113,8 @@ def _fold(run: Run, key: Value, data: Value) -> Value:
     run.prove_key(key)
     run.hindsight.numbers.append(data)
     run.custody.note(Handling.NUMERIC, run.frame, run.top.node, data)
+    if _may_have_moved(data):
+        data = run.fresh(data)
     # `split(k, n)[i]` usually equals `fold_in(k, i)`, and then the two share their identity.
     identity = run.terms.identity("child", key.identity, data.identity)
     if key.form.generator == "unsafe_rbg" and isinstance(key, Fold):
@@ -121,6 +123,11 @@ def _fold(run: Run, key: Value, data: Value) -> Value:
     folded = Fold(identity, taint_of(key, data), key, data, run.top)
     run.note(Folded(run.now(), folded))
     return folded
+
+
+def _may_have_moved(number: Value) -> bool:
+    """Whether it is read from an object whose unseen method has run since, as an optimiser's `update` counts steps."""
+    return any(holder.epoch for term in terms_of(number) for holder in lineage(term)[1:])
 
 
 def clone(run: Run, call: LibraryCall) -> Value | None:

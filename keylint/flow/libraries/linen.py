@@ -59,12 +59,18 @@ def _method(run: Run, module: Value, arguments: Arguments) -> Value | None:
     return cls and objects.from_class(run, module, cls.lineage, name, run.top.node)
 
 
-def run_module(run: Run, module: Value, arguments: Arguments) -> None:
-    """Follow the method that `init` or `apply` runs, where it is traced or is handed a key as an input."""
+def run_module(run: Run, module: Value, arguments: Arguments, assumed: list[Use]) -> None:
+    """Follow the method that `init` or `apply` runs, where it is traced or is handed a key as an input.
+
+    What the method does with its inputs then replaces what was assumed.
+    """
     keywords = {name: argument for name, argument in arguments.keywords.items() if name not in _OWN_OPTIONS}
     inputs = Arguments(arguments.positional[1:], keywords, arguments.loose, arguments.open)
     if run.varying or any(map(run.may_be_key, within(*inputs.values()))):
         if method := _method(run, module, arguments):
+            streams = within(*(each.value for each in arguments.all() if each not in inputs.all()))
+            for each in assumed:
+                each.void = each.void or (each.key in within(*inputs.values()) and each.key not in streams)
             with run.under(run.ambient._replace(stream=StreamSource(None, (), run.varying))):
                 run.observe(calls.call(run, method, inputs))
 

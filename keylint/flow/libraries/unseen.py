@@ -63,7 +63,7 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
         if name == "apply" and arguments.positional:
             run.trail.variables.append((arguments.positional[0].value, run.iterations))
         if name in ("apply", "init"):
-            linen.run_module(run, receiver, arguments)
+            linen.run_module(run, receiver, arguments, uses)
     return result
 
 

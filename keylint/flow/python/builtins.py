@@ -9,9 +9,9 @@ from keylint.flow.domain.stack import Arguments, RegionKind
 from keylint.flow.domain.streams import Stream
 from keylint.flow.domain.structure import length, taint_of
 from keylint.flow.domain.trail import Taken
-from keylint.flow.domain.values import Range, Record, Super, Value, Zipped, text_of
+from keylint.flow.domain.values import Member, Parameter, Range, Record, Super, Value, Zipped, text_of
 from keylint.flow.python import calls, inference, loops, objects, operators, sequences
-from keylint.knowledge.conventions import is_key_name
+from keylint.knowledge.conventions import ARRAY_METHODS, is_key_name
 from keylint.syntax import ir
 
 _PURE = "int float bool str repr abs round min max sum hash id type callable isinstance issubclass hasattr any all"
@@ -37,12 +37,19 @@ def call_builtin(run: Run, name: str, arguments: Arguments, node: ir.Node) -> Va
         if name in ("list", "tuple") and not arguments.loose:
             return run.record("list")
     elif name in PURE:
+        if name == "hasattr" and isinstance(first, Parameter | Member) and _is_foreign_to_keys(values[-1]):
+            run.trail.asked_for_methods.add(first)
         return operators.operate(run, name, values, node)
     elif result := _on_iterable(run, name, values, arguments, node) or _on_object(run, name, values, node):
         return result
     run.custody.note(Handling.LOST, run.frame, node, *arguments.values())
     run.observe(*arguments.values(), only_shown=name == "print")
     return run.fresh(*arguments.values())
+
+
+def _is_foreign_to_keys(attribute: Value) -> bool:
+    name = text_of(attribute)
+    return name is not None and not name.startswith("_") and name not in objects.SHAPE_ATTRIBUTES | ARRAY_METHODS
 
 
 def _on_iterable(run: Run, name: str, values: list[Value], arguments: Arguments, node: ir.Node) -> Value | None:
