@@ -31,7 +31,7 @@ def _message(fact: EqualStreams) -> str:
     stream, around = f"`{fact.span.quote}`", fact.repeater.name if fact.repeater else ""
     match fact.cause:
         case "each pass":
-            return f"{stream} starts the same stream again in every pass"
+            return f"{stream} starts the same stream again in every iteration"
         case "same seed":
             return f"{stream} hands out the same keys as the stream on line {(fact.other or fact.span).row}"
         case "one call":

@@ -69,7 +69,7 @@ def test_shortcuts_and_piecewise_parsing_change_nothing(path, monkeypatch):
 @each(PROJECTS)
 def test_a_file_checked_alone_gives_what_it_gives_in_a_whole_run(path):
     whole = check_paths([path])
-    assert whole
+    assert bool(whole) == any(map(expected, path.rglob("*.py")))
     assert whole == [finding for file in sorted(path.rglob("*.py")) for finding in check_paths([file])]
 
 
