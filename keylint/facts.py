@@ -230,6 +230,8 @@ class StuckKey(Fact):
     written: Span
     method: str
     cause: Literal["never", "not here", "counter", "bound", "class"] = "never"
+    certain: bool = False
+    """Two calls in sight draw the same numbers."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -256,6 +258,8 @@ class ConstantKey(Fact):
     method: str = ""
     omitted: Span | None = None
     """A call that gives no key, where the constant is only a fallback."""
+    source: Span | None = None
+    """Where the key is made, which may be in another file."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -275,7 +279,7 @@ class DroppedStream(Fact):
     certain: bool
 
 
-StreamCause = Literal["each pass", "same seed", "one call", "rewound", "copied", "lanes", "shared", "not split"]
+StreamCause = Literal["each iteration", "same seed", "one call", "rewound", "copied", "lanes", "shared", "not split"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,11 +1,13 @@
 """Check a cure before it is offered, by analysing the edited text. Only the units that it can affect run again."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from keylint.facts import Excuse, Fact, Facts, Sharing
 from keylint.flow.analysis import analyse_units
+from keylint.flow.survey.index import index_of
 from keylint.knowledge.custom import CustomFunctions
 from keylint.rewrite.cures.choice import cures
 from keylint.rewrite.proposal import Change, Proposal
@@ -19,6 +21,8 @@ Roots = frozenset[ir.Unit | None]
 
 ALLOWANCE = 150_000
 """So many characters of a file's code are run again, and three times its length. Later findings wait for a fix."""
+CROWD = 24
+"""A unit with more findings gets no cures, since the cost of writing and checking them grows with their square."""
 _RANKS = {"note": 0, "warning": 1, "error": 2}
 _INDIFFERENT = frozenset({Excuse.ONLY_REPORTED, Excuse.TIMED, Excuse.OTHER_SUBKEYS})
 """Nothing rests on the equal numbers of these."""
@@ -44,8 +48,16 @@ class Recheck:
         self._outcomes: dict[tuple[tuple[Change, ...], Roots], _Outcome | None] = {}
 
     def first_cure(self, fact: Fact) -> Proposal | None:
-        candidates = cures(fact, self._facts) if self._allowance > 0 else ()
+        is_affordable = self._allowance > 0 and self._crowds[self._unit_of(fact)] <= CROWD
+        candidates = cures(fact, self._facts) if is_affordable else ()
         return next((cure for cure in candidates if self._holds(cure, fact)), None)
+
+    def _unit_of(self, fact: Fact) -> tuple[ir.Unit, ...]:
+        return tuple(index_of(self._facts.module).units_at(fact.span.start))
+
+    @cached_property
+    def _crowds(self) -> Counter[tuple[ir.Unit, ...]]:
+        return Counter(self._unit_of(report.fact) for rule, report in self._reports if rule.has_cures)
 
     @cached_property
     def _before(self) -> _Outcome:

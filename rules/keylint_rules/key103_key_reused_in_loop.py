@@ -14,7 +14,7 @@ def check(facts: Facts) -> Iterator[Report]:
             each = "for every leaf" if reuse.repeater and reuse.repeater.name == "tree.map" else "in every iteration"
             message = f"{same(reuse.use)} is {participle(reuse.use)} {each}"
             yield Report(reuse, message, advice(reuse), f"repeats its numbers {each}", notes(reuse), severity(reuse))
-    yield from equal_streams(facts, "each pass")
+    yield from equal_streams(facts, "each iteration")
 
 
 RULE = Rule(

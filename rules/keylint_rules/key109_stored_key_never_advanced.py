@@ -17,7 +17,7 @@ def check(facts: Facts) -> Iterator[Report]:
         if stuck.cause != "never":
             message, advice, note = stuck_wording(stuck, advice)
             related[0] = stuck.written, note
-        yield Report(stuck, message, advice, "the same key in every call", related)
+        yield Report(stuck, message, advice, "the same key in every call", related, "error" if stuck.certain else None)
 
 
 RULE = Rule(

@@ -11,6 +11,7 @@ def check(facts: Facts) -> Iterator[Report]:
     for constant in facts.of(ConstantKey):
         use, around = constant.use, constant.repeater
         related = [(use.span, f"{participle(use)} here"), *inner_note(use)]
+        related += [(constant.source, "made here")] if constant.source else []
         if constant.omitted:
             message = f"no caller gives `{constant.method}` a key, so every call falls back on this constant"
             advice = "pass a new subkey in each call, and consider making the argument required"
@@ -22,7 +23,7 @@ def check(facts: Facts) -> Iterator[Report]:
             message = "a key from a constant seed replaces the key that the caller passed"
             advice = "remove the assignment, or make it a default under `if ... is None`"
         else:
-            where = f"under `{around.name}`" if constant.traced else "in every pass"
+            where = f"under `{around.name}`" if constant.traced else "in every iteration"
             message = f"a key is made from a constant seed {where}, so its numbers never change"
             advice = "make the key once, outside, and pass in a new subkey each time; or fold in something that varies"
             related.append((around.span, "repeated by this"))

@@ -6,7 +6,7 @@ from keylint.facts import EqualStreams, Facts
 from keylint.rule import Note, Report
 
 _CURES = {
-    "each pass": "make the stream once, before the loop, and let it advance",
+    "each iteration": "make the stream once, before the loop, and let it advance",
     "same seed": "make one stream and hand it to both, or `fork` it",
     "one call": "give each stream a seed of its own, or use one default stream",
     "rewound": "start the new stream from a key that the old one hands out, or `fork` it",
@@ -30,7 +30,7 @@ def equal_streams(facts: Facts, *causes: str) -> Iterator[Report]:
 def _message(fact: EqualStreams) -> str:
     stream, around = f"`{fact.span.quote}`", fact.repeater.name if fact.repeater else ""
     match fact.cause:
-        case "each pass":
+        case "each iteration":
             return f"{stream} starts the same stream again in every iteration"
         case "same seed":
             return f"{stream} hands out the same keys as the stream on line {(fact.other or fact.span).row}"

@@ -14,7 +14,7 @@ LAST_STEPS = {
 # The faults of the other rules are exceptions, changed streams and risks, or need several runs to repeat.
 REPEATING = re.compile("|".join([r"KEY10[1-7]", r"KEY20[1-4]", "KEY601", "KEY901", *LAST_STEPS]))
 # These good examples draw a second time, to assert that another process or setting gets the same numbers.
-REPLAYS = {"KEY304_Good", "KEY903_Good", "KEY904_Good"}
+REPLAYS = {"KEY304_Good", "KEY305_Good", "KEY903_Good", "KEY904_Good"}
 TESTS = """\
 import glob, runpy, pytest
 @pytest.mark.parametrize("page", sorted(glob.glob("KEY*.py")))

@@ -34,7 +34,7 @@ def test_noqa(found, reuse):
 
 
 def test_the_summary_says_that_tests_were_left_out_unless_included(cli, found, reuse):
-    text = reuse.replace("def sample", "def test_sample")
+    text = reuse.replace("def sample", "def test_sample").replace("return", "assert")
     run = cli("-", stdin=text)
     assert (run.status, run.out) == (0, "") and "Test functions were not checked for reuse" in run.err
     assert found("-", "--include-tests", stdin=text) == ["-:6 KEY101"]

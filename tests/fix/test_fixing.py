@@ -43,7 +43,8 @@ def test_a_notebook_changes_only_in_the_edited_lines(cli, write, notebook, legac
 
 
 def test_a_second_run_changes_no_fixture(cli, project, checkout):
-    shutil.copytree(checkout / "fixtures", project / "fixtures")
+    for folder in ("migrate", "rules"):
+        shutil.copytree(checkout / "fixtures" / folder, project / folder)
     for flags, still_offered in (([], {"unsafe"}), (["--unsafe-fixes"], set())):
         first = cli("--fix", *flags)
         assert first.status != 2 and "Fixed 0" not in first.err

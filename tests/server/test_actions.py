@@ -24,7 +24,7 @@ def sample_of(text):
 def test_a_cure_is_offered_as_unsafe_and_is_no_part_of_fix_all(editor, project, write):
     write("pyproject.toml", "[tool.keylint]\nunsafe-fixes = true\n")
     uri = editor.open(project / "a.py", DROPPED)
-    cure = editor.actions(uri, 6)["KEY102: keep the successor as `key` (unsafe)"]
+    cure = editor.actions(uri, 6)["KEY102: write `key` in place of `_` on line 5 (unsafe)"]
     assert editor.applied(cure) == {uri: DROPPED.replace("_, first", "key, first")}
     assert not cure.is_preferred and cure.diagnostics[0].code == "KEY102"
     assert editor.actions(uri, only=["source.fixAll"]) == editor.actions(uri, 2) == {}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from keylint.facts import Escape, Excuse, Fact, Sharing
+from keylint.facts import Escape, Excuse, Fact, Repeat, Reuse, Sharing, StuckKey
 from keylint.flow.domain.structure import within
 from keylint.flow.domain.trail import Action, Exit, JitCalled, Trail, Use
 from keylint.flow.domain.values import Record, underlying
@@ -87,7 +87,7 @@ class Ledger:
         handed_on = {token for fact in kept if isinstance(fact, Escape) for token in fact.needs - fact.claims}
         kept += (fact for fact in excused if isinstance(fact, Escape) and not handed_on.isdisjoint(fact.claims))
         kept += (*self._stored.facts(), *self._hosts.facts())
-        return list(_pooled(kept))
+        return _with_stuck_keys_shown(list(_pooled(kept)))
 
     def _has_only_visible_callers(self, function: ir.Function) -> bool:
         """A reuse of what such a function returns is reported where it happens."""
@@ -115,6 +115,19 @@ def _pooled(facts: list[Fact]) -> Iterator[Fact]:
             )
         else:
             yield fact
+
+
+def _with_stuck_keys_shown(facts: list[Fact]) -> list[Fact]:
+    """Two calls of a method whose key never advances are no second fault. They show that its numbers repeat."""
+    stuck = {fact.span for fact in facts if isinstance(fact, StuckKey)}
+    reuses = (fact for fact in facts if isinstance(fact, Reuse) and fact.repeat is Repeat.SEQUENCE)
+    repeats = {id(fact): fact for fact in reuses if fact.other is None and fact.span in stuck}
+    certain = {fact.span for fact in repeats.values() if fact.is_plain and fact.certain}
+    return [
+        replace(fact, certain=True) if isinstance(fact, StuckKey) and fact.span in certain else fact
+        for fact in facts
+        if id(fact) not in repeats
+    ]
 
 
 def _counts(trail: Trail, use: Use) -> bool:

@@ -46,16 +46,18 @@ def find_restarts(trail: Trail, uses: list[Use]) -> Iterator[Fact]:
 
 def _made_again(trail: Trail, uses: list[Use], first: Use, second: Use, seed: Seed) -> Fact | None:
     loop, made = loop_between(first, second), own_call(trail, seed.call)
-    call = locate(trail, second, max(seed.call.depth - 1, 0))
+    call = made and locate(trail, second, max(made.depth - 1, 0))
     if made is None or call is None or not can_meet(trail, first, second):
         return None
     shown, needs = seen_from(second, call), tokens(second.call.chain())
     if loop is None:
         # Two masks from one constant key are a fault however they come about. Other draws are often fixed data.
         outer = second.call.chain()[0]
-        if seed.fixed and not seed.is_fallback and made is seed.call and seen_from(second, outer).dropout:
+        if seed.fixed and not seed.is_fallback and seen_from(second, outer).dropout:
             name = second.call.frame.function.name if second.call.frame.function else ""
-            return ConstantKey(span=made.span, needs=needs, use=shown, repeater=None, traced=False, method=name)
+            return ConstantKey(
+                span=made.span, needs=needs, use=shown, repeater=None, traced=False, method=name, source=seed.call.span
+            )
         return None
     counters = (part for part in ingredients(second.key) if isinstance(part, Counter))
     if any(part.loop is loop or not isinstance(part.loop, Region) for part in counters):

@@ -136,7 +136,9 @@ class _Repeats:
             is_fault = is_near and not (loop and loop.is_traced and other.root.fixed)
         else:
             is_fault = first.use.initialises and second.use.initialises and self._are_parts(first, second, loop)
-        return self._equal("each pass" if loop else "same seed", made.span, first, second, loop) if is_fault else None
+        return (
+            self._equal("each iteration" if loop else "same seed", made.span, first, second, loop) if is_fault else None
+        )
 
     def _are_parts(self, first: Draw, second: Draw, loop: Region | None) -> bool:
         """Whether equal weights go into one model or one list of models, and not into two runs or a target network."""
