@@ -1,22 +1,18 @@
 """Analyse one file: choose its units, run each, and hand the trails to those who read them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from weakref import WeakKeyDictionary, proxy
 
 from keylint.facts import Escape, Fact, Facts, Need, Sharing
-from keylint.flow.domain.custody import Custody
 from keylint.flow.domain.hindsight import Premises
 from keylint.flow.domain.program import Program
-from keylint.flow.domain.shapes import CallShape
-from keylint.flow.domain.values import Form
 from keylint.flow.faults.ledger import Ledger
 from keylint.flow.libraries.handlers import HANDLERS
 from keylint.flow.lint.scan import scan
-from keylint.flow.migration.tiers import Migration
-from keylint.flow.roots import Root, roots_of, run_root
-from keylint.flow.survey.configuration import Configuration, Configurations
+from keylint.flow.migration.tiers import add_mentions
+from keylint.flow.roots import roots_of, run_root
+from keylint.flow.survey.configuration import Configurations
 from keylint.flow.survey.relevance import Relevance, Topic
 from keylint.flow.survey.test_code import is_in_test, is_test
 from keylint.knowledge.custom import CustomFunctions
@@ -30,9 +26,8 @@ _RELEVANCE: WeakKeyDictionary[Project, dict[CustomFunctions, Relevance]] = WeakK
 def analyse_module(project: Project, module: Module, custom: CustomFunctions, needs: Need, in_tests: Need) -> Facts:
     """`needs` is what the selected rules need of the program, and `in_tests` what they need of its test functions."""
     program, facts = _program(project, custom), Facts(module, project)
-    migration = Migration(project, module) if Need.MIGRATION in needs else None
     followed = Need.FAULTS | Need.FORMS
-    facts.found += _faults(program, facts, Premises(), followed & needs, followed & in_tests, migration)
+    facts.found += _faults(program, facts, Premises(), followed & needs, followed & in_tests)
     if Need.GUESSES in needs:
         guesses = _faults(
             replace(program, self_contained=set()),
@@ -40,12 +35,10 @@ def analyse_module(project: Project, module: Module, custom: CustomFunctions, ne
             Premises(by_name=True),
             Need.GUESSES,
             Need.GUESSES & in_tests,
-            None,
         )
         facts.found += (fact for fact in guesses if isinstance(fact, Sharing | Escape) and not fact.evident)
-    if migration:
-        facts.found += migration.facts(partial(_run_readers, program))
-        facts.gaps += migration.gaps
+    if Need.MIGRATION in needs:
+        add_mentions(facts)
     if Need.LINT in needs:
         facts.found += scan(module, program.relevance)
     return facts
@@ -56,7 +49,7 @@ def analyse_units(
 ) -> Facts:
     """The faults that running only some units shows. None stands for the module's own statements."""
     facts, followed = Facts(module, project), Need.FAULTS | Need.FORMS
-    facts.found += _faults(_program(project, custom), facts, Premises(), followed, followed, None, is_chosen)
+    facts.found += _faults(_program(project, custom), facts, Premises(), followed, followed, is_chosen)
     return facts
 
 
@@ -71,21 +64,19 @@ def _faults(
     premises: Premises,
     wanted: Need,
     in_tests: Need,
-    migration: Migration | None,
     is_chosen: Callable[[ir.Unit | None], bool] | None = None,
 ) -> list[Fact]:
     module = facts.module
 
     def is_wanted(unit: ir.Unit) -> bool:
-        relevance, migrates = program.relevance, bool(migration and migration.has_raw_keys)
-        if not (wanted or migrates):
+        relevance = program.relevance
+        if not wanted:
             return False
         is_relevant = relevance.is_worth_running(module, unit, by_name=premises.by_name)
         if not in_tests & ~Need.FORMS and is_test(module, unit):
             facts.skipped_tests |= is_relevant and bool(wanted & ~Need.FORMS)
-            if not migrates:
-                return bool(in_tests) and relevance.reaches(module, unit, Topic.KEYS, steps=0)
-        return is_relevant or not program.project.shortcuts or bool(migration and migration.makes_raw_keys(unit))
+            return bool(in_tests) and relevance.reaches(module, unit, Topic.KEYS, steps=0)
+        return is_relevant or not program.project.shortcuts
 
     # Tests have a ledger of their own, so that running them or not changes nothing that is said of the program.
     ledgers = {False: Ledger(program.project, module), True: Ledger(program.project, module)}
@@ -100,8 +91,6 @@ def _faults(
         if asked:
             ledgers[in_test].read(run.trail)
             facts.runs.setdefault(root.unit, set()).update(run.trail.entered)
-        if migration:
-            migration.read(module, run.custody)
         facts.gaps += run.trail.gaps
         run.release()
     found = [(fact, in_test) for in_test, ledger in ledgers.items() for fact in ledger.facts()]
@@ -111,12 +100,3 @@ def _faults(
 def _chosen_roots(module: Module, is_chosen: Callable[[ir.Unit | None], bool]) -> list[Root]:
     units = (root for root in roots_of(module, is_chosen) if root.unit)
     return [*units, *([Root(module)] if is_chosen(None) else [])]
-
-
-def _run_readers(
-    program: Program, module: Module, units: set[ir.Unit], stored: Mapping[str, Form], arguments: CallShape | None
-) -> Iterator[Custody]:
-    for root in roots_of(module, units.__contains__) if units else ():
-        run = run_root(program, Root(module, root.unit, arguments), Premises(stored=stored), Configuration())
-        yield run.custody
-        run.release()

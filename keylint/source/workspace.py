@@ -17,7 +17,7 @@ Kind = Literal["file", "folder", "other", "missing"]
 Stamp = tuple[str, str]
 """A path of a `Record`, and a few characters that change when what was found there does."""
 
-_NOT_SOURCE = frozenset({"node_modules", "site-packages", "build", "dist", "__pycache__"})
+_NOT_SOURCE = frozenset({"node_modules", "site-packages", "__pycache__"})
 
 
 class Cancelled(BaseException):
@@ -45,7 +45,7 @@ class Record:
 
 @dataclass(frozen=True)
 class Listing:
-    """The names of a folder's Python files, and of its folders that may hold the project's code. Both are sorted."""
+    """The names of a folder's Python files and notebooks, and of its folders that may hold code. Both are sorted."""
 
     files: tuple[str, ...]
     folders: tuple[str, ...]
@@ -120,7 +120,7 @@ class Workspace:
                 is_folder.setdefault(name, bool(below))
         names = sorted(is_folder)
         return Listing(
-            tuple(name for name in names if not is_folder[name] and name.endswith(".py")),
+            tuple(name for name in names if not is_folder[name] and name.endswith((".py", ".ipynb"))),
             tuple(name for name in names if is_folder[name] and not name.startswith(".") and name not in _NOT_SOURCE),
         )
 

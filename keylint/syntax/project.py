@@ -1,7 +1,8 @@
 """What the analysis may ask about the modules of a workspace."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from functools import lru_cache, partial
 
 from keylint.source.file import Source
@@ -29,7 +30,6 @@ class Project:
     def __init__(self, workspace: Workspace, *, shortcuts: bool = True, shares_modules: bool = True) -> None:
         self.workspace, self.shortcuts = workspace, shortcuts
         self._resolver = Resolver(workspace, partial(_shared if shares_modules else Module, piecewise=shortcuts))
-        self._importers = Importers(self._resolver)
         self.layout = self._resolver.layout
         self.resolve, self.member = self._resolver.resolve, self._resolver.member
 
@@ -58,16 +58,17 @@ class Project:
             packages = (self._resolver.module_in(os.path.join(above, "__init__.py")) for above in inside)
             return [package for package in packages if package and package is not module]
 
-    def importers(self, home: Module, names: Iterable[str]) -> list[Module]:
-        """The modules that mention one of these names, and import it from `home` or import `home` itself."""
-        with self.workspace.recording(self._resolver.records[home]):
-            modules = {module for name in names for module in self._importers.of(home, name)}
-        return sorted(modules, key=lambda module: module.source.path)
+    def importers(self, home: Module, libraries: Collection[str]) -> Importers:
+        """What imports what around `home`. Ask it only while `on_behalf_of` that module."""
+        return Importers(self._resolver, home.source.path, libraries)
+
+    def on_behalf_of(self, home: Module) -> AbstractContextManager[None]:
+        return self.workspace.recording(self._resolver.records[home])
 
     def mentioning(self, home: Module, word: str) -> list[Source]:
         """The other files that could import `home`, and whose text has the word."""
         with self.workspace.recording(self._resolver.records[home]):
-            areas = areas_around(home.source.path, self.layout)
+            areas = areas_around(home.source.path, self.layout, self.workspace)
             sources = (source for area in areas for source in mentioning(word, area, self.workspace))
             return [source for source in sources if source.path != home.source.path]
 

@@ -54,4 +54,6 @@ MASKS = Bound(16, "selections that one draw passes through", "the later ones cou
 
 PARTNERS = Bound(16, "earlier uses of an equal key", "a use is compared with the latest ones only")
 COMPARED_DRAWS = Bound(64, "draws that one use leads to", "the later ones cannot make its reuse an error")
-MIGRATION_ROUNDS = Bound(5, "steps from a raw key through stored names to their readers", "the key stays raw")
+KEY_STEPS = Bound(20_000, "steps in following one raw key", "the key stays raw")
+KEY_DEPTH = Bound(4, "containers around a raw key", "it may lie anywhere in the outermost")
+WAY_BACK = Bound(30, "parameters through which a callee was passed", "a raw key that it is handed stays raw")

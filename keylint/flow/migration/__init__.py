@@ -1,1 +1,1 @@
-"""Read finished trails, and say what stands between each `PRNGKey` and a typed key."""
+"""Follow each raw key forwards through the project, and say what stands between it and a typed key."""

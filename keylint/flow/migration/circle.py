@@ -1,0 +1,113 @@
+"""The code that may run in one process with the checked file, and the places where it refers to something."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from keylint.flow.migration.trees import OutOfSightError, Sought, Trees
+from keylint.flow.migration.variables import Variable, Variables
+from keylint.flow.survey.index import index_of
+from keylint.knowledge.conventions import is_test_file
+from keylint.knowledge.lookup import KEY_LIBRARIES
+from keylint.syntax import ir
+from keylint.syntax.module import Module
+from keylint.syntax.project import Project
+
+_KEYWORD = re.compile(r"[(,]\s*(\w+)\s*=(?!=)")
+_VARIABLES: WeakKeyDictionary[Project, Variables] = WeakKeyDictionary()
+
+
+class Circle:
+    """Other files are looked for only once something is asked that the checked one cannot answer."""
+
+    def __init__(self, project: Project, home: Module) -> None:
+        self.project, self.home = project, home
+        self.variables = _VARIABLES.setdefault(project, Variables(Trees()))
+        self.trees = self.variables.trees
+        self.importers = project.importers(home, KEY_LIBRARIES)
+        self._having: dict[str, list[Module]] = {}
+        self._imports: dict[Variable, list[tuple[Variable, ir.Node | None]]] = {}
+        self._found: dict[tuple[str, Sought], list[ir.Node]] = {}
+
+    @cached_property
+    def modules(self) -> list[Module]:
+        if not self.importers.is_complete:
+            raise OutOfSightError
+        return self.importers.company(self.home, is_test_file)
+
+    @cached_property
+    def loads_by_name(self) -> bool:
+        return any(map(self.importers.loads_by_name, self.modules))
+
+    def is_used_bare(self, module: Module, name: str) -> bool:
+        """Whether the name stands anywhere but in an import with no attribute taken of it."""
+        index = index_of(module)
+        return any(name in index.mentions(unit).paths for unit in index.units_with(name))
+
+    @cached_property
+    def _by_path(self) -> dict[Path, Module]:
+        return {module.source.path: module for module in self.modules}
+
+    def having(self, word: str) -> list[Module]:
+        if word not in self._having:
+            others = (self._by_path.get(source.path) for source in self.importers.mentioning(word))
+            self._having[word] = list(dict.fromkeys([self.home, *filter(None, others)]))
+        return self._having[word]
+
+    def keywords(self, module: Module) -> list[str]:
+        """The words of a module that may be keywords of calls."""
+        return self.project.workspace.remember(
+            (module, "keywords"), lambda: sorted(set(_KEYWORD.findall(module.masked)))
+        )
+
+    def find(self, word: str, sought: Sought) -> list[ir.Node]:
+        if (word, sought) not in self._found:
+            found = (self.trees.in_module(module, word, sought) for module in self.having(word))
+            self._found[word, sought] = [node for nodes in found for node in nodes]
+        return self._found[word, sought]
+
+    def attribute_reads(self, name: str) -> Iterator[tuple[ir.Node, ir.Node]]:
+        """Each `receiver.name` and `getattr(receiver, "name")`, with its receiver."""
+        trees = self.trees
+        for node in self.find(name, "attribute"):
+            if type(node) is ir.Attribute:
+                if isinstance(trees.assignment_of(node), ir.AugmentedAssign | None):
+                    yield node, node.value
+            elif (call := self.naming_call(node)) and ir.last_name(call) == "getattr":
+                yield call, call.arguments[0].value
+
+    def naming_call(self, text: ir.Node) -> ir.Call | None:
+        """The call to which this string is given."""
+        argument = self.trees.parent[text]
+        call = self.trees.parent[argument] if type(text) is ir.Constant and type(argument) is ir.Argument else None
+        return call if isinstance(call, ir.Call) else None
+
+    def imports_of(self, variable: Variable) -> list[tuple[Variable, ir.Node | None]]:
+        """The variables of other modules that a global is imported as, each with its import unless that is a star."""
+        if variable not in self._imports:
+            self._imports[variable] = list(self._find_imports(variable))
+        return self._imports[variable]
+
+    def _find_imports(self, variable: Variable) -> Iterator[tuple[Variable, ir.Node | None]]:
+        home, name = variable.scope, variable.name
+        assert isinstance(home, Module)
+        origin = self.project.member(home, name) or (home, name)
+        for module in self.having(name):
+            if module is home:
+                continue
+            for alias in self.trees.in_module(module, name, "import"):
+                if isinstance(alias, ir.Alias) and origin in self.importers.targets(module, alias.target):
+                    yield self.variables.of(alias, alias.name), alias
+            if name not in module.binders and (origin in self.starred(module, name) or _runs_script(module)):
+                yield self.variables.at_top(module, name), None
+
+    def starred(self, module: Module, name: str) -> list[tuple[Module, str]]:
+        stars = (star.target for star in module.bindings("*") if isinstance(star, ir.Alias))
+        return [target for star in stars for target in self.importers.targets(module, star[:-1] + name)]
+
+
+def _runs_script(module: Module) -> bool:
+    """Whether a notebook takes all the globals of some script, as `%run` does."""
+    return module.source.is_notebook and "%run" in module.source.written

@@ -1,0 +1,118 @@
+"""The expressions, anywhere in the project, that may read a given variable or attribute."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from keylint.flow.migration import attributes
+from keylint.flow.migration.trees import Definition
+from keylint.flow.migration.values import UNKNOWN, Class, Instance, Library, Namespace, Parent, Value, text_in
+from keylint.flow.migration.variables import Variable
+from keylint.syntax import ir
+from keylint.syntax.module import Module
+
+if TYPE_CHECKING:
+    from keylint.flow.migration.sources import Sources
+
+
+def reads_of(sources: Sources, write: ir.Node, name: str) -> Iterator[ir.Node]:
+    """What may read the value of this write of a variable: the nearest first, so that a caller can stop early."""
+    variable = sources.variables.of(write, name)
+    yield from variable.reads_after(write)
+    if isinstance(variable.scope, ir.Class):
+        yield from _member_reads(sources, variable.scope, write, name)
+    elif isinstance(variable.scope, Module):
+        yield from foreign_reads(sources, variable)
+
+
+def foreign_reads(sources: Sources, variable: Variable) -> Iterator[ir.Node]:
+    """The reads of a global through imports, and as an attribute of its module or of one that imports it."""
+    circle, pending = sources.circle, [variable]
+    for each in pending:
+        if not isinstance(each.scope, Module):
+            continue
+        for taken, alias in circle.imports_of(each):
+            if taken not in pending:
+                pending.append(taken)
+                yield from taken.reads_after(alias) if alias else taken.reads
+    for name in dict.fromkeys(each.name for each in pending):
+        holders = [each.scope for each in pending if each.name == name and isinstance(each.scope, Module)]
+        for read, receiver in circle.attribute_reads(name):
+            if _may_be_module(sources, receiver, holders):
+                yield read
+    holders = [each.scope for each in pending if isinstance(each.scope, Module)]
+    for call in _blind_reads(sources):
+        if any(Namespace(holder) in sources.rough.of(call.arguments[0].value) for holder in holders):
+            yield call
+
+
+def _may_be_module(sources: Sources, receiver: ir.Node, modules: list[Module]) -> bool:
+    values = sources.rough.of(receiver)
+    if any(Namespace(module) in values for module in modules):
+        return True
+    return UNKNOWN in values and any(is_handed_about(sources, module) for module in modules)
+
+
+def _blind_reads(sources: Sources) -> Iterator[ir.Call]:
+    """Each `getattr` of a computed name."""
+    for call in filter(None, map(sources.trees.call_of, sources.circle.find("getattr", "computed"))):
+        if len(call.arguments) > 1 and text_in(call.arguments[1].value) is None:
+            yield call
+
+
+def is_handed_about(sources: Sources, module: Module) -> bool:
+    """Whether the module may itself be a value, which an unknown object could then be."""
+    circle, path = sources.circle, module.source.path
+    if circle.loads_by_name:
+        return True
+    word = path.parent.name if module.is_package else path.stem
+    for alias in circle.find(word, "import"):
+        if isinstance(alias, ir.Alias) and Namespace(module) in sources.rough.written(alias):
+            if circle.is_used_bare(sources.trees.module(alias), alias.name):
+                return True
+    return False
+
+
+def _member_reads(sources: Sources, cls: ir.Class, write: ir.Node, name: str) -> Iterator[ir.Node]:
+    def may_find(value: Value) -> bool:
+        if isinstance(value, Instance | Class):
+            return write in sources.classes.members(value.node, name, is_exact=value.is_exact)
+        return may_be_instance(sources, value, cls)
+
+    for read, receiver in sources.circle.attribute_reads(name):
+        if any(map(may_find, sources.rough.of(receiver))):
+            yield read
+    for call in _blind_reads(sources):
+        if any(
+            isinstance(each, Instance | Class) and may_find(each) for each in sources.rough.of(call.arguments[0].value)
+        ):
+            yield call
+
+
+def may_be_instance(sources: Sources, value: Value, cls: ir.Class) -> bool:
+    """Whether the value may be an instance of the class, the class itself, or something that stands in for one."""
+    classes = sources.classes
+    match value:
+        case Instance() | Class() | Parent():
+            if not isinstance(value, Parent) and classes.members(value.node, "__getattr__"):
+                return True
+            is_exact = not isinstance(value, Parent) and value.is_exact
+            return cls in classes.lineage(value.node) if is_exact else classes.are_related(value.node, cls)
+        case Library():
+            handed = (each for _, each in sources.handed(value) if isinstance(each, Instance | Class))
+            return attributes.may_be_own(value) or any(may_be_instance(sources, each, cls) for each in handed)
+    return value is UNKNOWN
+
+
+def makers_of(sources: Sources, cls: ir.Class) -> Iterator[ir.Node]:
+    """The definitions of a class and of its heirs, and the receivers of their class methods, which all name it."""
+    for each in (cls, *sources.classes.heirs(cls)):
+        yield sources.trees.definition[each]
+        for method in sources.classes.methods(each, lambda _, code: "@classmethod" in code):
+            yield from method.parameters[:1]
+
+
+def name_of(write: ir.Node) -> str:
+    assert isinstance(write, ir.Name | ir.Parameter | ir.Alias | Definition)
+    return write.name

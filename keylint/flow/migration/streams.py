@@ -1,0 +1,201 @@
+"""Follow a key into a model, whose library derives keys from it and hands them to the project's code."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from keylint.flow.migration import attributes, calls, stores, uses
+from keylint.flow.migration.graph import Graph, Step
+from keylint.flow.migration.holding import KEY, RESULT, Held, Kind, item
+from keylint.flow.migration.obstacles import Hazard
+from keylint.flow.migration.trees import Definition
+from keylint.flow.migration.values import (
+    UNKNOWN,
+    Class,
+    Function,
+    Instance,
+    Library,
+    Value,
+    Wrapped,
+    argument,
+    text_in,
+)
+from keylint.knowledge import conventions, passage
+from keylint.syntax import ir
+
+if TYPE_CHECKING:
+    from keylint.flow.migration.calls import Handing
+
+_OWN_OPTIONS = (conventions.STREAMS_KEYWORD, "mutable", "method", "capture_intermediates")
+
+
+def run_model(graph: Graph, callee: Library, handing: Handing) -> bool:
+    """Say whether this is a model's `init` or `apply`, or anything else that is given `rngs`."""
+    name, slot = callee.last, handing.slot
+    is_haiku, is_unknown = callee.name.startswith("haiku."), callee.name.startswith(".")
+    if slot.keyword == conventions.STREAMS_KEYWORD and not is_haiku:
+        if handing.held.kind is not Kind.STREAM:
+            _reach(graph, _linen, handing)
+        return not (callee.name.endswith("()") and callee.given) and not conventions.is_class_name(name)
+    if name not in passage.MODEL_RUNNERS or callee.name.endswith("()"):
+        return False
+    if is_haiku:
+        _run_haiku(graph, callee, handing)
+        return True
+    if slot.is_at(0) and name != "apply":
+        _reach(graph, _linen, handing)
+    if is_unknown and handing.held.is_array_like and slot.keyword in (None, "rng"):
+        _reach(graph, _haiku, handing)
+    if callee.owner and slot.position != 0:
+        _run_linen(graph, callee.owner, name, handing)
+    return bool(callee.owner) or is_unknown or callee.name.startswith("flax.")
+
+
+def _reach(graph: Graph, step: Step, handing: Handing) -> None:
+    if not handing.held.is_guess:
+        graph.jump(step, graph.anchor, KEY)
+
+
+def _run_linen(graph: Graph, cls: ir.Class, name: str, handing: Handing) -> None:
+    def resume(result: Held) -> None:
+        if name != "init":
+            handing.resume(result)
+            handing.resume(result.inside(item(0)))
+
+    chosen, onward = (
+        argument(handing.given or (), None, "method"),
+        handing.onward(handing.slot.shifted(-1), resume=resume),
+    )
+    if handing.given is not None and handing.given[:1] and handing.given[0].keyword is None:
+        onward = replace(onward, given=tuple(each for each in handing.given[1:] if each.keyword not in _OWN_OPTIONS))
+    if chosen is None or text_in(chosen):
+        for method in attributes.attribute(graph.sources, Instance(cls, False), text_in(chosen) or "__call__"):
+            calls.invoke(graph, method, onward)
+    else:
+        for method in graph.values(chosen):
+            calls.invoke(graph, attributes.bound(method) if isinstance(method, Function) else method, onward)
+
+
+def _run_haiku(graph: Graph, callee: Library, handing: Handing) -> None:
+    made, slot = callee.name, handing.slot
+    has_state = "with_state" in made or any("with_state" in ir.last_name(each.value) for each in callee.given)
+    count = 1 if callee.last == "init" else 2 + has_state - ("without_apply_rng" in made)
+    takes_key = callee.last == "init" or "without_apply_rng" not in made
+    if takes_key and slot.is_at(count - 1, "rng"):
+        _reach(graph, _haiku, handing)
+
+    def resume(result: Held) -> None:
+        if callee.last != "init":
+            handing.resume(result.inside(item(0)) if has_state else result)
+
+    if slot.keyword not in ("rng", "params", "state") and (
+        slot.position is None or slot.is_open or slot.position >= count
+    ):
+        for _, function in graph.sources.handed(callee):
+            calls.invoke(graph, function, handing.onward(slot.shifted(-count), resume=resume))
+    elif handing.held.is_state:
+        graph.stop(Hazard.PACKED, handing.node)
+
+
+def _sources(graph: Graph, library: str) -> None:
+    for name in passage.STREAM_SOURCES[library]:
+        for node in graph.circle.find(name, "any"):
+            is_read = isinstance(node, ir.Attribute | ir.Name) and not graph.trees.assignment_of(node)
+            if is_read and not _is_described(graph, node):
+                graph.jump(uses.value, node, KEY.stacked(int(name.endswith("s"))).inside(RESULT))
+
+
+def _is_described(graph: Graph, node: ir.Node) -> bool:
+    """Whether it lies in the source of a library function that a row of the tables stands for."""
+    *_, top = node, *graph.trees.above(node)
+    return isinstance(top, Definition) and bool(graph.sources.row(graph.trees.module(node), top.name))
+
+
+def _haiku(graph: Graph, _: ir.Node, held: Held) -> None:
+    _sources(graph, "haiku")
+
+
+def _numpyro(graph: Graph, _: ir.Node, held: Held) -> None:
+    _sources(graph, "numpyro")
+
+
+def _linen(graph: Graph, anchor: ir.Node, held: Held) -> None:
+    """Any module may be a part of the model, and so may any initialiser."""
+    _sources(graph, "flax")
+    graph.jump(_initialisers, anchor, held)
+    for name in passage.PARAMETER_MAKERS:
+        for read, _ in graph.circle.attribute_reads(name):
+            if (call := graph.trees.call_of(read)) and (function := argument(call.arguments, 1, "init_fn")):
+                graph.jump(_initialiser, function, held)
+
+
+def reach_initialisers(graph: Graph, handing: Handing) -> None:
+    _reach(graph, _initialisers, handing)
+
+
+def _initialisers(graph: Graph, _: ir.Node, held: Held) -> None:
+    """Whatever is given under a keyword such as `kernel_init`, to the project's layers or a library's."""
+    for module in graph.circle.modules:
+        for word in graph.circle.keywords(module):
+            if word != "init" and conventions.is_initialiser(word):
+                for node in graph.trees.in_module(module, word, "keyword"):
+                    if isinstance(node, ir.Argument) and _is_for_layer(graph, node):
+                        graph.jump(_initialiser, node.value, held)
+
+
+def _is_for_layer(graph: Graph, given: ir.Argument) -> bool:
+    call = graph.trees.parent[given]
+    assert isinstance(call, ir.Call)
+    callees = [*graph.sources.rough.of(call.callee)]
+    for callee in callees:
+        if isinstance(callee, Wrapped):
+            callees.append(callee.target)
+    is_layer = (
+        isinstance(each, Library) and each.name.startswith(("flax.", "builtins.dict", "functools.")) for each in callees
+    )
+    return any(is_layer) or UNKNOWN in callees
+
+
+def _initialiser(graph: Graph, node: ir.Node, held: Held) -> None:
+    def resume(result: Held) -> None:
+        if result.is_exposed:
+            graph.stop(Hazard.PACKED, node)
+
+    for value in graph.values(node):
+        # One that cannot be traced was given under such a keyword elsewhere, where it is found.
+        if value is not UNKNOWN:
+            calls.invoke(graph, value, calls.Handing(node, calls.Slot(0), held, resume))
+
+
+def reach_callbacks(graph: Graph, callee: Library, handing: Handing) -> None:
+    """A library derives keys for the project's functions and objects that it has: for any parameter named as a key."""
+    if not handing.held.is_array_like:
+        return
+    if callee.name.startswith("numpyro."):
+        _reach(graph, _numpyro, handing)
+    entry = graph.current.entry
+    now = Library("", handing.given or (), entry.bindings if entry else ())
+    code: list[Value] = [value for made in (callee, now) for _, value in graph.sources.handed(made)]
+    code += [Instance(callee.owner, is_exact=False)] if callee.owner and callee.last != "variant" else []
+    for value in dict.fromkeys(code):
+        while isinstance(value, Wrapped):
+            value = value.target
+        if isinstance(value, Function | Instance | Class):
+            graph.jump(_key_parameters, value.node, KEY)
+
+
+def _key_parameters(graph: Graph, node: ir.Node, held: Held) -> None:
+    def takes_key(_: str, code: str) -> bool:
+        return "key" in code or "rng" in code
+
+    functions = graph.sources.classes.methods(node, takes_key) if isinstance(node, ir.Class) else [node]
+    for function in (each for each in functions if isinstance(each, ir.Function) and each.name != "__init__"):
+        for parameter in function.parameters:
+            if conventions.is_key_name(parameter.name) and not parameter.name.endswith("s"):
+
+                def resume(result: Held, function: ir.Function = function) -> None:
+                    if result.is_state and not result.is_guess:
+                        graph.stop(Hazard.PACKED, function)
+
+                graph.enter(stores.written, Function(function), parameter, held, resume)

@@ -1,0 +1,133 @@
+"""What an expression may be, as far as that decides which code a call of it runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from keylint.knowledge.entry import Effect, Entry
+from keylint.knowledge.lookup import library_entry
+from keylint.syntax import ir
+from keylint.syntax.module import Module
+
+Given = tuple[ir.Argument, ...]
+Bindings = tuple[tuple[ir.Function, Given, bool], ...]
+"""For some of the functions around an expression, the one call that they are in, and whether it has a receiver."""
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    """With `is_bound`, its first parameter is taken."""
+
+    node: ir.Function
+    is_bound: bool = False
+    bindings: Bindings = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Class:
+    """Unless it `is_exact`, it may be any class that inherits from this one."""
+
+    node: ir.Class
+    is_exact: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    node: ir.Class
+    is_exact: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Parent:
+    """What `super()` gives in a class."""
+
+    node: ir.Class
+
+
+@dataclass(frozen=True, slots=True)
+class Namespace:
+    module: Module
+
+
+@dataclass(frozen=True, slots=True)
+class Container:
+    """A display, a comprehension or a call of `dict`. `*args` and `**kwargs` are their parameter."""
+
+    node: ir.Node
+    bindings: Bindings = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Library:
+    """Something from outside the project, named as in the tables. `given` is what its makers were handed.
+
+    A name that starts with a dot belongs to something of which not even the library is known.
+    """
+
+    name: str
+    given: Given = ()
+    bindings: Bindings = ()
+    owner: ir.Class | None = None
+    """The project's class that inherits it."""
+    importer: Module | None = None
+
+    @property
+    def entry(self) -> Entry | None:
+        return library_entry(self.name)
+
+    @property
+    def last(self) -> str:
+        return self.name.removesuffix("()").rpartition(".")[2]
+
+
+@dataclass(frozen=True, slots=True)
+class Wrapped:
+    """A function under a transform or `partial`. `given` is what that was handed, the function first.
+
+    With no effect, it is the method `name` of a container, or else a wrapped function that is bound to a receiver.
+    """
+
+    name: str
+    effect: Effect | None
+    target: "Value"
+    given: Given
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """It may be anything in the project."""
+
+
+Value = Function | Class | Instance | Parent | Namespace | Container | Library | Wrapped | Unknown
+Values = tuple[Value, ...]
+UNKNOWN, OUTSIDE = Unknown(), Library(".()")
+PLAIN = Library(".Plain()")
+"""An array, a number or a string."""
+
+
+def argument(given: Sequence[ir.Argument], position: int | None, *keywords: str) -> ir.Node | None:
+    for index, each in enumerate(given):
+        if each.keyword == "*":
+            position = None
+        elif each.keyword in keywords or (each.keyword is None and index == position):
+            return each.value
+    return None
+
+
+def text_in(node: ir.Node | None) -> str | None:
+    return node.value if type(node) is ir.Constant and type(node.value) is str else None
+
+
+def number_in(node: ir.Node | None) -> int | None:
+    return node.value if type(node) is ir.Constant and type(node.value) is int else None
+
+
+def is_none(node: ir.Node | None) -> bool:
+    return type(node) is ir.Constant and node.value is None
+
+
+def is_decorated(function: ir.Function | ir.Class, *names: str) -> bool:
+    return any(ir.last_name(decorator) in names for decorator in function.decorators)
+
+
+def is_property(function: ir.Function) -> bool:
+    return is_decorated(function, "property", "cached_property")

@@ -1,0 +1,34 @@
+"""The ways by which libraries carry a key into the project's code, or into a state of their own."""
+
+STREAM_SOURCES = {
+    "flax": ("make_rng",),
+    "haiku": ("next_rng_key", "maybe_next_rng_key", "next_rng_keys"),
+    "numpyro": ("prng_key",),
+}
+"""The calls that give a key derived from the one that a model of this library was run with."""
+PARAMETER_MAKERS = frozenset({"param"})
+"""Linen calls their second argument with a key."""
+MODEL_RUNNERS = frozenset({"init", "init_with_output", "apply"})
+STATE_WRITERS = frozenset(
+    {"variable", "put_variable", "sow", "perturb", "param", "set_state", "get_state", "get_parameter", "deterministic"}
+)
+"""They put a value, or what a function gives, among a model's variables."""
+SAME_OBJECT = frozenset(
+    {"replace", "_replace", "copy", "clone", "bind", "unfreeze", "apply_gradients", "block_until_ready", "create"}
+)
+"""Methods of a library's base classes and containers that give an object like their receiver."""
+SAME_FUNCTION = frozenset({"apply", "init_with_output", "bind", "clone", "lower", "compile", "__call__", "__wrapped__"})
+"""Attributes of a wrapped function or a model through which it is called."""
+ADDS_RULES = frozenset(
+    {"register", "dispatch", "defvjp", "defjvp", "defjvps", "def_vmap", "def_fwd", "def_bwd", "def_jvp"}
+)
+"""Methods of a decorated function that give it further bodies."""
+LOADERS = frozenset(
+    {"import_module", "__import__", "instantiate", "get_class", "get_method", "locate", "resolve_name", "eval"}
+    | {"globals", "locals", "vars", "load", "loads", "module_from_spec", "run_path", "attrgetter", "methodcaller"}
+)
+"""Their result may be anything that the project defines."""
+TEST_CASES = frozenset({"parameters", "named_parameters", "product", "parametrize"})
+"""Decorators that call a test with each of their arguments."""
+CALLBACKS = {"jax.pure_callback": 2, "jax.experimental.io_callback": 2, "jax.debug.callback": 1}
+"""They call their first argument on the host, with those from this position on."""
