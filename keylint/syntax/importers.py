@@ -1,134 +1,82 @@
-"""Which modules may be loaded into one process with a given one. It errs towards too many."""
+"""Find the modules that import a name from a given one."""
 
-import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from pathlib import Path
-from typing import TypeVar
+from collections.abc import Iterator
+from functools import partial
 
-from keylint.source.file import Source
-from keylint.syntax.imports import imports_in
+from keylint.syntax.areas import Area, areas_around
+from keylint.syntax.imports import Imported, imports_in
 from keylint.syntax.layout import NEVER_FOLLOWED
-from keylint.syntax.mentions import MAX_FILES, Area, areas_around, files_in, mentioning
+from keylint.syntax.mentions import mentioning
 from keylint.syntax.module import Module
 from keylint.syntax.resolver import Resolver, Target
 
-T = TypeVar("T")
-_LOADERS = re.compile(
-    r"\b(?:import_module|__import__|run_path|run_module|spec_from_file_location|instantiate|get_class|get_method"
-    r"|locate|resolve_name|entry_points)\("
-)
+Origin = Target | str
+"""Where a name comes from. For an import that leads nowhere, it is a module's bare name: `sys.path` may be set."""
+
+_DOTTED_BACKWARDS = re.compile(r"(?:\s*\.\s*\w+)+")
 
 
 class Importers:
-    """For the files around one. `libraries` are never taken for a folder of the same name that no import leads to."""
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+        self._imports: dict[Module, list[Imported]] = {}
 
-    def __init__(self, resolver: Resolver, path: Path, libraries: Collection[str]) -> None:
-        self._resolver, self._workspace, self._libraries = resolver, resolver.workspace, libraries
-        self._areas = tuple(areas_around(path, resolver.layout, resolver.workspace))
+    def of(self, home: Module, name: str) -> set[Module]:
+        """The modules that mention `name`, and import it or `home`; also under the names that re-exports give it."""
+        resolver, path = self._resolver, home.source.path
+        stem = path.parent.name if home.is_package else path.stem
+        origins: list[Origin] = [(home, name), resolver.member(home, name) or (home, name), stem]
+        found, words = set(), [name]
+        for word in words:
+            for area in areas_around(path, resolver.layout, resolver.workspace):
+                takers = resolver.workspace.remember((self, area, word), partial(self._takers, area, word))
+                for module, bound in (taker for origin in origins for taker in takers.get(origin, ())):
+                    found.add(module)
+                    if bound not in words:
+                        words.append(bound)
+        return found - {home}
 
-    def _remember(self, question: Hashable, work: Callable[[], T]) -> T:
-        return self._workspace.remember((self._resolver, self._areas, question), work)
+    def _takers(self, area: Area, word: str) -> dict[Origin, list[Target]]:
+        """For each place that `word` may come from, the modules that take it from there, and what they call it."""
+        takers = defaultdict(list)
+        for source in mentioning(word, area, self._resolver.workspace):
+            if module := self._resolver.module_in(str(source.path)):
+                for origin, bound in set(self._origins(module, word)):
+                    takers[origin].append((module, bound))
+        return takers
 
-    @property
-    def is_complete(self) -> bool:
-        return all(len(files_in(area, self._workspace)) < MAX_FILES for area in self._areas)
+    def _origins(self, module: Module, word: str) -> Iterator[tuple[Origin, str]]:
+        resolver = self._resolver
+        if module not in self._imports:
+            self._imports[module] = list(imports_in(module.masked, 0, len(module.masked)))
+        owners = set(_owners(module.masked, word))
+        for name, target, loaded in self._imports[module]:
+            if target.partition(".")[0] in NEVER_FOLLOWED:
+                continue
+            if name == "*":
+                name, target, loaded = word, target[:-1] + word, target[:-1] + word
+            *above, last = loaded.split(".")
+            found = resolver.resolve(module, loaded)
+            if last == word and (origin := found or (above and above[-1])):
+                yield origin, name
+            if found is None:
+                yield last, word
+            paths = (path for head, *path in owners if head == name)
+            for owner in (found, *(self._follow(resolver.resolve(module, target), path) for path in paths)):
+                if owner and not owner[1]:
+                    yield resolver.member(owner[0], word) or (owner[0], word), word
 
-    def mentioning(self, word: str) -> list[Source]:
-        return [source for area in self._areas for source in mentioning(word, area, self._workspace)]
-
-    def _paths(self) -> Iterator[str]:
-        return (path for area in self._areas for path in files_in(area, self._workspace))
-
-    def _modules(self, paths: Iterable[str]) -> list[Module]:
-        return list(filter(None, map(self._resolver.module_in, paths)))
-
-    def targets(self, importer: Module, dotted: str) -> list[Target]:
-        """What an import may give. Where it leads nowhere, `sys.path` may have been set to any folder around."""
-        found = self._resolver.resolve(importer, dotted)
-        if found:
-            return [found]
-        *above, last = dotted.split(".")
-        members = (self._resolver.member(module, last) for module in self._called(".".join(above)))
-        return [*filter(None, members), *((module, "") for module in self._called(dotted))]
-
-    def _called(self, dotted: str) -> list[Module]:
-        head = dotted.partition(".")[0]
-        if not head or head in NEVER_FOLLOWED or head in self._libraries:
-            return []
-        return self._modules(self._remember("names", self._by_name).get(dotted, ()))
-
-    def _by_name(self) -> dict[str, list[str]]:
-        """The files that each dotted name would load, were some folder that is no package on `sys.path`."""
-        found = defaultdict(list)
-        for path in (path for path in self._paths() if path.endswith(".py")):
-            parts = Path(path.removesuffix(".py").removesuffix(os.sep + "__init__")).parts
-            outside = len(Path(self._resolver.layout.import_root(os.path.dirname(path))).parts)
-            for start in {len(parts) - 1, *range(max(outside - 2, 1), outside + 1)}:
-                found[".".join(parts[start:])].append(path)
-        return found
-
-    def _loaded_by(self, module: Module) -> dict[Module, None]:
-        def search() -> dict[Module, None]:
-            paths = [str(folder / name) for folder in self._folders_above(module) for name in _RUN_FIRST]
-            loaded = self._modules(paths)
-            for dotted in {each.loaded.removesuffix("*") for each in imports_in(module.masked, 0, len(module.masked))}:
-                if start := self._resolver.layout.start(module.source.path, dotted):
-                    stems = (os.path.join(start[0], *start[1][:count]) for count in range(len(start[1]) + 1))
-                    files = list(filter(None, map(self._resolver.layout.file_of, stems)))
-                    loaded += self._modules(files)
-                    if files:
-                        continue
-                parts = dotted.split(".")
-                loaded += (each for count in range(len(parts)) for each in self._called(".".join(parts[: count + 1])))
-            return dict.fromkeys(loaded)
-
-        return self._remember(("loads", module), search)
-
-    def _folders_above(self, module: Module) -> Iterator[Path]:
-        inside = [area.folder for area in self._areas]
-        return (folder for folder in module.source.path.parents if any(map(folder.is_relative_to, inside)))
-
-    def _loading(self, module: Module) -> list[Module]:
-        def search() -> list[Module]:
-            path = module.source.path
-            word = path.parent.name if module.is_package else path.stem
-            paths = [str(each.path) for each in self.mentioning(word)]
-            if path.name in _RUN_FIRST:
-                paths += files_in(Area(str(path.parent)), self._workspace)
-            run = re.compile(rf"^\s*%run\b.*\b{re.escape(word)}\b", re.MULTILINE)
-            others = self._modules(paths)
-            return [other for other in others if module in self._loaded_by(other) or _runs(other, run)]
-
-        return self._remember(("loading", module), search)
-
-    def loads_by_name(self, module: Module) -> bool:
-        return self._remember(("loader", module), lambda: _LOADERS.search(module.masked) is not None)
-
-    def company(self, home: Module, is_test: Callable[[str], bool]) -> list[Module]:
-        """Whatever imports `home`, however indirectly, and all that those import. Sorted by path."""
-        modules = _closure(_closure([home], self._loading), self._loaded_by)
-        if any(map(self.loads_by_name, modules)):
-            # A module that is loaded by a computed name may be any but a test.
-            paths = (path for path in self._paths() if path.endswith(".py") and not is_test(Path(path).stem))
-            modules |= dict.fromkeys(self._remember("all", lambda: self._modules(paths)))
-        return sorted(modules, key=lambda module: str(module.source.path))
+    def _follow(self, target: Target | None, path: list[str]) -> Target | None:
+        for name in path:
+            target = self._resolver.member(target[0], name) if target and not target[1] else None
+        return target
 
 
-_RUN_FIRST = ("__init__.py", "conftest.py")
-
-
-def _runs(module: Module, magic: re.Pattern[str]) -> bool:
-    return module.source.is_notebook and magic.search(module.source.written) is not None
-
-
-def _closure(start: Iterable[Module], step: Callable[[Module], Iterable[Module]]) -> dict[Module, None]:
-    found = dict.fromkeys(start)
-    pending = list(found)
-    while pending:
-        for module in step(pending.pop()):
-            if module not in found:
-                found[module] = None
-                pending.append(module)
-    return found
+def _owners(masked: str, word: str) -> Iterator[tuple[str, ...]]:
+    """The dotted names of which `word` is read as an attribute: ("a", "b") for `a.b.word`."""
+    backwards = masked[::-1]
+    for mention in re.finditer(rf"{re.escape(word)}\b", masked):
+        if owner := _DOTTED_BACKWARDS.match(backwards, len(masked) - mention.start()):
+            yield tuple("".join(owner[0][::-1].split()).split(".")[:-1])

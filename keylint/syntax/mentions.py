@@ -1,75 +1,12 @@
 """Find the files around a given one whose text has a word, from an index that is made once for each workspace."""
 
-import os
-import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
-from pathlib import Path
 
 from keylint.source.file import Source
 from keylint.source.workspace import Workspace
-from keylint.syntax.layout import ROOT_MARKERS, Layout
+from keylint.syntax.areas import Area, files_in, plain
 
-MAX_FILES = 10_000
-LOOSE_LEVELS = 3
-"""How many folders may lie between the current one and a script, for both to count as one unmarked project."""
 _ONLY_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else 32 for byte in range(256))
-_BUILT = re.compile(r"(?:lib|bdist|temp|scripts)(?:[.-].*)?")
-_SETS_PATH = re.compile(r"\bsys\.path\b|\baddsitedir\b|\bfrom sys import [^\n]*\bpath\b")
-
-
-@dataclass(frozen=True)
-class Area:
-    """The Python files and notebooks in a folder and below it. Without `packages`, only those that are in none."""
-
-    folder: str
-    depth: int = 100
-    packages: bool = True
-
-
-def areas_around(path: Path, layout: Layout, workspace: Workspace) -> list[Area]:
-    """Where the rest of a file's program may be: in its repository, or else in its package and the scripts by it."""
-    folder = os.path.dirname(path)
-    root = layout.project_root(folder)
-    top = workspace.remember(("outermost root", root), lambda: _outermost(root, workspace)) if root else None
-    if top and workspace.kind(os.path.join(top, ".git")) != "missing":
-        return [Area(top)]
-    top, here = top or layout.import_root(folder), os.getcwd()
-    if top != here and Path(top).is_relative_to(here) and len(Path(top).relative_to(here).parts) <= LOOSE_LEVELS:
-        # With nothing to mark the root, only a script that sets `sys.path` joins the folders here into one program.
-        scripts = Area(here, LOOSE_LEVELS, packages=False)
-        if workspace.remember((scripts, "sets path"), lambda: _sets_path(scripts, workspace)):
-            return [Area(here)]
-    if root or Path(top).is_relative_to(here):
-        return [Area(top)]
-    package = [] if top == folder else [Area(os.path.join(top, path.relative_to(top).parts[0]))]
-    return [Area(top, depth=0), *package]
-
-
-def _outermost(root: str, workspace: Workspace) -> str:
-    """The packages of a monorepo each have a root of their own, inside the repository's."""
-    for above in map(str, (root, *Path(root).parents)):
-        markers = [name for name in ROOT_MARKERS if workspace.kind(os.path.join(above, name)) != "missing"]
-        if above == os.path.expanduser("~"):
-            break  # a repository there holds settings, and joins no projects
-        root = above if markers else root
-        if ".git" in markers:
-            break
-    return root
-
-
-def _sets_path(area: Area, workspace: Workspace) -> bool:
-    sources = map(workspace.find_source, files_in(area, workspace))
-    return any(source and _SETS_PATH.search(source.written) for source in sources)
-
-
-def files_in(area: Area, workspace: Workspace) -> list[str]:
-    """At most `MAX_FILES` paths."""
-    return workspace.remember((area, "files"), lambda: list(islice(_files(area, workspace), MAX_FILES)))
 
 
 def mentioning(word: str, area: Area, workspace: Workspace) -> list[Source]:
@@ -78,37 +15,9 @@ def mentioning(word: str, area: Area, workspace: Workspace) -> list[Source]:
 
 def _index(area: Area, workspace: Workspace) -> dict[bytes, list[Source]]:
     index = defaultdict(list)
-    for source in filter(None, map(workspace.find_source, files_in(area, workspace))):
-        for word in _words(source.written):
-            index[word].append(source)
+    for path in files_in(area, workspace):
+        if source := workspace.find_source(path):
+            text = plain(source.written).encode(errors="replace")
+            for word in set(text.translate(_ONLY_WORDS).split()):
+                index[word].append(source)
     return index
-
-
-@lru_cache(maxsize=512)
-def _words(text: str) -> tuple[bytes, ...]:
-    """Remembered, as each round of `--fix` indexes nearly the same files again."""
-    return tuple(set(unicodedata.normalize("NFKC", text).encode(errors="replace").translate(_ONLY_WORDS).split()))
-
-
-def _files(area: Area, workspace: Workspace) -> Iterator[str]:
-    listing = workspace.listing(area.folder)
-    is_package = "__init__.py" in listing.files
-    if not area.packages and (is_package or (area.depth < LOOSE_LEVELS and _is_root(area.folder, workspace))):
-        return
-    yield from (os.path.join(area.folder, name) for name in listing.files)
-    holds_copies = os.path.basename(area.folder) == "build" and not is_package
-    for name in listing.folders if area.depth else ():
-        folder = os.path.join(area.folder, name)
-        if not (holds_copies and _BUILT.fullmatch(name)) and not _is_environment(folder, workspace):
-            yield from _files(Area(folder, area.depth - 1, area.packages), workspace)
-
-
-def _is_root(folder: str, workspace: Workspace) -> bool:
-    return any(workspace.kind(os.path.join(folder, name)) != "missing" for name in ROOT_MARKERS)
-
-
-def _is_environment(folder: str, workspace: Workspace) -> bool:
-    listing = workspace.listing(folder)
-    if "conda-meta" in listing.folders:
-        return True
-    return "lib" in map(str.lower, listing.folders) and workspace.kind(os.path.join(folder, "pyvenv.cfg")) == "file"

@@ -1,15 +1,17 @@
 """What the analysis may ask about the modules of a workspace."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
 from functools import lru_cache, partial
 
 from keylint.source.file import Source
 from keylint.source.workspace import Workspace
+from keylint.syntax.areas import areas_around
+from keylint.syntax.company import Neighbours
 from keylint.syntax.importers import Importers
 from keylint.syntax.limits import check_long_lines
-from keylint.syntax.mentions import areas_around, mentioning
+from keylint.syntax.mentions import mentioning
 from keylint.syntax.module import Module
 from keylint.syntax.parse import check_syntax
 from keylint.syntax.resolver import Resolver
@@ -30,6 +32,7 @@ class Project:
     def __init__(self, workspace: Workspace, *, shortcuts: bool = True, shares_modules: bool = True) -> None:
         self.workspace, self.shortcuts = workspace, shortcuts
         self._resolver = Resolver(workspace, partial(_shared if shares_modules else Module, piecewise=shortcuts))
+        self._importers = Importers(self._resolver)
         self.layout = self._resolver.layout
         self.resolve, self.member = self._resolver.resolve, self._resolver.member
 
@@ -58,9 +61,15 @@ class Project:
             packages = (self._resolver.module_in(os.path.join(above, "__init__.py")) for above in inside)
             return [package for package in packages if package and package is not module]
 
-    def importers(self, home: Module, libraries: Collection[str]) -> Importers:
+    def importers(self, home: Module, names: Iterable[str]) -> list[Module]:
+        """The modules that mention one of these names, and import it from `home` or import `home` itself."""
+        with self.workspace.recording(self._resolver.records[home]):
+            modules = {module for name in names for module in self._importers.of(home, name)}
+        return sorted(modules, key=lambda module: module.source.path)
+
+    def neighbours(self, home: Module, libraries: Collection[str]) -> Neighbours:
         """What imports what around `home`. Ask it only while `on_behalf_of` that module."""
-        return Importers(self._resolver, home.source.path, libraries)
+        return Neighbours(self._resolver, home.source.path, libraries)
 
     def on_behalf_of(self, home: Module) -> AbstractContextManager[None]:
         return self.workspace.recording(self._resolver.records[home])

@@ -15,9 +15,11 @@ def install(project):
     """Copies a fixture into the project. A single file becomes `main.py`, and a folder has one."""
 
     def install(fixture):
-        for path in fixture.glob("*.py") if fixture.is_dir() else [fixture]:
-            shutil.copy(path, project / (path.name if fixture.is_dir() else "main.py"))
-        return sorted(project.glob("*.py"))
+        if fixture.is_dir():
+            shutil.copytree(fixture, project, dirs_exist_ok=True)
+        else:
+            shutil.copy(fixture, project / "main.py")
+        return sorted(project.rglob("*.py"))
 
     return install
 

@@ -25,7 +25,7 @@ def marked(paths):
 
 def judged(finding):
     def at(place, word):
-        return place["filename"], place["location"]["row"], word
+        return Path(place["filename"]).name, place["location"]["row"], word
 
     if "cannot follow" in finding["message"]:
         assert finding["fix"] is None

@@ -167,6 +167,7 @@ _PATCHERS = ("setattr", "__setattr__", "object")
 
 def patched(sources: Sources, module: Module, name: str) -> Iterator[Value]:
     """What other modules assign to a module's global."""
+    value: ir.Node
     for node in sources.circle.find(name, "written"):
         if type(node) is ir.Attribute and sources.trees.assignment_of(node):
             holder, value = node.value, node

@@ -11,6 +11,7 @@ from keylint.flow.migration.holding import ENTRY, ITEM, KEY, Held, Kind, Step, i
 from keylint.flow.migration.obstacles import Hazard
 from keylint.flow.migration.trees import Definition
 from keylint.flow.migration.values import (
+    OUTSIDE,
     UNKNOWN,
     Class,
     Container,
@@ -70,7 +71,7 @@ def argument(graph: Graph, node: ir.Argument, held: Held) -> None:
     position, is_open = sum(each.keyword is None for each in before), any(each.keyword == "*" for each in before)
     slots: list[tuple[Slot, Held | None]] = []
     if node.keyword == "*":
-        index = held.steps[0].index if held.kind in (Kind.ITEM, Kind.FIELD) else None
+        index = held.steps[0].position if held.kind in (Kind.ITEM, Kind.FIELD) else None
         slot = Slot(position + max(index or 0, 0), is_open=is_open or index is None)
         slots += ((slot, each) for each in uses.items(graph, node, held))
     elif node.keyword == "**":
@@ -88,7 +89,9 @@ def argument(graph: Graph, node: ir.Argument, held: Held) -> None:
     for slot, inner in slots:
         if inner is not None:
             handing = Handing(call, slot, inner, resume, tuple(call.arguments))
-            if not _adds_to_container(graph, call, handing):
+            if _updates_array(call) and inner.is_array_like:
+                graph.stop(Hazard.MEETS_UNKNOWN, call)
+            elif not _adds_to_container(graph, call, handing):
                 invoke_all(graph, call.callee, handing)
 
 
@@ -98,6 +101,12 @@ def decorated(node: ir.Node) -> ir.Node:
     return node
 
 
+def _updates_array(call: ir.Call) -> bool:
+    """Whether it is like `buffer.at[i].set(...)`."""
+    part = call.callee.value if isinstance(call.callee, ir.Attribute) else None
+    return isinstance(part, ir.Subscript) and isinstance(part.value, ir.Attribute) and part.value.name == "at"
+
+
 def _adds_to_container(graph: Graph, call: ir.Call, handing: Handing) -> bool:
     """Say whether the receiver is surely a container, and follow the key into it if it may be one."""
     method, slot, held = call.callee, handing.slot, handing.held
@@ -105,7 +114,7 @@ def _adds_to_container(graph: Graph, call: ir.Call, handing: Handing) -> bool:
         return False
     receivers = graph.receivers(method.value)
     is_sure = all(isinstance(each, Container) or builtins.is_container(each) for each in receivers)
-    if not is_sure and not any(each is UNKNOWN or each == attributes.OUTSIDE for each in receivers):
+    if not is_sure and not any(each is UNKNOWN or each == OUTSIDE for each in receivers):
         if not any(isinstance(each, Container) or builtins.is_container(each) for each in receivers):
             return False
     if method.name in ("get", "pop", "setdefault"):

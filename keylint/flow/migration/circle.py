@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from keylint.flow.migration.trees import OutOfSightError, Sought, Trees
@@ -12,6 +11,8 @@ from keylint.flow.survey.index import index_of
 from keylint.knowledge.conventions import is_test_file
 from keylint.knowledge.lookup import KEY_LIBRARIES
 from keylint.syntax import ir
+from keylint.syntax.areas import plain
+from keylint.syntax.company import Company
 from keylint.syntax.module import Module
 from keylint.syntax.project import Project
 
@@ -26,40 +27,42 @@ class Circle:
         self.project, self.home = project, home
         self.variables = _VARIABLES.setdefault(project, Variables(Trees()))
         self.trees = self.variables.trees
-        self.importers = project.importers(home, KEY_LIBRARIES)
+        self.neighbours = project.neighbours(home, KEY_LIBRARIES)
         self._having: dict[str, list[Module]] = {}
         self._imports: dict[Variable, list[tuple[Variable, ir.Node | None]]] = {}
         self._found: dict[tuple[str, Sought], list[ir.Node]] = {}
 
     @cached_property
-    def modules(self) -> list[Module]:
-        if not self.importers.is_complete:
+    def _company(self) -> Company:
+        if (company := self.neighbours.company(lambda stem: not is_test_file(stem))) is None:
             raise OutOfSightError
-        return self.importers.company(self.home, is_test_file)
+        return company
 
     @cached_property
+    def _texts(self) -> dict[str, str]:
+        sources = ((path, self.project.workspace.find_source(path)) for path in self._company.paths)
+        return {path: plain(source.written) for path, source in sources if source}
+
+    @property
     def loads_by_name(self) -> bool:
-        return any(map(self.importers.loads_by_name, self.modules))
+        return self._company.loads_by_name
 
     def is_used_bare(self, module: Module, name: str) -> bool:
         """Whether the name stands anywhere but in an import with no attribute taken of it."""
         index = index_of(module)
         return any(name in index.mentions(unit).paths for unit in index.units_with(name))
 
-    @cached_property
-    def _by_path(self) -> dict[Path, Module]:
-        return {module.source.path: module for module in self.modules}
-
     def having(self, word: str) -> list[Module]:
         if word not in self._having:
-            others = (self._by_path.get(source.path) for source in self.importers.mentioning(word))
+            others = (self.neighbours.module_in(path) for path, text in self._texts.items() if word in text)
             self._having[word] = list(dict.fromkeys([self.home, *filter(None, others)]))
         return self._having[word]
 
-    def keywords(self, module: Module) -> list[str]:
-        """The words of a module that may be keywords of calls."""
+    def keywords(self, module: Module, part: str) -> list[str]:
+        """The words of a module that may be keywords of calls, and have this part."""
         return self.project.workspace.remember(
-            (module, "keywords"), lambda: sorted(set(_KEYWORD.findall(module.masked)))
+            (module, part, "keywords"),
+            lambda: sorted({each for each in _KEYWORD.findall(module.masked) if part in each}),
         )
 
     def find(self, word: str, sought: Sought) -> list[ir.Node]:
@@ -98,14 +101,14 @@ class Circle:
             if module is home:
                 continue
             for alias in self.trees.in_module(module, name, "import"):
-                if isinstance(alias, ir.Alias) and origin in self.importers.targets(module, alias.target):
+                if isinstance(alias, ir.Alias) and origin in self.neighbours.targets(module, alias.target):
                     yield self.variables.of(alias, alias.name), alias
             if name not in module.binders and (origin in self.starred(module, name) or _runs_script(module)):
                 yield self.variables.at_top(module, name), None
 
     def starred(self, module: Module, name: str) -> list[tuple[Module, str]]:
         stars = (star.target for star in module.bindings("*") if isinstance(star, ir.Alias))
-        return [target for star in stars for target in self.importers.targets(module, star[:-1] + name)]
+        return [target for star in stars for target in self.neighbours.targets(module, star[:-1] + name)]
 
 
 def _runs_script(module: Module) -> bool:

@@ -32,11 +32,11 @@ class Kind(Enum):
 
 
 class Step(NamedTuple):
-    """A `name` or `index` of None may be any. `cls` is the class of the value, if it is the project's."""
+    """A `name` or `position` of None may be any. `cls` is the class of the value, if it is the project's."""
 
     kind: Kind
     name: str | None = None
-    index: int | None = None
+    position: int | None = None
     cls: ir.Class | None = None
 
 
@@ -47,7 +47,7 @@ _CONTAINERS = (Kind.ITEM, Kind.ENTRY, Kind.FIELD, Kind.DEEP)
 
 
 def item(index: int | None) -> Step:
-    return Step(Kind.ITEM, index=index)
+    return Step(Kind.ITEM, position=index)
 
 
 class Held(NamedTuple):
@@ -121,8 +121,8 @@ class Held(NamedTuple):
             return self
         if step.kind is Kind.STREAM:
             return Held()
-        is_ordered = step.kind is Kind.ITEM or (step.kind is Kind.FIELD and (step.index or 0) >= 0)
-        return self.rest if is_ordered and (index is None or step.index in (None, index)) else None
+        is_ordered = step.kind is Kind.ITEM or (step.kind is Kind.FIELD and (step.position or 0) >= 0)
+        return self.rest if is_ordered and (index is None or step.position in (None, index)) else None
 
     def at_name(self, name: str | None) -> "Held | None":
         """What an attribute or a dict's entry holds. None for the name is any."""
@@ -139,7 +139,7 @@ class Held(NamedTuple):
         for mine, theirs in zip(self.steps, other.steps, strict=False):
             if {mine.kind, theirs.kind} & {Kind.DEEP, Kind.GUESS}:
                 return True
-            names, indices = {mine.name, theirs.name} - {None}, {mine.index, theirs.index} - {None, -1}
+            names, indices = {mine.name, theirs.name} - {None}, {mine.position, theirs.position} - {None, -1}
             if len(names) > 1 or len(indices) > 1:
                 return False
         longer = max(self.steps, other.steps, key=len)[min(len(self.steps), len(other.steps)) :]

@@ -163,8 +163,9 @@ def _stack(graph: Graph, handing: Handing) -> None:
     if held.kind is not Kind.ITEM:
         handing.resume(held)
         return
-    parts, index = argument(handing.given or (), 0), held.steps[0].index
+    parts, index = argument(handing.given or (), 0), held.steps[0].position
     lists = [each.node for each in graph.receivers(parts) if isinstance(each, Container)] if parts else []
     # A list that is written out, or appended to, has a side for each item. A comprehension has just one.
-    graph.meet(node, index, max(sum(len(each.items) for each in lists if isinstance(each, ir.Display)), 1), KEY)
+    sides = sum(len(each.items) for each in lists if isinstance(each, ir.Display))
+    graph.meet(node, index, sides or (1 if index is None else max(index + 1, 2)), KEY)
     handing.resume(Held(rank=held.rank).stacked(len(held.steps)))

@@ -60,7 +60,50 @@ def _of_array(graph: Graph, node: ir.Node, name: str | None, held: Held) -> None
 
 
 _RARER = frozenset(
-    ["addressable_data", "addressable_shards", "argpartition", "argsort", "aval", "byteswap", "choose", "clone", "committed", "compress", "conj", "conjugate", "copy_to_host_async", "cumprod", "cumsum", "delete", "device", "devices", "diagonal", "flat", "global_shards", "imag", "is_deleted", "is_fully_addressable", "is_fully_replicated", "is_ready", "mT", "nonzero", "on_device_size_in_bytes", "ptp", "real", "round", "searchsorted", "sort", "to_device", "trace", "traceback", "unsafe_buffer_pointer", "weak_type", "block_until_ready", "copy", "format"]
+    [
+        "addressable_data",
+        "addressable_shards",
+        "argpartition",
+        "argsort",
+        "aval",
+        "byteswap",
+        "choose",
+        "clone",
+        "committed",
+        "compress",
+        "conj",
+        "conjugate",
+        "copy_to_host_async",
+        "cumprod",
+        "cumsum",
+        "delete",
+        "device",
+        "devices",
+        "diagonal",
+        "flat",
+        "global_shards",
+        "imag",
+        "is_deleted",
+        "is_fully_addressable",
+        "is_fully_replicated",
+        "is_ready",
+        "mT",
+        "nonzero",
+        "on_device_size_in_bytes",
+        "ptp",
+        "real",
+        "round",
+        "searchsorted",
+        "sort",
+        "to_device",
+        "trace",
+        "traceback",
+        "unsafe_buffer_pointer",
+        "weak_type",
+        "block_until_ready",
+        "copy",
+        "format",
+    ]
 )
 
 

@@ -146,7 +146,8 @@ class Sources:
             yield Library("builtins." + name)
         else:
             stars = [star.target[:-1] + name for star in module.bindings("*") if isinstance(star, ir.Alias)]
-            yield from [Library(canonical(star)) for star in stars if not star.startswith(".")] or [UNKNOWN]
+            outer: list[Value] = [Library(canonical(star)) for star in stars if not star.startswith(".")]
+            yield from outer or [UNKNOWN]
 
     def member(self, module: Module, name: str) -> Values:
         """A module's global, or with no name the module."""
@@ -201,7 +202,7 @@ class Sources:
     def imported(self, importer: Module, dotted: str) -> list[Value]:
         if has_row(usual := canonical(dotted)):
             return [Library(usual)]
-        values = [value for each in self.circle.importers.targets(importer, dotted) for value in self.member(*each)]
+        values = [value for each in self.circle.neighbours.targets(importer, dotted) for value in self.member(*each)]
         if self.circle.project.resolve(importer, dotted):
             return values
         # A folder with no `__init__.py` leads nowhere by itself, so the names below it are looked up again.

@@ -329,7 +329,7 @@ def _hold_in_variable(graph: Graph, write: ir.Node, held: Held) -> None:
     statement = graph.trees.assignment_of(write)
     is_whole = statement is graph.trees.parent[write]
     if isinstance(write, ir.Alias):
-        for module, name in graph.circle.importers.targets(graph.trees.module(write), write.target):
+        for module, name in graph.circle.neighbours.targets(graph.trees.module(write), write.target):
             for origin in graph.sources.variables.at_top(module, name).writes if name else ():
                 graph.jump(_hold_in_variable, origin, held)
     elif isinstance(write, ir.Parameter):

@@ -136,8 +136,8 @@ def reach_initialisers(graph: Graph, handing: Handing) -> None:
 
 def _initialisers(graph: Graph, _: ir.Node, held: Held) -> None:
     """Whatever is given under a keyword such as `kernel_init`, to the project's layers or a library's."""
-    for module in graph.circle.modules:
-        for word in graph.circle.keywords(module):
+    for module in graph.circle.having("init"):
+        for word in graph.circle.keywords(module, "init"):
             if word != "init" and conventions.is_initialiser(word):
                 for node in graph.trees.in_module(module, word, "keyword"):
                     if isinstance(node, ir.Argument) and _is_for_layer(graph, node):

@@ -78,8 +78,8 @@ def _lane(graph: Graph, callee: Wrapped, handing: Handing) -> Held | None:
         return held
     for step in (item(None if slot.is_open else slot.position), *held.steps):
         axes = _spelled_out(graph, axes)
-        if isinstance(axes, ir.Display) and step.index is not None and 0 <= step.index < len(axes.items):
-            axes = axes if any(type(each) is ir.Starred for each in axes.items) else axes.items[step.index]
+        if isinstance(axes, ir.Display) and step.position is not None and 0 <= step.position < len(axes.items):
+            axes = axes if any(type(each) is ir.Starred for each in axes.items) else axes.items[step.position]
         elif isinstance(axes, ir.Dict) and step.name in (names := [text_in(key) for key in axes.keys]):
             axes = axes.values[names.index(step.name)]
     if is_none(axes := _spelled_out(graph, axes)):
@@ -222,7 +222,7 @@ def branch(graph: Graph, effect: Effect, handing: Handing) -> None:
     elif effect is Effect.COND and held.steps and not slot.is_at(0, "pred"):
         _given_back(graph, handing, met(int(slot.is_at(2, "false_fun"))))
     elif effect is Effect.SWITCH and held.kind is Kind.ITEM:
-        index = held.steps[0].index
+        index = held.steps[0].position
         _given_back(graph, replace(handing, held=held.rest), met(index, 1 if index is None else len(arms) or 2))
     elif held.kind is not Kind.ATTRIBUTE:
         graph.stop(Hazard.LOST, node)
@@ -262,8 +262,7 @@ def tree_map(graph: Graph, takes_path: bool, handing: Handing) -> None:
         function = argument(handing.given or (), 0, "f")
         onward = handing.onward(slot.shifted(takes_path - 1), leaf, lambda result: handing.resume(result.inside(*way)))
         _run(graph, function, onward)
-        if slot.is_open or len(handing.given or ()) > 2:
-            _meet_other_trees(graph, handing)
+        _meet_other_trees(graph, handing)
         if way and argument(handing.given or (), None, "is_leaf"):
             _run(graph, function, replace(onward, held=handing.held.scattered()))
             _run(

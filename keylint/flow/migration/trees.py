@@ -16,20 +16,17 @@ from keylint.syntax.module import Module
 Sought = Literal["any", "attribute", "provider", "keyword", "variable", "import", "base", "written", "computed"]
 """Which mentions of a word are wanted. It only spares parsing: others may be found too."""
 
-_AROUND: dict[Sought, tuple[re.Pattern[str], re.Pattern[str]]] = {
-    kind: (re.compile(before + r"\Z"), re.compile(after))
-    for kind, (before, after) in dict[Sought, tuple[str, str]](
-        any=("", ""),
-        attribute=(r"""(?:\.\s*|["'])""", ""),
-        provider=("", r"(?!\()"),
-        keyword=("", r"\s*=(?!=)"),
-        written=(r"""(?:\.|["'])""", r"""(?:,[\w., ]*\)?|\)|\s*:[^=\n]*)?\s+=\s|=(?!=)|["'],"""),
-        computed=("", r"""\((?![\w.]+, *["']\w+["'][,)])"""),
-        variable=(r"(?<![\w)\]]\.)", ""),
-    ).items()
+_PATTERNS: dict[Sought, tuple[str, str]] = {
+    "any": ("", ""),
+    "attribute": (r"""(?:\.\s*|["'])""", ""),
+    "provider": ("", r"(?!\()"),
+    "keyword": ("", r"\s*=(?!=)"),
+    "written": (r"""(?:\.|["'])""", r"""(?:,[\w., ]*\)?|\)|\s*:[^=\n]*)?\s+=\s|=(?!=)|["'],"""),
+    "computed": ("", r"""\((?![\w.]+, *["']\w+["'][,)])"""),
+    "variable": (r"(?<![\w)\]]\.)", ""),
 }
-
-
+"""What stands before such a mention, and after it."""
+_AROUND = {kind: (re.compile(before + r"\Z"), re.compile(after)) for kind, (before, after) in _PATTERNS.items()}
 _PATCHES = re.compile(r"setattr|patch")
 
 

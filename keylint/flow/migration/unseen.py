@@ -104,9 +104,9 @@ def _test_case(graph: Graph, handing: Handing) -> None:
 def _by_position(graph: Graph, handing: Handing, test: ir.Function, way: tuple[Step, ...]) -> list[ir.Parameter]:
     parameters = test.parameters[bool(graph.trees.class_of(test)) :]
     decorator = ir.last_name(handing.node)
-    if decorator in ("parameters", "named_parameters") and len(way) == 1 and way[0].index is not None:
+    if decorator in ("parameters", "named_parameters") and len(way) == 1 and way[0].position is not None:
         if len(handing.given or ()) > 1:
-            position = way[0].index - (decorator == "named_parameters")
+            position = way[0].position - (decorator == "named_parameters")
             return parameters[position : position + 1]
     return parameters
 

@@ -1,0 +1,178 @@
+"""Which files may be loaded into one process with a given one. It errs towards too many."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from keylint.source.errors import SourceError
+from keylint.source.file import Source
+from keylint.syntax.areas import MAX_FILES, Area, areas_around, files_in, loose_scripts
+from keylint.syntax.imports import imports_in
+from keylint.syntax.layout import NEVER_FOLLOWED
+from keylint.syntax.mask import mask
+from keylint.syntax.module import Module
+from keylint.syntax.resolver import Resolver, Target
+
+T = TypeVar("T")
+_LOADERS = (
+    *("import_module(", "__import__(", "run_path(", "run_module(", "spec_from_file_location(", "instantiate("),
+    *("get_class(", "get_method(", "locate(", "resolve_name(", "entry_points("),
+)
+_RUN_MAGIC = re.compile(r"^\s*%run\b.*?(\w+)(?:\.py|\.ipynb)?\b[\"']?(?:\s|$)", re.MULTILINE)
+_RUN_FIRST = ("__init__.py", "conftest.py")
+
+
+class _Header(NamedTuple):
+    """The dotted names that a file imports, and whether it also loads a module by a computed name."""
+
+    names: frozenset[str]
+    loads_by_name: bool
+
+
+@dataclass
+class _Graph:
+    loads: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    loaded_by: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    loaders: set[str] = field(default_factory=set)
+
+
+class Company(NamedTuple):
+    """The files of one program. With `loads_by_name`, one of them loads a module by a computed name."""
+
+    paths: list[str]
+    loads_by_name: bool
+
+
+class Neighbours:
+    """For the files around one. `libraries` are never taken for a folder of the same name that no import leads to."""
+
+    def __init__(self, resolver: Resolver, path: Path, libraries: Collection[str]) -> None:
+        self._resolver, self._workspace, self._layout = resolver, resolver.workspace, resolver.layout
+        self._path, self._libraries = path, libraries
+        self.module_in = resolver.module_in
+
+    def _areas(self) -> tuple[Area, ...]:
+        own = areas_around(self._path, self._layout, self._workspace)
+        return self._workspace.remember((self._resolver, own, "joined"), lambda: self._joined(own))
+
+    def _joined(self, own: tuple[Area, ...]) -> tuple[Area, ...]:
+        """With nothing to mark a root, a script that sets `sys.path` joins its folder to those that it imports from."""
+        scripts, everything = loose_scripts(own, self._workspace)
+        links: dict[Area, set[Area]] = defaultdict(set)
+        for script in scripts:
+            names = (name for name in _header_of(script).names if not self._layout.start(script.path, name))
+            paths = [script.path, *(Path(path) for name in names for path in self._called(name, (everything,)))]
+            linked = {area for path in paths for area in areas_around(path, self._layout, self._workspace)}
+            for area in linked:
+                links[area] |= linked
+        return tuple(sorted(_closure(own, links)))
+
+    def targets(self, importer: Module, dotted: str) -> list[Target]:
+        """What an import may give. Where it leads nowhere, `sys.path` may have been set to any folder around."""
+        if found := self._resolver.resolve(importer, dotted):
+            return [found]
+        above, _, last = dotted.rpartition(".")
+        members = (self._resolver.member(module, last) for module in self._modules_called(above))
+        return [*filter(None, members), *((module, "") for module in self._modules_called(dotted))]
+
+    def _modules_called(self, dotted: str) -> Iterator[Module]:
+        paths = self._files_called(dotted, self._areas()) if self._may_be_own(dotted) else ()
+        return filter(None, map(self.module_in, paths))
+
+    def _may_be_own(self, dotted: str) -> bool:
+        head = dotted.partition(".")[0]
+        return bool(head) and head not in NEVER_FOLLOWED and head not in self._libraries
+
+    def _files_called(self, dotted: str, areas: tuple[Area, ...]) -> list[str]:
+        return self._workspace.remember((areas, "names"), lambda: self._by_name(areas)).get(dotted, [])
+
+    def _called(self, dotted: str, areas: tuple[Area, ...]) -> list[str]:
+        """The files that importing the name may load, from its first part to its last."""
+        parts = dotted.split(".") if self._may_be_own(dotted) else []
+        return [path for count in range(len(parts)) for path in self._files_called(".".join(parts[: count + 1]), areas)]
+
+    def _by_name(self, areas: tuple[Area, ...]) -> dict[str, list[str]]:
+        """The files that each dotted name would load, were some folder that is no package on `sys.path`."""
+        found = defaultdict(list)
+        for path in (path for path in self._paths(areas) if path.endswith(".py")):
+            parts = path.removesuffix(".py").removesuffix(os.sep + "__init__").split(os.sep)
+            outside = len(self._layout.import_root(os.path.dirname(path)).split(os.sep))
+            for start in {len(parts) - 1, *range(max(outside - 2, 1), outside + 1)}:
+                found[".".join(parts[start:])].append(path)
+        return found
+
+    def _paths(self, areas: tuple[Area, ...]) -> list[str]:
+        return list(dict.fromkeys(path for area in areas for path in files_in(area, self._workspace)))
+
+    def _graph(self, areas: tuple[Area, ...]) -> _Graph:
+        graph, paths = _Graph(), self._paths(areas)
+        known, file_of = set(paths), cache(self._layout.file_of)
+        by_name = cache(lambda dotted: self._called(dotted, areas))
+
+        @cache
+        def run_first(folder: str) -> list[str]:
+            own = [path for name in _RUN_FIRST if (path := os.path.join(folder, name)) in known]
+            return own + (run_first(above) if (above := os.path.dirname(folder)) != folder else [])
+
+        @cache
+        def imported(folder: str, dotted: str) -> list[str]:
+            stem, parts = self._layout.start(Path(folder, "_"), dotted) or ("", [])
+            stems = (os.sep.join([stem, *parts[:count]]) for count in range(len(parts) + 1)) if stem else ()
+            return list(filter(None, map(file_of, stems))) or by_name(dotted)
+
+        for path in paths:
+            if source := self._workspace.find_source(path):
+                header, folder = _header_of(source), os.path.dirname(path)
+                graph.loads[path].update(run_first(folder), *(imported(folder, name) for name in header.names))
+                graph.loaders.update([path] if header.loads_by_name else [])
+                for other in graph.loads[path]:
+                    graph.loaded_by[other].add(path)
+        return graph
+
+    def company(self, may_be_loaded: Callable[[str], bool]) -> Company | None:
+        """Whatever imports the file, however indirectly, and all that those import. None if there are too many files.
+
+        A computed name may load any module for whose name `may_be_loaded` holds.
+        """
+        areas = self._areas()
+        if any(len(files_in(area, self._workspace)) >= MAX_FILES for area in areas):
+            return None
+        graph = self._workspace.remember((areas, "imports"), lambda: self._graph(areas))
+        paths = _closure(_closure([str(self._path)], graph.loaded_by), graph.loads)
+        if loads_by_name := not graph.loaders.isdisjoint(paths):
+            modules = (path for path in self._paths(areas) if path.endswith(".py"))
+            paths.update(path for path in modules if may_be_loaded(os.path.basename(path).removesuffix(".py")))
+        return Company(sorted(paths), loads_by_name)
+
+
+def _header_of(source: Source) -> _Header:
+    header = _header(source.text)
+    scripts = _RUN_MAGIC.findall(source.written) if source.is_notebook else ()
+    return header._replace(names=header.names.union(scripts)) if scripts else header
+
+
+@lru_cache(maxsize=MAX_FILES // 2)
+def _header(text: str) -> _Header:
+    """Remembered, as each round of `--fix` reads nearly the same files again."""
+    try:
+        masked = mask(text + "\n")
+    except SourceError:
+        masked = text
+    names = frozenset(each.loaded.removesuffix("*") for each in imports_in(masked, 0, len(masked)))
+    loaders = (loader for loader in _LOADERS if loader in masked)
+    return _Header(names, any(re.search(rf"(?<!\w)(?<!def ){re.escape(each)}", masked) for each in loaders))
+
+
+def _closure(start: Iterable[T], links: Mapping[T, set[T]]) -> set[T]:
+    found = set(start)
+    pending = list(found)
+    while pending:
+        new = links.get(pending.pop(), set()) - found
+        found |= new
+        pending += new
+    return found
