@@ -11,7 +11,7 @@ from keylint.flow.faults.ledger import Ledger
 from keylint.flow.libraries.handlers import HANDLERS
 from keylint.flow.lint.scan import scan
 from keylint.flow.migration.tiers import add_mentions
-from keylint.flow.roots import roots_of, run_root
+from keylint.flow.roots import Root, roots_of, run_root
 from keylint.flow.survey.configuration import Configurations
 from keylint.flow.survey.relevance import Relevance, Topic
 from keylint.flow.survey.test_code import is_in_test, is_test

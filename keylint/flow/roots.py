@@ -11,7 +11,6 @@ from keylint.flow.domain.guards import ALWAYS, TooComplexError
 from keylint.flow.domain.hindsight import Premises, SupersededError
 from keylint.flow.domain.program import Program
 from keylint.flow.domain.run import Deferred, Run
-from keylint.flow.domain.shapes import CallShape, arguments_of
 from keylint.flow.domain.stack import Argument, Arguments, Frame, RegionKind, Scenario
 from keylint.flow.domain.structure import lineage, terms_of, within
 from keylint.flow.domain.trail import Exit, Seeded
@@ -31,7 +30,7 @@ from keylint.flow.domain.values import (
 )
 from keylint.flow.implementations import settle_dispatches
 from keylint.flow.libraries import transforms
-from keylint.flow.python import calls, definitions, functions, objects, statements
+from keylint.flow.python import calls, definitions, functions, statements
 from keylint.flow.survey.cells import cells_of
 from keylint.flow.survey.configuration import Configuration
 from keylint.flow.survey.index import index_of
@@ -47,8 +46,6 @@ class Root(NamedTuple):
 
     module: Module
     unit: ir.Unit | None = None
-    arguments: CallShape | None = None
-    """What a method is called with, where that is given."""
 
 
 def roots_of(module: Module, is_wanted: Callable[[ir.Unit], bool]) -> Iterator[Root]:
@@ -78,11 +75,9 @@ def run_root(program: Program, root: Root, premises: Premises, configuration: Co
         with suppress(SupersededError):
             _attempt(run, _run_unit if root.unit else _run_module, root)
             _run_deferred(run)
-        revised = premises
-        if premises.stored is None:
-            suspects = settle_dispatches(run) if premises.probes else set()
-            revised = run.hindsight.revise(premises, program.relevance)
-            revised = replace(revised, suspects=revised.suspects | suspects)
+        suspects = settle_dispatches(run) if premises.probes else set()
+        revised = run.hindsight.revise(premises, program.relevance)
+        revised = replace(revised, suspects=revised.suspects | suspects)
         if revised == premises:
             if root.unit and _is_self_contained(run, configuration):
                 program.self_contained.update([root.unit, *(n for n in root.unit.statements if type(n) is ir.Function)])
@@ -96,7 +91,7 @@ def run_root(program: Program, root: Root, premises: Premises, configuration: Co
 
 def _is_self_contained(run: Run, configuration: Configuration) -> bool:
     """Whether every key that the run used was made in it, none left it, and JAX's options are as they were."""
-    if run.premises.stored is not None or not run.premises.probes or run.ambient.configuration != configuration:
+    if not run.premises.probes or run.ambient.configuration != configuration:
         return False
     made = {event.key for event in run.trail.of(Seeded)}
     if any(map(_rests_on_caller, made)):
@@ -125,7 +120,6 @@ def _attempt(run: Run, work: Callable[[Run, T], None], subject: T) -> None:
         work(run, subject)
     except TooComplexError:
         run.give_up(bounds.GUARD_STEPS)
-        run.custody.is_complete = False
     run.frame, run.call = frame, None
 
 
@@ -153,9 +147,6 @@ def _run_unit(run: Run, root: Root) -> None:
     owner: Class | None = None
     for node in (node for enclosing in classes for node in enclosing.statements if isinstance(node, ir.Class)):
         owner = definitions.define_class(run, node)
-    if root.arguments and owner:
-        _call_method(run, owner, unit.name, root.arguments)
-        return
     run.frame = Frame(root.module, parent=run.frame, in_root=True, renews_budget=True)
     for member in [unit] if unit.kind == "def" else [each for each in classes[-1].members if each.kind == "other"]:
         for statement in member.statements:
@@ -163,13 +154,6 @@ def _run_unit(run: Run, root: Root) -> None:
                 definitions.define_function(run, statement, owner)
             else:
                 statements.execute_block(run, [statement])
-
-
-def _call_method(run: Run, cls: Class, name: str, shape: CallShape) -> None:
-    instance = run.fresh()
-    instance.type = Type(cls=cls)
-    if method := objects.from_class(run, instance, [cls], name, cls.node):
-        calls.call_at(run, cls.node, method, arguments_of(shape, run.terms), insist=True)
 
 
 def _run_deferred(run: Run) -> None:

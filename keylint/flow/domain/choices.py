@@ -6,7 +6,7 @@ from keylint.flow.domain import bounds
 from keylint.flow.domain.guards import ALWAYS, NEVER, Guard, TooComplexError
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.structure import taint_of
-from keylint.flow.domain.values import NO_ORIGINS, Choice, Computed, Form, Symbol, UnseenResult, Value
+from keylint.flow.domain.values import Choice, Computed, Form, Symbol, Value
 
 _UNTESTED = frozenset({"+", "-", "*", "/", "@", "format"})
 
@@ -16,13 +16,12 @@ def blend(run: Run, *values: Value, kind: type[Symbol] = Symbol) -> Symbol:
     blended = kind(run.varying | taint_of(*values))
     blended.stands_for = values
     if keys := [value for value in values if value.may_be_key]:
-        forms = [key.form for key in keys if key.is_key or key.form.origins]
+        forms = [key.form for key in keys if key.is_key or key.form.seeded]
         ranks, kinds = {form.rank for form in forms}, {(value.form.raw, value.form.generator) for value in values}
         raw, generator = kinds.pop() if len(kinds) == 1 else (None, None)
-        origins = NO_ORIGINS.union(*(form.origins for form in forms))
+        seeded = any(form.seeded for form in forms)
         for key in keys:
-            blended.resemble(key, Form(forms[0].rank if len(ranks) == 1 else None, raw, generator, origins))
-    run.custody.lose(run.frame, *(value for value in values if not value.is_key))
+            blended.resemble(key, Form(forms[0].rank if len(ranks) == 1 else None, raw, generator, seeded))
     return blended
 
 
@@ -30,7 +29,7 @@ def is_opaque(value: Value) -> bool:
     """Whether nothing would be lost by forgetting which value this is, unless it turns out to be a key."""
     if type(value) is Computed:
         return value.operator in _UNTESTED and value.number is None
-    if type(value) is not Symbol and type(value) is not UnseenResult:
+    if type(value) is not Symbol:
         return False
     return not (value.fields or value.type.cls or value.may_be_key or "random" in value.type.library)
 

@@ -5,13 +5,13 @@ afterwards split. A run notes each value and call that it passed over for want o
 bear on a key, the unit is run again with that as a premise.
 """
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from keylint.flow.domain.stack import Arguments, Call
 from keylint.flow.domain.structure import lineage, terms_of
-from keylint.flow.domain.values import Class, Closure, Form, Repeated, Symbol, Value, View, field_name
+from keylint.flow.domain.values import Class, Closure, Repeated, Symbol, Value, View, field_name
 from keylint.flow.survey.relevance import Relevance
 from keylint.syntax import ir
 
@@ -33,8 +33,6 @@ class Premises:
     """Without this, a call into another module is followed only if it is handed a key."""
     by_name: bool = False
     """Whatever is named like a key is a suspect too."""
-    stored: Mapping[str, Form] | None = field(default=None, hash=False)
-    """The keys that attributes, globals and results of these names hold. Given this, only those keys are followed."""
 
 
 class SupersededError(Exception):

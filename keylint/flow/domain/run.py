@@ -13,7 +13,6 @@ from typing import NamedTuple
 from keylint.facts import Gap
 from keylint.flow.domain import bounds
 from keylint.flow.domain.budget import Budget
-from keylint.flow.domain.custody import Custody
 from keylint.flow.domain.guards import ALWAYS, Guard
 from keylint.flow.domain.hindsight import EARLY_STOPS, Hindsight, Premises, SupersededError
 from keylint.flow.domain.paths import Paths
@@ -60,7 +59,6 @@ class Run:
         self.deferred: list[Deferred] = []
         # What it records.
         self.trail = Trail(module, self.terms, self.paths)
-        self.custody = Custody(has_keys=premises.stored is not None)
         self.hindsight = Hindsight()
         # Where it is.
         self.scenario, self.frame, self.guard = Scenario(), self.module_frame(module), ALWAYS
@@ -122,12 +120,10 @@ class Run:
         """Tell a new unknown value what is given about its source: a parameter, call, global or attribute."""
         if source in self.premises.suspects or (self.premises.by_name and is_key_name(name)):
             value.suspect()
-        if self.premises.stored and isinstance(source, str) and source in self.premises.stored:
-            value.suspect(self.premises.stored[source])
 
     def stop_if_superseded(self) -> None:
         premises = self.premises
-        if premises.reruns < EARLY_STOPS and premises.stored is None and self.hindsight.has_news():
+        if premises.reruns < EARLY_STOPS and self.hindsight.has_news():
             if self.hindsight.revise(premises, self.program.relevance) != premises:
                 raise SupersededError
 

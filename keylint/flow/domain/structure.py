@@ -4,11 +4,9 @@ from collections.abc import Iterator
 
 from keylint.flow.domain import bounds
 from keylint.flow.domain.values import (
-    NO_ORIGINS,
     Choice,
     Computed,
     Member,
-    Origins,
     Range,
     Record,
     Repeated,
@@ -79,12 +77,8 @@ def taint_of(*values: Value) -> int:
     return taint
 
 
-def origins_of(*values: Value) -> Origins:
-    origins = NO_ORIGINS
-    for value in within(*values):
-        if value.form.origins:
-            origins |= value.form.origins
-    return origins
+def has_seeded_key(*values: Value) -> bool:
+    return any(value.form.seeded for value in within(*values))
 
 
 def length(value: Value) -> int | None:

@@ -1,4 +1,4 @@
-"""What the interpreter records as it runs. It judges none of it: that is for `faults` and `migration`."""
+"""What the interpreter records as it runs. It judges none of it: that is for `faults`."""
 
 from __future__ import annotations
 

@@ -20,10 +20,6 @@ if TYPE_CHECKING:
 
 new_identity = count(1).__next__
 
-Origins = frozenset[Hashable]
-"""Where a key may come from: mentions of `jax.random.key` or `PRNGKey`, and names under which keys are stored."""
-NO_ORIGINS: Origins = frozenset()
-
 
 class Form(NamedTuple):
     """How a key or an array of keys is represented. None is unknown."""
@@ -32,7 +28,8 @@ class Form(NamedTuple):
     """How many axes the array has: 0 for one key."""
     raw: bool | None = None
     generator: str | None = None
-    origins: Origins = NO_ORIGINS
+    seeded: bool = False
+    """It comes from a seed that the run saw."""
 
     def ranked(self, rank: int | None) -> Form:
         return Form(rank, *self[1:])
@@ -108,7 +105,7 @@ class Value:
 
     @property
     def may_be_key(self) -> bool:
-        return self.is_key or (self.suspected and not self.not_key) or bool(self.form.origins)
+        return self.is_key or (self.suspected and not self.not_key) or self.form.seeded
 
     def put(self, step: Value, value: Value) -> None:
         if self.fields is None:
@@ -187,10 +184,6 @@ class Drawn(Symbol):
 
 class Stacked(Symbol):
     """An array whose rows are the values that it stands for."""
-
-
-class UnseenResult(Symbol):
-    """What unseen code returned when it was handed keys of known origin."""
 
 
 class StreamKey(Symbol):
@@ -330,8 +323,6 @@ class Record(Value):
     fields: dict[int, tuple[Value, Value]]
     base: Value | None = None
     """What it was copied from by `replace`, and falls back on."""
-    shared: bool = False
-    """It is a global, of which each run has its own copy."""
     held: abc.Sequence[Use] = ()
     """The assumed uses by the unseen constructor that made it."""
 
@@ -352,12 +343,12 @@ class Choice(Value):
 
 
 class External(Value):
-    """A name from outside the project. A key constructor also knows the `mention` that it was read from."""
+    """A name from outside the project."""
 
     not_key = True
 
-    def __init__(self, identity: int, name: str, entry: Entry | None, mention: ir.Node | None = None) -> None:
-        self.identity, self.type, self.entry, self.mention = identity, Type(name), entry, mention
+    def __init__(self, identity: int, name: str, entry: Entry | None) -> None:
+        self.identity, self.type, self.entry = identity, Type(name), entry
 
 
 class Imported(Value):

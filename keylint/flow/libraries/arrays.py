@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from keylint.flow.domain import masks
 from keylint.flow.domain.choices import blend, possible, spread
-from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
-from keylint.flow.domain.structure import is_sequence, origins_of, taint_of
+from keylint.flow.domain.structure import is_sequence, taint_of
 from keylint.flow.domain.trail import SentToHost
 from keylint.flow.domain.values import (
     Constant,
@@ -25,21 +24,13 @@ from keylint.flow.domain.values import (
 )
 from keylint.flow.libraries import plain, pytrees
 from keylint.flow.python import operators, sequences
-from keylint.syntax import ir
 
 
 def constrain(run: Run, call: LibraryCall) -> Value | None:
     array = call.arguments.get(0)
-    if array and any(not is_none(value) and not _is_device(value) for value in call.arguments.values()[1:]):
-        run.custody.note(Handling.SIGNATURE, run.frame, call.node, array)
     if array and call.function == "asarray" and is_sequence(array) and run.holds_key(array):
-        return _stack(run, array, call.node)
+        return _stack(run, array)
     return array
-
-
-def _is_device(value: Value) -> bool:
-    """A device says nothing of an array's axes, as a sharding does."""
-    return (value.parent or value).type.library in ("jax.devices()", "jax.local_devices()")
 
 
 def wait_for(run: Run, call: LibraryCall) -> Value | None:
@@ -54,16 +45,15 @@ def wait_method(run: Run, array: Value, name: str, arguments: Arguments) -> Valu
 
 def move(run: Run, call: LibraryCall) -> Value | None:
     array = call.arguments.get(0)
-    return array and spread(run, array, lambda option: _move(run, option, call.arguments.after(1), call.node))
+    return array and spread(run, array, lambda option: _move(run, option, call.arguments.after(1)))
 
 
 def move_method(run: Run, array: Value, name: str, arguments: Arguments) -> Value:
-    return _move(run, array, arguments, run.top.node)
+    return _move(run, array, arguments)
 
 
-def _move(run: Run, array: Value, arguments: Arguments, node: ir.Node) -> Value:
-    """A reshape or a concatenation. What it is told about axes was written for keys with an axis of words."""
-    run.custody.note(Handling.INSPECTED, run.frame, node, array)
+def _move(run: Run, array: Value, arguments: Arguments) -> Value:
+    """A reshape or a concatenation."""
     if isinstance(array, Repeated):
         return array
     moved = run.fresh(array)
@@ -77,19 +67,16 @@ def _move(run: Run, array: Value, arguments: Arguments, node: ir.Node) -> Value:
 def stack(run: Run, call: LibraryCall) -> Value | None:
     if (parts := call.arguments.get(0)) is None:
         return None
-    if len(call.arguments.all()) > 1:
-        run.custody.note(Handling.NUMERIC, run.frame, call.node, parts)
-    return spread(run, parts, lambda option: _stack(run, option, call.node))
+    return spread(run, parts, lambda option: _stack(run, option))
 
 
-def _stack(run: Run, parts: Value, node: ir.Node) -> Value:
+def _stack(run: Run, parts: Value) -> Value:
     if isinstance(parts, Repeated):
         return sequences.repeated(run, parts.parent, listed=False)
     if isinstance(parts, View):
         return View(new_identity(), parts.parent, parts.offset, parts.length, listed=False)
     if not isinstance(parts, Record):
         return parts if run.may_be_key(parts) or parts.form.generator else blend(run, parts)
-    run.custody.meet(run.frame, node, *parts.items)
     if parts.exact and len(parts.items) > 1 and len(set(parts.items)) == 1 and run.may_be_key(parts.items[0]):
         return sequences.repeated(run, parts.items[0], listed=False)
     stacked = blend(run, *parts.items, kind=Stacked)
@@ -101,8 +88,6 @@ def repeat(run: Run, call: LibraryCall) -> Value | None:
     """`broadcast_to`, `tile` and their kin."""
     if (item := call.arguments.get(0)) is None:
         return None
-    if len(call.arguments.all()) > 1:
-        run.custody.note(Handling.INSPECTED, run.frame, call.node, item)
     return spread(run, item, lambda option: _repeat(run, option))
 
 
@@ -116,7 +101,6 @@ def _repeat(run: Run, item: Value) -> Value:
         return pytrees.rebuild(run, item, lambda leaf: _repeat(run, leaf))
     if run.may_be_key(item) and not item.form.rank and not isinstance(item, Record):
         return sequences.repeated(run, item, listed=False)
-    run.custody.lose(run.frame, item)
     copies = run.fresh(item)
     copies.stands_for = [item]
     return copies
@@ -134,10 +118,6 @@ def select(run: Run, call: LibraryCall) -> Value | None:
         operators.pick(run, alternatives, condition, call.node)
     elif len(alternatives) == 2:
         _mask_arms(run, condition, *alternatives)
-    if origins_of(*alternatives):
-        run.custody.meet(run.frame, call.node, *alternatives)
-        if any(alternative.form.rank != 0 for alternative in alternatives):
-            run.custody.note(Handling.INSPECTED, run.frame, call.node, *alternatives)
     chosen = blend(run, *alternatives)
     if isinstance(condition, Constant) and len(alternatives) == 2:
         kept, dropped = alternatives if condition.value else alternatives[::-1]
@@ -161,7 +141,6 @@ def shape_of(run: Run, call: LibraryCall) -> Value | None:
     if (array := call.arguments.get(0)) is None:
         return None
     run.trail.probes[array] += 1
-    run.custody.note(Handling.INSPECTED, run.frame, call.node, array)
     return run.fresh(*call.arguments.values()[1:])
 
 

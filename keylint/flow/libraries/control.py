@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from keylint.flow.domain import bounds
 from keylint.flow.domain.choices import choose
-from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.guards import Guard
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
@@ -12,7 +11,6 @@ from keylint.flow.domain.stack import Arguments, Region, RegionKind
 from keylint.flow.domain.values import Constant, Value, underlying
 from keylint.flow.libraries import pytrees
 from keylint.flow.python import calls, inference, loops, operators, sequences
-from keylint.syntax import ir
 
 
 def _region(run: Run, call: LibraryCall) -> Region:
@@ -49,7 +47,6 @@ def loop(run: Run, region: Region, init: Value, step: Callable[[Value, Value], V
         carry = step(index, _carried(run, carry, region))
 
     loops.repeat(run, region, size, iterate)
-    pytrees.meet(run, region.node, init, carry)
     return _carried(run, carry, region)
 
 
@@ -108,21 +105,15 @@ def lax_map(run: Run, call: LibraryCall) -> Value | None:
     return pytrees.stacked(run, results[-1])
 
 
-def _branches(run: Run, branches: list[tuple[Guard, Value, Arguments]], node: ir.Node) -> Value:
-    outer, results, traced = run.guard, [], []
+def _branches(run: Run, branches: list[tuple[Guard, Value, Arguments]]) -> Value:
+    outer, results = run.guard, []
     for condition, function, operands in branches:
         if guard := run.paths.both(outer, condition):
             run.guard = guard
             results.append((guard, calls.call(run, function, operands)))
-            traced.append(results[-1][1])
         else:
-            # A branch that is never taken is traced all the same, and must give the same dtypes.
             run.trail.untaken += 1
-            with run.off_the_record(run.frame):
-                traced.append(calls.call_at(run, node, function, operands))
     run.guard = outer
-    for result in traced[1:]:
-        pytrees.meet(run, node, traced[0], result)
     return choose(run, results)
 
 
@@ -148,7 +139,7 @@ def cond(run: Run, call: LibraryCall) -> Value | None:
         return None
     run.observe(predicate)
     holds = run.paths.truth(predicate)
-    return _branches(run, [(holds, then, operands[0]), (run.paths.negate(holds), otherwise, operands[1])], call.node)
+    return _branches(run, [(holds, then, operands[0]), (run.paths.negate(holds), otherwise, operands[1])])
 
 
 def switch(run: Run, call: LibraryCall) -> Value | None:
@@ -159,7 +150,7 @@ def switch(run: Run, call: LibraryCall) -> Value | None:
     functions = sequences.some_items(run, branches, call.node)[: bounds.ITEMS.limit] or [run.fresh()]
     cases = (run.paths.case(("switch", index.identity), position) for position in range(len(functions)))
     operands = _operands(call.arguments, 2)
-    return _branches(run, [(case, each, operands) for case, each in zip(cases, functions, strict=True)], call.node)
+    return _branches(run, [(case, each, operands) for case, each in zip(cases, functions, strict=True)])
 
 
 def call_first(run: Run, call: LibraryCall) -> Value | None:
@@ -171,8 +162,7 @@ def dry_run(run: Run, call: LibraryCall) -> Value | None:
     if (function := call.arguments.get(0, "fun")) is None:
         return None
     with run.under(run.ambient._replace(recording=False)):
-        result = calls.call(run, function, call.arguments.after(1))
-    run.custody.note(Handling.INSPECTED, run.frame, call.node, result)
+        calls.call(run, function, call.arguments.after(1))
     if closure := underlying(function):
         run.trail.entered.add(closure.function)
     return run.fresh()

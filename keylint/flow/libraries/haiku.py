@@ -3,7 +3,7 @@
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
-from keylint.flow.domain.structure import origins_of
+from keylint.flow.domain.structure import has_seeded_key
 from keylint.flow.domain.trail import Action, StreamSource
 from keylint.flow.domain.values import Form, Transformed, Value, underlying
 from keylint.flow.libraries import ambient_streams, pytrees
@@ -57,5 +57,5 @@ def next_key(run: Run, call: LibraryCall) -> Value:
         for each in source.uses:
             each.action = Action.CONVENTION
         key.use = next(iter(source.uses), None)
-        key.suspect(Form(origins=origins_of(source.key or run.none)))
+        key.suspect(Form(seeded=has_seeded_key(source.key or run.none)))
     return key

@@ -1,6 +1,5 @@
 """What Python gives without a key: its own random numbers, the time, and the index of the process."""
 
-from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.terms import PROCESS_BIT
@@ -10,7 +9,6 @@ from keylint.flow.libraries import arrays
 
 
 def _result(run: Run, call: LibraryCall, kind: HostKind) -> HostValue:
-    run.custody.note(Handling.NUMERIC, run.frame, call.node, *call.arguments.values())
     result = HostValue(run.varying, kind, run.top)
     result.type = Type(call.name + "()")
     return result

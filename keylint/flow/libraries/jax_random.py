@@ -1,18 +1,15 @@
 """Making keys, deriving them and drawing from them, and the options of JAX that bear on that."""
 
 from keylint.flow.domain.choices import blend, possible, spread
-from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.structure import lineage, taint_of, terms_of
 from keylint.flow.domain.trail import Action, Folded, Seeded, Wrapped
 from keylint.flow.domain.values import (
-    NO_ORIGINS,
     Configured,
     Constant,
     Drawn,
-    External,
     Fold,
     Form,
     KeyData,
@@ -64,15 +61,10 @@ def seed(run: Run, call: LibraryCall) -> Seed:
     given, choice = call.arguments.get(0, "seed") or run.fresh(), _chosen_generator(call.arguments)
     configuration = run.ambient.configuration
     generator = configuration.generator if choice is None else _generator_name(choice)
-    mention = call.callee.mention if isinstance(call.callee, External) else None
-    form = Form(0, call.entry.effect is Effect.LEGACY_SEED, generator, frozenset({mention}) if mention else NO_ORIGINS)
+    form = Form(0, call.entry.effect is Effect.LEGACY_SEED, generator, seeded=True)
     identity = run.terms.identity("seed", given.identity, generator or (choice and choice.identity))
     key = Seed(identity, taint_of(given, choice or given), form, given, run.top, run.ambient.in_fallback)
     key.fixed = given.fixed and (choice is None or generator is not None)
-    if not given.is_key:  # a whole key as a seed raises, raw or typed, so no working program comes this way
-        run.custody.note(Handling.NUMERIC, run.frame, call.node, given)
-    if call.arguments.open or (choice is not None and (generator is None or generator != configuration.generator)):
-        run.custody.note(Handling.NAMES_GENERATOR, run.frame, call.node, key)
     if run.ambient.recording:
         run.hindsight.numbers += (seeds := possible(run, given))
         terms = [term for each in seeds for term in terms_of(each)]
@@ -112,7 +104,6 @@ def _fold(run: Run, key: Value, data: Value) -> Value:
     take_one(run, key)
     run.prove_key(key)
     run.hindsight.numbers.append(data)
-    run.custody.note(Handling.NUMERIC, run.frame, run.top.node, data)
     if _may_have_moved(data):
         data = run.fresh(data)
     # `split(k, n)[i]` usually equals `fold_in(k, i)`, and then the two share their identity.
@@ -147,7 +138,6 @@ def key_data(run: Run, call: LibraryCall) -> Value | None:
 def wrap_key_data(run: Run, call: LibraryCall) -> Value | None:
     if (data := _key(call)) is None:
         return None
-    run.custody.note(Handling.NUMERIC, run.frame, call.node, data)
     choice = _chosen_generator(call.arguments)
     if choice is None and not call.arguments.open:
         run.note(Wrapped(run.now(), data, run.ambient.configuration.generator))
@@ -177,8 +167,6 @@ def draw(run: Run, call: LibraryCall) -> Value:
     unseen.resume(run, call.callee, arguments)
     result = Drawn(run.varying | taint_of(*arguments.values()))
     result.type, key = Type(call.name + "()"), arguments.get(entry.position, *entry.keywords)
-    if call.name.startswith("jax.random."):
-        run.custody.note(Handling.NUMERIC, run.frame, call.node, *(v for v in arguments.values() if v is not key))
     if key is not None:
         if call.name.startswith("jax.") or entry.dropout:
             take_one(run, key)

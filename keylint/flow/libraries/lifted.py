@@ -22,7 +22,6 @@ def nnx_scan(run: Run, wrapped: Transformed, target: Value, arguments: Arguments
     outs = out_axes.items if isinstance(out_axes, Record) and out_axes.items else [out_axes]
     is_plain = not arguments.open and not arguments.keywords and len(ins) == len(given)
     if not is_plain or sum(map(_is_carry, ins)) != sum(map(_is_carry, outs)):
-        run.custody.lose(run.frame, *arguments.values())
         with run.inside(region):
             return run.fresh(calls.call(run, target, Arguments(open=True)), *arguments.values())
     pairs, results = list(zip(given, ins, strict=True)), [[run.none] * len(outs)]
@@ -51,7 +50,6 @@ def _is_carry(axis: Value) -> bool:
 def _row(run: Run, value: Value, axis: Value, index: Value) -> Value:
     if axis.number == 0:
         return pytrees.sliced(run, value, index, run.top.node)
-    run.custody.lose(run.frame, value)
     return run.fresh(value)
 
 

@@ -32,7 +32,6 @@ def use_streams(run: Run, streams: Record, method: str, initialises: bool) -> li
         if not (initialises and any(each.key is key for each in uses)):
             take_one(run, key)
             prove_keys(run, key)
-            run.custody.store(conventions.STREAM_METHOD + "()", key)
             for each in use(run, key, Action.CONVENTION, method):
                 each.initialises = initialises
                 each.dropout = not initialises and conventions.is_dropout(text_of(step) or "")

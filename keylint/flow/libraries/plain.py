@@ -1,6 +1,5 @@
 """Library functions that do nothing particular to keys: they hold values, hand them back, or compute with them."""
 
-from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
@@ -9,22 +8,12 @@ from keylint.flow.domain.terms import PROCESS_BIT
 from keylint.flow.domain.values import Partial, Symbol, TupleClass, Type, Value, text_of
 from keylint.flow.libraries import unseen
 from keylint.flow.python import builtins, calls, methods, objects
-from keylint.knowledge.conventions import only_records
 from keylint.knowledge.entry import Effect
 
 
 def opaque(run: Run, call: LibraryCall) -> Symbol:
     """It uses no key up, and nothing is known of its result."""
     values = call.arguments.values()
-    if call.entry.effect is not Effect.IGNORE:
-        how = Handling.PRINTED if call.entry.effect is Effect.LOG else Handling.NUMERIC
-        run.custody.note(how, run.frame, call.node, *values)
-    elif unseen.is_standard(call.name):
-        run.custody.note(
-            Handling.SAVED if only_records(call.function) else Handling.LOST, run.frame, call.node, *values
-        )
-    else:
-        run.custody.leave(run.frame, call.node, *values)
     if call.entry.effect is not Effect.NUMERIC or call.node in run.trail.discarded:
         run.observe(*values, only_shown=call.entry.effect in (Effect.NUMERIC, Effect.LOG))
     result = run.fresh(*values)

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from keylint.flow.domain import bounds, values
-from keylint.flow.domain.choices import possible, spread
+from keylint.flow.domain.choices import spread
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments, RegionKind
 from keylint.flow.domain.streams import Leaf, streams_in
-from keylint.flow.domain.structure import contents, length, lineage, origins_of, within
+from keylint.flow.domain.structure import contents, length, within
 from keylint.flow.domain.trail import SentToHost
 from keylint.flow.domain.values import (
     Choice,
@@ -19,7 +19,6 @@ from keylint.flow.domain.values import (
     Repeated,
     Symbol,
     Type,
-    UnseenResult,
     Value,
 )
 from keylint.flow.libraries import nnx, plain
@@ -36,7 +35,6 @@ def rebuild(run: Run, tree: Value, leaf: Callable[[Value], Value], depth: int = 
     if not isinstance(tree, Record) or tree.kind in ("iterator", "spec"):
         return leaf(tree)
     if not depth:
-        run.custody.lose(run.frame, tree)
         return run.fresh(tree)
     copy = run.record(tree.kind, [rebuild(run, item, leaf, depth - 1) for item in tree.items], exact=tree.exact)
     copy.fields = {i: (step, rebuild(run, held, leaf, depth - 1)) for i, (step, held) in tree.fields.items()}
@@ -83,31 +81,6 @@ def stacked(run: Run, tree: Value) -> Value:
     return rebuild(run, tree, lambda item: reshaped(run, item, item.form.stacked()))
 
 
-def meet(run: Run, node: ir.Node, first: Value, second: Value, depth: int = bounds.NESTING.limit) -> None:
-    """The two trees must match leaf for leaf in dtype, as a loop's carries and a condition's branches do."""
-    if first is second or not run.custody.has_keys or not origins_of(first, second):
-        return
-    if isinstance(first, Choice) or isinstance(second, Choice):
-        choice, other = (first, second) if isinstance(first, Choice) else (second, first)
-        for option in possible(run, choice):
-            meet(run, node, option, other, depth)
-    elif isinstance(first, Record) or isinstance(second, Record):
-        record, other = (first, second) if isinstance(first, Record) else (second, first)
-        assert isinstance(record, Record)
-        steps = [*map(run.terms.constant, range(len(record.items))), *(step for step, _ in record.fields.values())]
-        for step in steps if depth else ():
-            held = sequences.element(run, record, step, node)
-            if isinstance(other, Record) or origins_of(held):
-                meet(run, node, held, sequences.element(run, other, step, node), depth - 1)
-    elif not any(map(_follows_its_input, (first, second))):
-        run.custody.meet(run.frame, node, first, second)
-
-
-def _follows_its_input(leaf: Value) -> bool:
-    """Whether the leaf came out of unseen code, which hands back keys of the kind that it was given."""
-    return not leaf.form.origins and any(isinstance(ancestor, UnseenResult) for ancestor in lineage(leaf))
-
-
 def tree_map(run: Run, call: LibraryCall) -> Value | None:
     function, trees = call.arguments.get(0, "f"), [argument.value for argument in call.arguments.positional[1:]]
     if function is None or not trees:
@@ -133,11 +106,11 @@ def tree_map(run: Run, call: LibraryCall) -> Value | None:
     if key := _typed_leaf(run, trees[0]):
         with run.inside(region):
             _show_conversions(run, lambda: apply(key, *(run.fresh() for _ in trees[1:])))
-    if not any(leaf.is_key or leaf.form.origins for leaf in within(*trees)):
+    if not any(leaf.is_key or leaf.form.seeded for leaf in within(*trees)):
         return run.fresh(*results)
 
     def on_key(leaf: Value) -> Value:
-        if not (leaf.is_key or leaf.form.origins):
+        if not (leaf.is_key or leaf.form.seeded):
             return run.fresh(*results)
         with run.off_the_record(run.frame):
             run.push(call.node, Arguments())

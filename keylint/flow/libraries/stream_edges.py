@@ -35,7 +35,7 @@ def with_streams(run: Run, module: Value, change: Callable[[Stream], Stream]) ->
 
 def _twin(record: Record) -> Record:
     twin = copy.copy(record)
-    twin.identity, twin.fields, twin.shared = new_identity(), dict(record.fields), False
+    twin.identity, twin.fields = new_identity(), dict(record.fields)
     return twin
 
 

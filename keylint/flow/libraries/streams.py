@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 
 from keylint.flow.domain.choices import narrow, possible, spread
-from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Argument, Arguments, RegionKind
@@ -19,7 +18,7 @@ from keylint.flow.domain.streams import (
     note_streams,
     streams_in,
 )
-from keylint.flow.domain.structure import origins_of, taint_of
+from keylint.flow.domain.structure import has_seeded_key, taint_of
 from keylint.flow.domain.trail import Action, Use
 from keylint.flow.domain.values import (
     Constant,
@@ -64,7 +63,6 @@ def make(run: Run, call: LibraryCall) -> Value:
 def _named(run: Run, call: LibraryCall) -> dict[str, Value]:
     first, named = call.arguments.get(0), {name: each.value for name, each in call.arguments.keywords.items()}
     if call.arguments.open:
-        run.custody.lose(run.frame, *(each.value for each in call.arguments.loose))
         named.setdefault(DEFAULT_STREAM, run.none)
     if isinstance(first, Record) and first.kind == "dict":
         return {text_of(step) or DEFAULT_STREAM: held for step, held in first.fields.values()} | named
@@ -90,7 +88,6 @@ def _start(run: Run, call: LibraryCall, given: Value, masks: bool) -> Start:
         use(run, given, Action.DRAW, call.function, entry)
         return Start(given, run.now(), is_use=True)
     if isinstance(given, Record) or (isinstance(given, Constant) and given.number is None):
-        run.custody.lose(run.frame, given)
         return Start(run.fresh(given), run.now())
     root = jax_random.seed(run, LibraryCall(call.callee, _SEED, Arguments.of(given), call.node))
     # Each pass of a sweep builds its model from one literal. Whether that is a fault depends on what is kept.
@@ -151,7 +148,7 @@ def take(run: Run, stream: Stream, *, initialises: bool = False) -> HandedKey:
     key.initialises = initialises or _is_building(run)
     key.masks_dropout = conventions.is_dropout(stream.tag)
     key.parent = start.root if start.root.is_key and (run.varying or not start.is_forked) else None
-    key.suspect(Form(0, False if stream.is_pytree else None, origins=origins_of(start.root)))
+    key.suspect(Form(0, False if stream.is_pytree else None, seeded=has_seeded_key(start.root)))
     run.note(KeyHanded(run.now(), key, stream, start, stream.position))
     stream.position = stream.position._replace(taken=stream.position.taken + 1)
     run.trail.writes += 1
@@ -185,7 +182,9 @@ def move_on(stream: Stream) -> None:
 
 def unknown_like(run: Run, stream: Stream) -> Stream:
     """The same stream in a state of which nothing is known."""
-    other = new_stream(run, stream.tag, Start(jax_random.fresh_key(run, Form(origins=origins_of(stream))), run.now()))
+    other = new_stream(
+        run, stream.tag, Start(jax_random.fresh_key(run, Form(seeded=has_seeded_key(stream))), run.now())
+    )
     other.family, other.is_pytree = stream.family, stream.is_pytree
     return other
 
@@ -230,8 +229,6 @@ def _call_method(run: Run, receiver: Value, name: str, arguments: Arguments) -> 
         return derive(one) if one else run.fresh()
     for stream in streams_in(run.terms, one or receiver):
         move_on(stream)
-    if name != "reserve" and not _sampler(name):
-        run.custody.note(Handling.LOST, run.frame, run.top.node, receiver)
     return run.fresh(*arguments.values())
 
 

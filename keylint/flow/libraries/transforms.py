@@ -1,7 +1,6 @@
 """`jit`, `vmap` and the other transforms that wrap a function."""
 
 from keylint.flow.domain.choices import narrow
-from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Deferred, Run
 from keylint.flow.domain.stack import Argument, Arguments, Region, RegionKind
@@ -93,8 +92,6 @@ def call_on_primals(run: Run, call: LibraryCall) -> Value | None:
     if function is None or primals is None:
         return None
     items = sequences.items(run, primals, call.node)
-    if items is None:
-        run.custody.lose(run.frame, primals)
     return run.fresh(calls.call(run, function, Arguments(open=True) if items is None else Arguments.of(*items)))
 
 
@@ -131,7 +128,6 @@ def apply(run: Run, wrapped: Transformed, arguments: Arguments) -> Value:
         case Effect.HAIKU_TRANSFORM:
             return haiku.call_half(run, wrapped, target, arguments)
         case Effect.TRACE:
-            run.custody.note(Handling.SIGNATURE, run.frame, node, *arguments.values())
             with run.inside(region_of(run, wrapped)):
                 return run.fresh(calls.call(run, target, Arguments(open=True)), *arguments.values())
     result = calls.call(run, target, arguments)
@@ -152,8 +148,6 @@ def _gradient(run: Run, wrapped: Transformed, result: Value, node: ir.Node) -> V
 def _jit(run: Run, wrapped: Transformed, target: Value, arguments: Arguments) -> Value:
     values = arguments.values()
     run.note(JitCalled(run.now(), wrapped, values))
-    if wrapped.options.get(None, "in_shardings"):
-        run.custody.note(Handling.SIGNATURE, run.frame, run.top.node, *values)
     if run.varying or not any(value.type.cls or linen.is_train_state(value) for value in values):
         return calls.call(run, target, arguments)
     # Only this call knows the objects' classes, and so which methods run traced.
@@ -181,12 +175,9 @@ def _map_lanes(run: Run, wrapped: Transformed, target: Value, arguments: Argumen
         axes = _by_name(run, axes, target)
     static = {position.number for position in _listed(options.get(None, "static_broadcasted_argnums"))}
     region = region_of(run, wrapped)
-    if sharded:
-        run.custody.note(Handling.SIGNATURE, run.frame, node, *arguments.values())
     with run.inside(region):
         lane = run.counter(region, 0)
         mapped = Arguments(loose=[Argument(run.fresh(each.value)) for each in arguments.loose], open=arguments.open)
-        run.custody.lose(run.frame, *(each.value for each in arguments.loose))
         for position, (value, where) in enumerate(arguments.positional):
             axis = run.none if position in static else _part(run, axes or zero, run.terms.constant(position))
             mapped.positional.append(Argument(_lane(run, wrapped, value, axis, lane, node), where))
@@ -194,8 +185,6 @@ def _map_lanes(run: Run, wrapped: Transformed, target: Value, arguments: Argumen
             mapped.keywords[name] = Argument(_lane(run, wrapped, value, zero, lane, node), where)
         region.inputs = mapped.values()
         result = calls.call(run, target, mapped)
-    if (out_axes := options.get(None, "out_axes")) is not None and out_axes.number != 0:
-        run.custody.note(Handling.SIGNATURE, run.frame, node, result)
     return pytrees.stacked(run, result)
 
 
@@ -235,8 +224,6 @@ def _lane(run: Run, wrapped: Transformed, value: Value, axis: Value, lane: Value
             tree.put(step, _lane(run, wrapped, held, _part(run, axis, step), lane, node))
         return tree
     if wrapped.entry.effect is Effect.VMAP:
-        if axis.number != 0:
-            run.custody.note(Handling.SIGNATURE, run.frame, node, value)
         for array in (array for array in within(value) if array.is_key):
             run.note(Mapped(run.now(), wrapped, array, axis))
         if axis.number == 0 or axis.number is None:

@@ -1,27 +1,22 @@
 """Calls whose source cannot be seen and that no table names. A key handed to one is assumed to be used."""
 
-import sys
 from functools import lru_cache
 
 from keylint.flow.domain import bounds
-from keylint.flow.domain.custody import Handled, Handling
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
-from keylint.flow.domain.structure import contents, lineage, origins_of, taint_of
+from keylint.flow.domain.structure import contents, lineage, taint_of
 from keylint.flow.domain.trail import Action, Use
 from keylint.flow.domain.values import (
     Choice,
     Constant,
-    External,
     Member,
     Record,
     Symbol,
     TupleClass,
     Type,
-    UnseenResult,
     Value,
     field_name,
-    text_of,
 )
 from keylint.flow.libraries import linen
 from keylint.flow.libraries.uses import attach, prove_keys, use
@@ -30,7 +25,7 @@ from keylint.knowledge import conventions
 
 
 def call(run: Run, callee: Value, arguments: Arguments) -> Value:
-    library, node = callee.type.library, run.top.node
+    library = callee.type.library
     receiver = callee.parent if field_name(callee) else None
     name = name_of(callee)
     is_method = receiver is not None or ("." in library and not library.endswith("()"))
@@ -42,8 +37,6 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
     if receiver is not None:
         receiver.rule_out_key()
         run.apply_premises(result, name + "()")
-        run.custody.call_method(name, arguments)
-    _note_handling(run, callee, name, arguments)
     if _only_inspects(name):
         return result
     uses = [] if _is_idle(run, name, receiver, arguments) else _use_arguments(run, name, is_method, arguments)
@@ -54,8 +47,6 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
     attach(run, result, uses)
     if _is_class(callee, name) or (name == "create" and is_method):
         return construct(run, callee, result, arguments, uses)
-    leaving = (each.value for each in arguments.all() if not linen.is_streams(name, each, arguments))
-    run.custody.leave(run.frame, node, *leaving)
     if receiver is not None:
         if not uses:
             objects.forget_keys(run, receiver)
@@ -89,8 +80,7 @@ def _result(run: Run, callee: Value, name: str, arguments: Arguments) -> Symbol:
     """What can be told of the result from the callee's name alone."""
     library, values = callee.type.library, arguments.values()
     taint = run.varying | taint_of(callee, *values)
-    has_keys = run.custody.has_keys and origins_of(callee.parent or callee, *values)
-    result = UnseenResult(taint) if has_keys else Symbol(taint)
+    result = Symbol(taint)
     library = "jax.stages.Compiled" if name == "compile" else library
     evaluating = linen.in_evaluation_mode(arguments)
     result.type = Type(library + "()" if 0 < len(library) < bounds.LIBRARY_NAME.limit else "", evaluating=evaluating)
@@ -118,31 +108,6 @@ def _is_idle(run: Run, name: str, receiver: Value | None, arguments: Arguments) 
 @lru_cache(maxsize=4096)
 def _only_inspects(name: str) -> bool:
     return name in conventions.INSPECTING_METHODS or conventions.is_predicate(name) or conventions.only_records(name)
-
-
-def _note_handling(run: Run, callee: Value, name: str, arguments: Arguments) -> None:
-    if run.custody.has_keys:
-        node, values = run.top.node, arguments.values()
-        if constructors := frozenset(v.mention for v in values if isinstance(v, External) and v.mention):
-            run.custody.handled[Handled(Handling.LOST, run.frame.span(node), constructors)] = None
-        if how := _handling_by_name(name) or (Handling.LOST if is_standard(callee.type.library) else None):
-            run.custody.note(how, run.frame, node, *values)
-
-
-@lru_cache(maxsize=4096)
-def _handling_by_name(name: str) -> Handling | None:
-    if conventions.is_assertion(name):
-        return Handling.NUMERIC
-    if name in ("format", "join"):
-        return Handling.PRINTED
-    if name in ("lower", "trace"):
-        return Handling.SIGNATURE
-    return Handling.SAVED if conventions.may_record(name) else None
-
-
-def is_standard(name: str) -> bool:
-    """The standard library knows nothing of keys: it hands them back, or on to a function, out of sight."""
-    return name.partition(".")[0] in sys.stdlib_module_names
 
 
 def _use_arguments(run: Run, name: str, is_method: bool, arguments: Arguments) -> list[Use]:
@@ -202,5 +167,4 @@ def construct(run: Run, cls: Value, result: Symbol, arguments: Arguments, uses: 
     fields = [(names[i] if i < len(names) else run.terms.constant(i), each) for i, each in positional]
     for step, argument in [*fields, *((run.terms.constant(name), each) for name, each in arguments.keywords.items())]:
         record.put(step, argument.value)
-        run.custody.store(text_of(step) or "", argument.value)
     return record

@@ -281,10 +281,10 @@ def callee(graph: Graph, call: ir.Call, held: Held) -> None:
         elif case.kind is Kind.STREAM:
             graph.go(uses.value, call, KEY)
         elif case.steps and case.steps[0].cls:
-            call_object(graph, call, case, lambda result: graph.go(uses.value, call, result))
+            call_object(graph, case, lambda result: graph.go(uses.value, call, result))
 
 
-def call_object(graph: Graph, node: ir.Node, held: Held, resume: Resume) -> None:
+def call_object(graph: Graph, held: Held, resume: Resume) -> None:
     cls = held.steps[0].cls
     for write in graph.sources.classes.members(cls, "__call__", is_exact=False) if cls else ():
         if isinstance(write, Definition) and isinstance(method := write.subject, ir.Function) and method.parameters:

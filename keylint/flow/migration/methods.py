@@ -152,9 +152,7 @@ def _of_class(graph: Graph, node: ir.Node, name: str, held: Held) -> bool:
 
             graph.enter(stores.written, Function(method), method.parameters[0], held, resume)
     if cls and not methods and name in ("apply", "init_with_output"):
-        calls.call_object(
-            graph, node, held, lambda result: graph.go(uses.value, node, result.scattered().inside(RESULT))
-        )
+        calls.call_object(graph, held, lambda result: graph.go(uses.value, node, result.scattered().inside(RESULT)))
     return bool(cls and methods)
 
 

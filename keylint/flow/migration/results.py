@@ -77,7 +77,7 @@ def called_with(function: Function, given: Given) -> Function:
     return Function(function.node, function.is_bound, (*others, (function.node, given, function.is_bound)))
 
 
-def entered(sources: Sources, managers: Values) -> Iterator[Value]:
+def entered(managers: Values) -> Iterator[Value]:
     for manager in managers:
         yield manager if isinstance(manager, Library) else UNKNOWN
 

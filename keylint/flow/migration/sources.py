@@ -190,7 +190,7 @@ class Sources:
             case ir.Assign(value=ir.Node() as value):
                 holder = self.trees.parent[parent]
                 values = self.of(value, bindings)
-                return results.entered(self, values) if type(holder) is ir.With and parent in holder.items else values
+                return results.entered(values) if type(holder) is ir.With and parent in holder.items else values
             case ir.Assign():
                 return ()
             case ir.AugmentedAssign():

@@ -143,7 +143,7 @@ def _given_back(graph: Graph, handing: Handing, resume: Resume) -> None:
         if case.kind in (Kind.RESULT, Kind.MADE):
             resume(case.rest)
         elif case.steps and case.steps[0].cls:
-            calls.call_object(graph, handing.node, case, resume)
+            calls.call_object(graph, case, resume)
 
 
 _LOOPS = {

@@ -3,7 +3,6 @@
 import builtins
 
 from keylint.flow.domain.choices import blend, spread
-from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments, RegionKind
 from keylint.flow.domain.streams import Stream
@@ -11,7 +10,7 @@ from keylint.flow.domain.structure import length, taint_of
 from keylint.flow.domain.trail import Taken
 from keylint.flow.domain.values import Member, Parameter, Range, Record, Super, Value, Zipped, text_of
 from keylint.flow.python import calls, inference, loops, objects, operators, sequences
-from keylint.knowledge.conventions import ARRAY_METHODS, is_key_name
+from keylint.knowledge.conventions import ARRAY_METHODS
 from keylint.syntax import ir
 
 _PURE = "int float bool str repr abs round min max sum hash id type callable isinstance issubclass hasattr any all"
@@ -29,11 +28,7 @@ def call_builtin(run: Run, name: str, arguments: Arguments, node: ir.Node) -> Va
         return make_dict(run, first, arguments)
     if name == "super":
         return _super(run)
-    if name in ("locals", "globals"):
-        run.custody.note(Handling.LOST, run.frame, node, *run.frame.variables.values())
-    if name == "print":
-        run.custody.note(Handling.PRINTED, run.frame, node, *arguments.values())
-    elif first is None or arguments.loose:
+    if first is None or arguments.loose:
         if name in ("list", "tuple") and not arguments.loose:
             return run.record("list")
     elif name in PURE:
@@ -42,7 +37,6 @@ def call_builtin(run: Run, name: str, arguments: Arguments, node: ir.Node) -> Va
         return operators.operate(run, name, values, node)
     elif result := _on_iterable(run, name, values, arguments, node) or _on_object(run, name, values, node):
         return result
-    run.custody.note(Handling.LOST, run.frame, node, *arguments.values())
     run.observe(*arguments.values(), only_shown=name == "print")
     return run.fresh(*arguments.values())
 
@@ -56,14 +50,11 @@ def _on_iterable(run: Run, name: str, values: list[Value], arguments: Arguments,
     first = values[0]
     match name:
         case "len":
-            if first.form.origins and not first.form.rank:
-                run.custody.note(Handling.INSPECTED, run.frame, node, first)
             size = length(first)
             return run.terms.constant(size) if size else operators.compute(run, name, [first], node)
         case "range":
             return indices(run, values)
         case "zip":
-            run.custody.note(Handling.INDEXED, run.frame, node, *(value for value in values if value.form.rank == 0))
             return zipped(values)
         case "enumerate":
             return zipped([Range(arguments.get(1, "start") or run.terms.constant(0), 1, None), first])
@@ -92,8 +83,6 @@ def _on_object(run: Run, name: str, values: list[Value], node: ir.Node) -> Value
         return objects.attribute(run, values[0], attribute, node)
     if name == "getattr" and values[0].type.library == "jax.random":
         return run.terms.external("jax.random.bits")  # nearly every function there is a sampler
-    if name == "vars" or (name == "getattr" and not values[0].not_key):
-        run.custody.blind_reads.append(run.frame.span(node))
     if name == "setattr" and len(values) == 3:
         objects.store(run, values[0], values[1], values[2], node)
         return run.none
@@ -119,7 +108,7 @@ def _listed(run: Run, value: Value, node: ir.Node) -> Value:
         return run.record("list", list(value.items), exact=value.exact and value.kind not in ("iterator", "object"))
     if isinstance(value, Zipped | Range):
         return value
-    return sequences.view(run, value, run.terms.constant(0), length(value), node)
+    return sequences.view(value, run.terms.constant(0), length(value))
 
 
 def take(run: Run, source: Value, node: ir.Node) -> Value:
@@ -142,22 +131,19 @@ def make_dict(run: Run, first: Value | None, arguments: Arguments) -> Record:
         for item in sequences.some_items(run, first.parts[1], ir.Node(0, 0)):
             record.put(run.fresh(), item)
     elif first is not None:
-        update(run, record, first)
+        update(record, first)
     for name, argument in arguments.keywords.items():
         record.put(run.terms.constant(name), argument.value)
-        if is_key_name(name):
-            run.custody.store(name, argument.value)
     return record
 
 
-def update(run: Run, record: Record, other: Value) -> None:
+def update(record: Record, other: Value) -> None:
     """Carry out `record.update(other)`."""
     record.fields.update(other.fields or {})
     if isinstance(other, Record) and other.kind == "dict":
         record.exact, record.base = record.exact and other.exact, record.base or other.base
     else:
         record.exact, record.base = False, other
-        run.custody.lose(run.frame, other)
 
 
 def _super(run: Run) -> Value:

@@ -4,7 +4,6 @@ from keylint.flow.domain.choices import spread
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Argument, Arguments, Frame
-from keylint.flow.domain.structure import origins_of
 from keylint.flow.domain.values import (
     Callable,
     Choice,
@@ -66,7 +65,6 @@ def _call_method(run: Run, method: Method, arguments: Arguments, insist: bool) -
             unknown = sequences.member(run, method.receiver, run.terms.constant(method.name))
             objects.note_dispatch(run, unknown, arguments)
             return run.program.handlers.unseen(run, unknown, arguments)
-    run.custody.call_method(method.name, arguments)
     return call(run, method.target, with_receiver, insist=True)
 
 
@@ -94,8 +92,6 @@ def _call_opaque(run: Run, callee: Value, arguments: Arguments) -> Value:
 
 
 def _may_take_key(run: Run, arguments: Arguments) -> bool:
-    if run.premises.stored is not None:
-        return bool(origins_of(*arguments.values()))
     values = arguments.values()
     return run.holds_key(*values) or (following.may_probe(run) and not all(value.not_key for value in values))
 

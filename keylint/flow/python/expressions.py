@@ -25,11 +25,7 @@ from keylint.flow.python import (
     sequences,
     statements,
 )
-from keylint.knowledge.conventions import is_key_name
-from keylint.knowledge.entry import Effect
 from keylint.syntax import ir
-
-_CONSTRUCTORS = (Effect.SEED, Effect.LEGACY_SEED)
 
 
 def evaluate(run: Run, node: ir.Node) -> Value:
@@ -43,12 +39,9 @@ def condition(run: Run, node: ir.Node) -> Guard:
     return run.paths.truth(value)
 
 
-def _read(run: Run, value: Value, node: ir.Node) -> Value:
+def _read(run: Run, value: Value) -> Value:
     if type(value) is not External:
         run.trail.reads[value] += 1
-    elif value.entry and value.entry.effect in _CONSTRUCTORS and value.mention is None:
-        run.custody.mention(node)
-        return External(value.identity, value.type.library, value.entry, node)
     return value
 
 
@@ -57,11 +50,11 @@ def _name(run: Run, node: ir.Name) -> Value:
     if type(value) is Choice and type(value := narrow(run, value)) is Choice:
         for _, option in value.options:
             run.trail.reads[option] += 1
-    return _read(run, value, node)
+    return _read(run, value)
 
 
 def _attribute(run: Run, node: ir.Attribute) -> Value:
-    return _read(run, objects.attribute(run, evaluate(run, node.value), node.name, node), node)
+    return _read(run, objects.attribute(run, evaluate(run, node.value), node.name, node))
 
 
 def _subscript(run: Run, node: ir.Subscript) -> Value:
@@ -73,7 +66,7 @@ def _subscript(run: Run, node: ir.Subscript) -> Value:
         base = objects.attribute(run, array, "shape", node.value)
     else:
         base = evaluate(run, node.value)
-    return _read(run, sequences.subscript(run, base, evaluate(run, node.index), node), node)
+    return _read(run, sequences.subscript(run, base, evaluate(run, node.index), node))
 
 
 def _is_zero(node: ir.Node) -> bool:
@@ -102,13 +95,11 @@ def _dict(run: Run, node: ir.Dict) -> Value:
     record = run.record("dict")
     for key, item in zip(node.keys, node.values, strict=True):
         if isinstance(key, ir.Starred):
-            builtins.update(run, record, evaluate(run, key.value))
+            builtins.update(record, evaluate(run, key.value))
         else:
             step, value = evaluate(run, key), evaluate(run, item)
             record.put(step, value)
             record.exact = record.exact and step.fixed
-            if (name := text_of(step)) and is_key_name(name):
-                run.custody.store(name, value)
     return record
 
 
@@ -179,8 +170,6 @@ def _arguments(run: Run, node: ir.Call) -> Arguments:
             if not (isinstance(value, Record) and value.exact):
                 arguments.open = True
                 run.observe(value)
-                if None in known or not known:
-                    run.custody.lose(run.frame, value)
         else:
             arguments.keywords[argument.keyword] = Argument(value, where)
     return arguments
@@ -204,7 +193,7 @@ def _call_method(run: Run, node: ir.Call, method: ir.Attribute, arguments: Argum
     made = run.push(node, arguments)
     result = methods.call_method(run, receiver, method.name, arguments, node)
     if result is None:
-        made.callee = _read(run, objects.attribute(run, receiver, method.name, method), method)
+        made.callee = _read(run, objects.attribute(run, receiver, method.name, method))
         result = calls.call(run, made.callee, arguments)
     run.call = made.caller
     return result

@@ -4,19 +4,16 @@ from keylint.flow.domain.hindsight import PassedOver
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.streams import holds_stream
-from keylint.flow.domain.structure import origins_of, within
+from keylint.flow.domain.structure import has_seeded_key, within
 from keylint.flow.domain.values import Callable, Closure, External, Member, Symbol, Value, underlying
 from keylint.flow.survey.relevance import Topic, library_topics
-from keylint.knowledge.python import CONSTRUCTORS
 
 
 def is_worth_following(run: Run, closure: Closure | None, values: list[Value]) -> bool:
     if closure is None or is_local(closure) or run.scenario.awaits(closure.source):
         return True
-    if (stored := run.premises.stored) is not None:
-        return bool(origins_of(*values)) or closure.name + "()" in stored or closure.name in CONSTRUCTORS
     if not run.premises.probes and closure.frame.module is not run.trail.module:
-        return any(map(run.may_be_key, values)) or bool(origins_of(*values))
+        return any(map(run.may_be_key, values)) or has_seeded_key(*values)
     if is_wanted(run) or run.holds_key(*values) or holds_stream(run.terms, *values):
         return True
     if not may_probe(run) or _adds_nothing(run, closure, values):

@@ -4,7 +4,6 @@ from types import NoneType
 
 from keylint.flow.domain import bounds
 from keylint.flow.domain.choices import choose, is_opaque
-from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.guards import ALWAYS
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.shapes import Literal, shape_of_call
@@ -13,8 +12,6 @@ from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Exit
 from keylint.flow.domain.values import Closure, Constant, Parameter, Record, Seed, Value
 from keylint.flow.python import definitions, expressions, following, inference, statements
-from keylint.flow.survey.annotations import says_raw
-from keylint.knowledge.conventions import is_private_name
 from keylint.syntax import ir
 
 
@@ -22,7 +19,7 @@ def follow(run: Run, closure: Closure, arguments: Arguments) -> Value:
     if following.is_local(closure) or run.scenario.awaits(closure.source) or following.is_wanted(run):
         return _enter(run, closure, arguments)
     shape = shape_of_call(arguments)
-    if not shape.is_exact or run.premises.stored is not None:
+    if shape is None:
         return _enter(run, closure, arguments)
     idle, key = run.program.idle_calls, (closure.function, shape, bool(run.varying), run.premises.by_name)
     if key not in idle:
@@ -57,7 +54,6 @@ def _enter(run: Run, closure: Closure, arguments: Arguments) -> Value:
     elif bound := _bound_met(run, closure, arguments, is_own):
         if not run.budget.is_probing:
             run.give_up(bound)
-        run.custody.note(Handling.LOST, caller, run.call.node if run.call else function, *arguments.values())
         run.observe(*arguments.values())
         return run.fresh(*arguments.values())
     run.stop_if_superseded()
@@ -73,16 +69,13 @@ def _enter(run: Run, closure: Closure, arguments: Arguments) -> Value:
     if run.guard and not (results and _never_ends(function.body)):
         results.append((run.guard, run.none))
     if is_subject:
-        _record_exits(run, function)
+        _record_exits(run)
     run.frame, run.guard = caller, guard
     if frame.renews_budget:
         run.budget.renew()
     if frame.yields is not None:
         return run.record("iterator", frame.yields)
-    result = choose(run, results)
-    if function.returns and run.custody.has_keys and says_raw(function.returns):
-        run.custody.note(Handling.ANNOTATED_RAW, frame, function.returns, result)
-    return result
+    return choose(run, results)
 
 
 def _never_ends(block: list[ir.Node]) -> bool:
@@ -146,7 +139,6 @@ def _bind(run: Run, closure: Closure, frame: Frame, arguments: Arguments) -> Non
         _describe_argument(run, closure, parameter, value)
         frame.variables[parameter.name] = frame.parameters[parameter.name] = value
     if unbound := [*positional, *keywords.values(), *(argument.value for argument in arguments.loose)]:
-        run.custody.lose(run.frame, *unbound)
         run.observe(*unbound)
 
 
@@ -171,8 +163,6 @@ def _describe_argument(run: Run, closure: Closure, parameter: ir.Parameter, valu
         return
     statements.name_value(run, value, parameter.name)
     if parameter.annotation:
-        if value.form.origins and says_raw(parameter.annotation):
-            run.custody.note(Handling.ANNOTATED_RAW, closure.frame, parameter.annotation, value)
         if not any(value.type) and value.parent is not None:
             inference.annotate(value, parameter.annotation, closure.frame)
 
@@ -184,7 +174,7 @@ def _default(run: Run, closure: Closure, parameter: ir.Parameter) -> Value | Non
     return closure.defaults.get(parameter.name)
 
 
-def _record_exits(run: Run, function: ir.Function) -> None:
+def _record_exits(run: Run) -> None:
     frame = run.frame
     exits = [Exit(run.now(node)._replace(guard=path), value, False) for path, value, node in frame.returns]
     for (holder, step), node in frame.stores.items():
@@ -194,10 +184,3 @@ def _record_exits(run: Run, function: ir.Function) -> None:
     for departure in exits:
         run.note(departure)
         run.observe(*within(departure.value), on=departure.at.guard)
-        if departure.stored or not is_private_name(function.name):
-            run.custody.leave(frame, departure.at.node, departure.value)
-        if not departure.stored:
-            run.custody.store(function.name + "()", departure.value)
-    for value in frame.yields or ():
-        run.custody.store(function.name + "()", value)
-        run.custody.leave(frame, function, value)

@@ -8,7 +8,7 @@ from keylint.flow.domain.choices import possible
 from keylint.flow.domain.guards import NEVER
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Frame, Region, RegionKind
-from keylint.flow.domain.structure import length, origins_of, within
+from keylint.flow.domain.structure import length, within
 from keylint.flow.domain.values import Constant, Record, Value
 from keylint.flow.python import expressions, sequences, statements
 from keylint.flow.survey.index import index_of
@@ -85,11 +85,6 @@ def _lists_leaves(run: Run, iterable: ir.Node) -> bool:
 
 
 def _size(run: Run, iterable: Value) -> int | None:
-    for container in within(iterable, depth=1) if run.custody.has_keys else ():
-        if isinstance(container, Record) and len(container.items) > bounds.UNROLLED.limit:
-            # Only the first items are stepped through.
-            stepped = origins_of(*container.items[:2])
-            run.custody.lose(run.frame, *(item for item in container.items[2:] if origins_of(item) - stepped))
     sizes = set(map(length, possible(run, iterable)))
     # A list that is empty where it was made has usually been filled since, out of sight.
     return (sizes.pop() if len(sizes) == 1 else None) or None

@@ -2,7 +2,6 @@
 
 from keylint.flow.domain import bounds
 from keylint.flow.domain.choices import blend
-from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Argument, Arguments
 from keylint.flow.domain.structure import contents
@@ -33,7 +32,6 @@ def call_method(run: Run, receiver: Value, name: str, arguments: Arguments, node
     if name in ("copy", "_asdict") and first is None:
         return copy(run, receiver)
     if isinstance(receiver, Member) and field_name(receiver.parent) == "at":
-        run.custody.note(Handling.MEETS_UNKNOWN, run.frame, node, *arguments.values())
         return run.fresh(receiver, *arguments.values())
     return _container_method(run, receiver, name, arguments, node)
 
@@ -49,7 +47,7 @@ def _container_method(run: Run, receiver: Value, name: str, arguments: Arguments
         added = sequences.some_items(run, first, node) if name == "extend" else [arguments.positional[-1].value]
         if isinstance(receiver, Record):
             receiver.items, receiver.exact = [*receiver.items, *added][-bounds.ITEMS.limit :], False
-        objects.hold(run, receiver, sequences.vague(run, *added), node)
+        objects.hold(run, sequences.vague(run, *added))
         return run.none
     if name in ("get", "pop", "setdefault") and first is not None and first.number is None:
         found, default = sequences.subscript(run, receiver, first, node), arguments.get(1)

@@ -4,12 +4,11 @@ from collections.abc import Mapping
 
 from keylint.flow.domain import bounds
 from keylint.flow.domain.choices import blend, narrow, overwrite, spread
-from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.guards import ALWAYS
 from keylint.flow.domain.hindsight import Dispatch
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Argument, Arguments
-from keylint.flow.domain.structure import is_sequence, origins_of, taint_of, within
+from keylint.flow.domain.structure import taint_of, within
 from keylint.flow.domain.trail import KeyStored
 from keylint.flow.domain.values import (
     Callable,
@@ -33,7 +32,6 @@ from keylint.flow.survey.index import index_of
 from keylint.syntax import ir
 
 SHAPE_ATTRIBUTES = frozenset({"shape", "dtype", "ndim", "size"})
-_STREAM_INTERNALS = frozenset({"take", "peek", "internal_state"})
 
 
 def attribute(run: Run, base: Value, name: str, node: ir.Node) -> Value:
@@ -48,12 +46,6 @@ def attribute(run: Run, base: Value, name: str, node: ir.Node) -> Value:
         return stored(run, base, step)
     if name in SHAPE_ATTRIBUTES:
         run.trail.probes[base] += 1
-    elif name in _STREAM_INTERNALS and isinstance(base, Record):
-        run.custody.note(Handling.LOST, run.frame, node, base)
-    elif name == "__dict__":
-        run.custody.blind_reads.append(run.frame.span(node))
-    if base.form.origins and not is_sequence(base):
-        run.custody.note(Handling.INSPECTED, run.frame, node, base)
     cls = base if isinstance(base, Class) else base.type.cls
     if cls and (found := from_class(run, base, cls.lineage, name, node)):
         return found
@@ -152,13 +144,10 @@ def store(run: Run, base: Value, step: Value, value: Value, node: ir.Node) -> No
 def _store_in(run: Run, base: Value, step: Value, value: Value, node: ir.Node) -> Value:
     name, cls = text_of(step), base.type.cls
     if name and not (cls and isinstance(node, ir.Subscript)):
-        run.custody.store(name, value)
         run.trail.writes += 1
         run.observe(value)
-        if cls and run.custody.has_keys and origins_of(value):
-            run.custody.holders |= dict.fromkeys(ancestor.frame.module for ancestor in cls.lineage)
     else:
-        hold(run, base, value, node)
+        hold(run, value)
     if isinstance(base, Record) and base.items:
         if base.exact and step.fixed and isinstance(step.number, int) and abs(step.number) < len(base.items):
             base.items[step.number] = overwrite(run, base.items[step.number], value, ALWAYS)
@@ -186,14 +175,12 @@ def _store_field(run: Run, base: Value, step: Value, value: Value, node: ir.Node
         subject.stores[base, step.identity] = next((c.node for c in run.call.chain() if c.frame is subject), node)
 
 
-def hold(run: Run, container: Value, item: Value, node: ir.Node) -> None:
-    """`item` goes into a container under no name by which its readers could be found."""
+def hold(run: Run, item: Value) -> None:
+    """`item` goes into a container under no name."""
     run.trail.writes += 1
     run.observe(item)
     if run.iterations:
         run.trail.collected.update(filter(None, map(underlying, within(item, depth=2))))
-    if not isinstance(container, Record) or container.shared or container.type.cls:
-        run.custody.note(Handling.LOST, run.frame, node, item)
 
 
 def replace(run: Run, original: Value, changes: Mapping[str, Argument]) -> Value:
@@ -211,7 +198,6 @@ def replace(run: Run, original: Value, changes: Mapping[str, Argument]) -> Value
             if base.fields and step.identity in base.fields:
                 stored(run, base, step)
             record.put(step, argument.value)
-            run.custody.store(name, argument.value)
         return record
 
     return spread(run, original, copy)
@@ -243,10 +229,8 @@ def _fill_fields(run: Run, instance: Record, cls: Class, arguments: Arguments) -
     given = dict(zip(names, arguments.positional, strict=False)) | arguments.keywords
     for name in sorted(given, key=lambda name: names.index(name) if name in names else len(names)):
         instance.put(run.terms.constant(name), given[name].value)
-        run.custody.store(name, given[name].value)
     instance.taint |= taint_of(*arguments.values()) & run.trail.draw_bits
     instance.exact = set(names[: len(given)]) == set(given)
-    run.custody.lose(run.frame, *(each.value for each in (*arguments.loose, *arguments.positional[len(names) :])))
     if finish := from_class(run, instance, cls.lineage, "__post_init__", run.top.node):
         calls.call(run, finish, Arguments())
     return instance

@@ -5,20 +5,18 @@ from typing import Any
 
 from keylint.flow.domain import bounds
 from keylint.flow.domain.choices import possible
-from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.fates import Contrast
 from keylint.flow.domain.masks import mask
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.structure import taint_of
 from keylint.flow.domain.trail import ArithmeticDone
-from keylint.flow.domain.values import Computed, Constant, Drawn, Record, Value, is_none, text_of
+from keylint.flow.domain.values import Computed, Constant, Drawn, Value
 from keylint.flow.python import sequences
 from keylint.knowledge.python import ARITHMETIC
 from keylint.syntax import ir
 
 _NUMERIC: dict[str, Callable[..., Any]] = ARITHMETIC | {"int": int, "float": float, "abs": abs}
 _CONTRASTING = frozenset("-*/@")
-_ALIKE_FOR_ANY_KEY = frozenset({"is", "is not", "not", "isinstance", "id", "callable", "len", "case"})
 
 
 def operate(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
@@ -29,9 +27,6 @@ def operate(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
     if name in ARITHMETIC and not formats:
         if any(option.is_key for operand in operands for option in possible(run, operand)):
             run.note(ArithmeticDone(run.now(node), operands))
-    if run.custody.has_keys and name not in _ALIKE_FOR_ANY_KEY:
-        how = Handling.PRINTED if formats else Handling.ARITHMETIC
-        run.custody.note(how, run.frame, node, *_looked_into(name, operands))
     if name == "*":
         mask(run, operands[0], operands[1], True)
         mask(run, operands[1], operands[0], True)
@@ -51,13 +46,6 @@ def _note_fate(run: Run, name: str, operands: list[Value], result: Value) -> Non
     elif name in _CONTRASTING and left & ~right and right & ~left:
         run.trail.fates.contrasts.append(contrast := Contrast(name, left, right, run.terms.new_bit()))
         result.taint |= contrast.bit
-
-
-def _looked_into(name: str, operands: list[Value]) -> list[Value]:
-    if any(map(is_none, operands)) or (name == "hasattr" and text_of(operands[-1]) in ("shape", "dtype")):
-        return []
-    tests_names = name in ("in", "not in") and isinstance(operands[1], Record) and operands[1].fields
-    return operands[:1] if tests_names else operands
 
 
 def compute(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:

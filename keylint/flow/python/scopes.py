@@ -100,7 +100,7 @@ def _define(run: Run, module: Module, unknown: Symbol) -> Value:
         unknown.type = Type(value.type.library, value.type.cls)
         return unknown
     if isinstance(value, Record):
-        value.shared, value.exact = True, value.exact and value.kind != "list"
+        value.exact = value.exact and value.kind != "list"
     return value
 
 

@@ -2,7 +2,6 @@
 
 from keylint.flow.domain import bounds
 from keylint.flow.domain.choices import blend, choose, spread
-from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.structure import contents, is_sequence, length, lineage, taint_of
 from keylint.flow.domain.values import (
@@ -48,7 +47,7 @@ def element(run: Run, base: Value, index: Value, node: ir.Node) -> Value:
             return offset if base.first.number == 0 else operators.compute(run, "+", [base.first, offset], node)
         case Zipped():
             return run.record("tuple", [element(run, part, index, node) for part in base.parts])
-    return _of_array(run, base, index, node)
+    return _of_array(run, base, index)
 
 
 def _of_record(run: Run, base: Record, index: Value) -> Value:
@@ -61,7 +60,6 @@ def _of_record(run: Run, base: Record, index: Value) -> Value:
     if base.base is not None:
         if text_of(index) is not None:
             return element(run, base.base, index, _NOWHERE)
-        run.custody.lose(run.frame, base)
         return run.fresh(base)
     candidates = [] if base.kind in ("dict", "object") and text_of(index) and base.exact else contents(base)
     if 0 < len(candidates) <= bounds.DISPATCH.limit and all(isinstance(each, Callable) for each in candidates):
@@ -76,18 +74,17 @@ def _of_record(run: Run, base: Record, index: Value) -> Value:
     return found
 
 
-def _of_array(run: Run, base: Value, index: Value, node: ir.Node) -> Value:
+def _of_array(run: Run, base: Value, index: Value) -> Value:
     found = member(run, base, index)
     if base.not_key and not base.name and text_of(index) is None:
         found.rule_out_key()
     if isinstance(base, Split) and base.form.rank == 1 and not isinstance(index, Record):
         found.identity = _subkey_identity(run, base, index)
-    if base.is_key or base.form.origins:
+    if base.is_key or base.form.seeded:
         rank = _rank_after(base.form.rank, index)
         if rank is not None and rank >= 0:
             found.resemble(base, base.form.ranked(rank))
             return found
-        run.custody.note(Handling.INDEXED, run.frame, node, base)
     if base.may_be_key and base.form.rank is None and text_of(index) is None:
         found.suspect()
     return found
@@ -138,7 +135,6 @@ def _member(run: Run, base: Value, step: Value, epoch: int) -> Value:
 
 def subscript(run: Run, base: Value, index: Value, node: ir.Node) -> Value:
     index.rule_out_key()
-    run.custody.note(Handling.ARITHMETIC, run.frame, node, index)
     if isinstance(index, Computed) and _is_slice(index):
         return spread(run, base, lambda option: _slice(run, option, index, node))
     if isinstance(base, Record | Stacked):
@@ -157,7 +153,7 @@ def _slice(run: Run, base: Value, index: Computed, node: ir.Node) -> Value:
     if isinstance(base, Repeated):
         return base
     if not is_none(step) or (lower.number or 0) < 0 or base.form.rank == 0:
-        return _of_array(run, base, index, node)
+        return _of_array(run, base, index)
     if plain and size is not None:
         size = len(range(size)[wanted])
     else:
@@ -166,16 +162,12 @@ def _slice(run: Run, base: Value, index: Computed, node: ir.Node) -> Value:
     return View(run.terms.identity("slice", base.identity, index.identity), base, offset, size, is_sequence(base))
 
 
-def view(run: Run, array: Value, offset: Value, size: int | None, node: ir.Node) -> Value:
+def view(array: Value, offset: Value, size: int | None) -> Value:
     """The array's elements from `offset` on, as a Python list."""
-    if array.form.rank == 0:
-        run.custody.note(Handling.INDEXED, run.frame, node, array)
     return View(new_identity(), array, offset, size, listed=True)
 
 
 def repeated(run: Run, item: Value, *, listed: bool) -> Value:
-    if not item.form.origins:
-        run.custody.lose(run.frame, item)
     return Repeated(run.terms.identity("repeated", item.identity), item, listed)
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from keylint.flow.domain import bounds
 from keylint.flow.domain.choices import blend, overwrite, spread
-from keylint.flow.domain.custody import Handling
 from keylint.flow.domain.guards import ALWAYS, NEVER, TooComplexError
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
@@ -26,7 +25,6 @@ from keylint.flow.domain.values import (
     Value,
 )
 from keylint.flow.python import calls, definitions, expressions, fallbacks, loops, objects, operators, scopes, sequences
-from keylint.flow.survey.annotations import says_raw
 from keylint.knowledge.conventions import expects_failure, is_key_name
 from keylint.syntax import ir
 
@@ -54,8 +52,6 @@ def _forget(run: Run, statement: ir.Node) -> None:
     """The statement's conditions were too complex to follow, so whatever it could have changed is unknown."""
     run.give_up(bounds.GUARD_STEPS, statement)
     named = [scopes.lookup(run, node.name) for node in ir.walk([statement]) if isinstance(node, ir.Name)]
-    run.custody.note(Handling.LOST, run.frame, statement, *named)
-    run.custody.is_complete = False
     run.observe(*named)
     for value in named:
         objects.forget_keys(run, value)
@@ -111,8 +107,6 @@ def _bind(run: Run, target: ir.Name, value: Value) -> None:
             run.note(KeyStored(run.now(target), frame, old, value))
     if frame is not run.frame or frame.function is None:
         run.observe(value)
-    if frame.function is None:
-        run.custody.store(name, value)
     frame.variables[name] = overwrite(run, old, value, frame.live if frame is run.frame else ALWAYS)
 
 
@@ -125,7 +119,7 @@ def _unpack(run: Run, target: ir.Display, value: Value) -> None:
         if isinstance(whole, Record):
             items = whole.items[star : size - (count - star - 1)] if size else list(whole.items)
             return run.record("list", items, exact=size is not None)
-        return sequences.view(run, whole, run.terms.constant(star), size and max(size - count + 1, 0), target)
+        return sequences.view(whole, run.terms.constant(star), size and max(size - count + 1, 0))
 
     parts = [
         spread(run, value, rest)
@@ -143,8 +137,6 @@ def _assign(run: Run, node: ir.Assign) -> None:
     value = expressions.evaluate(run, node.value)
     if type(value) is Split and value.use.call.node is node.value:
         value.statement = node
-    if node.annotation and run.custody.has_keys and says_raw(node.annotation):
-        run.custody.note(Handling.ANNOTATED_RAW, run.frame, node.annotation, value)
     for target in node.targets:
         assign(run, target, value)
 

@@ -103,16 +103,6 @@ class Index:
         may_occur = word in self._text or not self._text.isascii()
         return self._by_word.get(word, []) if may_occur else []
 
-    def units_with_field(self, name: str) -> list[ir.Unit]:
-        """The units that have the word as an attribute or a whole string. A module's member is no field."""
-
-        def has_field(unit: ir.Unit) -> bool:
-            paths = (path.split(".") for path in self.mentions(unit).paths if name in path)
-            is_attribute = any(name in parts[1:] and parts[parts.index(name, 1) - 1] != "random" for parts in paths)
-            return is_attribute or name in _QUOTED_NAME.findall(self._text, unit.start, unit.end)
-
-        return list(filter(has_field, self.units_with(name)))
-
     def occurrences(self, name: str) -> Iterator[Occurrence]:
         for unit in self.units_with(name):
             yield from self.occurrences_in(unit).get(name, ())
