@@ -62,6 +62,11 @@ def is_key_name(name: str) -> bool:
     return parts[-1] not in _ABOUT_KEYS_LAST and not (len(parts) > 1 and parts[-2] in _ABOUT_KEYS_FIRST)
 
 
+def is_random_key_name(name: str) -> bool:
+    """Whether a name for keys is one that no other kind of key goes by, as `private_key` or `sort_key` would."""
+    return is_key_name(name) and (len(words(name)) == 1 or "rng" in name.lower() or "random" in name.lower())
+
+
 def is_generator_name(name: str) -> bool:
     """Whether a name for keys is one that a NumPy generator goes by as well."""
     return not any("key" in word for word in words(name))

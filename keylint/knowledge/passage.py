@@ -23,9 +23,12 @@ ADDS_RULES = frozenset(
     {"register", "dispatch", "defvjp", "defjvp", "defjvps", "def_vmap", "def_fwd", "def_bwd", "def_jvp"}
 )
 """Methods of a decorated function that give it further bodies."""
+DISPATCHERS = frozenset({"singledispatch", "singledispatchmethod", "dispatch"})
+"""Decorators through which any file may give a function another body."""
 LOADERS = frozenset(
     {"import_module", "__import__", "instantiate", "get_class", "get_method", "locate", "resolve_name", "eval"}
     | {"globals", "locals", "vars", "load", "loads", "module_from_spec", "run_path", "attrgetter", "methodcaller"}
+    | {"__subclasses__", "getmembers"}
 )
 """Their result may be anything that the project defines."""
 TEST_CASES = frozenset({"parameters", "named_parameters", "product", "parametrize"})

@@ -147,6 +147,8 @@ class Neighbours:
         if loads_by_name := not graph.loaders.isdisjoint(paths):
             modules = (path for path in self._paths(areas) if path.endswith(".py"))
             paths.update(path for path in modules if may_be_loaded(os.path.basename(path).removesuffix(".py")))
+        elif loads_by_name := bool(graph.loaders) and may_be_loaded(self._path.stem):
+            paths |= _closure(_closure(graph.loaders, graph.loaded_by), graph.loads)
         return Company(sorted(paths), loads_by_name)
 
 

@@ -56,4 +56,5 @@ PARTNERS = Bound(16, "earlier uses of an equal key", "a use is compared with the
 COMPARED_DRAWS = Bound(64, "draws that one use leads to", "the later ones cannot make its reuse an error")
 KEY_STEPS = Bound(20_000, "steps in following one raw key", "the key stays raw")
 KEY_DEPTH = Bound(4, "containers around a raw key", "it may lie anywhere in the outermost")
+ALIASES = Bound(100, "places that a table of functions gets to", "a raw key that is handed to one of them stays raw")
 WAY_BACK = Bound(30, "parameters through which a callee was passed", "a raw key that it is handed stays raw")

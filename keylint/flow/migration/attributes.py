@@ -24,6 +24,7 @@ from keylint.flow.migration.values import (
     Values,
     Wrapped,
     is_decorated,
+    is_plain_type,
     is_property,
 )
 from keylint.knowledge.conventions import is_class_name
@@ -129,7 +130,11 @@ def member(sources: Sources, write: ir.Node, *, on_class: bool = False) -> Itera
             yield from (bound(value) if binds else value for value in sources.written(write))
         return
     statement, owner = trees.assignment_of(write), trees.class_of(write)
-    is_field = isinstance(statement, ir.Assign) and statement.annotation is not None
+    annotation = statement.annotation if isinstance(statement, ir.Assign) else None
+    if is_plain_type(annotation):
+        yield PLAIN
+        return
+    is_field = annotation is not None
     yield from (value if is_field or on_class else bound(value) for value in sources.written(write))
     if is_field and owner and isinstance(write, ir.Name):
         yield from callers.given_for_field(sources, owner, write.name)
@@ -168,6 +173,8 @@ _PATCHERS = ("setattr", "__setattr__", "object")
 def patched(sources: Sources, module: Module, name: str) -> Iterator[Value]:
     """What other modules assign to a module's global."""
     value: ir.Node
+    if sources.circle.is_patched_by_path(module, name):
+        yield UNKNOWN
     for node in sources.circle.find(name, "written"):
         if type(node) is ir.Attribute and sources.trees.assignment_of(node):
             holder, value = node.value, node

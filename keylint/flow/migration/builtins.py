@@ -8,18 +8,13 @@ from keylint.flow.migration import calls, methods, stores, uses
 from keylint.flow.migration.graph import Graph
 from keylint.flow.migration.holding import ENTRY, ITEM, Kind, Step, item
 from keylint.flow.migration.obstacles import Hazard
-from keylint.flow.migration.values import Library, Value, argument, text_in
+from keylint.flow.migration.values import argument, text_in
 
 if TYPE_CHECKING:
     from keylint.flow.migration.calls import Handing
 
-_CONTAINERS = ("builtins.list()", "builtins.set()", "collections.", "queue.")
 _ALIKE_FOR_ANY_KEY = frozenset({"isinstance", "issubclass", "id", "callable", "super", "dir", "delattr"})
 _SAME_ITEMS = frozenset({"list", "tuple", "iter", "reversed", "set", "frozenset", "sorted", "filter"})
-
-
-def is_container(value: Value) -> bool:
-    return isinstance(value, Library) and value.name.startswith(_CONTAINERS) and value.name.endswith("()")
 
 
 def call(graph: Graph, name: str, handing: Handing) -> None:

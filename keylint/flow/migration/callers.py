@@ -30,7 +30,9 @@ from keylint.syntax import ir
 if TYPE_CHECKING:
     from keylint.flow.migration.sources import Sources
 
-_ONLY_LOOK = frozenset({"isinstance", "issubclass", "super", "type", "callable", "wraps"})
+_ONLY_LOOK = frozenset(
+    {"isinstance", "issubclass", "super", "type", "callable", "wraps", "TypeVar", "assertIsInstance"}
+)
 
 
 class Site(NamedTuple):
@@ -134,6 +136,8 @@ def _sites_of(sources: Sources, function: ir.Function) -> Iterator[Site | None]:
         yield None
     takes_receiver = bool(cls) and not is_decorated(function, "staticmethod")
     for read, site in _calls_of(sources, function, Site((), takes_receiver), set()):
+        if site is None and function.name == "__init__":
+            continue  # a metaclass or a decorator takes it, and hands on the arguments of a construction
         on_class = isinstance(read, ir.Attribute) and any(type(each) is Class for each in sources.rough.of(read.value))
         yield site and site._replace(is_bound=False) if on_class and not is_decorated(function, "classmethod") else site
 
@@ -185,6 +189,8 @@ def _calls_of(
                 each for each in trees.above(node) if not isinstance(each, ir.Subscript | ir.Operation | ir.Display)
             )
             holder = next(above, None)
+            if isinstance(holder, ir.Argument) and ir.last_name(trees.parent[holder] or holder) in _ONLY_LOOK:
+                return
             if not (holder and _only_names(node, holder) and not isinstance(holder, ir.Attribute)):
                 yield node, None
 

@@ -5,7 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from keylint.flow.migration import attributes, builtins, contents, libraries, results, stores, transforms, uses
+from keylint.flow.migration import (
+    attributes,
+    changes,
+    gradients,
+    libraries,
+    results,
+    stores,
+    transforms,
+    uses,
+)
 from keylint.flow.migration.graph import Graph, Resume
 from keylint.flow.migration.holding import ENTRY, ITEM, KEY, Held, Kind, Step, item
 from keylint.flow.migration.obstacles import Hazard
@@ -19,8 +28,10 @@ from keylint.flow.migration.values import (
     Given,
     Instance,
     Library,
+    Rules,
     Value,
     Wrapped,
+    is_container,
     is_none,
 )
 from keylint.syntax import ir
@@ -110,18 +121,18 @@ def _updates_array(call: ir.Call) -> bool:
 def _adds_to_container(graph: Graph, call: ir.Call, handing: Handing) -> bool:
     """Say whether the receiver is surely a container, and follow the key into it if it may be one."""
     method, slot, held = call.callee, handing.slot, handing.held
-    if not isinstance(method, ir.Attribute) or method.name not in contents.ADDERS | contents.MERGERS | {"get", "pop"}:
+    if not isinstance(method, ir.Attribute) or method.name not in changes.ADDERS | changes.MERGERS | {"get", "pop"}:
         return False
     receivers = graph.receivers(method.value)
-    is_sure = all(isinstance(each, Container) or builtins.is_container(each) for each in receivers)
+    is_sure = all(isinstance(each, Container) or is_container(each) for each in receivers)
     if not is_sure and not any(each is UNKNOWN or each == OUTSIDE for each in receivers):
-        if not any(isinstance(each, Container) or builtins.is_container(each) for each in receivers):
+        if not any(isinstance(each, Container) or is_container(each) for each in receivers):
             return False
     if method.name in ("get", "pop", "setdefault"):
         if slot.position == 0 and held.is_array_like:
             graph.stop(Hazard.ARITHMETIC, call)
         handing.resume(held)
-    if method.name in contents.ADDERS:
+    if method.name in changes.ADDERS:
         graph.go(stores.hold, method.value, held.inside(ENTRY if method.name == "setdefault" else ITEM))
     elif method.name == "update":
         # An optimiser or an agent has this method too, but takes several arguments.
@@ -129,7 +140,7 @@ def _adds_to_container(graph: Graph, call: ir.Call, handing: Handing) -> bool:
             graph.go(stores.hold, method.value, held.inside(Step(Kind.ENTRY, slot.keyword)))
         elif held.steps and (is_sure or len(call.arguments) == 1):
             graph.go(stores.hold, method.value, held if held.kind is Kind.ENTRY else held.scattered())
-    elif method.name in contents.MERGERS:
+    elif method.name in changes.MERGERS:
         for each in uses.items(graph, call, held):
             graph.go(stores.hold, method.value, each.inside(ITEM))
     return is_sure
@@ -156,6 +167,8 @@ def invoke(graph: Graph, callee: Value, handing: Handing) -> None:
                 invoke(graph, method, replace(handing, depth=handing.depth + 1))
         case Wrapped():
             transforms.wrapped(graph, callee, handing)
+        case Rules():
+            gradients.call(graph, callee, handing)
         case Library():
             libraries.call(graph, callee, handing)
         case _ if callee is UNKNOWN and handing.held.kind is not Kind.ATTRIBUTE:
@@ -212,26 +225,36 @@ def _takes_code(graph: Graph, function: ir.Function) -> bool:
             if type(holder) is ir.Call or (type(holder) is ir.Attribute and graph.trees.call_of(holder)):
                 return True
             if type(holder) is ir.Argument and type(call := graph.trees.parent[holder]) is ir.Call:
-                if call.arguments[0] is holder and ir.last_name(call) in _WRAP:
+                if ir.last_name(call) in (_WRAP if call.arguments[0] is holder else _RUN):
                     return True
     return False
 
 
-_WRAP = frozenset({"jit", "vmap", "pmap", "partial", "scan", "grad", "value_and_grad", "transform", "variant"})
+_WRAP = frozenset({"jit", "vmap", "pmap", "partial", "scan", "grad", "value_and_grad", "transform", "variant"}) | {
+    "map",
+    "tree_map",
+}
+_RUN = frozenset({"cond", "switch", "fori_loop", "while_loop"})
 
 
 def enter(graph: Graph, function: Function, position: int, held: Held) -> None:
     _function(graph, function, Handing(function.node, Slot(position), held, ignore))
 
 
-def call_method(graph: Graph, node: ir.Node, receiver: Instance | Class, name: str, position: int, held: Held) -> None:
-    for method in attributes.attribute(graph.sources, receiver, name):
+def call_method(graph: Graph, node: ir.Node, receiver: Instance | Class, name: str, slot: Slot, held: Held) -> None:
+    is_defined = graph.sources.classes.members(receiver.node, name, is_exact=receiver.is_exact)
+    for method in attributes.attribute(graph.sources, receiver, name) if is_defined else ():
         if not isinstance(method, Library):
-            invoke(graph, method, Handing(node, Slot(position), held, ignore))
+            invoke(graph, method, Handing(node, slot, held, ignore))
 
 
 def _construct(graph: Graph, cls: ir.Class, handing: Handing) -> None:
-    classes = graph.sources.classes
+    classes, sources = graph.sources.classes, graph.sources
+    for stand_in in sources.rough.of(graph.trees.definition[cls].value) if cls.decorators else ():
+        if isinstance(stand_in, Function):
+            invoke(graph, stand_in, handing.onward(handing.slot))
+    for metaclass in classes.metaclasses(cls):
+        call_method(graph, handing.node, Instance(metaclass), "__call__", handing.slot, handing.held)
     if classes.members(cls, "__new__"):
         for method in attributes.attribute(graph.sources, Class(cls), "__new__"):
             invoke(graph, method, handing.onward(handing.slot.shifted(1)))

@@ -1,8 +1,9 @@
 """The code that may run in one process with the checked file, and the places where it refers to something."""
 
+import builtins
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from weakref import WeakKeyDictionary
 
 from keylint.flow.migration.trees import OutOfSightError, Sought, Trees
@@ -13,10 +14,10 @@ from keylint.knowledge.lookup import KEY_LIBRARIES
 from keylint.syntax import ir
 from keylint.syntax.areas import plain
 from keylint.syntax.company import Company
-from keylint.syntax.module import Module
+from keylint.syntax.module import WORD, Module
 from keylint.syntax.project import Project
 
-_KEYWORD = re.compile(r"[(,]\s*(\w+)\s*=(?!=)")
+_NESTED_BASE = re.compile(r"[ \t]class \w+\((\w+)[,)]")
 _VARIABLES: WeakKeyDictionary[Project, Variables] = WeakKeyDictionary()
 
 
@@ -58,18 +59,34 @@ class Circle:
             self._having[word] = list(dict.fromkeys([self.home, *filter(None, others)]))
         return self._having[word]
 
-    def keywords(self, module: Module, part: str) -> list[str]:
-        """The words of a module that may be keywords of calls, and have this part."""
-        return self.project.workspace.remember(
-            (module, part, "keywords"),
-            lambda: sorted({each for each in _KEYWORD.findall(module.masked) if part in each}),
-        )
+    def words_with(self, module: Module, part: str) -> list[str]:
+        def search() -> list[str]:
+            return sorted({word for word in set(WORD.findall(module.text)) if part in word})
+
+        return self.project.workspace.remember((module, part, "words"), search)
 
     def find(self, word: str, sought: Sought) -> list[ir.Node]:
         if (word, sought) not in self._found:
             found = (self.trees.in_module(module, word, sought) for module in self.having(word))
             self._found[word, sought] = [node for nodes in found for node in nodes]
         return self._found[word, sought]
+
+    def is_patched_by_path(self, module: Module, name: str) -> bool:
+        """Whether a string such as "package.module.name" is given to `patch` or `setattr`."""
+        path = module.source.path
+        dotted = f"{path.parent.name if module.is_package else path.stem}.{name}"
+        texts = [text for text in self._texts.values() if f'{dotted}"' in text or f"{dotted}'" in text]
+        return any(re.search(rf"""(?:patch|setattr)\(\s*["'][\w.]*{re.escape(dotted)}["']""", text) for text in texts)
+
+    @cached_property
+    def classes_on_variables(self) -> list[ir.Node]:
+        """The first bases of nested classes, where that is no class or import of the same file."""
+        found: list[ir.Node] = []
+        for path, text in self._texts.items():
+            bases = self.project.workspace.remember((path, "variable bases"), partial(_variable_bases, text))
+            module = self.neighbours.module_in(path) if bases else None
+            found += (node for base in bases if module for node in self.trees.in_module(module, base, "base"))
+        return found
 
     def attribute_reads(self, name: str) -> Iterator[tuple[ir.Node, ir.Node]]:
         """Each `receiver.name` and `getattr(receiver, "name")`, with its receiver."""
@@ -80,6 +97,8 @@ class Circle:
                     yield node, node.value
             elif (call := self.naming_call(node)) and ir.last_name(call) == "getattr":
                 yield call, call.arguments[0].value
+            elif call and ir.last_name(call) in ("attrgetter", "methodcaller"):
+                raise OutOfSightError
 
     def naming_call(self, text: ir.Node) -> ir.Call | None:
         """The call to which this string is given."""
@@ -109,6 +128,11 @@ class Circle:
     def starred(self, module: Module, name: str) -> list[tuple[Module, str]]:
         stars = (star.target for star in module.bindings("*") if isinstance(star, ir.Alias))
         return [target for star in stars for target in self.neighbours.targets(module, star[:-1] + name)]
+
+
+def _variable_bases(text: str) -> list[str]:
+    names = sorted(set(_NESTED_BASE.findall(text)) - set(dir(builtins)))
+    return [name for name in names if not re.search(rf"^\s*(?:class|import|from)\b[^(\n]*\b{name}\b", text, re.M)]
 
 
 def _runs_script(module: Module) -> bool:

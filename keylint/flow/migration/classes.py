@@ -1,14 +1,16 @@
 """The project's classes: their bases, heirs, members and fields."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from keylint.flow.migration.circle import Circle
 from keylint.flow.migration.trees import Definition
-from keylint.flow.migration.values import Class, Library, Values, text_in
+from keylint.flow.migration.values import UNKNOWN, Class, Library, Values, text_in
 from keylint.flow.survey.index import index_of
 from keylint.syntax import ir
 from keylint.syntax.module import WORD
 
+_METACLASS = re.compile(r"metaclass\s*=\s*(?:\w+\.)*(\w+)")
 _ADD_NOTHING = ("builtins.object", "abc.", "typing.Generic", "typing.Protocol", "typing_extensions.Protocol")
 _RUN_TESTS = ("unittest.", "absl.testing.", "chex.TestCase")
 
@@ -18,6 +20,7 @@ class Classes:
         self._circle, self._trees, self._values_of = circle, circle.trees, values_of
         self._bases: dict[ir.Class, Values] = {}
         self._lineages: dict[ir.Class, list[ir.Class]] = {}
+        self._heirs: dict[ir.Class, list[ir.Class]] = {}
         self._fields: dict[ir.Class, list[str]] = {}
 
     def _bases_of(self, cls: ir.Class) -> Values:
@@ -58,16 +61,36 @@ class Classes:
         """Whether one object can be an instance of both."""
         if first in self.lineage(second) or second in self.lineage(first):
             return True
+        if UNKNOWN in self._bases_of(first):
+            return True
         return any(second in self.lineage(heir) for heir in self.heirs(first) if len(heir.bases) > 1)
 
     def heirs(self, cls: ir.Class) -> list[ir.Class]:
         found = [cls]
         for known in found:
-            for node in self._circle.find(known.name, "base"):
+            aliases = (node.name for node in self._circle.find(known.name, "renamed") if isinstance(node, ir.Alias))
+            names = dict.fromkeys([known.name, *aliases])
+            for node in (node for name in names for node in self._circle.find(name, "base")):
                 heirs = (above for above in self._trees.above(node) if isinstance(above, ir.Class))
                 if (heir := next(heirs, None)) and heir not in found and known in self.lineage(heir):
                     found.append(heir)
         return found[1:]
+
+    def possible_heirs(self, cls: ir.Class) -> list[ir.Class]:
+        """Its heirs, and the classes whose base is not known, as that of a class in a factory is."""
+        if cls not in self._heirs:
+            bases = self._circle.classes_on_variables
+            made = (each for each in map(self._trees.parent.__getitem__, bases) if isinstance(each, ir.Class))
+            self._heirs[cls] = [*self.heirs(cls), *(each for each in made if UNKNOWN in self._bases_of(each))]
+        return self._heirs[cls]
+
+    def metaclasses(self, cls: ir.Class) -> Iterator[ir.Class]:
+        for owner in self.lineage(cls):
+            module = self._trees.module(owner)
+            if named := _METACLASS.search(module.masked, owner.start, owner.members[0].start if owner.members else 0):
+                for definition in self._circle.find(named[1], "provider"):
+                    if isinstance(definition, Definition) and isinstance(definition.subject, ir.Class):
+                        yield definition.subject
 
     def own(self, cls: ir.Class, name: str) -> list[ir.Node]:
         """What writes the name in the class's own body."""
@@ -77,7 +100,7 @@ class Classes:
     def members(self, cls: ir.Class, name: str, *, is_exact: bool = True, skip: int = 0) -> list[ir.Node]:
         """What writes the name in the first class of the lineage that has it, and perhaps in the heirs."""
         found = next(filter(None, (self.own(each, name) for each in self.lineage(cls)[skip:])), [])
-        heirs = () if is_exact else self.heirs(cls)
+        heirs = () if is_exact else self.possible_heirs(cls)
         return list(dict.fromkeys([*found, *(write for heir in heirs for write in self.members(heir, name))]))
 
     def methods(self, cls: ir.Class, is_wanted: Callable[[str, str], bool]) -> Iterator[ir.Function]:

@@ -6,28 +6,24 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from keylint.flow.migration import attributes, callers, references, results
+from keylint.flow.migration import attributes, callers, changes
 from keylint.flow.migration.values import (
     UNKNOWN,
-    Bindings,
     Class,
     Container,
     Instance,
     Library,
     Value,
     Values,
+    is_container,
     number_in,
     text_in,
 )
-from keylint.flow.migration.variables import Variable
 from keylint.syntax import ir
-from keylint.syntax.module import Module
 
 if TYPE_CHECKING:
     from keylint.flow.migration.sources import Sources
 
-ADDERS = frozenset({"append", "appendleft", "add", "insert", "put", "put_nowait", "setdefault"})
-MERGERS = frozenset({"extend", "extendleft", "update"})
 TAKERS = frozenset({"get", "pop", "popleft", "setdefault", "get_nowait", "popitem", "__next__", "send"})
 
 
@@ -47,6 +43,8 @@ def _select(sources: Sources, base: Value, chosen: int | str | None) -> Iterator
             yield UNKNOWN
         case Library() if base.name.startswith("haiku.transform") and chosen in (0, 1):
             yield from attributes.attribute(sources, base, "apply" if chosen else "init")
+        case Library() if is_container(base) or (attributes.may_be_own(base) and base.name[0] != "."):
+            yield UNKNOWN
         case Library():
             yield replace(base, name=base.name if "()" in base.name else base.name + "()", importer=None)
         case Class():
@@ -88,61 +86,5 @@ def _written_in(sources: Sources, base: Container, chosen: int | str | None) -> 
         yield from sources.of(part, bindings)
     for value in (value for part in merged for value in sources.of(part, bindings)):
         yield from select(sources, value, ir.Constant(0, 0, chosen) if isinstance(chosen, str) else None)
-    if _is_empty(node) and not _is_in_variable(sources, node):
-        yield UNKNOWN
-
-
-def _is_empty(node: ir.Node) -> bool:
-    is_made = isinstance(node, ir.Call) and not node.arguments
-    return is_made or (isinstance(node, ir.Display | ir.Dict) and not ir.children(node) and _is_mutable(node))
-
-
-def _is_mutable(node: ir.Node) -> bool:
-    return not (isinstance(node, ir.Display) and node.kind == "tuple")
-
-
-def _is_in_variable(sources: Sources, node: ir.Node) -> bool:
-    """Whether it is a default or a variable's value, so that what fills it can be found."""
-    parent = sources.trees.parent[node]
-    if isinstance(parent, ir.Assign):
-        return type(parent.targets[0]) is ir.Name and not sources.trees.class_of(parent)
-    return isinstance(parent, ir.Operation | ir.Conditional | ir.Parameter)
-
-
-def added_to(sources: Sources, variable: Variable, bindings: Bindings) -> Values:
-    """A container for each value that is put into the variable's own."""
-    return sources.ask((variable, bindings, "added"), lambda: _added_to(sources, variable, bindings))
-
-
-def _added_to(sources: Sources, variable: Variable, bindings: Bindings) -> Iterator[Value]:
-    reads: list[ir.Node] = [*variable.reads]
-    if isinstance(variable.scope, Module):
-        reads += references.foreign_reads(sources, variable)
-    starts_empty = any(isinstance(value, Container) and _is_empty(value.node) for value in _initial(sources, variable))
-    for read in reads:
-        yield from added_at(sources, read, bindings)
-        argument = sources.trees.parent[read]
-        call = sources.trees.parent[argument] if type(argument) is ir.Argument and argument.keyword is None else None
-        if starts_empty and isinstance(call, ir.Call) and not results.is_library_call(sources, call):
-            yield UNKNOWN
-
-
-def _initial(sources: Sources, variable: Variable) -> Iterator[Value]:
-    return (value for write in variable.writes for value in sources.written(write))
-
-
-def added_at(sources: Sources, read: ir.Node, bindings: Bindings = ()) -> Iterator[Value]:
-    """What is put into a container where it is read, each as a container."""
-    trees = sources.trees
-    parent = trees.parent[read]
-    if type(parent) is ir.Subscript and parent.value is read:
-        statement = trees.assignment_of(parent)
-        if isinstance(statement, ir.Assign) and statement.value and parent in statement.targets:
-            yield Container(ir.Dict(0, 0, [parent.index], [statement.value]), bindings)
-        elif statement or any(added_at(sources, parent, bindings)):
-            yield UNKNOWN
-    elif type(parent) is ir.Attribute and (call := trees.call_of(parent)) and call.arguments:
-        if parent.name in ADDERS:
-            yield Container(ir.Display(0, 0, "list", [call.arguments[-1].value]), bindings)
-        elif parent.name in MERGERS:
-            yield Container(ir.Call(0, 0, ir.Name(0, 0, "dict"), call.arguments), bindings)
+    for added in changes.added_to(sources, base):
+        yield from select(sources, added, ir.Constant(0, 0, chosen) if isinstance(chosen, str) else None)

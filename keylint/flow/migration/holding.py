@@ -4,7 +4,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from keylint.flow.domain import bounds
-from keylint.knowledge.conventions import is_key_name
+from keylint.knowledge.conventions import is_random_key_name
 from keylint.syntax import ir
 
 _MOST_AXES = 3
@@ -92,6 +92,8 @@ class Held(NamedTuple):
     def inside(self, *outer: Step) -> "Held":
         steps = self.steps
         for step in reversed(outer):
+            if steps[1:] == (GUESS,) and steps[0].kind in _CONTAINERS:
+                steps = steps[1:]  # a guess is vague enough to stand for a container of guesses
             if not (step is DEEP and steps[:1] in ((DEEP,), (GUESS,))):
                 steps = (step, *steps)
         if len(steps) > bounds.KEY_DEPTH.limit:
@@ -128,7 +130,7 @@ class Held(NamedTuple):
         """What an attribute or a dict's entry holds. None for the name is any."""
         step = self.steps[0]
         if step.kind is Kind.GUESS:
-            return Held() if name and is_key_name(name) else self
+            return Held() if name and is_random_key_name(name) else self
         if step.kind is Kind.DEEP:
             return self
         is_named = step.kind in (Kind.ENTRY, Kind.FIELD, Kind.ATTRIBUTE)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from keylint.flow.migration import builtins, methods, results, streams, transforms, unseen
+from keylint.flow.migration import builtins, callers, changes, methods, results, streams, transforms, unseen
 from keylint.flow.migration.classes import tuple_fields
 from keylint.flow.migration.graph import Graph
-from keylint.flow.migration.holding import ITEM, KEY, STREAM, Held, Kind, Step
+from keylint.flow.migration.holding import DEEP, ITEM, KEY, STREAM, Held, Kind, Step
 from keylint.flow.migration.obstacles import Hazard
 from keylint.flow.migration.values import Container, Library, argument, is_none
+from keylint.knowledge.conventions import words
 from keylint.knowledge.entry import Effect, Entry
 from keylint.syntax import ir
 
@@ -22,6 +24,12 @@ _HAZARDS = {
     Effect.SHAPE_OF: Hazard.INSPECTED,
     Effect.LOGICAL: Hazard.ARITHMETIC,
 }
+_LIKE_UNSEEN = frozenset(
+    {Effect.IGNORE, Effect.HAIKU_TRANSFORM, Effect.CELL, Effect.LEAVES, Effect.UNFLATTEN, Effect.LIFT, Effect.LAYER}
+    | {Effect.SEQUENTIAL, Effect.SPLIT_STATE, Effect.MERGE_STATE, Effect.UPDATE_STATE, Effect.VIEW, Effect.RESEED}
+    | {Effect.SALTED_SPLIT}
+)
+"""What their rows say does not bear on the form of a key. Any other effect with no case here keeps the key raw."""
 _TAKE_ONLY_ARRAYS = ("jax.numpy.", "jax.nn.", "jax.scipy.", "jax.random.", "math.", "scipy.", "numpy.")
 
 
@@ -35,7 +43,7 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
         graph.stop(Hazard.SIGNATURE, handing.node)
     elif callee.name == "dataclasses.asdict":
         handing.resume(methods.as_dict(handing.held))
-    elif entry is None or entry.effect in (Effect.IGNORE, Effect.HAIKU_TRANSFORM, Effect.CELL):
+    elif entry is None or entry.effect in _LIKE_UNSEEN:
         unseen.call(graph, callee, handing)
     elif not (_derives(graph, callee, entry, handing) or _moves(graph, callee, entry, handing)):
         _computes(graph, callee, entry, handing)
@@ -69,9 +77,11 @@ def _derives(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> b
                 handing.resume(held if entry.effect is Effect.CLONE else KEY)
         case Effect.UNWRAP | Effect.GENERATOR_OF:
             pass
-        case Effect.DRAW if not callee.name.startswith("jax.random."):
+        case Effect.DRAW | Effect.STREAM_DRAW | Effect.SEED_HANDLER if not callee.name.startswith("jax.random."):
             if is_key or not entry.keywords:
                 streams.reach_callbacks(graph, callee, handing)
+                if "split" in words(callee.last):
+                    handing.resume(held.inside(DEEP))
             else:
                 unseen.call(graph, callee, handing)
         case Effect.DRAW:
@@ -147,15 +157,32 @@ def _is_device(graph: Graph, node: ir.Node) -> bool:
 def _select(graph: Graph, handing: Handing) -> None:
     """A mask with an axis for the words would turn one typed key into two."""
     mask = argument(handing.given or (), 0)
-    if mask is None or any(
-        isinstance(part, ir.Display | ir.Subscript) and _adds_axis(part) for part in ir.walk([mask])
-    ):
+    if mask is None or any(map(_adds_axis, ir.walk(list(_origins(graph, mask))))):
         graph.stop(Hazard.INSPECTED, handing.node)
     handing.resume(handing.held)
 
 
-def _adds_axis(node: ir.Display | ir.Subscript) -> bool:
-    return isinstance(node, ir.Display) or is_none(node.index)
+def _origins(graph: Graph, node: ir.Node, depth: int = 3) -> Iterator[ir.Node]:
+    """The expression, and for a variable those that it is assigned or passed."""
+    yield node
+    is_variable = type(node) is ir.Name and depth
+    for write in graph.sources.variables.of(node, ir.last_name(node)).writes_before(node) if is_variable else ():
+        statement = graph.trees.parent[write]
+        assigned = [statement.value] if isinstance(statement, ir.Assign) else []
+        for origin in callers.argument_nodes(graph.sources, write) if isinstance(write, ir.Parameter) else assigned:
+            yield from _origins(graph, origin, depth - 1) if origin else ()
+
+
+def _adds_axis(node: ir.Node) -> bool:
+    if isinstance(node, ir.Subscript):
+        return is_none(node.index)
+    return isinstance(node, ir.Display) or ir.last_name(node) in ("reshape", "expand_dims", "newaxis")
+
+
+def _is_added_to(graph: Graph, node: ir.Node) -> bool:
+    reads = graph.sources.variables.of(node, node.name).reads if type(node) is ir.Name else []
+    methods = map(graph.trees.parent.__getitem__, reads)
+    return any(isinstance(each, ir.Attribute) and each.name in changes.ADDERS | changes.MERGERS for each in methods)
 
 
 def _stack(graph: Graph, handing: Handing) -> None:
@@ -164,8 +191,12 @@ def _stack(graph: Graph, handing: Handing) -> None:
         handing.resume(held)
         return
     parts, index = argument(handing.given or (), 0), held.steps[0].position
-    lists = [each.node for each in graph.receivers(parts) if isinstance(each, Container)] if parts else []
-    # A list that is written out, or appended to, has a side for each item. A comprehension has just one.
-    sides = sum(len(each.items) for each in lists if isinstance(each, ir.Display))
-    graph.meet(node, index, sides or (1 if index is None else max(index + 1, 2)), KEY)
+    lists = [each for each in graph.receivers(parts) if isinstance(each, Container)] if parts else []
+    # A list has a side for each item that it is written with, and for each addition. A comprehension has just one.
+    written = [len(each.node.items) for each in lists if isinstance(each.node, ir.Display)]
+    added = (value for each in lists for value in changes.added_to(graph.sources.rough, each))
+    sides = sum(written) + sum(isinstance(each, Container) for each in added)
+    if not written and (index is not None or (parts and _is_added_to(graph, parts))):
+        sides = 2
+    graph.meet(node, index, max(sides, 1), KEY)
     handing.resume(Held(rank=held.rank).stacked(len(held.steps)))

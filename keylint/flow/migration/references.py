@@ -9,6 +9,7 @@ from keylint.flow.migration import attributes
 from keylint.flow.migration.trees import Definition
 from keylint.flow.migration.values import UNKNOWN, Class, Instance, Library, Namespace, Parent, Value, text_in
 from keylint.flow.migration.variables import Variable
+from keylint.knowledge.conventions import is_test_file
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
@@ -63,9 +64,12 @@ def _blind_reads(sources: Sources) -> Iterator[ir.Call]:
 
 def is_handed_about(sources: Sources, module: Module) -> bool:
     """Whether the module may itself be a value, which an unknown object could then be."""
+    return sources.circle.loads_by_name or is_a_value(sources, module)
+
+
+def is_a_value(sources: Sources, module: Module) -> bool:
+    """Whether a file imports the module and uses it whole."""
     circle, path = sources.circle, module.source.path
-    if circle.loads_by_name:
-        return True
     word = path.parent.name if module.is_package else path.stem
     for alias in circle.find(word, "import"):
         if isinstance(alias, ir.Alias) and Namespace(module) in sources.rough.written(alias):
@@ -103,6 +107,31 @@ def may_be_instance(sources: Sources, value: Value, cls: ir.Class) -> bool:
             handed = (each for _, each in sources.handed(value) if isinstance(each, Instance | Class))
             return attributes.may_be_own(value) or any(may_be_instance(sources, each, cls) for each in handed)
     return value is UNKNOWN
+
+
+def may_run(sources: Sources, node: ir.Node) -> bool:
+    """Nothing outside calls a test, so its keys get only to definitions that it names, however indirectly."""
+    circle, trees = sources.circle, sources.trees
+    if not is_test_file(circle.home.source.path.stem) or circle.loads_by_name:
+        return True
+    pending, seen = [node], set[ir.Node]()
+    for each in pending:
+        *_, top = each, *trees.above(each)
+        is_test = is_test_file(trees.module(top).source.path.stem)
+        if is_test or not isinstance(top, Definition) or _may_be_registered(sources, top):
+            return True
+        if top not in seen:
+            seen.add(top)
+            pending += reads_of(sources, top, top.name)
+    return False
+
+
+def _may_be_registered(sources: Sources, definition: Definition) -> bool:
+    """Whether a decorator of the project's, or its own base, may put it in a table."""
+    subject = definition.subject
+    if isinstance(subject, ir.Class) and sources.classes.members(subject, "__init_subclass__"):
+        return True
+    return any(not isinstance(value, Library) for each in subject.decorators for value in sources.rough.of(each))
 
 
 def makers_of(sources: Sources, cls: ir.Class) -> Iterator[ir.Node]:

@@ -20,6 +20,7 @@ from keylint.flow.migration.values import (
     Instance,
     Library,
     Parent,
+    Rules,
     Value,
     Values,
     Wrapped,
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
 WRAPPERS = frozenset(
     {Effect.JIT, Effect.VMAP, Effect.SHARD_MAP, Effect.TRACE, Effect.GRAD, Effect.TRANSPARENT, Effect.PARTIAL}
 )
+_ALIKE = {Effect.CHECKPOINT: Effect.TRANSPARENT, Effect.AXES_SCAN: Effect.TRACE}
+"""Effects that differ in nothing that bears on the form of a key."""
 _HANDS_BACK = frozenset({Effect.SAME, Effect.COPY, Effect.REPLACE, Effect.CONSTRAIN, Effect.AWAIT, Effect.REPEAT})
 _REBUILDS = frozenset(
     {"jax.lax", "jax.tree", "jax.tree_util", "equinox", "flax.nnx", "flax.serialization", "flax.jax_utils"}
@@ -52,12 +55,9 @@ def effect_of(callee: Value) -> Effect | None:
         return effect_of(callee.target)
     if isinstance(callee, Library):
         entry = callee.entry or (Library(callee.name[:-2]).entry if callee.name.endswith("()") else None)
-        return entry.effect if entry and (callee.entry or entry.effect in WRAPPERS) else None
+        effect = _ALIKE.get(entry.effect, entry.effect) if entry else None
+        return effect if callee.entry or effect in WRAPPERS else None
     return None
-
-
-def is_library_call(sources: Sources, call: ir.Call) -> bool:
-    return all(isinstance(each, Library) for each in sources.rough.of(call.callee))
 
 
 def returned(sources: Sources, function: Function) -> Values:
@@ -104,6 +104,8 @@ def result(sources: Sources, callee: Value, given: Given, call: ir.Call, binding
                 yield from result(sources, callee.target, in_order((*bound, *given)), call, bindings)
         case Library():
             yield from _of_library(sources, callee, given, call, bindings)
+        case Rules():
+            pass  # they give what the function gives
         case _:
             yield UNKNOWN
 

@@ -22,13 +22,17 @@ from keylint.flow.migration.values import (
     Instance,
     Library,
     Namespace,
+    Rules,
     Value,
     Values,
+    is_decorated,
+    is_plain_type,
+    number_in,
     text_in,
 )
 from keylint.flow.migration.variables import Variable
-from keylint.knowledge.lookup import CATCH_ALL, KEY_LIBRARIES, canonical, library_entry
-from keylint.knowledge.passage import ADDS_RULES
+from keylint.knowledge.lookup import KEY_LIBRARIES, canonical, library_entry, overrules_source
+from keylint.knowledge.passage import ADDS_RULES, DISPATCHERS
 from keylint.syntax import ir
 from keylint.syntax.layout import NEVER_FOLLOWED
 from keylint.syntax.module import Module
@@ -116,6 +120,8 @@ class Sources:
                 yield from self.of(value, bindings)
             case ir.Operation(operator="yield"):
                 yield UNKNOWN
+            case ir.Operation(operator="+") if any(number_in(each) is not None for each in node.operands):
+                yield PLAIN
             case ir.Operation(operator="or" | "and" | "await" | "+" | "|" | "*" | "@" | ">>"):
                 for operand in node.operands:
                     yield from self.of(operand, bindings)
@@ -127,16 +133,26 @@ class Sources:
         bindings = () if isinstance(scope, Module) else bindings
         values = [value for write in writes for value in self.written(write, bindings)]
         yield from values
-        if any(type(value) is Container for value in values):
-            yield from contents.added_to(self, variable, bindings)
-        if any(type(value) is not Class for value in values) and any(map(_is_decorated, writes)):
-            above = (self.trees.parent[read] for read in variable.reads)
-            if any(isinstance(each, ir.Attribute) and each.name in ADDS_RULES for each in above):
-                yield UNKNOWN
+        for write in writes:
+            if isinstance(write, Definition) and write.value is not write.subject:
+                yield from self._further_bodies(variable, write.subject)
         if isinstance(scope, Module) and not variable.writes:
             yield from self._unwritten(scope, name)
-        elif isinstance(scope, Module) and not self.is_rough and not all(type(each) is ir.Alias for each in writes):
-            yield from attributes.patched(self, scope, name)
+        elif isinstance(scope, Module) and not self.is_rough:
+            if any(type(each) is not ir.Alias for each in writes) or any(type(each) is Function for each in values):
+                yield from attributes.patched(self, scope, name)
+
+    def _further_bodies(self, variable: Variable, subject: ir.Function | ir.Class) -> Iterator[Value]:
+        """What a decorated function may run in place of its own body."""
+        if isinstance(subject, ir.Class):
+            return
+        if is_decorated(subject, *DISPATCHERS):
+            yield UNKNOWN
+        for method in map(self.trees.parent.__getitem__, variable.reads):
+            if isinstance(method, ir.Attribute) and method.name in ADDS_RULES:
+                call = self.trees.call_of(method)
+                is_known = call and method.name in ("defjvp", "defvjp")
+                yield Rules(subject, tuple(call.arguments)) if call and is_known else UNKNOWN
 
     def _unwritten(self, module: Module, name: str) -> Iterator[Value]:
         if targets := self.circle.starred(module, name):
@@ -177,6 +193,8 @@ class Sources:
                 return self.of(write.subject if isinstance(write.subject, ir.Class) else write.value, bindings)
             case ir.Alias():
                 return self.imported(self.trees.module(write), write.target)
+            case ir.Parameter() if write.kind not in ("*", "**") and is_plain_type(write.annotation):
+                return (PLAIN,)
             case ir.Parameter():
                 return callers.passed_to(self, write, bindings)
         parent = self.trees.parent[write]
@@ -205,6 +223,9 @@ class Sources:
         values = [value for each in self.circle.neighbours.targets(importer, dotted) for value in self.member(*each)]
         if self.circle.project.resolve(importer, dotted):
             return values
+        package = self.circle.project.resolve(importer, dotted.rpartition(".")[0] or ".")
+        if package and not package[1] and "__getattr__" in package[0].binders:
+            return [UNKNOWN]
         # A folder with no `__init__.py` leads nowhere by itself, so the names below it are looked up again.
         is_known = usual.partition(".")[0] in KEY_LIBRARIES | NEVER_FOLLOWED
         return [*values, Library(usual, importer=None if is_known else importer)]
@@ -231,10 +252,6 @@ class Sources:
                     yield value
 
 
-def _is_decorated(write: ir.Node) -> bool:
-    return isinstance(write, Definition) and write.value is not write.subject
-
-
 def has_row(dotted: str) -> bool:
     entry = library_entry(dotted)
-    return entry is not None and entry.effect not in CATCH_ALL
+    return entry is not None and overrules_source(entry)

@@ -2,7 +2,7 @@
 
 from keylint.flow.migration import callers, calls, contents, references, uses
 from keylint.flow.migration.graph import Graph
-from keylint.flow.migration.holding import DEEP, ENTRY, ITEM, RESULT, Held, Kind, Step, item
+from keylint.flow.migration.holding import DEEP, ENTRY, GUESSED, ITEM, RESULT, Held, Kind, Step, item
 from keylint.flow.migration.obstacles import Hazard
 from keylint.flow.migration.trees import Definition
 from keylint.flow.migration.values import (
@@ -20,7 +20,8 @@ from keylint.flow.migration.values import (
 )
 from keylint.flow.migration.variables import Variable
 from keylint.flow.survey.annotations import says_raw
-from keylint.knowledge.conventions import is_private_name, is_test_name
+from keylint.knowledge.conventions import is_private_name, is_random_key_name, is_test_name
+from keylint.knowledge.passage import LOADERS
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
@@ -90,7 +91,7 @@ def target(graph: Graph, node: ir.Node, held: Held) -> None:
                 graph.go(hold, node.value, held.inside(step))
             for holder in graph.receivers(node.value):
                 if isinstance(holder, Instance):
-                    calls.call_method(graph, node, holder, "__setitem__", 1, held)
+                    calls.call_method(graph, node, holder, "__setitem__", calls.Slot(1), held)
                 elif isinstance(holder, Library) and holder.name.startswith(("numpy.", "torch.", "h5py.")):
                     graph.stop(Hazard.NUMERIC, node)
         case _:
@@ -103,6 +104,8 @@ def written(graph: Graph, write: ir.Node, held: Held) -> None:
     variable = graph.sources.variables.of(write, name)
     if isinstance(write, ir.Parameter) and write.annotation and held.is_array_like and says_raw(write.annotation):
         graph.stop(Hazard.ANNOTATED_RAW, write.annotation)
+    if held == GUESSED and is_random_key_name(name) and not isinstance(write, ir.Parameter):
+        held = Held(rank=None)
     function = graph.trees.function_around(write)
     go = graph.go if function is variable.scope or isinstance(variable.scope, ir.Comprehension) else graph.jump
     for read in variable.reads_after(write):
@@ -165,6 +168,8 @@ def _exported(graph: Graph, write: ir.Node, held: Held) -> None:
             graph.jump(uses.value, read, held.rest if is_getter else held)
         elif graph.trees.module(read) is not graph.trees.module(write):
             graph.jump(uses.value, read, held)
+    if not graph.trees.class_of(write):
+        _through_module(graph, write, name, held)
     if cls := graph.trees.class_of(write):
         if not subject:
             in_instances(graph, cls, name, held)
@@ -174,6 +179,25 @@ def _exported(graph: Graph, write: ir.Node, held: Held) -> None:
             graph.stop(Hazard.SAVED if "state" in name or "reduce" in name else Hazard.LOST, write)
     if isinstance(subject, ir.Function) and held.kind is Kind.RESULT:
         _called_by_name(graph, subject, held.rest)
+
+
+def _through_module(graph: Graph, write: ir.Node, name: str, held: Held) -> None:
+    """Code that has the module as a value may read a global without naming it as an attribute."""
+    is_data, module = held.kind not in (Kind.RESULT, Kind.MADE), graph.trees.module(write)
+    if name == "__getattr__" or (is_data and references.is_a_value(graph.sources, module)):
+        graph.stop(Hazard.LOST, write)
+    for text in graph.circle.find(name, "attribute") if graph.circle.loads_by_name else ():
+        read = graph.trees.parent[text]
+        if isinstance(read, ir.Subscript) and read.index is text and isinstance(read.value, ir.Call | ir.Name):
+            if _is_namespace(graph, read.value):
+                graph.jump(uses.value, read, held)
+
+
+def _is_namespace(graph: Graph, node: ir.Node) -> bool:
+    """Whether it is the result of a loader such as `run_path`, or a variable that is assigned one."""
+    writes = graph.sources.variables.of(node, node.name).writes_before(node) if type(node) is ir.Name else []
+    values = [each.value for each in map(graph.trees.parent.__getitem__, writes) if isinstance(each, ir.Assign)]
+    return any(isinstance(each, ir.Call) and ir.last_name(each) in LOADERS for each in (node, *values))
 
 
 def _called_by_name(graph: Graph, function: ir.Function, result: Held) -> None:
@@ -232,8 +256,10 @@ def set_attribute(graph: Graph, receiver: ir.Node, name: str | None, held: Held,
                 if isinstance(write, Definition) and isinstance(setter := write.subject, ir.Function):
                     if is_decorated(setter, "setter"):
                         calls.enter(graph, Function(setter, True), 0, held)
-            if graph.sources.classes.members(value.node, "__setattr__"):
-                calls.call_method(graph, node, value, "__setattr__", 1, held)
+                for descriptor in () if isinstance(write, Definition) else graph.sources.rough.written(write):
+                    if isinstance(descriptor, Instance):
+                        calls.call_method(graph, node, descriptor, "__set__", calls.Slot(1), held)
+            calls.call_method(graph, node, value, "__setattr__", calls.Slot(1), held)
         elif isinstance(value, Namespace) and name:
             variable = graph.sources.variables.at_top(value.module, name)
             for read in (*variable.reads, *references.foreign_reads(graph.sources, variable)):
@@ -259,6 +285,8 @@ def _in_instances(graph: Graph, cls: ir.Node, whole: Held) -> None:
     for read, receiver in graph.circle.attribute_reads(name) if name else ():
         if any(references.may_be_instance(sources, value, cls) for value in sources.rough.of(receiver)):
             graph.jump(uses.value, read, whole.rest)
+    if whole.is_guess:
+        return
     _in_makers(graph, cls, whole)
     for owner in (cls, *sources.classes.heirs(cls)):
         run_methods(graph, owner, whole, by_name=name is None)

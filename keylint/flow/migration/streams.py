@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from keylint.flow.migration import attributes, calls, stores, uses
+from keylint.flow.migration import attributes, calls, references, stores, uses
 from keylint.flow.migration.graph import Graph, Step
 from keylint.flow.migration.holding import KEY, RESULT, Held, Kind, item
 from keylint.flow.migration.obstacles import Hazard
@@ -92,17 +93,28 @@ def _run_haiku(graph: Graph, callee: Library, handing: Handing) -> None:
     if slot.keyword not in ("rng", "params", "state") and (
         slot.position is None or slot.is_open or slot.position >= count
     ):
-        for _, function in graph.sources.handed(callee):
+        for function in _transformed(graph, callee):
             calls.invoke(graph, function, handing.onward(slot.shifted(-count), resume=resume))
     elif handing.held.is_state:
         graph.stop(Hazard.PACKED, handing.node)
+
+
+def _transformed(graph: Graph, made: Library) -> Iterator[Value]:
+    """The functions under Haiku's transforms."""
+    pending = [made]
+    for each in pending:
+        for value in graph.sources.of(each.given[0].value, each.bindings) if each.given else ():
+            if not (isinstance(value, Library) and value.name.startswith("haiku.") and "transform" in value.name):
+                yield value
+            elif value not in pending:
+                pending.append(value)
 
 
 def _sources(graph: Graph, library: str) -> None:
     for name in passage.STREAM_SOURCES[library]:
         for node in graph.circle.find(name, "any"):
             is_read = isinstance(node, ir.Attribute | ir.Name) and not graph.trees.assignment_of(node)
-            if is_read and not _is_described(graph, node):
+            if is_read and not _is_described(graph, node) and references.may_run(graph.sources, node):
                 graph.jump(uses.value, node, KEY.stacked(int(name.endswith("s"))).inside(RESULT))
 
 
@@ -137,11 +149,14 @@ def reach_initialisers(graph: Graph, handing: Handing) -> None:
 def _initialisers(graph: Graph, _: ir.Node, held: Held) -> None:
     """Whatever is given under a keyword such as `kernel_init`, to the project's layers or a library's."""
     for module in graph.circle.having("init"):
-        for word in graph.circle.keywords(module, "init"):
-            if word != "init" and conventions.is_initialiser(word):
+        for word in graph.circle.words_with(module, "init"):
+            if word not in ("init", "__init__") and conventions.is_initialiser(word):
                 for node in graph.trees.in_module(module, word, "keyword"):
+                    holder = graph.trees.parent[node]
                     if isinstance(node, ir.Argument) and _is_for_layer(graph, node):
                         graph.jump(_initialiser, node.value, held)
+                    elif isinstance(holder, ir.Dict) and node in holder.keys and text_in(node):
+                        graph.jump(_initialiser, holder.values[holder.keys.index(node)], held)
 
 
 def _is_for_layer(graph: Graph, given: ir.Argument) -> bool:

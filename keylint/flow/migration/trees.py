@@ -10,17 +10,21 @@ from keylint.facts import Span
 from keylint.flow.survey.cells import cells_of
 from keylint.flow.survey.index import index_of
 from keylint.knowledge.python import DESCRIPTORS
+from keylint.source.errors import NotAnalysedError
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
-Sought = Literal["any", "attribute", "provider", "keyword", "variable", "import", "base", "written", "computed"]
+Sought = Literal[
+    "any", "attribute", "provider", "keyword", "variable", "import", "base", "renamed", "written", "computed"
+]
 """Which mentions of a word are wanted. It only spares parsing: others may be found too."""
 
 _PATTERNS: dict[Sought, tuple[str, str]] = {
     "any": ("", ""),
     "attribute": (r"""(?:\.\s*|["'])""", ""),
+    "renamed": ("", r"\s+as\s"),
     "provider": ("", r"(?!\()"),
-    "keyword": ("", r"\s*=(?!=)"),
+    "keyword": ("", r"""\s*=(?!=)|["']:"""),
     "written": (r"""(?:\.|["'])""", r"""(?:,[\w., ]*\)?|\)|\s*:[^=\n]*)?\s+=\s|=(?!=)|["'],"""),
     "computed": ("", r"""\((?![\w.]+, *["']\w+["'][,)])"""),
     "variable": (r"(?<![\w)\]]\.)", ""),
@@ -122,7 +126,8 @@ class Trees:
                     self.words_of(module, outer)
                     owner = outer.statements[0]
             statements = module.aliases(unit) if unit.kind == "import" else unit.statements
-            if not statements and any(module.damage) and module.code(unit).strip() != "pass":
+            # Code that is not valid never runs. What only the parser rejects may.
+            if any(isinstance(e, NotAnalysedError) and unit.start <= e.offset <= unit.end for e in module.damage):
                 raise OutOfSightError
             words = self._words[unit] = {}
             for statement in statements:

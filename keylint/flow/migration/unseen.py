@@ -6,11 +6,11 @@ import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from keylint.flow.migration import attributes, calls, stores, streams
+from keylint.flow.migration import attributes, calls, stores, streams, uses
 from keylint.flow.migration.graph import Graph
 from keylint.flow.migration.holding import DEEP, GUESSED, Kind, Step
 from keylint.flow.migration.obstacles import Hazard
-from keylint.flow.migration.values import UNKNOWN, Class, Function, Instance, Library, Wrapped, argument
+from keylint.flow.migration.values import UNKNOWN, Class, Function, Instance, Library, Value, Wrapped, argument
 from keylint.knowledge import conventions, passage
 from keylint.syntax import ir
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from keylint.flow.migration.calls import Handing
 
 _HAND_BACK = ("jax.tree", "equinox.tree_at")
+_HAND_ON = frozenset({"split", "seed", "broadcast", "replicate", "replicated", "shard", "sharded", "allgather"})
 _GIVE_NO_KEY = frozenset({"sample", "sample_and_log_prob", "tabulate", "initialize_carry", "log_prob"})
 
 
@@ -30,6 +31,9 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
         _test_case(graph, handing)
     elif callee.name in passage.CALLBACKS:
         graph.stop(Hazard.LOST, node)
+    elif name == "format" and held.kind is Kind.ATTRIBUTE:
+        if f".{held.steps[0].name}" in graph.trees.module(node).text[node.start : node.end]:
+            graph.stop(Hazard.PRINTED, node)
     elif held.kind in (Kind.RESULT, Kind.MADE):
         _function(graph, callee, handing)
     elif (hazard := _hazard(callee)) and (
@@ -54,6 +58,8 @@ def _hazard(callee: Library) -> Hazard | None:
         )
     if name in ("format", "join", "format_map"):
         return Hazard.PRINTED
+    if name in ("send", "asend"):
+        return Hazard.LOST  # a generator gets it as the value of some `yield`
     if name in ("lower", "trace") or callee.name.startswith("jax.stages."):
         return Hazard.SIGNATURE
     if conventions.may_record(name) and not conventions.is_class_name(name):
@@ -136,24 +142,43 @@ def _reach_code(graph: Graph, callee: Library, handing: Handing) -> None:
         if isinstance(value, Instance | Class) and sources.classes.members(value.node, name):
             for method in attributes.attribute(sources, Instance(value.node), name):
                 calls.invoke(graph, method, same)
-        elif isinstance(value, Function | Wrapped) and not is_wrapper and given.keyword in (None, name):
+        elif _is_function(value) and not is_wrapper and given.keyword in (None, name):
             calls.invoke(graph, value, replace(same, given=handing.given))
     streams.reach_callbacks(graph, callee, handing)
     for position, each in enumerate(handing.given or ()):
         for value in graph.receivers(each.value) if each.keyword is None and position != handing.slot.position else ():
-            if isinstance(value, Function | Wrapped) and not callee.name.startswith(_HAND_BACK):
+            if _is_function(value) and not callee.name.startswith(_HAND_BACK):
                 # By custom, the arguments after a callback are its own.
                 follows = handing.slot.position is None or handing.slot.position > position
                 slot = handing.slot.shifted(-position - 1) if follows else calls.Slot(0)
                 calls.invoke(graph, value, handing.onward(slot, resume=lambda r: handing.resume(r.scattered())))
 
 
+def _is_function(value: Value) -> bool:
+    return _is_function(value.target) if isinstance(value, Wrapped) else isinstance(value, Function)
+
+
+def _wraps_or_derives(callee: Library, handing: Handing) -> bool:
+    """Whether it is a box for one value, such as `nnx.Variable`, or its name says that it gives keys."""
+    name = callee.last
+    if callee.name.endswith("()") or callee.name.startswith("."):
+        return False
+    if conventions.is_class_name(name):
+        return handing.slot.position == 0
+    return conventions.is_key_name(name) or not _HAND_ON.isdisjoint(conventions.words(name))
+
+
 def _come_back(graph: Graph, callee: Library, handing: Handing) -> None:
     name, node, held, slot = callee.last, handing.node, handing.held, handing.slot
     is_wrapper = callee.name.endswith("()") and any(True for _ in graph.sources.handed(callee))
-    if callee.name.startswith(_HAND_BACK):
+    if name in ("unflatten", "tree_unflatten"):
+        for leaf in uses.items(graph, node, held):
+            handing.resume(leaf.inside(DEEP))
+    elif callee.name.startswith(_HAND_BACK):
         if name not in ("structure", "tree_structure"):
             handing.resume(held.leaf[1].inside(DEEP))
+    elif held.is_array_like and _wraps_or_derives(callee, handing):
+        handing.resume(held.stacked(None).inside(DEEP))
     elif held.kind in (Kind.STREAM, Kind.ATTRIBUTE) or callee.entry or (is_wrapper and held.steps):
         if held.is_state and not is_wrapper:
             graph.stop(Hazard.NUMERIC if callee.name.startswith("optax.") else Hazard.PACKED, node)

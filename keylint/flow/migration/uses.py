@@ -2,10 +2,10 @@
 
 from keylint.flow.migration import calls, methods, stores
 from keylint.flow.migration.graph import Graph
-from keylint.flow.migration.holding import ENTRY, ITEM, KEY, Held, Kind, Step, item
+from keylint.flow.migration.holding import DEEP, ENTRY, ITEM, KEY, Held, Kind, Step, item
 from keylint.flow.migration.obstacles import Hazard
 from keylint.flow.migration.trees import Definition
-from keylint.flow.migration.values import is_none, number_in, text_in
+from keylint.flow.migration.values import Container, Instance, is_none, number_in, text_in
 from keylint.syntax import ir
 
 _ALIKE_FOR_ANY_KEY = frozenset({"is", "is not", "not", "case"})
@@ -54,6 +54,7 @@ def value(graph: Graph, node: ir.Node, held: Held) -> None:
         case ir.If() if node is parent.subject:
             for capture in (name for branch in parent.branches for name in branch.captures):
                 graph.go(stores.target, capture, held.scattered() if held.steps else held)
+                graph.go(stores.target, capture, held.rest.inside(DEEP) if held.kind is Kind.ATTRIBUTE else None)
         case ir.Simple(keyword="raise") if held.kind not in (Kind.RESULT, Kind.MADE):
             graph.stop(Hazard.LOST, parent)
         case None | ir.Function() | ir.Class() | ir.Branch() | ir.If() | ir.Loop() | ir.Clause():
@@ -133,7 +134,7 @@ def _rank_after(graph: Graph, rank: int | None, index: ir.Node) -> int | None:
         type(part) is ir.Starred or (type(part) is ir.Constant and part.value is ...) for part in parts
     ):
         return None
-    if type(index) is ir.Name and rank and is_tuple(graph, index):
+    if type(index) is ir.Name and rank and _is_tuple(graph, index):
         return None
     added = sum(map(is_none, parts))
     if len(parts) - added > rank:
@@ -141,11 +142,10 @@ def _rank_after(graph: Graph, rank: int | None, index: ir.Node) -> int | None:
     return rank + added - sum(not is_none(part) and not _is_slice(part) for part in parts)
 
 
-def is_tuple(graph: Graph, name: ir.Name) -> bool:
-    """Whether a variable is assigned a tuple in so many words."""
-    variable = graph.sources.variables.of(name, name.name)
-    statements = (graph.trees.parent[write] for write in variable.writes_before(name))
-    return any(isinstance(each, ir.Assign) and isinstance(each.value, ir.Display) for each in statements)
+def _is_tuple(graph: Graph, name: ir.Name) -> bool:
+    writes = graph.sources.variables.of(name, name.name).writes_before(name)
+    values = graph.values(name) if any(type(each) is ir.Parameter for each in writes) else graph.receivers(name)
+    return any(type(each) is Container and getattr(each.node, "kind", "") == "tuple" for each in values)
 
 
 def _is_slice(index: ir.Node) -> bool:
@@ -175,6 +175,8 @@ def _operation(graph: Graph, operation: ir.Node, operator: str, node: ir.Node, h
     elif held.steps[0].cls:
         # The class's own operators are followed, and may give an object like this one.
         _gives(graph, operation, held)
+    elif held.is_exposed and any(isinstance(each, Instance) for other in others for each in graph.receivers(other)):
+        graph.stop(Hazard.LOST, operation)
     elif held.kind in (Kind.DEEP, Kind.FIELD) and operator in _JOINS:
         _gives(graph, operation, held)
 

@@ -8,6 +8,9 @@ from keylint.knowledge.lookup import library_entry
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
+_PLAIN_TYPES = frozenset({"int", "float", "bool", "str", "Array", "ndarray", "ArrayLike"})
+_CONTAINERS = ("builtins.list()", "builtins.set()", "collections.", "queue.")
+
 Given = tuple[ir.Argument, ...]
 Bindings = tuple[tuple[ir.Function, Given, bool], ...]
 """For some of the functions around an expression, the one call that they are in, and whether it has a receiver."""
@@ -93,11 +96,19 @@ class Wrapped:
 
 
 @dataclass(frozen=True, slots=True)
+class Rules:
+    """What `defjvp` or `defvjp` was `given` for the function of this `definition`."""
+
+    definition: ir.Node
+    given: Given
+
+
+@dataclass(frozen=True, slots=True)
 class Unknown:
     """It may be anything in the project."""
 
 
-Value = Function | Class | Instance | Parent | Namespace | Container | Library | Wrapped | Unknown
+Value = Function | Class | Instance | Parent | Namespace | Container | Library | Wrapped | Rules | Unknown
 Values = tuple[Value, ...]
 UNKNOWN, OUTSIDE = Unknown(), Library(".()")
 PLAIN = Library(".Plain()")
@@ -119,6 +130,25 @@ def text_in(node: ir.Node | None) -> str | None:
 
 def number_in(node: ir.Node | None) -> int | None:
     return node.value if type(node) is ir.Constant and type(node.value) is int else None
+
+
+def is_container(value: Value) -> bool:
+    """Whether it is one of the standard library's containers."""
+    return isinstance(value, Library) and value.name.startswith(_CONTAINERS) and value.name.endswith("()")
+
+
+def is_plain_type(annotation: ir.Node | None) -> bool:
+    """Whether it is that of a number, a string or an array."""
+    match annotation:
+        case ir.Name() | ir.Attribute():
+            return annotation.name in _PLAIN_TYPES
+        case ir.Subscript() if ir.last_name(annotation.value) in ("Optional", "Union"):
+            return is_plain_type(annotation.index)
+        case ir.Subscript(index=ir.Display(items=[first, ir.Constant(value=str())])):
+            return is_plain_type(first)  # jaxtyping's `Float[Array, "n"]`
+        case ir.Display(items=parts) | ir.Operation(operator="|", operands=parts):
+            return all(is_none(part) or is_plain_type(part) for part in parts)
+    return False
 
 
 def is_none(node: ir.Node | None) -> bool:
