@@ -26,6 +26,7 @@ from keylint.flow.faults.blame import argument_span, locate, own_call, repeater,
 from keylint.flow.faults.ingredients import draws, ingredients, origin
 from keylint.flow.faults.meetings import can_meet, loop_between
 from keylint.knowledge.conventions import is_progress, is_restorer, is_resumed_step
+from keylint.knowledge.python import CONSTRUCTORS
 from keylint.syntax import ir
 
 
@@ -64,10 +65,17 @@ def _made_again(trail: Trail, uses: list[Use], first: Use, second: Use, seed: Se
         return None  # only the first two of its values happen to give one key
     if loop.frame.module is not trail.module or not _should_vary(uses, first, second, seed, loop):
         return None
-    if seed.fixed and made is seed.call and not seed.is_fallback and seed.seed not in trail.defaults:
+    if seed.fixed and (made is not seed.call or _is_built_in(seed)):
+        return None  # fixed random features, or a default that the loop's author did not choose
+    if seed.fixed and not seed.is_fallback and seed.seed not in trail.defaults:
         return ConstantKey(span=made.span, needs=needs, use=shown, repeater=repeater(loop), traced=loop.is_traced)
     source = argument_span(made, seed.seed)
     return Restart(span=made.span, needs=needs, cause="loop", use=shown, source=source, repeater=repeater(loop))
+
+
+def _is_built_in(seed: Seed) -> bool:
+    function = seed.call.frame.function
+    return function is not None and function.name in CONSTRUCTORS
 
 
 def _should_vary(uses: list[Use], first: Use, second: Use, seed: Seed, loop: Region) -> bool:
