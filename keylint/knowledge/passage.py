@@ -1,7 +1,7 @@
 """The ways by which libraries carry a key into the project's code, or into a state of their own."""
 
 STREAM_SOURCES = {
-    "flax": ("make_rng",),
+    "flax": ("make_rng", "as_jax_rng"),
     "haiku": ("next_rng_key", "maybe_next_rng_key", "next_rng_keys"),
     "numpyro": ("prng_key",),
 }
@@ -35,3 +35,16 @@ TEST_CASES = frozenset({"parameters", "named_parameters", "product", "parametriz
 """Decorators that call a test with each of their arguments."""
 CALLBACKS = {"jax.pure_callback": 2, "jax.experimental.io_callback": 2, "jax.debug.callback": 1}
 """They call their first argument on the host, with those from this position on."""
+_COMMON = """
+    shape dtype ndim size T at reshape squeeze tolist tobytes item view nbytes any all itemsize transpose swapaxes
+    take repeat sharding
+"""
+_RARE = """
+    addressable_data addressable_shards argpartition argsort aval block_until_ready byteswap choose clone committed
+    compress conj conjugate copy copy_to_host_async cumprod cumsum delete device devices diagonal flat format
+    global_shards imag is_deleted is_fully_addressable is_fully_replicated is_ready mT nonzero
+    on_device_size_in_bytes ptp real round searchsorted sort to_device trace traceback unsafe_buffer_pointer
+    weak_type
+"""
+ARRAY_ATTRIBUTES, RARE_ARRAY_ATTRIBUTES = frozenset(_COMMON.split()), frozenset(_RARE.split())
+"""With `conventions.ARRAY_METHODS`, all that an array has. A rare one counts only on a value that is surely a key."""

@@ -28,10 +28,11 @@ _RUN_FIRST = ("__init__.py", "conftest.py")
 
 
 class _Header(NamedTuple):
-    """The dotted names that a file imports, and whether it also loads a module by a computed name."""
+    """The dotted names that a file imports, and whether it loads a module by a computed name or sets `sys.path`."""
 
     names: frozenset[str]
     loads_by_name: bool
+    sets_path: bool
 
 
 @dataclass
@@ -74,11 +75,13 @@ class Neighbours:
 
     def targets(self, importer: Module, dotted: str) -> list[Target]:
         """What an import may give. Where it leads nowhere, `sys.path` may have been set to any folder around."""
-        if found := self._resolver.resolve(importer, dotted):
+        found = self._resolver.resolve(importer, dotted)
+        if found and not _header_of(importer.source).sets_path:
             return [found]
         above, _, last = dotted.rpartition(".")
         members = (self._resolver.member(module, last) for module in self._modules_called(above))
-        return [*filter(None, members), *((module, "") for module in self._modules_called(dotted))]
+        modules = ((module, "") for module in self._modules_called(dotted))
+        return list(dict.fromkeys(filter(None, [found, *members, *modules])))
 
     def _modules_called(self, dotted: str) -> Iterator[Module]:
         paths = self._files_called(dotted, self._areas()) if self._may_be_own(dotted) else ()
@@ -129,6 +132,7 @@ class Neighbours:
             if source := self._workspace.find_source(path):
                 header, folder = _header_of(source), os.path.dirname(path)
                 graph.loads[path].update(run_first(folder), *(imported(folder, name) for name in header.names))
+                graph.loads[path].update(*map(by_name, header.names if header.sets_path else ()))
                 graph.loaders.update([path] if header.loads_by_name else [])
                 for other in graph.loads[path]:
                     graph.loaded_by[other].add(path)
@@ -167,7 +171,9 @@ def _header(text: str) -> _Header:
         masked = text
     names = frozenset(each.loaded.removesuffix("*") for each in imports_in(masked, 0, len(masked)))
     loaders = (loader for loader in _LOADERS if loader in masked)
-    return _Header(names, any(re.search(rf"(?<!\w)(?<!def ){re.escape(each)}", masked) for each in loaders))
+    return _Header(
+        names, any(re.search(rf"(?<!\w)(?<!def ){re.escape(each)}", masked) for each in loaders), "sys.path" in masked
+    )
 
 
 def _closure(start: Iterable[T], links: Mapping[T, set[T]]) -> set[T]:

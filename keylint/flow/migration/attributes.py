@@ -23,13 +23,14 @@ from keylint.flow.migration.values import (
     Value,
     Values,
     Wrapped,
+    argument,
     is_decorated,
     is_plain_type,
     is_property,
 )
 from keylint.knowledge.conventions import is_class_name
 from keylint.knowledge.lookup import KEY_LIBRARIES, canonical
-from keylint.knowledge.passage import MODEL_RUNNERS, SAME_FUNCTION
+from keylint.knowledge.passage import MODEL_RUNNERS, SAME_FUNCTION, SAME_OBJECT
 from keylint.syntax import ir
 from keylint.syntax.layout import NEVER_FOLLOWED
 from keylint.syntax.module import Module
@@ -57,13 +58,10 @@ def _attribute(sources: Sources, base: Value, name: str) -> Iterator[Value]:
         case Container():
             yield Wrapped(name, None, base, ())
         case Function() | Wrapped():
-            yield (
-                Library("jax.stages.Lowered")
-                if name in ("lower", "trace")
-                else base
-                if name in SAME_FUNCTION
-                else Library(f".().{name}")
-            )
+            if name in ("lower", "trace"):
+                yield Library("jax.stages.Lowered")
+            else:
+                yield base if name in SAME_FUNCTION else Library(f".().{name}")
             yield from _stored(sources, name, None)
         case _:
             yield from by_name(sources, name)
@@ -83,6 +81,8 @@ def _of_library(sources: Sources, base: Library, name: str) -> Iterator[Value]:
     stem = base.name if len(base.name) < bounds.LIBRARY_NAME.limit else OUTSIDE.name
     stem = "jax.stages.Lowered" if stem.startswith("jax.stages.") else stem
     yield replace(base, name=canonical(f"{stem}.{name}"))
+    if given := argument(base.given, None, name):
+        yield from sources.of(given, base.bindings)  # a library's object keeps what it was made with
     if base.name == "sys.modules":
         yield UNKNOWN
     elif may_be_own(base):
@@ -115,6 +115,11 @@ def _of_class(sources: Sources, base: Instance | Class | Parent, name: str) -> I
     if not (writes or stored):
         outer = classes.outer_bases(cls)
         yield from (Library(f"{each}().{name}", owner=cls) for each in outer)
+        for node in sources.circle.find(name, "keyword") if outer and not sources.is_rough else ():
+            # A field of the library's class is given to the constructor, or to a method such as `create`.
+            if isinstance(node, ir.Argument) and isinstance(call := sources.trees.parent[node], ir.Call):
+                if ir.last_name(call) in SAME_OBJECT or ir.last_name(call) == cls.name:
+                    yield from sources.of(node.value)
         if not outer or classes.members(cls, "__getattr__"):
             yield from by_name(sources, name)
 

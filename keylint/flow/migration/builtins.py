@@ -27,7 +27,7 @@ def call(graph: Graph, name: str, handing: Handing) -> None:
             graph.stop(Hazard.PRINTED, node)
     elif name in ("len", "type", "hasattr", "bool"):
         is_alike = held.rank if name == "len" else name == "hasattr" and text in ("shape", "dtype")
-        if any(not case.steps for case in held.cases()) and not is_alike:
+        if any(not case.steps for case in held.cases()) and not is_alike and not uses.is_failing(graph, node):
             graph.stop(Hazard.ARITHMETIC if name != "len" else Hazard.INSPECTED, node)
     elif name in _SAME_ITEMS and slot.position == (name == "filter"):
         keeps_order = name in ("list", "tuple") and held.kind is Kind.ITEM

@@ -53,6 +53,7 @@ class Meeting(NamedTuple):
     side: Hashable
     sides: int
     held: Held
+    entry: Entry | None
 
 
 Vertex = Place | Stop | Meeting
@@ -76,14 +77,15 @@ class Graph:
         self._callers: dict[Entry, list[tuple[Place, Resume]]] = {}
         self._exits: dict[Entry, dict[Held, None]] = {}
         self._seen: dict[Vertex, Place | None] = {}
-        self._pending: deque[Vertex] = deque()
+        self._pending: tuple[deque[Vertex], deque[Vertex]] = deque(), deque()
+        """A bare key is followed before one in a state, as what it meets is the surer reason."""
         self.current: Place
 
     def walk(self, start: Place) -> Walk:
         walk = Walk()
-        self._seen, self._pending = {start: None}, deque([start])
-        while self._pending:
-            vertex = self._pending.popleft()
+        self._seen, self._pending = {start: None}, (deque([start]), deque())
+        while any(self._pending):
+            vertex = (self._pending[0] or self._pending[1]).popleft()
             if type(vertex) is Meeting:
                 walk.meetings.append(vertex)
             elif type(vertex) is Stop:
@@ -113,7 +115,8 @@ class Graph:
     def _reach(self, vertex: Vertex) -> None:
         if vertex not in self._seen and self.current in self._seen:
             self._seen[vertex] = self.current
-            self._pending.append(vertex)
+            held = vertex.held if type(vertex) is Place else self.current.held
+            self._pending[held.is_state or held.is_guess].append(vertex)
 
     def _link(self, vertex: Vertex) -> None:
         self._edges[self.current][vertex] = None
@@ -134,7 +137,7 @@ class Graph:
             self._link(Stop(hazard, node))
 
     def meet(self, node: ir.Node, side: Hashable, sides: int, held: Held) -> None:
-        self._link(Meeting(node, side, sides, held))
+        self._link(Meeting(node, side, sides, held, self.current.entry))
 
     def values(self, node: ir.Node) -> Values:
         entry = self.current.entry
@@ -150,6 +153,13 @@ class Graph:
         self._callers.setdefault(entry, []).append((self.current, resume))
         for given_back in list(self._exits.get(entry, ())):
             resume(given_back)
+
+    def calls_into(self, entry: Entry) -> list[tuple[ir.Node, Entry | None]]:
+        """Each call that hands the key in this way, with the way in which it came to the caller."""
+        return [(self._call_around(place.node), place.entry) for place, _ in self._callers[entry]]
+
+    def _call_around(self, node: ir.Node) -> ir.Node:
+        return next((above for above in self.trees.above(node) if type(above) is ir.Call), node)
 
     def leave(self, held: Held) -> None:
         """The function that the key was handed to gives it back."""

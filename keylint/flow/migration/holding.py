@@ -1,9 +1,11 @@
 """Where in a value a key lies: the steps from the value down to an array of keys."""
 
 from enum import Enum, auto
+from itertools import groupby
 from typing import NamedTuple
 
 from keylint.flow.domain import bounds
+from keylint.flow.migration.trees import OutOfSightError
 from keylint.knowledge.conventions import is_random_key_name
 from keylint.syntax import ir
 
@@ -97,7 +99,12 @@ class Held(NamedTuple):
             if not (step is DEEP and steps[:1] in ((DEEP,), (GUESS,))):
                 steps = (step, *steps)
         if len(steps) > bounds.KEY_DEPTH.limit:
-            steps = (*(() if steps[0] is DEEP else steps[:1]), DEEP, *(() if steps[-1] is DEEP else steps[-1:]))
+            # A call is no container, so it stays a step of its own.
+            vague = (DEEP if step.kind in (*_CONTAINERS, Kind.ATTRIBUTE) else step for step in steps[1:-1])
+            runs = groupby((steps[0], *vague, steps[-1]))
+            steps = tuple(each for step, run in runs for each in ((step,) if step == DEEP else run))
+            if len(steps) > 2 * bounds.KEY_DEPTH.limit:
+                raise OutOfSightError
         return Held(steps, self.rank)
 
     def scattered(self) -> "Held":

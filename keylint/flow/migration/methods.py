@@ -8,7 +8,7 @@ from keylint.flow.migration.trees import Definition
 from keylint.flow.migration.values import Function, Library, is_decorated, is_property, number_in, text_in
 from keylint.knowledge import conventions
 from keylint.knowledge.entry import Effect
-from keylint.knowledge.passage import SAME_FUNCTION, SAME_OBJECT
+from keylint.knowledge.passage import ARRAY_ATTRIBUTES, RARE_ARRAY_ATTRIBUTES, SAME_FUNCTION, SAME_OBJECT
 from keylint.syntax import ir
 
 _STREAM_INTERNALS = frozenset({"take", "peek", "internal_state", "key", "count"})
@@ -22,7 +22,7 @@ def attribute(graph: Graph, node: ir.Node, name: str | None, held: Held) -> None
     call = graph.trees.call_of(node)
     for case in held.cases():
         if not case.steps:
-            if case is held or name is None or name in _OF_ARRAYS or name in conventions.ARRAY_METHODS:
+            if case is held or name is None or name in ARRAY_ATTRIBUTES or name in conventions.ARRAY_METHODS:
                 _of_array(graph, node, name, case)
         elif case.kind is Kind.STREAM:
             _of_stream(graph, node, name, case)
@@ -38,12 +38,6 @@ def attribute(graph: Graph, node: ir.Node, name: str | None, held: Held) -> None
                 graph.go(uses.value, node, case.at_name(name))
 
 
-_OF_ARRAYS = frozenset(
-    {"shape", "dtype", "ndim", "size", "T", "at", "reshape", "squeeze", "tolist", "tobytes", "item", "view", "nbytes"}
-    | {"any", "all", "itemsize", "transpose", "swapaxes", "take", "repeat", "sharding"}
-)
-
-
 def as_dict(held: Held) -> Held:
     is_named = held.kind in (Kind.FIELD, Kind.ATTRIBUTE)
     return held.rest.inside(Step(Kind.ENTRY, held.steps[0].name)) if is_named else held
@@ -55,56 +49,14 @@ def _of_array(graph: Graph, node: ir.Node, name: str | None, held: Held) -> None
         graph.go(uses.value, call, held)
     elif not (name == "shape" and isinstance(above, ir.Subscript) and _is_leading(number_in(above.index), held)):
         # An attribute that no array has is not read of a key in a program that works.
-        if name is None or name in _OF_ARRAYS or name in conventions.ARRAY_METHODS or name in _RARER or name[0] == "_":
+        if (
+            name is None
+            or name in ARRAY_ATTRIBUTES
+            or name in conventions.ARRAY_METHODS
+            or name in RARE_ARRAY_ATTRIBUTES
+            or name[0] == "_"
+        ):
             graph.stop(Hazard.INSPECTED, node)
-
-
-_RARER = frozenset(
-    [
-        "addressable_data",
-        "addressable_shards",
-        "argpartition",
-        "argsort",
-        "aval",
-        "byteswap",
-        "choose",
-        "clone",
-        "committed",
-        "compress",
-        "conj",
-        "conjugate",
-        "copy_to_host_async",
-        "cumprod",
-        "cumsum",
-        "delete",
-        "device",
-        "devices",
-        "diagonal",
-        "flat",
-        "global_shards",
-        "imag",
-        "is_deleted",
-        "is_fully_addressable",
-        "is_fully_replicated",
-        "is_ready",
-        "mT",
-        "nonzero",
-        "on_device_size_in_bytes",
-        "ptp",
-        "real",
-        "round",
-        "searchsorted",
-        "sort",
-        "to_device",
-        "trace",
-        "traceback",
-        "unsafe_buffer_pointer",
-        "weak_type",
-        "block_until_ready",
-        "copy",
-        "format",
-    ]
-)
 
 
 def _is_leading(axis: int | None, held: Held) -> bool:
@@ -181,3 +133,5 @@ def _of_container(graph: Graph, call: ir.Call, name: str, held: Held) -> None:
         graph.go(stores.hold, getattr(call.callee, "value", call), held.rest.inside(ITEM))
     elif held.kind is Kind.FIELD and conventions.only_records(name):
         graph.stop(Hazard.SAVED, call)
+    elif held.kind is Kind.DEEP and first is None:
+        graph.go(uses.value, call, held)  # such as a future's `result`

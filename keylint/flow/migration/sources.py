@@ -138,7 +138,10 @@ class Sources:
                 yield from self._further_bodies(variable, write.subject)
         if isinstance(scope, Module) and not variable.writes:
             yield from self._unwritten(scope, name)
-        elif isinstance(scope, Module) and not self.is_rough:
+            return
+        for target in self.circle.starred(scope, name) if isinstance(scope, Module) else ():
+            yield from self.member(*target) if target != (scope, name) else ()
+        if isinstance(scope, Module) and not self.is_rough:
             if any(type(each) is not ir.Alias for each in writes) or any(type(each) is Function for each in values):
                 yield from attributes.patched(self, scope, name)
 

@@ -50,12 +50,24 @@ def run_model(graph: Graph, callee: Library, handing: Handing) -> bool:
         _reach(graph, _haiku, handing)
     if callee.owner and slot.position != 0:
         _run_linen(graph, callee.owner, name, handing)
+    elif callee.name.startswith("flax.") and slot.position != 0:
+        # A container of layers, or a lifted module, which may map over an axis.
+        for _, layer in graph.sources.handed(callee):
+            if isinstance(layer, Instance | Class):
+                _run_linen(graph, layer.node, name, replace(handing, held=handing.held.stacked(None), given=None))
     return bool(callee.owner) or is_unknown or callee.name.startswith("flax.")
 
 
 def _reach(graph: Graph, step: Step, handing: Handing) -> None:
     if not handing.held.is_guess:
-        graph.jump(step, graph.anchor, KEY)
+        graph.jump(step, _test_around(graph, handing.node) or graph.anchor, KEY)
+
+
+def _test_around(graph: Graph, node: ir.Node) -> ir.Node | None:
+    """The test that the node lies in. No test runs a model that another one defines."""
+    functions = [above for above in graph.trees.above(node) if type(above) is ir.Function]
+    in_tests = conventions.is_test_file(graph.trees.module(node).source.path.stem)
+    return functions[-1] if in_tests and functions and conventions.words(functions[-1].name)[:1] == ("test",) else None
 
 
 def _run_linen(graph: Graph, cls: ir.Class, name: str, handing: Handing) -> None:
@@ -110,12 +122,17 @@ def _transformed(graph: Graph, made: Library) -> Iterator[Value]:
                 pending.append(value)
 
 
-def _sources(graph: Graph, library: str) -> None:
+def _sources(graph: Graph, library: str, test: ir.Node) -> None:
     for name in passage.STREAM_SOURCES[library]:
         for node in graph.circle.find(name, "any"):
-            is_read = isinstance(node, ir.Attribute | ir.Name) and not graph.trees.assignment_of(node)
-            if is_read and not _is_described(graph, node) and references.may_run(graph.sources, node):
-                graph.jump(uses.value, node, KEY.stacked(int(name.endswith("s"))).inside(RESULT))
+            if isinstance(node, ir.Attribute | ir.Name) and not graph.trees.assignment_of(node):
+                if test is graph.anchor or _test_around(graph, node) in (None, test):
+                    graph.jump(_source, node, KEY.stacked(int(name.endswith("s"))).inside(RESULT))
+
+
+def _source(graph: Graph, node: ir.Node, held: Held) -> None:
+    if not _is_described(graph, node) and references.may_run(graph.sources, node):
+        graph.jump(uses.value, node, held)
 
 
 def _is_described(graph: Graph, node: ir.Node) -> bool:
@@ -124,18 +141,22 @@ def _is_described(graph: Graph, node: ir.Node) -> bool:
     return isinstance(top, Definition) and bool(graph.sources.row(graph.trees.module(node), top.name))
 
 
-def _haiku(graph: Graph, _: ir.Node, held: Held) -> None:
-    _sources(graph, "haiku")
+def _haiku(graph: Graph, test: ir.Node, held: Held) -> None:
+    _sources(graph, "haiku", test)
 
 
-def _numpyro(graph: Graph, _: ir.Node, held: Held) -> None:
-    _sources(graph, "numpyro")
+def _numpyro(graph: Graph, test: ir.Node, held: Held) -> None:
+    _sources(graph, "numpyro", test)
 
 
-def _linen(graph: Graph, anchor: ir.Node, held: Held) -> None:
+def _linen(graph: Graph, test: ir.Node, held: Held) -> None:
     """Any module may be a part of the model, and so may any initialiser."""
-    _sources(graph, "flax")
-    graph.jump(_initialisers, anchor, held)
+    _sources(graph, "flax", test)
+    graph.jump(_initialisers, graph.anchor, held)
+    graph.jump(_parameters, graph.anchor, held)
+
+
+def _parameters(graph: Graph, _: ir.Node, held: Held) -> None:
     for name in passage.PARAMETER_MAKERS:
         for read, _ in graph.circle.attribute_reads(name):
             if (call := graph.trees.call_of(read)) and (function := argument(call.arguments, 1, "init_fn")):
@@ -143,14 +164,23 @@ def _linen(graph: Graph, anchor: ir.Node, held: Held) -> None:
 
 
 def reach_initialisers(graph: Graph, handing: Handing) -> None:
-    _reach(graph, _initialisers, handing)
+    graph.jump(_initialisers, graph.anchor, None if handing.held.is_guess else KEY)
 
 
 def _initialisers(graph: Graph, _: ir.Node, held: Held) -> None:
     """Whatever is given under a keyword such as `kernel_init`, to the project's layers or a library's."""
     for module in graph.circle.having("init"):
         for word in graph.circle.words_with(module, "init"):
-            if word not in ("init", "__init__") and conventions.is_initialiser(word):
+            if word != "init" and not word.endswith("__") and conventions.is_initialiser(word):
+                for node in graph.trees.in_module(module, word, "field"):
+                    field = graph.trees.parent[node]
+                    if (
+                        isinstance(field, ir.Assign)
+                        and field.annotation
+                        and field.value
+                        and graph.trees.class_of(field)
+                    ):
+                        graph.jump(_initialiser, field.value, held)
                 for node in graph.trees.in_module(module, word, "keyword"):
                     holder = graph.trees.parent[node]
                     if isinstance(node, ir.Argument) and _is_for_layer(graph, node):
@@ -179,7 +209,8 @@ def _initialiser(graph: Graph, node: ir.Node, held: Held) -> None:
 
     for value in graph.values(node):
         # One that cannot be traced was given under such a keyword elsewhere, where it is found.
-        if value is not UNKNOWN:
+        # A library's own function takes a key as a key, or makes an initialiser.
+        if value is not UNKNOWN and not (isinstance(value, Library) and not value.name.endswith("()")):
             calls.invoke(graph, value, calls.Handing(node, calls.Slot(0), held, resume))
 
 

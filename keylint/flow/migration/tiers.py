@@ -5,17 +5,13 @@ from dataclasses import replace
 
 from keylint.facts import Facts, Gap, LegacyKey, Obstacle
 from keylint.flow.domain import bounds
-from keylint.flow.migration import uses
+from keylint.flow.migration import meetings, uses
 from keylint.flow.migration.circle import Circle
-from keylint.flow.migration.graph import Graph, Meeting, Place, Stop, Walk
+from keylint.flow.migration.graph import Graph, Place
 from keylint.flow.migration.holding import MADE, Held
 from keylint.flow.migration.mentions import find_mentions
-from keylint.flow.migration.obstacles import Hazard
 from keylint.flow.migration.sources import Sources
 from keylint.flow.survey.index import index_of
-from keylint.syntax import ir
-
-Walks = dict[ir.Node, Walk]
 
 
 def add_mentions(facts: Facts) -> None:
@@ -35,30 +31,10 @@ def _judged(facts: Facts, raw: list[LegacyKey]) -> Iterator[LegacyKey]:
         graph.trees.words_of(facts.module, index_of(facts.module).units_at(mention.node.start)[-1])
     walks = {each.node: graph.walk(Place(uses.value, each.node, Held((MADE,)), None)) for each in raw}
     facts.gaps += (Gap(each.span, str(bounds.KEY_STEPS)) for each in raw if walks[each.node].is_cut_short)
-    groups = _groups(walks)
+    groups = meetings.join(graph, walks)
     for mention in raw:
         group = groups[mention.node]
         stops = (walks[node].stop for node in [mention.node, *group])
         stop = max(filter(None, stops), key=lambda stop: stop.hazard.blocks, default=None)
         obstacle = stop and Obstacle(graph.trees.span(stop.node), *stop.hazard.value, stop.hazard.blocks)
         yield replace(mention, group=min(node.start for node in group), obstacle=obstacle)
-
-
-def _groups(walks: Walks) -> dict[ir.Node, list[ir.Node]]:
-    """Keys that meet migrate together, and not at all if they meet anything but this file's raw keys."""
-    met: dict[ir.Node, dict[Meeting, list[ir.Node]]] = {}
-    for origin, walk in walks.items():
-        for meeting in walk.meetings:
-            met.setdefault(meeting.node, {}).setdefault(meeting, []).append(origin)
-    groups = {origin: [origin] for origin in walks}
-    for origin, walk in walks.items():
-        for meeting in (each for each in walk.meetings if not each.held.is_guess):
-            others = {each: keys for each, keys in met[meeting.node].items() if each.held.may_coincide(meeting.held)}
-            own = {each.side for each, keys in others.items() if origin in keys}
-            if len({each.side for each in others}) < meeting.sides and not (walk.stop and walk.stop.hazard.blocks):
-                walk.stop = Stop(Hazard.MEETS_UNKNOWN, meeting.node)
-            for partner in (key for each, keys in others.items() if each.side not in own for key in keys):
-                if groups[partner] is not groups[origin]:
-                    joined = sorted([*groups[origin], *groups[partner]], key=lambda node: node.start)
-                    groups |= dict.fromkeys(joined, joined)
-    return groups

@@ -10,7 +10,19 @@ from keylint.flow.migration import calls, contents, results, uses
 from keylint.flow.migration.graph import Graph, Resume
 from keylint.flow.migration.holding import RESULT, Held, Kind, item
 from keylint.flow.migration.obstacles import Hazard
-from keylint.flow.migration.values import Container, Given, Library, Wrapped, argument, is_none, number_in, text_in
+from keylint.flow.migration.values import (
+    Container,
+    Function,
+    Given,
+    Library,
+    Value,
+    Wrapped,
+    argument,
+    is_none,
+    number_in,
+    text_in,
+)
+from keylint.knowledge.conventions import DRAWING_METHODS, is_key_name
 from keylint.knowledge.entry import Effect
 from keylint.syntax import ir
 
@@ -87,7 +99,19 @@ def _lane(graph: Graph, callee: Wrapped, handing: Handing) -> Held | None:
     if axes is not None and number_in(axes) != 0:
         graph.stop(Hazard.SIGNATURE, handing.node)
         return None
+    if held.rank == 0 and not held.steps and _wants_key(callee.target, slot):
+        return held  # one word is no key, so a program that works comes this way only with a batch
     return sliced(graph, handing.node, held)
+
+
+def _wants_key(function: Value, slot: calls.Slot) -> bool:
+    if isinstance(function, Library):
+        return slot.position == 0 and function.last in DRAWING_METHODS
+    if isinstance(function, Wrapped):
+        shift = {None: 1, Effect.JIT: 0}.get(function.effect)
+        return shift is not None and _wants_key(function.target, slot.shifted(shift))
+    parameters = function.node.parameters[function.is_bound :] if isinstance(function, Function) else []
+    return any(slot.is_at(position, each.name) and is_key_name(each.name) for position, each in enumerate(parameters))
 
 
 def _spelled_out(graph: Graph, node: ir.Node | None) -> ir.Node | None:

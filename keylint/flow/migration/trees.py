@@ -15,7 +15,7 @@ from keylint.syntax import ir
 from keylint.syntax.module import Module
 
 Sought = Literal[
-    "any", "attribute", "provider", "keyword", "variable", "import", "base", "renamed", "written", "computed"
+    "any", "attribute", "provider", "keyword", "field", "variable", "import", "base", "renamed", "written", "computed"
 ]
 """Which mentions of a word are wanted. It only spares parsing: others may be found too."""
 
@@ -220,6 +220,10 @@ def _may_be_code(module: Module, start: int, end: int, sought: Sought) -> bool:
     if sought == "import":
         unit = index_of(module).units_at(start)[-1:]
         return any("import" in module.code(each) for each in unit) and after not in ("(", ".", "[")
+    if sought == "field":
+        return any(
+            unit.kind == "other" and not text[unit.start : start].strip() for unit in index_of(module).units_at(start)
+        )
     if sought == "base":
         opening = text.rfind("class ", 0, start)
         return opening >= 0 and "(" in (head := module.masked[opening:start]) and ":" not in head

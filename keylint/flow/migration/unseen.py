@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _HAND_BACK = ("jax.tree", "equinox.tree_at")
 _HAND_ON = frozenset({"split", "seed", "broadcast", "replicate", "replicated", "shard", "sharded", "allgather"})
+_ALSO_LOG = frozenset({"warn", "critical", "exception", "fatal"})
+_COUNT = frozenset({"assertLen", "assertEmpty", "assertNotEmpty"})
 _GIVE_NO_KEY = frozenset({"sample", "sample_and_log_prob", "tabulate", "initialize_carry", "log_prob"})
 
 
@@ -27,6 +29,8 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
     if held.kind is Kind.GUESS:
         if conventions.only_records(name) and name.startswith(("save", "serial")):
             graph.stop(Hazard.SAVED, node)
+    elif name in _COUNT and (held.rank or held.kind in (Kind.ITEM, Kind.ENTRY)):
+        pass
     elif name in passage.TEST_CASES:
         _test_case(graph, handing)
     elif callee.name in passage.CALLBACKS:
@@ -62,7 +66,7 @@ def _hazard(callee: Library) -> Hazard | None:
         return Hazard.LOST  # a generator gets it as the value of some `yield`
     if name in ("lower", "trace") or callee.name.startswith("jax.stages."):
         return Hazard.SIGNATURE
-    if conventions.may_record(name) and not conventions.is_class_name(name):
+    if (conventions.may_record(name) or name in _ALSO_LOG) and not conventions.is_class_name(name):
         return Hazard.SAVED
     is_standard = callee.name.partition(".")[0] in sys.stdlib_module_names
     is_wrapper = callee.name.endswith("()") and bool(callee.given)

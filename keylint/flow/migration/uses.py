@@ -163,7 +163,7 @@ def _operation(graph: Graph, operation: ir.Node, operator: str, node: ir.Node, h
     elif operator in _ALIKE_FOR_ANY_KEY or any(map(is_none, others)):
         return
     elif operator == "format" or (operator == "%" and _is_text(others[0])):
-        if held.is_exposed and not _is_failing(graph, operation):
+        if held.is_exposed and not is_failing(graph, operation):
             graph.stop(Hazard.PRINTED, operation)
     elif held.kind is _JOINS.get(operator, ...):
         _gives(graph, operation, held.rest.inside(ITEM) if held.kind is Kind.ITEM else held)
@@ -194,7 +194,14 @@ def _is_text(node: ir.Node) -> bool:
     return text_in(node) is not None or (isinstance(node, ir.Operation) and node.operator == "format")
 
 
-def _is_failing(graph: Graph, node: ir.Node) -> bool:
-    """An assertion's message is made only as the program fails."""
+def is_failing(graph: Graph, node: ir.Node) -> bool:
+    """Whether it is in a message that a program that works never makes of a key.
+
+    That is an assertion's, or that of an error which names the type of a value that it rejects.
+    """
     statement = next((above for above in graph.trees.above(node) if type(above) is ir.Simple), None)
-    return statement is not None and statement.keyword == "assert" and node.start >= statement.operands[0].end
+    if statement is None or statement.keyword not in ("assert", "raise"):
+        return False
+    if statement.keyword == "assert":
+        return node.start >= statement.operands[0].end
+    return any(type(each) is ir.Call and ir.last_name(each) == "type" for each in ir.walk(statement.operands))

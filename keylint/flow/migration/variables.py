@@ -74,10 +74,17 @@ class Variable:
         last = max((each.start for each in self._stretches.values() if each.start <= read.start < each.end), default=-1)
         if last <= written <= read.start and not self._are_alternatives(write, read):
             return True
-        if written > read.start and not self._is_direct(read):
+        if written > read.start and (not self._is_direct(read) or self._is_lazy(read)):
             return True
         loops = (above for above in self._trees.above(read) if type(above) is ir.Loop)
         return any(last < loop.start <= write.start < loop.end for loop in loops)
+
+    def _is_lazy(self, read: ir.Node) -> bool:
+        """Whether it lies in a generator expression that is not consumed where it stands."""
+        trees = self._trees
+        made = (above for above in trees.above(read) if type(above) is ir.Comprehension)
+        kept = (each for each in made if isinstance(trees.parent[each], ir.Assign))
+        return any(trees.module(each).text[each.start] not in "[{" for each in kept)
 
     @cached_property
     def _may_run_in_any_order(self) -> bool:
