@@ -64,3 +64,50 @@ def test_an_idiom_migrates_and_prints_the_same(fixture, install, cli, found, pri
     cli("--fix")
     assert found("--select=KEY401") == []
     assert printed() == before
+
+
+SEEDS = "import jax\n\n\ndef root():\n    return jax.random.PRNGKey(0)\n"
+MARIMO = """\
+import marimo
+
+app = marimo.App()
+
+
+@app.cell
+def _(jax):
+    key = jax.random.PRNGKey(0)
+    return (key,)
+
+
+@app.cell
+def _():
+    import jax
+
+    return (jax,)
+
+
+@app.cell
+def _(jax, key):
+    print({use})
+"""
+
+
+@pytest.mark.parametrize(("use", "stays"), [("key.shape", True), ("jax.random.normal(key)", False)])
+def test_a_key_is_followed_into_other_cells(use, stays, write, notebook, cli):
+    readers = {
+        "imported": notebook("import jax\nfrom imported_seeds import root", "key = root()", f"print({use})"),
+        "run": notebook("import jax", "%run run_seeds.py", "key = root()", f"print({use})"),
+    }
+    for name, text in readers.items():
+        write(f"{name}.ipynb", text)
+    paths = [write("app.py", MARIMO.format(use=use)), *(write(f"{name}_seeds.py", SEEDS) for name in readers)]
+    cli("--select=KEY401", "--fix")
+    assert ["PRNGKey" in path.read_text() for path in paths] == [stays] * 3
+
+
+@pytest.mark.parametrize(("reader", "stays"), [("build/report.py", True), ("build/lib/report.py", False)])
+def test_a_package_named_build_is_read_but_not_the_copies_of_a_build(reader, stays, write, cli):
+    seeds = write("seeds.py", SEEDS)
+    write(reader, "from seeds import root\n\nprint(root().shape)\n")
+    cli("--select=KEY401", "--fix")
+    assert ("PRNGKey" in seeds.read_text()) == stays
