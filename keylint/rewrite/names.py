@@ -46,7 +46,9 @@ def _is_fixable(facts: Facts, scopes: Scopes, mention: Reference) -> bool:
     found = scopes.meaning(_head(mention), mention.span.start)
     if isinstance(mention, LegacyKey):
         # A name that is also imported from elsewhere may be another backend's, which has no `key`.
-        is_jax = found.target is not None or not found.bindings
+        # A parameter names JAX only in a marimo cell, which takes the module from another.
+        is_taken = _keeps_head(mention) and all(isinstance(node, ir.Parameter) for node in found.bindings)
+        is_jax = found.target is not None or not found.bindings or is_taken
         return is_jax and not (mention.obstacle and mention.obstacle.blocks)
     return all(isinstance(node, ir.Alias) for node in found.bindings) and not _is_run(mention)
 

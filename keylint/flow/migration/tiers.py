@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from keylint.facts import Facts, Gap, LegacyKey, Obstacle
 from keylint.flow.domain import bounds
-from keylint.flow.migration import meetings, uses
-from keylint.flow.migration.circle import Circle
-from keylint.flow.migration.graph import Graph, Place
-from keylint.flow.migration.holding import MADE, Held
+from keylint.flow.migration.backwards.sources import Sources
+from keylint.flow.migration.forwards import uses
+from keylint.flow.migration.lookup.circle import Circle
 from keylint.flow.migration.mentions import find_mentions
-from keylint.flow.migration.sources import Sources
+from keylint.flow.migration.walk import meetings
+from keylint.flow.migration.walk.graph import Graph, Place
+from keylint.flow.migration.walk.holding import MADE, Held
 from keylint.flow.survey.index import index_of
 
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from keylint.flow.migration import contents, references, results
-from keylint.flow.migration.classes import tuple_fields
-from keylint.flow.migration.trees import Definition
-from keylint.flow.migration.values import (
+from keylint.flow.migration.backwards import contents, references, results
+from keylint.flow.migration.backwards.classes import tuple_fields
+from keylint.flow.migration.backwards.values import (
     OUTSIDE,
     UNKNOWN,
     Bindings,
@@ -22,13 +21,14 @@ from keylint.flow.migration.values import (
     argument,
     is_decorated,
 )
+from keylint.flow.migration.lookup.trees import Definition
 from keylint.knowledge.conventions import is_test_name
 from keylint.knowledge.entry import Effect
 from keylint.knowledge.passage import SAME_OBJECT, TEST_CASES
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
-    from keylint.flow.migration.sources import Sources
+    from keylint.flow.migration.backwards.sources import Sources
 
 _ONLY_LOOK = frozenset(
     {"isinstance", "issubclass", "super", "type", "callable", "wraps", "TypeVar", "assertIsInstance"}

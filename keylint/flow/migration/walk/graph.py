@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from keylint.flow.domain import bounds
-from keylint.flow.migration.holding import Held
-from keylint.flow.migration.obstacles import Hazard
-from keylint.flow.migration.sources import Sources
-from keylint.flow.migration.trees import OutOfSightError
-from keylint.flow.migration.values import Bindings, Function, Values
+from keylint.flow.migration.backwards.sources import Sources
+from keylint.flow.migration.backwards.values import Bindings, Function, Values
+from keylint.flow.migration.lookup.trees import OutOfSightError
+from keylint.flow.migration.walk.holding import Held
+from keylint.flow.migration.walk.obstacles import Hazard
 from keylint.syntax import ir
 
 Step = Callable[["Graph", ir.Node, Held], None]

@@ -8,11 +8,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 
 from keylint.flow.domain import bounds
-from keylint.flow.migration import attributes, callers, contents, results
-from keylint.flow.migration.circle import Circle
-from keylint.flow.migration.classes import Classes
-from keylint.flow.migration.trees import Definition
-from keylint.flow.migration.values import (
+from keylint.flow.migration.backwards import attributes, callers, contents, results
+from keylint.flow.migration.backwards.classes import Classes
+from keylint.flow.migration.backwards.values import (
     PLAIN,
     UNKNOWN,
     Bindings,
@@ -30,7 +28,9 @@ from keylint.flow.migration.values import (
     number_in,
     text_in,
 )
-from keylint.flow.migration.variables import Variable
+from keylint.flow.migration.lookup.circle import Circle
+from keylint.flow.migration.lookup.trees import Definition
+from keylint.flow.migration.lookup.variables import Variable
 from keylint.knowledge.lookup import KEY_LIBRARIES, canonical, library_entry, overrules_source
 from keylint.knowledge.passage import ADDS_RULES, DISPATCHERS
 from keylint.syntax import ir

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from keylint.flow.migration import calls, methods, stores, uses
-from keylint.flow.migration.graph import Graph
-from keylint.flow.migration.holding import ENTRY, ITEM, Kind, Step, item
-from keylint.flow.migration.obstacles import Hazard
-from keylint.flow.migration.values import argument, text_in
+from keylint.flow.migration.backwards.values import argument, text_in
+from keylint.flow.migration.forwards import calls, methods, stores, uses
+from keylint.flow.migration.walk.graph import Graph
+from keylint.flow.migration.walk.holding import ENTRY, ITEM, Kind, Step, item
+from keylint.flow.migration.walk.obstacles import Hazard
 
 if TYPE_CHECKING:
-    from keylint.flow.migration.calls import Handing
+    from keylint.flow.migration.forwards.calls import Handing
 
 _ALIKE_FOR_ANY_KEY = frozenset({"isinstance", "issubclass", "id", "callable", "super", "dir", "delattr"})
 _SAME_ITEMS = frozenset({"list", "tuple", "iter", "reversed", "set", "frozenset", "sorted", "filter"})

@@ -1,11 +1,12 @@
 """The attributes and methods of a value that holds a key."""
 
-from keylint.flow.migration import calls, contents, stores, uses
-from keylint.flow.migration.graph import Graph
-from keylint.flow.migration.holding import ITEM, RESULT, Held, Kind, Step, item
-from keylint.flow.migration.obstacles import Hazard
-from keylint.flow.migration.trees import Definition
-from keylint.flow.migration.values import Function, Library, is_decorated, is_property, number_in, text_in
+from keylint.flow.migration.backwards import contents
+from keylint.flow.migration.backwards.values import Function, Library, is_decorated, is_property, number_in, text_in
+from keylint.flow.migration.forwards import calls, stores, uses
+from keylint.flow.migration.lookup.trees import Definition
+from keylint.flow.migration.walk.graph import Graph
+from keylint.flow.migration.walk.holding import ITEM, RESULT, Held, Kind, Step, item
+from keylint.flow.migration.walk.obstacles import Hazard
 from keylint.knowledge import conventions
 from keylint.knowledge.entry import Effect
 from keylint.knowledge.passage import ARRAY_ATTRIBUTES, RARE_ARRAY_ATTRIBUTES, SAME_FUNCTION, SAME_OBJECT

@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from keylint.flow.migration import builtins, callers, changes, methods, results, streams, transforms, unseen
-from keylint.flow.migration.classes import tuple_fields
-from keylint.flow.migration.graph import Graph
-from keylint.flow.migration.holding import DEEP, ITEM, KEY, STREAM, Held, Kind, Step
-from keylint.flow.migration.obstacles import Hazard
-from keylint.flow.migration.values import Container, Library, argument, is_none
+from keylint.flow.migration.backwards import callers, changes, results
+from keylint.flow.migration.backwards.classes import tuple_fields
+from keylint.flow.migration.backwards.values import Container, Library, argument, is_none
+from keylint.flow.migration.forwards import builtins, methods, streams, transforms, unseen
+from keylint.flow.migration.walk.graph import Graph
+from keylint.flow.migration.walk.holding import DEEP, ITEM, KEY, STREAM, Held, Kind, Step
+from keylint.flow.migration.walk.obstacles import Hazard
 from keylint.knowledge.conventions import words
 from keylint.knowledge.entry import Effect, Entry
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
-    from keylint.flow.migration.calls import Handing
+    from keylint.flow.migration.forwards.calls import Handing
 
 _HAZARDS = {
     Effect.LOG: Hazard.PRINTED,

@@ -5,21 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from keylint.flow.migration import (
-    attributes,
-    changes,
-    gradients,
-    libraries,
-    results,
-    stores,
-    transforms,
-    uses,
-)
-from keylint.flow.migration.graph import Graph, Resume
-from keylint.flow.migration.holding import ENTRY, ITEM, KEY, Held, Kind, Step, item
-from keylint.flow.migration.obstacles import Hazard
-from keylint.flow.migration.trees import Definition
-from keylint.flow.migration.values import (
+from keylint.flow.migration.backwards import attributes, changes, results
+from keylint.flow.migration.backwards.values import (
     OUTSIDE,
     UNKNOWN,
     Class,
@@ -34,6 +21,11 @@ from keylint.flow.migration.values import (
     is_container,
     is_none,
 )
+from keylint.flow.migration.forwards import gradients, libraries, stores, transforms, uses
+from keylint.flow.migration.lookup.trees import Definition
+from keylint.flow.migration.walk.graph import Graph, Resume
+from keylint.flow.migration.walk.holding import ENTRY, ITEM, KEY, Held, Kind, Step, item
+from keylint.flow.migration.walk.obstacles import Hazard
 from keylint.syntax import ir
 
 _MOST_NESTED = 12

@@ -5,7 +5,7 @@ from functools import cached_property
 from sys import maxsize
 from typing import NamedTuple
 
-from keylint.flow.migration.trees import Definition, Trees
+from keylint.flow.migration.lookup.trees import Definition, Trees
 from keylint.flow.survey.index import index_of
 from keylint.syntax import ir
 from keylint.syntax.module import Module

@@ -101,7 +101,7 @@ class Trees:
 
     def in_module(self, module: Module, word: str, sought: Sought = "any") -> list[ir.Node]:
         if (module, word, sought) not in self._found:
-            if module.source.is_notebook and module.source.hides(word):
+            if sought != "import" and module.source.is_notebook and module.source.hides(word):
                 raise OutOfSightError
             self._found[module, word, sought] = self._search(module, word, sought, 0, len(module.text))
         return self._found[module, word, sought]

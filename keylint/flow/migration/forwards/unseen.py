@@ -6,16 +6,26 @@ import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from keylint.flow.migration import attributes, calls, stores, streams, uses
-from keylint.flow.migration.graph import Graph
-from keylint.flow.migration.holding import DEEP, GUESSED, Kind, Step
-from keylint.flow.migration.obstacles import Hazard
-from keylint.flow.migration.values import UNKNOWN, Class, Function, Instance, Library, Value, Wrapped, argument
+from keylint.flow.migration.backwards import attributes
+from keylint.flow.migration.backwards.values import (
+    UNKNOWN,
+    Class,
+    Function,
+    Instance,
+    Library,
+    Value,
+    Wrapped,
+    argument,
+)
+from keylint.flow.migration.forwards import calls, stores, streams, uses
+from keylint.flow.migration.walk.graph import Graph
+from keylint.flow.migration.walk.holding import DEEP, GUESSED, Kind, Step
+from keylint.flow.migration.walk.obstacles import Hazard
 from keylint.knowledge import conventions, passage
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
-    from keylint.flow.migration.calls import Handing
+    from keylint.flow.migration.forwards.calls import Handing
 
 _HAND_BACK = ("jax.tree", "equinox.tree_at")
 _HAND_ON = frozenset({"split", "seed", "broadcast", "replicate", "replicated", "shard", "sharded", "allgather"})

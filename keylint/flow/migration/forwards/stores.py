@@ -1,11 +1,7 @@
 """Follow a key into a variable, a container, an object or a function's result, and on to whatever reads that."""
 
-from keylint.flow.migration import callers, calls, contents, references, uses
-from keylint.flow.migration.graph import Graph
-from keylint.flow.migration.holding import DEEP, ENTRY, GUESSED, ITEM, RESULT, Held, Kind, Step, item
-from keylint.flow.migration.obstacles import Hazard
-from keylint.flow.migration.trees import Definition
-from keylint.flow.migration.values import (
+from keylint.flow.migration.backwards import callers, contents, references
+from keylint.flow.migration.backwards.values import (
     OUTSIDE,
     UNKNOWN,
     Class,
@@ -18,7 +14,12 @@ from keylint.flow.migration.values import (
     number_in,
     text_in,
 )
-from keylint.flow.migration.variables import Variable
+from keylint.flow.migration.forwards import calls, uses
+from keylint.flow.migration.lookup.trees import Definition
+from keylint.flow.migration.lookup.variables import Variable
+from keylint.flow.migration.walk.graph import Graph
+from keylint.flow.migration.walk.holding import DEEP, ENTRY, GUESSED, ITEM, RESULT, Held, Kind, Step, item
+from keylint.flow.migration.walk.obstacles import Hazard
 from keylint.flow.survey.annotations import says_raw
 from keylint.knowledge.conventions import is_private_name, is_random_key_name, is_test_name
 from keylint.knowledge.passage import LOADERS

@@ -1,11 +1,11 @@
 """What each construct of Python does with a value that holds a key. One that is not known here loses the key."""
 
-from keylint.flow.migration import calls, methods, stores
-from keylint.flow.migration.graph import Graph
-from keylint.flow.migration.holding import DEEP, ENTRY, ITEM, KEY, Held, Kind, Step, item
-from keylint.flow.migration.obstacles import Hazard
-from keylint.flow.migration.trees import Definition
-from keylint.flow.migration.values import Container, Instance, is_none, number_in, text_in
+from keylint.flow.migration.backwards.values import Container, Instance, is_none, number_in, text_in
+from keylint.flow.migration.forwards import calls, methods, stores
+from keylint.flow.migration.lookup.trees import Definition
+from keylint.flow.migration.walk.graph import Graph
+from keylint.flow.migration.walk.holding import DEEP, ENTRY, ITEM, KEY, Held, Kind, Step, item
+from keylint.flow.migration.walk.obstacles import Hazard
 from keylint.syntax import ir
 
 _ALIKE_FOR_ANY_KEY = frozenset({"is", "is not", "not", "case"})

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from keylint.flow.migration import attributes, callers, changes
-from keylint.flow.migration.values import (
+from keylint.flow.migration.backwards import attributes, callers, changes
+from keylint.flow.migration.backwards.values import (
     UNKNOWN,
     Class,
     Container,
@@ -22,7 +22,7 @@ from keylint.flow.migration.values import (
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
-    from keylint.flow.migration.sources import Sources
+    from keylint.flow.migration.backwards.sources import Sources
 
 TAKERS = frozenset({"get", "pop", "popleft", "setdefault", "get_nowait", "popitem", "__next__", "send"})
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Iterator
 
-from keylint.flow.migration.circle import Circle
-from keylint.flow.migration.trees import Definition
-from keylint.flow.migration.values import UNKNOWN, Class, Library, Values, text_in
+from keylint.flow.migration.backwards.values import UNKNOWN, Class, Library, Values, text_in
+from keylint.flow.migration.lookup.circle import Circle
+from keylint.flow.migration.lookup.trees import Definition
 from keylint.flow.survey.index import index_of
 from keylint.syntax import ir
 from keylint.syntax.module import WORD

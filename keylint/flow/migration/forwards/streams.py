@@ -6,12 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from keylint.flow.migration import attributes, calls, references, stores, uses
-from keylint.flow.migration.graph import Graph, Step
-from keylint.flow.migration.holding import KEY, RESULT, Held, Kind, item
-from keylint.flow.migration.obstacles import Hazard
-from keylint.flow.migration.trees import Definition
-from keylint.flow.migration.values import (
+from keylint.flow.migration.backwards import attributes, references
+from keylint.flow.migration.backwards.values import (
     UNKNOWN,
     Class,
     Function,
@@ -22,11 +18,16 @@ from keylint.flow.migration.values import (
     argument,
     text_in,
 )
+from keylint.flow.migration.forwards import calls, stores, uses
+from keylint.flow.migration.lookup.trees import Definition
+from keylint.flow.migration.walk.graph import Graph, Step
+from keylint.flow.migration.walk.holding import KEY, RESULT, Held, Kind, item
+from keylint.flow.migration.walk.obstacles import Hazard
 from keylint.knowledge import conventions, passage
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
-    from keylint.flow.migration.calls import Handing
+    from keylint.flow.migration.forwards.calls import Handing
 
 _OWN_OPTIONS = (conventions.STREAMS_KEYWORD, "mutable", "method", "capture_intermediates")
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 from weakref import WeakKeyDictionary
 
-from keylint.flow.migration.trees import OutOfSightError, Sought, Trees
-from keylint.flow.migration.variables import Variable, Variables
+from keylint.flow.migration.lookup.trees import OutOfSightError, Sought, Trees
+from keylint.flow.migration.lookup.variables import Variable, Variables
 from keylint.flow.survey.index import index_of
 from keylint.knowledge.conventions import is_test_file
 from keylint.knowledge.lookup import KEY_LIBRARIES

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from keylint.flow.migration import calls, uses
-from keylint.flow.migration.graph import Graph
-from keylint.flow.migration.holding import Held, item
-from keylint.flow.migration.obstacles import Hazard
-from keylint.flow.migration.values import Rules, argument, number_in
+from keylint.flow.migration.backwards.values import Rules, argument, number_in
+from keylint.flow.migration.forwards import calls, uses
+from keylint.flow.migration.walk.graph import Graph
+from keylint.flow.migration.walk.holding import Held, item
+from keylint.flow.migration.walk.obstacles import Hazard
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
-    from keylint.flow.migration.calls import Handing
+    from keylint.flow.migration.forwards.calls import Handing
 
 
 def call(graph: Graph, rules: Rules, handing: Handing) -> None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from keylint.flow.migration.graph import Entry, Graph, Meeting, Stop, Walk
-from keylint.flow.migration.obstacles import Hazard
+from keylint.flow.migration.walk.graph import Entry, Graph, Meeting, Stop, Walk
+from keylint.flow.migration.walk.obstacles import Hazard
 from keylint.syntax import ir
 
 Walks = dict[ir.Node, Walk]

@@ -6,11 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from keylint.flow.migration import calls, contents, results, uses
-from keylint.flow.migration.graph import Graph, Resume
-from keylint.flow.migration.holding import RESULT, Held, Kind, item
-from keylint.flow.migration.obstacles import Hazard
-from keylint.flow.migration.values import (
+from keylint.flow.migration.backwards import contents, results
+from keylint.flow.migration.backwards.values import (
     Container,
     Function,
     Given,
@@ -22,12 +19,16 @@ from keylint.flow.migration.values import (
     number_in,
     text_in,
 )
+from keylint.flow.migration.forwards import calls, uses
+from keylint.flow.migration.walk.graph import Graph, Resume
+from keylint.flow.migration.walk.holding import RESULT, Held, Kind, item
+from keylint.flow.migration.walk.obstacles import Hazard
 from keylint.knowledge.conventions import DRAWING_METHODS, is_key_name
 from keylint.knowledge.entry import Effect
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
-    from keylint.flow.migration.calls import Handing
+    from keylint.flow.migration.forwards.calls import Handing
 
 _SHARDINGS = ("in_shardings", "out_shardings", "in_axis_resources", "out_axis_resources")
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from keylint.flow.migration import attributes
-from keylint.flow.migration.trees import Definition
-from keylint.flow.migration.values import UNKNOWN, Class, Instance, Library, Namespace, Parent, Value, text_in
-from keylint.flow.migration.variables import Variable
+from keylint.flow.migration.backwards import attributes
+from keylint.flow.migration.backwards.values import UNKNOWN, Class, Instance, Library, Namespace, Parent, Value, text_in
+from keylint.flow.migration.lookup.trees import Definition
+from keylint.flow.migration.lookup.variables import Variable
 from keylint.knowledge.conventions import is_test_file
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
 if TYPE_CHECKING:
-    from keylint.flow.migration.sources import Sources
+    from keylint.flow.migration.backwards.sources import Sources
 
 
 def reads_of(sources: Sources, write: ir.Node, name: str) -> Iterator[ir.Node]:

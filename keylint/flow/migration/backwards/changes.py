@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from keylint.flow.domain import bounds
-from keylint.flow.migration import attributes, references
-from keylint.flow.migration.values import (
+from keylint.flow.migration.backwards import attributes, references
+from keylint.flow.migration.backwards.values import (
     UNKNOWN,
     Class,
     Container,
@@ -21,7 +21,7 @@ from keylint.flow.migration.values import (
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
-    from keylint.flow.migration.sources import Sources
+    from keylint.flow.migration.backwards.sources import Sources
 
 ADDERS = frozenset({"append", "appendleft", "add", "insert", "put", "put_nowait", "setdefault"})
 MERGERS = frozenset({"extend", "extendleft", "update"})

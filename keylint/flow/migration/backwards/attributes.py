@@ -7,9 +7,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from keylint.flow.domain import bounds
-from keylint.flow.migration import callers, contents, references, results
-from keylint.flow.migration.trees import Definition
-from keylint.flow.migration.values import (
+from keylint.flow.migration.backwards import callers, contents, references, results
+from keylint.flow.migration.backwards.values import (
     OUTSIDE,
     PLAIN,
     UNKNOWN,
@@ -28,6 +27,7 @@ from keylint.flow.migration.values import (
     is_plain_type,
     is_property,
 )
+from keylint.flow.migration.lookup.trees import Definition
 from keylint.knowledge.conventions import is_class_name
 from keylint.knowledge.lookup import KEY_LIBRARIES, canonical
 from keylint.knowledge.passage import MODEL_RUNNERS, SAME_FUNCTION, SAME_OBJECT
@@ -36,7 +36,7 @@ from keylint.syntax.layout import NEVER_FOLLOWED
 from keylint.syntax.module import Module
 
 if TYPE_CHECKING:
-    from keylint.flow.migration.sources import Sources
+    from keylint.flow.migration.backwards.sources import Sources
 
 
 def attribute(sources: Sources, base: Value, name: str) -> Values:

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from keylint.flow.domain import bounds
-from keylint.flow.migration.trees import OutOfSightError
+from keylint.flow.migration.lookup.trees import OutOfSightError
 from keylint.knowledge.conventions import is_random_key_name
 from keylint.syntax import ir
 

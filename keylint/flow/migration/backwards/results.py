@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from keylint.flow.domain import bounds
-from keylint.flow.migration import attributes, contents
-from keylint.flow.migration.trees import is_yield
-from keylint.flow.migration.values import (
+from keylint.flow.migration.backwards import attributes, contents
+from keylint.flow.migration.backwards.values import (
     OUTSIDE,
     PLAIN,
     UNKNOWN,
@@ -27,12 +26,13 @@ from keylint.flow.migration.values import (
     argument,
     text_in,
 )
+from keylint.flow.migration.lookup.trees import is_yield
 from keylint.knowledge.entry import Effect
 from keylint.knowledge.passage import LOADERS, SAME_OBJECT
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
-    from keylint.flow.migration.sources import Sources
+    from keylint.flow.migration.backwards.sources import Sources
 
 WRAPPERS = frozenset(
     {Effect.JIT, Effect.VMAP, Effect.SHARD_MAP, Effect.TRACE, Effect.GRAD, Effect.TRANSPARENT, Effect.PARTIAL}
