@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from keylint.flow.domain.shapes import Literal
 from keylint.flow.domain.stack import Arguments
-from keylint.flow.domain.values import Transformed, Value
+from keylint.flow.domain.values import Record, Transformed, Value
 from keylint.flow.survey.relevance import Relevance
 from keylint.knowledge.custom import CustomFunctions
 from keylint.knowledge.entry import Effect, Entry
@@ -57,6 +57,8 @@ class Handlers:
     methods: Mapping[str, MethodHandler]
     transformed: Callable[[Run, Transformed, Arguments], Value]
     unseen: Callable[[Run, Value, Arguments], Value]
+    built: Callable[[Run, Record, Arguments], None]
+    """A constructor that was followed has made this object."""
 
 
 @dataclass(frozen=True)

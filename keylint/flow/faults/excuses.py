@@ -97,10 +97,14 @@ def _steps_through_list(loop: Region, *arrays: Value) -> bool:
 def _seeds_loaders(first: Use, second: Use) -> bool:
     """The key is only ever the `seed=` of unseen functions that are no samplers, and those get other data."""
     known = [use for use in (first, second) if use.is_known]
-    if not known or not all(map(_is_seed_argument, known)):
+    if not known or not all(map(_is_seed_argument, known)) or any(_is_in_loss(use) for use in known):
         return False
     calls = parting_calls(first, second)
     return calls is not None and any(not value.is_key for value in changed_arguments(*calls))
+
+
+def _is_in_loss(use: Use) -> bool:
+    return any(map(_gradient_of, use.call.chain()))
 
 
 def _is_seed_argument(use: Use) -> bool:
@@ -150,7 +154,9 @@ def _is_contrasted(trail: Trail, first: Use, second: Use) -> bool:
     calls = calls_of_one_function(first, second)
     if calls is None or first.dropout or first.initialises or not _draw_alike(first, second):
         return False
-    inputs = (value for value in changed_arguments(*calls) if not value.is_key)
+    inputs = [value for value in changed_arguments(*calls) if not value.is_key]
+    if taint_of(*inputs) & first.bit:
+        return False  # one call feeds the other
     if all(value.fixed or isinstance(value, Record) or trail.is_only_probed(value) for value in inputs):
         return False
     return any(each.operator != "/" for each in _contrasts(trail, first, second))

@@ -8,6 +8,7 @@ from keylint.flow.libraries import (
     haiku,
     host,
     jax_random,
+    keepers,
     lifted,
     linen,
     nnx,
@@ -108,4 +109,5 @@ HANDLERS = Handlers(
     },
     transformed=transforms.apply,
     unseen=stateful.call,
+    built=keepers.built,
 )

@@ -210,6 +210,7 @@ def instantiate(run: Run, cls: Class, arguments: Arguments) -> Value | None:
     if constructor := from_class(run, instance, cls.lineage, "__init__", node):
         passed_over = len(run.hindsight.passed_over)
         calls.call(run, constructor, arguments)
+        run.program.handlers.built(run, instance, arguments)
         if not instance.fields and len(run.hindsight.passed_over) > passed_over:
             following.pass_over(run, None, arguments, instance)
     elif (has_key := run.holds_key(*arguments.values())) or run.is_home:

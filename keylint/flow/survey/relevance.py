@@ -121,6 +121,8 @@ class Relevance:
             family = [own, *index.heirs.get(own.name, ())] if own else []
             classes = {*named.classes, *((module, cls) for cls in family)}
             if mentions.attributes:
+                builders = index.units_with(own.name) if own else ()  # they may hand its constructor their objects
+                classes.update(cls for unit in builders for cls in self._names_in(module, unit).classes)
                 classes.update(cls for code in named.code for cls in self._names_in(*code).classes)
                 classes.update([neighbour for cls in classes for neighbour in self._neighbours_of(*cls)])
                 classes.update([(m, heir) for m, cls in classes for heir in index_of(m).heirs.get(cls.name, ())])
