@@ -8,6 +8,8 @@ STREAM_SOURCES = {
 """The calls that give a key derived from the one that a model of this library was run with."""
 PARAMETER_MAKERS = frozenset({"param"})
 """Linen calls their second argument with a key."""
+INITIALISER_KEYWORDS = ("_init", "initializer", "init_fn")
+"""The endings of the keywords under which Flax's layers take a function that they call with a key."""
 MODEL_RUNNERS = frozenset({"init", "init_with_output", "apply"})
 STATE_WRITERS = frozenset(
     {"variable", "put_variable", "sow", "perturb", "param", "set_state", "get_state", "get_parameter", "deterministic"}

@@ -5,13 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from keylint.source.errors import SourceError
 from keylint.source.file import Source
-from keylint.syntax.areas import MAX_FILES, Area, areas_around, files_in, loose_scripts
+from keylint.syntax.areas import MAX_FILES, Area, areas_around, files_in, loose_scripts, plain
 from keylint.syntax.imports import imports_in
 from keylint.syntax.layout import NEVER_FOLLOWED
 from keylint.syntax.mask import mask
@@ -57,6 +57,7 @@ class Neighbours:
         self._path, self._libraries = path, libraries
         self.module_in = resolver.module_in
 
+    @cached_property
     def _areas(self) -> tuple[Area, ...]:
         own = areas_around(self._path, self._layout, self._workspace)
         return self._workspace.remember((self._resolver, own, "joined"), lambda: self._joined(own))
@@ -84,7 +85,7 @@ class Neighbours:
         return list(dict.fromkeys(filter(None, [found, *members, *modules])))
 
     def _modules_called(self, dotted: str) -> Iterator[Module]:
-        paths = self._files_called(dotted, self._areas()) if self._may_be_own(dotted) else ()
+        paths = self._files_called(dotted, self._areas) if self._may_be_own(dotted) else ()
         return filter(None, map(self.module_in, paths))
 
     def _may_be_own(self, dotted: str) -> bool:
@@ -138,12 +139,31 @@ class Neighbours:
                     graph.loaded_by[other].add(path)
         return graph
 
+    def _texts(self) -> dict[str, str]:
+        def read() -> dict[str, str]:
+            sources = ((path, self._workspace.find_source(path)) for path in sorted(self._paths(self._areas)))
+            return {path: plain(source.written) for path, source in sources if source}
+
+        return self._workspace.remember((self._areas, "texts"), read)
+
+    def mentioning(self, word: str) -> list[str]:
+        """The files whose text has the word, if only as part of another."""
+        return self._workspace.remember(
+            (self._areas, "word", word), lambda: [path for path, text in self._texts().items() if word in text]
+        )
+
+    def search(self, find: Callable[[str], list[str]]) -> list[tuple[str, str]]:
+        """What `find` finds in each file's text, with the file's path."""
+        return self._workspace.remember(
+            (self._areas, find), lambda: [(path, each) for path, text in self._texts().items() for each in find(text)]
+        )
+
     def company(self, may_be_loaded: Callable[[str], bool]) -> Company | None:
         """Whatever imports the file, however indirectly, and all that those import. None if there are too many files.
 
         A computed name may load any module for whose name `may_be_loaded` holds.
         """
-        areas = self._areas()
+        areas = self._areas
         if any(len(files_in(area, self._workspace)) >= MAX_FILES for area in areas):
             return None
         graph = self._workspace.remember((areas, "imports"), lambda: self._graph(areas))

@@ -30,7 +30,7 @@ from keylint.flow.migration.backwards.values import (
 from keylint.flow.migration.lookup.trees import Definition
 from keylint.knowledge.conventions import is_class_name
 from keylint.knowledge.lookup import KEY_LIBRARIES, canonical
-from keylint.knowledge.passage import MODEL_RUNNERS, SAME_FUNCTION, SAME_OBJECT
+from keylint.knowledge.passage import SAME_FUNCTION, SAME_OBJECT
 from keylint.syntax import ir
 from keylint.syntax.layout import NEVER_FOLLOWED
 from keylint.syntax.module import Module
@@ -219,11 +219,9 @@ def _by_name(sources: Sources, name: str) -> Iterator[Value]:
         for node in trees.in_module(module, "namedtuple") if name in module.text else ():
             if (call := trees.call_of(node)) and name in module.text[call.start : call.end]:
                 yield from callers.given_for_tuple(sources, call, name)
-    if name in MODEL_RUNNERS:
-        yield from _models(sources, name)
 
 
-def _models(sources: Sources, name: str) -> Iterator[Value]:
+def models(sources: Sources, name: str) -> Iterator[Library]:
     """The method as linen's modules and Haiku's transformed functions have it."""
     trees = sources.trees
     for node in sources.circle.find("__call__", "provider"):

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from keylint.flow.migration.backwards import attributes
-from keylint.flow.migration.backwards.values import UNKNOWN, Class, Instance, Library, Namespace, Parent, Value, text_in
+from keylint.flow.migration.backwards.values import UNKNOWN, Class, Instance, Library, Namespace, Parent, Value
+from keylint.flow.migration.lookup.circle import name_of_module
 from keylint.flow.migration.lookup.trees import Definition
 from keylint.flow.migration.lookup.variables import Variable
 from keylint.knowledge.conventions import is_test_file
@@ -43,7 +44,7 @@ def foreign_reads(sources: Sources, variable: Variable) -> Iterator[ir.Node]:
             if _may_be_module(sources, receiver, holders):
                 yield read
     holders = [each.scope for each in pending if isinstance(each.scope, Module)]
-    for call in _blind_reads(sources):
+    for call in (call for holder in holders for call in circle.computed_reads(name_of_module(holder))):
         if any(Namespace(holder) in sources.rough.of(call.arguments[0].value) for holder in holders):
             yield call
 
@@ -55,13 +56,6 @@ def _may_be_module(sources: Sources, receiver: ir.Node, modules: list[Module]) -
     return UNKNOWN in values and any(is_handed_about(sources, module) for module in modules)
 
 
-def _blind_reads(sources: Sources) -> Iterator[ir.Call]:
-    """Each `getattr` of a computed name."""
-    for call in filter(None, map(sources.trees.call_of, sources.circle.find("getattr", "computed"))):
-        if len(call.arguments) > 1 and text_in(call.arguments[1].value) is None:
-            yield call
-
-
 def is_handed_about(sources: Sources, module: Module) -> bool:
     """Whether the module may itself be a value, which an unknown object could then be."""
     return sources.circle.loads_by_name or is_a_value(sources, module)
@@ -69,9 +63,8 @@ def is_handed_about(sources: Sources, module: Module) -> bool:
 
 def is_a_value(sources: Sources, module: Module) -> bool:
     """Whether a file imports the module and uses it whole."""
-    circle, path = sources.circle, module.source.path
-    word = path.parent.name if module.is_package else path.stem
-    for alias in circle.find(word, "import"):
+    circle = sources.circle
+    for alias in circle.find(name_of_module(module), "import"):
         if isinstance(alias, ir.Alias) and Namespace(module) in sources.rough.written(alias):
             if circle.is_used_bare(sources.trees.module(alias), alias.name):
                 return True
@@ -87,7 +80,7 @@ def _member_reads(sources: Sources, cls: ir.Class, write: ir.Node, name: str) ->
     for read, receiver in sources.circle.attribute_reads(name):
         if any(map(may_find, sources.rough.of(receiver))):
             yield read
-    for call in _blind_reads(sources):
+    for call in sources.circle.computed_reads("getattr"):
         if any(
             isinstance(each, Instance | Class) and may_find(each) for each in sources.rough.of(call.arguments[0].value)
         ):

@@ -99,6 +99,8 @@ class Sources:
             case ir.Name():
                 variable = self.variables.of(node, node.name)
                 yield from self.variable(variable, variable.writes_before(node), bindings)
+            case ir.Attribute(name="shape" | "dtype" | "ndim") if not self.trees.call_of(node):
+                yield PLAIN
             case ir.Attribute():
                 for base in self.rough.of(node.value, bindings):
                     yield from attributes.attribute(self, base, node.name)

@@ -49,6 +49,9 @@ def run_model(graph: Graph, callee: Library, handing: Handing) -> bool:
         _reach(graph, _linen, handing)
     if is_unknown and handing.held.is_array_like and slot.keyword in (None, "rng"):
         _reach(graph, _haiku, handing)
+    if is_unknown and slot.position != 0 and not handing.held.is_guess:
+        for model in attributes.models(graph.sources, name):
+            run_model(graph, model, handing)
     if callee.owner and slot.position != 0:
         _run_linen(graph, callee.owner, name, handing)
     elif callee.name.startswith("flax.") and slot.position != 0:
@@ -172,7 +175,7 @@ def _initialisers(graph: Graph, _: ir.Node, held: Held) -> None:
     """Whatever is given under a keyword such as `kernel_init`, to the project's layers or a library's."""
     for module in graph.circle.having("init"):
         for word in graph.circle.words_with(module, "init"):
-            if word != "init" and not word.endswith("__") and conventions.is_initialiser(word):
+            if word.endswith(passage.INITIALISER_KEYWORDS):
                 for node in graph.trees.in_module(module, word, "field"):
                     field = graph.trees.parent[node]
                     if (
@@ -182,7 +185,7 @@ def _initialisers(graph: Graph, _: ir.Node, held: Held) -> None:
                         and graph.trees.class_of(field)
                     ):
                         graph.jump(_initialiser, field.value, held)
-                for node in graph.trees.in_module(module, word, "keyword"):
+                for node in graph.trees.in_module(module, word, "initialiser"):
                     holder = graph.trees.parent[node]
                     if isinstance(node, ir.Argument) and _is_for_layer(graph, node):
                         graph.jump(_initialiser, node.value, held)

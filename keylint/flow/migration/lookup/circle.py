@@ -3,7 +3,7 @@
 import builtins
 import re
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cache, cached_property
 from weakref import WeakKeyDictionary
 
 from keylint.flow.migration.lookup.trees import OutOfSightError, Sought, Trees
@@ -12,11 +12,11 @@ from keylint.flow.survey.index import index_of
 from keylint.knowledge.conventions import is_test_file
 from keylint.knowledge.lookup import KEY_LIBRARIES
 from keylint.syntax import ir
-from keylint.syntax.areas import plain
 from keylint.syntax.company import Company
 from keylint.syntax.module import WORD, Module
 from keylint.syntax.project import Project
 
+_PATCHED = re.compile(r"""(?:patch|setattr)\(\s*["']([\w.]+)["']""")
 _NESTED_BASE = re.compile(r"[ \t]class \w+\((\w+)[,)]")
 _VARIABLES: WeakKeyDictionary[Project, Variables] = WeakKeyDictionary()
 
@@ -29,6 +29,8 @@ class Circle:
         self.variables = _VARIABLES.setdefault(project, Variables(Trees()))
         self.trees = self.variables.trees
         self.neighbours = project.neighbours(home, KEY_LIBRARIES)
+        self._module_in = cache(self.neighbours.module_in)
+        self._computed: dict[str, list[ir.Call]] = {}
         self._having: dict[str, list[Module]] = {}
         self._imports: dict[Variable, list[tuple[Variable, ir.Node | None]]] = {}
         self._found: dict[tuple[str, Sought], list[ir.Node]] = {}
@@ -40,9 +42,8 @@ class Circle:
         return company
 
     @cached_property
-    def _texts(self) -> dict[str, str]:
-        sources = ((path, self.project.workspace.find_source(path)) for path in self._company.paths)
-        return {path: plain(source.written) for path, source in sources if source}
+    def _paths(self) -> frozenset[str]:
+        return frozenset(self._company.paths)
 
     @property
     def loads_by_name(self) -> bool:
@@ -55,7 +56,8 @@ class Circle:
 
     def having(self, word: str) -> list[Module]:
         if word not in self._having:
-            others = (self.neighbours.module_in(path) for path, text in self._texts.items() if word in text)
+            paths = (path for path in self.neighbours.mentioning(word) if path in self._paths)
+            others = map(self._module_in, paths)
             self._having[word] = list(dict.fromkeys([self.home, *filter(None, others)]))
         return self._having[word]
 
@@ -73,19 +75,20 @@ class Circle:
 
     def is_patched_by_path(self, module: Module, name: str) -> bool:
         """Whether a string such as "package.module.name" is given to `patch` or `setattr`."""
-        path = module.source.path
-        dotted = f"{path.parent.name if module.is_package else path.stem}.{name}"
-        texts = [text for text in self._texts.values() if f'{dotted}"' in text or f"{dotted}'" in text]
-        return any(re.search(rf"""(?:patch|setattr)\(\s*["'][\w.]*{re.escape(dotted)}["']""", text) for text in texts)
+        dotted = f"{name_of_module(module)}.{name}"
+        return any(target.endswith(dotted) for target in self._patched)
+
+    @cached_property
+    def _patched(self) -> list[str]:
+        return [target for path, target in self.neighbours.search(_patched_paths) if path in self._paths]
 
     @cached_property
     def classes_on_variables(self) -> list[ir.Node]:
         """The first bases of nested classes, where that is no class or import of the same file."""
         found: list[ir.Node] = []
-        for path, text in self._texts.items():
-            bases = self.project.workspace.remember((path, "variable bases"), partial(_variable_bases, text))
-            module = self.neighbours.module_in(path) if bases else None
-            found += (node for base in bases if module for node in self.trees.in_module(module, base, "base"))
+        for path, base in self.neighbours.search(_variable_bases):
+            if path in self._paths and (module := self._module_in(path)):
+                found += self.trees.in_module(module, base, "base")
         return found
 
     def attribute_reads(self, name: str) -> Iterator[tuple[ir.Node, ir.Node]]:
@@ -99,6 +102,16 @@ class Circle:
                 yield call, call.arguments[0].value
             elif call and ir.last_name(call) in ("attrgetter", "methodcaller"):
                 raise OutOfSightError
+
+    def computed_reads(self, word: str) -> list[ir.Call]:
+        """Each `getattr` of a computed name, in the modules that have the word."""
+        if word not in self._computed:
+            having = set(self.neighbours.mentioning(word)) & set(self.neighbours.mentioning("getattr(")) & self._paths
+            modules = filter(None, map(self._module_in, sorted(having)))
+            names = (node for module in modules for node in self.trees.in_module(module, "getattr", "computed"))
+            calls = (call for call in map(self.trees.call_of, names) if call and len(call.arguments) > 1)
+            self._computed[word] = [call for call in calls if type(call.arguments[1].value) is not ir.Constant]
+        return self._computed[word]
 
     def naming_call(self, text: ir.Node) -> ir.Call | None:
         """The call to which this string is given."""
@@ -128,6 +141,14 @@ class Circle:
     def starred(self, module: Module, name: str) -> list[tuple[Module, str]]:
         stars = (star.target for star in module.bindings("*") if isinstance(star, ir.Alias))
         return [target for star in stars for target in self.neighbours.targets(module, star[:-1] + name)]
+
+
+def name_of_module(module: Module) -> str:
+    return module.source.path.parent.name if module.is_package else module.source.path.stem
+
+
+def _patched_paths(text: str) -> list[str]:
+    return _PATCHED.findall(text) if "patch(" in text or "setattr(" in text else []
 
 
 def _variable_bases(text: str) -> list[str]:

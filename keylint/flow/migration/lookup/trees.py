@@ -15,7 +15,18 @@ from keylint.syntax import ir
 from keylint.syntax.module import Module
 
 Sought = Literal[
-    "any", "attribute", "provider", "keyword", "field", "variable", "import", "base", "renamed", "written", "computed"
+    "any",
+    "attribute",
+    "provider",
+    "keyword",
+    "initialiser",
+    "field",
+    "variable",
+    "import",
+    "base",
+    "renamed",
+    "written",
+    "computed",
 ]
 """Which mentions of a word are wanted. It only spares parsing: others may be found too."""
 
@@ -23,14 +34,15 @@ _PATTERNS: dict[Sought, tuple[str, str]] = {
     "any": ("", ""),
     "attribute": (r"""(?:\.\s*|["'])""", ""),
     "renamed": ("", r"\s+as\s"),
-    "provider": ("", r"(?!\()"),
-    "keyword": ("", r"""\s*=(?!=)|["']:"""),
+    "keyword": (r"[(,]\s*", r"\s*=(?!=)"),
+    "initialiser": (r"""[(,]\s*|["']""", r"""\s*=(?!=)|["']:"""),
     "written": (r"""(?:\.|["'])""", r"""(?:,[\w., ]*\)?|\)|\s*:[^=\n]*)?\s+=\s|=(?!=)|["'],"""),
     "computed": ("", r"""\((?![\w.]+, *["']\w+["'][,)])"""),
     "variable": (r"(?<![\w)\]]\.)", ""),
 }
 """What stands before such a mention, and after it."""
 _AROUND = {kind: (re.compile(before + r"\Z"), re.compile(after)) for kind, (before, after) in _PATTERNS.items()}
+_VALUE = re.compile(r"\s*=\s*(\w+)(?![\w.]*\.(?:jit|vmap|with_\w*partitioning)\b)")
 _PATCHES = re.compile(r"setattr|patch")
 
 
@@ -221,15 +233,30 @@ def _may_be_code(module: Module, start: int, end: int, sought: Sought) -> bool:
         unit = index_of(module).units_at(start)[-1:]
         return any("import" in module.code(each) for each in unit) and after not in ("(", ".", "[")
     if sought == "field":
-        return any(
-            unit.kind == "other" and not text[unit.start : start].strip() for unit in index_of(module).units_at(start)
-        )
+        units = index_of(module).units_at(start)[-1:]
+        plain = (unit for unit in units if unit.kind == "other")
+        return any(module.is_compound(unit) or "=" not in module.masked[unit.start : start] for unit in plain)
     if sought == "base":
         opening = text.rfind("class ", 0, start)
         return opening >= 0 and "(" in (head := module.masked[opening:start]) and ":" not in head
     if sought == "written" and after in ("'", '"') and not _PATCHES.search(text, max(start - 120, 0), start):
         return False
+    if sought == "provider":
+        if text.endswith(("def ", "class "), 0, start):
+            return True
+        return any(_may_be_code(module, start, end, each) for each in ("written", "keyword", "field"))
+    if sought == "initialiser" and _is_from_library(module, end):
+        return False
     leading, trailing = _AROUND[sought]
-    if sought == "provider" and text.endswith(("def ", "class "), 0, start):
-        return True
-    return bool(trailing.match(text, end) and leading.search(text, max(start - 40, 0), start))
+    around = module.masked if sought in ("keyword", "initialiser") and before not in ("'", '"') else text
+    return bool(trailing.match(text, end) and leading.search(around, max(start - 200, 0), start))
+
+
+def _is_from_library(module: Module, end: int) -> bool:
+    """Whether the keyword that ends here is given a constant, or something of JAX's or Flax's."""
+    value = _VALUE.match(module.masked, end)
+    if value is None or value[1] in ("None", "True", "False"):
+        return value is not None
+    units = module.binders.get(value[1], ())
+    aliases = (alias for unit in units if unit.kind == "import" for alias in module.aliases(unit))
+    return any(alias.name == value[1] and alias.target.partition(".")[0] in ("jax", "flax") for alias in aliases)
