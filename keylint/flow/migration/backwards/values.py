@@ -132,6 +132,10 @@ def number_in(node: ir.Node | None) -> int | None:
     return node.value if type(node) is ir.Constant and type(node.value) is int else None
 
 
+def unwrapped(value: Value) -> Value:
+    return unwrapped(value.target) if isinstance(value, Wrapped) else value
+
+
 def is_container(value: Value) -> bool:
     """Whether it is one of the standard library's containers."""
     return isinstance(value, Library) and value.name.startswith(_CONTAINERS) and value.name.endswith("()")

@@ -17,6 +17,7 @@ from keylint.flow.migration.backwards.values import (
     Wrapped,
     argument,
     text_in,
+    unwrapped,
 )
 from keylint.flow.migration.forwards import calls, stores, uses
 from keylint.flow.migration.lookup.trees import Definition
@@ -214,7 +215,7 @@ def _initialiser(graph: Graph, node: ir.Node, held: Held) -> None:
     for value in graph.values(node):
         # One that cannot be traced was given under such a keyword elsewhere, where it is found.
         # A library's own function takes a key as a key, or makes an initialiser.
-        if value is not UNKNOWN and not (isinstance(value, Library) and not value.name.endswith("()")):
+        if unwrapped(value) is not UNKNOWN and not (isinstance(value, Library) and not value.name.endswith("()")):
             calls.invoke(graph, value, calls.Handing(node, calls.Slot(0), held, resume))
 
 
@@ -228,9 +229,7 @@ def reach_callbacks(graph: Graph, callee: Library, handing: Handing) -> None:
     now = Library("", handing.given or (), entry.bindings if entry else ())
     code: list[Value] = [value for made in (callee, now) for _, value in graph.sources.handed(made)]
     code += [Instance(callee.owner, is_exact=False)] if callee.owner and callee.last != "variant" else []
-    for value in dict.fromkeys(code):
-        while isinstance(value, Wrapped):
-            value = value.target
+    for value in dict.fromkeys(map(unwrapped, code)):
         if isinstance(value, Function | Instance | Class):
             graph.jump(_key_parameters, value.node, KEY)
 

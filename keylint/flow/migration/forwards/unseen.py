@@ -14,8 +14,8 @@ from keylint.flow.migration.backwards.values import (
     Instance,
     Library,
     Value,
-    Wrapped,
     argument,
+    unwrapped,
 )
 from keylint.flow.migration.forwards import calls, stores, streams, uses
 from keylint.flow.migration.walk.graph import Graph
@@ -169,7 +169,7 @@ def _reach_code(graph: Graph, callee: Library, handing: Handing) -> None:
 
 
 def _is_function(value: Value) -> bool:
-    return _is_function(value.target) if isinstance(value, Wrapped) else isinstance(value, Function)
+    return isinstance(unwrapped(value), Function)
 
 
 def _wraps_or_derives(callee: Library, handing: Handing) -> bool:
