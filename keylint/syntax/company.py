@@ -24,14 +24,16 @@ _LOADERS = (
     *("get_class(", "get_method(", "locate(", "resolve_name(", "entry_points("),
 )
 _RUN_MAGIC = re.compile(r"^\s*%run\b.*?(\w+)(?:\.py|\.ipynb)?\b[\"']?(?:\s|$)", re.MULTILINE)
+_LITERAL = re.compile(r"""\s*["'](\w[\w.]*)["']\s*\)""")
 _RUN_FIRST = ("__init__.py", "conftest.py")
 
 
 class _Header(NamedTuple):
-    """The dotted names that a file imports, and whether it loads a module by a computed name or sets `sys.path`."""
+    """The dotted names that a file imports. With `loads_any`, it loads a module whose name it does not spell out."""
 
     names: frozenset[str]
     loads_by_name: bool
+    loads_any: bool
     sets_path: bool
 
 
@@ -40,6 +42,8 @@ class _Graph:
     loads: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     loaded_by: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     loaders: set[str] = field(default_factory=set)
+    open_loaders: set[str] = field(default_factory=set)
+    """Those that may load any module."""
 
 
 class Company(NamedTuple):
@@ -135,6 +139,7 @@ class Neighbours:
                 graph.loads[path].update(run_first(folder), *(imported(folder, name) for name in header.names))
                 graph.loads[path].update(*map(by_name, header.names if header.sets_path else ()))
                 graph.loaders.update([path] if header.loads_by_name else [])
+                graph.open_loaders.update([path] if header.loads_any else [])
                 for other in graph.loads[path]:
                     graph.loaded_by[other].add(path)
         return graph
@@ -168,12 +173,12 @@ class Neighbours:
             return None
         graph = self._workspace.remember((areas, "imports"), lambda: self._graph(areas))
         paths = _closure(_closure([str(self._path)], graph.loaded_by), graph.loads)
-        if loads_by_name := not graph.loaders.isdisjoint(paths):
+        if not graph.open_loaders.isdisjoint(paths):
             modules = (path for path in self._paths(areas) if path.endswith(".py"))
             paths.update(path for path in modules if may_be_loaded(os.path.basename(path).removesuffix(".py")))
-        elif loads_by_name := bool(graph.loaders) and may_be_loaded(self._path.stem):
-            paths |= _closure(_closure(graph.loaders, graph.loaded_by), graph.loads)
-        return Company(sorted(paths), loads_by_name)
+        elif graph.open_loaders and may_be_loaded(self._path.stem):
+            paths |= _closure(_closure(graph.open_loaders, graph.loaded_by), graph.loads)
+        return Company(sorted(paths), not graph.loaders.isdisjoint(paths))
 
 
 def _header_of(source: Source) -> _Header:
@@ -190,10 +195,29 @@ def _header(text: str) -> _Header:
     except SourceError:
         masked = text
     names = frozenset(each.loaded.removesuffix("*") for each in imports_in(masked, 0, len(masked)))
-    loaders = (loader for loader in _LOADERS if loader in masked)
-    return _Header(
-        names, any(re.search(rf"(?<!\w)(?<!def ){re.escape(each)}", masked) for each in loaders), "sys.path" in masked
-    )
+    calls = (found for each in _LOADERS if each in masked for found in _calls(each, masked))
+    loaded = [_spelled_out(text, masked, call.end()) for call in calls]
+    return _Header(names.union(*filter(None, loaded)), bool(loaded), None in loaded, "sys.path" in masked)
+
+
+def _calls(opening: str, masked: str) -> Iterator[re.Match[str]]:
+    return re.finditer(rf"(?<!\w)(?<!def ){re.escape(opening)}", masked)
+
+
+def _spelled_out(text: str, masked: str, start: int) -> list[str] | None:
+    """The modules that a loader's argument may name, if it is a string or comes from a constant table of strings."""
+    if not masked.endswith(("import_module(", "__import__("), 0, start):
+        return None
+    if literal := _LITERAL.match(text, start):
+        return [literal[1]]
+    variable = re.compile(r"(\w+)\)").match(masked, start)
+    line = masked.rfind("\n", 0, start)
+    before = masked[masked.rfind("\n", 0, max(line, 0)) + 1 : max(line, 0)]
+    lookup = variable and re.fullmatch(rf"\s*{variable[1]} = (\w+)\[\w+\]\s*", before)
+    table = lookup and re.search(rf'^{lookup[1]} = \{{[\s":,()]*\}}', masked, re.MULTILINE)
+    if not lookup or not table or re.search(rf"\b{lookup[1]}(?:\.update|\.setdefault|\[\w+\] =)", masked):
+        return None
+    return re.findall(r"""["']([\w.]+)["']""", text[table.start() : table.end()])
 
 
 def _closure(start: Iterable[T], links: Mapping[T, set[T]]) -> set[T]:

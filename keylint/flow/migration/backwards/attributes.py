@@ -221,8 +221,12 @@ def _by_name(sources: Sources, name: str) -> Iterator[Value]:
                 yield from callers.given_for_tuple(sources, call, name)
 
 
-def models(sources: Sources, name: str) -> Iterator[Library]:
+def models(sources: Sources, name: str) -> Values:
     """The method as linen's modules and Haiku's transformed functions have it."""
+    return sources.ask(("models", name), lambda: _models(sources, name))
+
+
+def _models(sources: Sources, name: str) -> Iterator[Value]:
     trees = sources.trees
     for node in sources.circle.find("__call__", "provider"):
         if isinstance(node, Definition) and (cls := trees.class_of(node)) and sources.classes.is_linen(cls):

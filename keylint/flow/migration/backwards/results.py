@@ -135,6 +135,10 @@ def _of_library(sources: Sources, callee: Library, given: Given, call: ir.Call, 
     if effect in WRAPPERS and argument(given, 0, "fun", "f"):
         options = given if entry else (*given, *callee.given)
         for target in values(0, "fun", "f"):
+            is_jitted = isinstance(target, Wrapped) and target.effect is Effect.JIT
+            if effect is Effect.JIT and is_jitted and not any("shard" in (each.keyword or "") for each in options):
+                yield target  # as in `model.apply = jit(model.apply)`, which would otherwise nest without end
+                continue
             yield Wrapped(name, effect, target, options) if _depth(target) < _MOST_WRAPPERS else UNKNOWN
     elif entry and effect in _HANDS_BACK:
         yield from values(entry.position)

@@ -56,6 +56,8 @@ class Sources:
         """The questions that are being answered, each with its depth."""
         self._circular = _MOST_NESTED
         """The least depth of an open question that the current answer has leant on."""
+        self._partial: list[dict[Hashable, Values]] = []
+        """For each open question, the answers that lean on it. They hold only while it is open."""
         self._spent = 0
 
     def of(self, node: ir.Node, bindings: Bindings = ()) -> Values:
@@ -63,18 +65,19 @@ class Sources:
 
     def _afresh(self, node: ir.Node) -> Values:
         """For an answer that is kept elsewhere, and so must not depend on the questions that are open."""
-        outer, self._open = self._open, {}
+        outer, self._open, self._partial = (self._open, self._partial), {}, []
+        circular = self._circular
         try:
             return self.of(node)
         finally:
-            self._open = outer
+            (self._open, self._partial), self._circular = outer, circular
 
     def may_look_for_callers(self) -> bool:
         self._spent += 1
         return not self.is_rough and self._spent <= bounds.WAY_BACK.limit
 
     def ask(self, question: Hashable, work: Callable[[], Iterable[Value]]) -> Values:
-        """A question that leads back to itself adds nothing there, so answers on the way are partial and not kept."""
+        """A question that leads back to itself adds nothing there, so answers on the way are partial."""
         if (known := self._known.get(question)) is not None:
             return known
         depth = len(self._open)
@@ -83,14 +86,22 @@ class Sources:
         if question in self._open:
             self._circular = min(self._circular, self._open[question])
             return ()
+        for level, answers in enumerate(self._partial):
+            if answers and question in answers:
+                self._circular = min(self._circular, level)
+                return answers[question]
+        self._partial.append({})
         self._spent = self._spent if depth else 0
         outer, self._circular, self._open[question] = self._circular, _MOST_NESTED, depth
         try:
             values = tuple(dict.fromkeys(work()))
         finally:
             del self._open[question]
+            self._partial.pop()
         if self._circular >= depth or UNKNOWN in values:
             self._known[question] = values
+        else:
+            self._partial[self._circular][question] = values
         self._circular = min(outer, self._circular)
         return values
 

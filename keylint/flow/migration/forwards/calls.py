@@ -175,7 +175,9 @@ def _function(graph: Graph, function: Function, handing: Handing) -> None:
     if handing.given is not None:
         if not _fits(parameters, handing.given):
             return
-        if _takes_code(graph, function.node):
+        if function.node not in graph.takes_code:
+            graph.takes_code[function.node] = _takes_code(graph, function.node)
+        if graph.takes_code[function.node]:
             function = results.called_with(function, handing.given)
     slot, held = handing.slot, handing.held
     positional = [each for each in parameters if each.kind == "positional"]

@@ -52,7 +52,8 @@ def run_model(graph: Graph, callee: Library, handing: Handing) -> bool:
         _reach(graph, _haiku, handing)
     if is_unknown and slot.position != 0 and not handing.held.is_guess:
         for model in attributes.models(graph.sources, name):
-            run_model(graph, model, handing)
+            if isinstance(model, Library):
+                run_model(graph, model, handing)
     if callee.owner and slot.position != 0:
         _run_linen(graph, callee.owner, name, handing)
     elif callee.name.startswith("flax.") and slot.position != 0:

@@ -73,6 +73,8 @@ class Graph:
         self.anchor = anchor
         """Stands for the place of a step that has none of its own."""
         self.sources, self.trees, self.circle = sources, sources.trees, sources.circle
+        self.takes_code: dict[ir.Function, bool] = {}
+        """Whether each function calls one of its parameters."""
         self._edges: dict[Vertex, dict[Vertex, None]] = {}
         self._callers: dict[Entry, list[tuple[Place, Resume]]] = {}
         self._exits: dict[Entry, dict[Held, None]] = {}

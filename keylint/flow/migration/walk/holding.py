@@ -1,6 +1,6 @@
 """Where in a value a key lies: the steps from the value down to an array of keys."""
 
-from enum import Enum, auto
+from enum import IntEnum, auto
 from itertools import groupby
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from keylint.syntax import ir
 _MOST_AXES = 3
 
 
-class Kind(Enum):
+class Kind(IntEnum):
     ITEM = auto()
     """Of a sequence or an iterator."""
     ENTRY = auto()
