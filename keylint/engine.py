@@ -5,6 +5,7 @@ import operator
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from typing import Literal
 
 from keylint.facts import Fact, Facts, Need, Span
 from keylint.findings import Edit, Finding, Fix, Related
@@ -16,6 +17,9 @@ from keylint.syntax.imports import imports_in
 from keylint.syntax.mask import mask
 from keylint.syntax.project import Project
 from keylint.syntax.stack import on_large_stack
+
+Cures = Literal["none", "cheap", "all"]
+"""Which cures are worked out. Checking one runs its unit again."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ def analyse(
     selected: Collection[str],
     custom: CustomFunctions,
     include_tests: bool,
-    with_cures: bool = True,
+    cures: Cures = "cheap",
 ) -> Analysis:
     """Raises SourceError. Rules that are not `selected` still run, so that a fault does not change its code."""
     if project.shortcuts and not concerns_keys(source, project, custom):
@@ -58,8 +62,8 @@ def analyse(
         facts = analyse_module(project, project.module_of(source), custom, needs, in_tests)
         facts.selected = frozenset(selected)
         reports = list(_one_per_fault(facts, rules))
-        if with_cures:
-            reports = _with_cures(facts, reports, rules, custom, include_tests)
+        if cures != "none":
+            reports = _with_cures(facts, reports, rules, custom, include_tests, cures)
         return _findings(facts, reports)
 
     # Nearly all that a check makes is live until it ends, so collecting before then is wasted.
@@ -77,7 +81,12 @@ def _needs(rules: Sequence[Rule]) -> Need:
 
 
 def _with_cures(
-    facts: Facts, reports: list[Judged], rules: Sequence[Rule], custom: CustomFunctions, include_tests: bool
+    facts: Facts,
+    reports: list[Judged],
+    rules: Sequence[Rule],
+    custom: CustomFunctions,
+    include_tests: bool,
+    cures: Cures,
 ) -> list[Judged]:
     """Only a finding that will be shown is worth a second analysis."""
 
@@ -90,7 +99,8 @@ def _with_cures(
         return reports
     from keylint.recheck import Recheck
 
-    recheck, cured = Recheck(facts, reports, custom, lambda again: _one_per_fault(again, rules)), list(reports)
+    recheck = Recheck(facts, reports, custom, lambda again: _one_per_fault(again, rules), is_asked=cures == "all")
+    cured = list(reports)
     for index in wanted:
         rule, report = reports[index]
         if cure := recheck.first_cure(report.fact):

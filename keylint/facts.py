@@ -1,6 +1,6 @@
 """What the analysis finds out about a file. Rules pick among these facts and put them into words."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, Flag, auto
 from typing import Literal, TypeVar
@@ -433,6 +433,16 @@ class HardCodedDraw(Fact):
 F = TypeVar("F", bound=Fact)
 
 
+@dataclass(frozen=True)
+class Ran:
+    """What the run of a unit came to."""
+
+    entered: Collection[ir.Function]
+    calls: int
+    is_self_contained: bool
+    """It takes no key from outside and gives none back, so its callers show nothing more."""
+
+
 @dataclass
 class Facts:
     module: Module
@@ -443,8 +453,8 @@ class Facts:
     gaps: list[Gap] = field(default_factory=list)
     skipped_tests: bool = False
     """Some test functions were not run, as no selected rule reports anything in them."""
-    runs: dict[ir.Unit | None, set[ir.Function]] = field(default_factory=dict)
-    """Each unit that was run, with the functions that it entered. None is the module's own statements."""
+    runs: dict[ir.Unit | None, Ran] = field(default_factory=dict)
+    """The units that were run. None is the module's own statements."""
 
     def of(self, kind: type[F]) -> Iterator[F]:
         return (fact for fact in self.found if isinstance(fact, kind))

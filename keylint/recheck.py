@@ -19,8 +19,12 @@ from keylint.syntax.module import Module
 
 Roots = frozenset[ir.Unit | None]
 
-ALLOWANCE = 150_000
-"""So many characters of a file's code are run again, and three times its length. Later findings wait for a fix."""
+ALLOWANCE = 3_000
+"""So many calls of a file's code are run again. Findings whose check would take more get no cure."""
+ALLOWANCE_WHEN_ASKED = 500_000
+"""The same where unsafe fixes are switched on, and so the cures are what the user waits for."""
+_CHARACTERS_A_CALL = 200
+"""Outlining so much edited text costs what running one call does."""
 CROWD = 24
 """A unit with more findings gets no cures, since the cost of writing and checking them grows with their square."""
 _RANKS = {"note": 0, "warning": 1, "error": 2}
@@ -41,16 +45,25 @@ class _Outcome:
 
 class Recheck:
     def __init__(
-        self, facts: Facts, reports: list[Judged], custom: CustomFunctions, judge: Callable[[Facts], Iterable[Judged]]
+        self,
+        facts: Facts,
+        reports: list[Judged],
+        custom: CustomFunctions,
+        judge: Callable[[Facts], Iterable[Judged]],
+        is_asked: bool,
     ) -> None:
         self._facts, self._reports, self._custom, self._judge = facts, reports, custom, judge
-        self._allowance = ALLOWANCE + 3 * len(facts.module.text)
+        self._allowance = ALLOWANCE_WHEN_ASKED if is_asked else ALLOWANCE
         self._outcomes: dict[tuple[tuple[Change, ...], Roots], _Outcome | None] = {}
 
     def first_cure(self, fact: Fact) -> Proposal | None:
-        is_affordable = self._allowance > 0 and self._crowds[self._unit_of(fact)] <= CROWD
+        least = self._cost(self._affected([fact.span.start]))
+        is_affordable = least <= self._allowance and self._crowds[self._unit_of(fact)] <= CROWD
         candidates = cures(fact, self._facts) if is_affordable else ()
         return next((cure for cure in candidates if self._holds(cure, fact)), None)
+
+    def _cost(self, roots: Roots) -> int:
+        return len(self._facts.module.text) // _CHARACTERS_A_CALL + sum(self._facts.runs[root].calls for root in roots)
 
     def _unit_of(self, fact: Fact) -> tuple[ir.Unit, ...]:
         return tuple(index_of(self._facts.module).units_at(fact.span.start))
@@ -92,8 +105,9 @@ class Recheck:
         """The units that hold one of the places, or whose run entered a function that does."""
         module, runs = self._facts.module, self._facts.runs
         units = [unit for unit in module.leaves() if any(unit.start <= offset < unit.end for offset in offsets)]
-        functions = {node for unit in units for node in ir.walk(unit.statements) if isinstance(node, ir.Function)}
-        callers = [root for root, entered in runs.items() if not functions.isdisjoint(entered)]
+        shared = (unit for unit in units if unit not in runs or not runs[unit].is_self_contained)
+        functions = {node for unit in shared for node in ir.walk(unit.statements) if isinstance(node, ir.Function)}
+        callers = [root for root, ran in runs.items() if not functions.isdisjoint(ran.entered)]
         return frozenset(
             [*callers, *(unit if unit in runs else None for unit in units if unit in runs or None in runs)]
         )
@@ -101,13 +115,14 @@ class Recheck:
     def _check(self, changes: tuple[Change, ...], roots: Roots) -> _Outcome | None:
         """None if the result does not parse, or cannot be trusted."""
         if (changes, roots) not in self._outcomes:
-            self._outcomes[changes, roots] = self._run(changes, roots) if roots and self._allowance > 0 else None
+            self._outcomes[changes, roots] = (
+                self._run(changes, roots) if roots and self._cost(roots) <= self._allowance else None
+            )
         return self._outcomes[changes, roots]
 
     def _run(self, changes: Sequence[Change], roots: Roots) -> _Outcome | None:
         old, project = self._facts.module, self._facts.project
-        plain = (unit for unit in old.units if unit.kind == "other" and None in roots)
-        self._allowance -= len(old.text) // 20 + sum(unit.end - unit.start for unit in (*filter(None, roots), *plain))
+        self._allowance -= self._cost(roots)
         ends = [_moved(unit.end - 1, changes) for unit in roots if unit]
 
         def is_chosen(unit: ir.Unit | None) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from weakref import WeakKeyDictionary, proxy
 
-from keylint.facts import Escape, Fact, Facts, Need, Sharing
+from keylint.facts import Escape, Fact, Facts, Need, Ran, Sharing
 from keylint.flow.domain.hindsight import Premises
 from keylint.flow.domain.program import Program
 from keylint.flow.faults.ledger import Ledger
@@ -90,7 +90,9 @@ def _faults(
         run = run_root(program, root, given, configurations.at_start_of(root.unit))
         if asked:
             ledgers[in_test].read(run.trail)
-            facts.runs.setdefault(root.unit, set()).update(run.trail.entered)
+            facts.runs.setdefault(
+                root.unit, Ran(run.trail.entered, run.budget.calls, root.unit in program.self_contained)
+            )
         facts.gaps += run.trail.gaps
         run.release()
     found = [(fact, in_test) for in_test, ledger in ledgers.items() for fact in ledger.facts()]

@@ -22,6 +22,7 @@ from keylint.flow.domain.values import (
     Parameter,
     Partial,
     Seed,
+    Split,
     Symbol,
     Transformed,
     Type,
@@ -79,7 +80,7 @@ def run_root(program: Program, root: Root, premises: Premises, configuration: Co
         revised = run.hindsight.revise(premises, program.relevance)
         revised = replace(revised, suspects=revised.suspects | suspects)
         if revised == premises:
-            if root.unit and _is_self_contained(run, configuration):
+            if root.unit and _is_self_contained(run, root.unit, configuration):
                 program.self_contained.update([root.unit, *(n for n in root.unit.statements if type(n) is ir.Function)])
             return run
         if premises.reruns == bounds.RERUNS.limit:
@@ -89,28 +90,35 @@ def run_root(program: Program, root: Root, premises: Premises, configuration: Co
         premises = revised
 
 
-def _is_self_contained(run: Run, configuration: Configuration) -> bool:
+def _is_self_contained(run: Run, unit: ir.Unit, configuration: Configuration) -> bool:
     """Whether every key that the run used was made in it, none left it, and JAX's options are as they were."""
     if not run.premises.probes or run.ambient.configuration != configuration:
         return False
     made = {event.key for event in run.trail.of(Seeded)}
-    if any(map(_rests_on_caller, made)):
+    own = {parameter for node in unit.statements if type(node) is ir.Function for parameter in node.parameters}
+    if any(_rests_on_caller(key, own) for key in made):
         return False
     sources = (lineage(key)[-1] for key in (*(use.key for use in run.trail.uses), *run.hindsight.keys))
-    if any(_is_from_outside(source) and source not in made for source in sources):
+    if any(_is_from_outside(source, own) and source not in made for source in sources):
         return False
     leaving = within(*(departure.value for departure in run.trail.of(Exit)))
     return not any(value.may_be_key or isinstance(value, values.Callable) for value in leaving)
 
 
-def _rests_on_caller(key: Seed) -> bool:
+def _rests_on_caller(key: Seed, own: set[ir.Parameter]) -> bool:
     """Whether a caller decides what the key's draws amount to, by the seed that it gives or leaves out."""
-    return key.is_fallback or any(isinstance(term, Parameter | Choice) for term in terms_of(key.seed))
+    chosen = (term for term in terms_of(key.seed) if isinstance(term, Choice) or _is_own_parameter(term, own))
+    return key.is_fallback or next(chosen, None) is not None
 
 
-def _is_from_outside(source: Value) -> bool:
+def _is_own_parameter(value: Value, own: set[ir.Parameter]) -> bool:
+    """Those of a function that the unit defines and runs by itself do not count."""
+    return isinstance(value, Parameter) and value.source in own
+
+
+def _is_from_outside(source: Value, own: set[ir.Parameter]) -> bool:
     is_global = isinstance(source, Symbol) and isinstance(source.source, str)
-    return is_global or not isinstance(source, Symbol) or isinstance(source, Parameter)
+    return is_global or not isinstance(source, Symbol | Split) or _is_own_parameter(source, own)
 
 
 def _attempt(run: Run, work: Callable[[Run, T], None], subject: T) -> None:
@@ -128,7 +136,7 @@ def _run_module(run: Run, root: Root) -> None:
     frame.in_root = frame.renews_budget = True
     cells = cells_of(module)
     for unit in module.units:
-        redefined = unit.name and len(module.binders[unit.name]) > 1 and unit not in cells
+        redefined = _is_redefined(module, unit) and unit not in cells
         if unit.kind == "other" or redefined:
             if redefined and unit.name in frame.variables:
                 _run_deferred(run)  # while the earlier definition still holds
@@ -139,6 +147,11 @@ def _run_module(run: Run, root: Root) -> None:
         # The cells share their variables, so what one returns to the others is no way out.
         run.guard = run.frame.live = ALWAYS
         statements.execute_block(run, [node for node in cell.body if not isinstance(node, ir.Return)])
+
+
+def _is_redefined(module: Module, unit: ir.Unit) -> bool:
+    """A compound statement is among the binders of every name that it mentions, so only parsing settles it."""
+    return bool(unit.name) and len(module.binders[unit.name]) > 1 and len(module.bindings(unit.name)) > 1
 
 
 def _run_unit(run: Run, root: Root) -> None:

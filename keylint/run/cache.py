@@ -25,7 +25,7 @@ FOLDER_NAME = ".keylint_cache"
 _NOT_KEYS = frozenset(
     {
         *("exclude", "extend_exclude", "force_exclude"),
-        *("unsafe_fixes", "fail_on", "output_format"),
+        *("fail_on", "output_format"),
         *("codes", "per_file_ignores", "baseline", "baseline_path"),
     }
 )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from keylint.config.selection import FILE_CODES
 from keylint.config.settings import Settings
-from keylint.engine import Analysis, analyse, concerns_keys
+from keylint.engine import Analysis, Cures, analyse, concerns_keys
 from keylint.findings import Finding, Place, Position, Related
 from keylint.run.projects import Projects
 from keylint.run.unused_noqa import listed_codes, unused_noqa
@@ -99,12 +99,13 @@ def _analyse(
     source: Source, project: Project, codes: frozenset[str], settings: Settings, with_cures: bool = False
 ) -> tuple[Analysis, list[SourceError]]:
     """The analysis, and an error for each valid unit that it had to skip. Raises SourceError."""
-    analysis = analyse(source, project, RULES, codes, settings.custom, settings.include_tests, with_cures)
+    cures: Cures = ("all" if settings.unsafe_fixes else "cheap") if with_cures else "none"
+    analysis = analyse(source, project, RULES, codes, settings.custom, settings.include_tests, cures)
     if not ((module := project.loaded(source)) and module.damage):
         return analysis, []
     # Another file's check may have met the damage. It must not show here, or findings would depend on the files' order.
     project = Project(project.workspace, shortcuts=project.shortcuts, shares_modules=False)
-    analysis = analyse(source, project, RULES, codes, settings.custom, settings.include_tests, with_cures)
+    analysis = analyse(source, project, RULES, codes, settings.custom, settings.include_tests, cures)
     if not ((module := project.loaded(source)) and module.damage):
         return analysis, []
     if not all(isinstance(error, SkippedUnitError) for error in module.damage):

@@ -14,13 +14,15 @@ class Budget:
     def __init__(self, characters: int) -> None:
         self._total = bounds.UNIT_CALLS.limit + characters
         self._spent = 0
+        self.calls = 0
+        """All that were made."""
         self._probe_began = 0
         """Values with a smaller identity are older than the probe. 0 if there is no probe."""
         self.loop_weight = 1
         """How often the loops around the current code run it in all."""
 
     def spend(self) -> None:
-        self._total -= 1
+        self.calls += 1
         self._spent += 1
 
     def renew(self, *, as_probe: bool = False) -> None:
@@ -32,7 +34,7 @@ class Budget:
 
     @property
     def is_late(self) -> bool:
-        return self._total < 0
+        return self.calls > self._total
 
     @property
     def may_probe(self) -> bool:

@@ -71,9 +71,9 @@ class Hindsight:
         """The unknown functions that were handed a key."""
 
     def has_news(self) -> bool:
-        """Whether the evidence has doubled since this last said so. Looking more often would cost too much."""
+        """Whether the evidence has grown by 40% since this last said so. Looking more often would cost too much."""
         evidence = len(self.keys) + len(self.numbers) + len(self.callees)
-        if is_new := evidence > 2 * self._evidence_seen:
+        if is_new := evidence > 1.4 * self._evidence_seen:
             self._evidence_seen = evidence
         return is_new
 

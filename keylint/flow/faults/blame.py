@@ -132,9 +132,12 @@ def _spelling(call: Call, key: Value) -> tuple[str, bool]:
     argument, given = call.frame.span(nodes[-1]), call.arguments.values()
     if key in given and not isinstance(nodes[-1], ir.Display | ir.Dict):
         return argument.quote, False
+    value = next(value for value, node in call.arguments.all() if node is nodes[-1])
+    if isinstance(nodes[-1], ir.Display) and isinstance(value, Record) and key in value.items:
+        if len(items := nodes[-1].items) == len(value.items):
+            return call.frame.span(items[value.items.index(key)]).quote, False
     if any(isinstance(node, ir.Name) and node.name == key.name for node in ir.walk(nodes[-1:])):
         return key.name, False
-    value = next(value for value, node in call.arguments.all() if node is nodes[-1])
     if isinstance(nodes[-1], ir.Name | ir.Attribute | ir.Subscript) and (path := path_to(key, value)) is not None:
         return argument.quote + path, False
     if key.name and isinstance(value, Record) and key in within(value):

@@ -104,7 +104,8 @@ class Collisions:
         shortest = min(len(one), len(other))
         level = next((i for i in range(shortest) if one[i] is not other[i]), shortest)
         # Where a caller hands one key in twice, the fault is the caller's and the callee is innocent.
-        for shared in other[:level] if first.call is not second.call else ():
+        narrowest = max((i for i in range(level) if len(occurrences(other[i], second.key)) == 1), default=0)
+        for shared in other[narrowest:level] if first.call is not second.call else ():
             if shared.frame.module is home and len(occurrences(shared, second.key)) > 1:
                 if not (_is_same_call(first, second) and is_handed_state(shared, second.key)):
                     return shared, shared

@@ -10,8 +10,11 @@ from keylint.flow.survey.relevance import Topic, library_topics
 
 
 def is_worth_following(run: Run, closure: Closure | None, values: list[Value]) -> bool:
-    if closure is None or is_local(closure) or run.scenario.awaits(closure.source):
+    if closure is None or run.scenario.awaits(closure.source):
         return True
+    if is_local(closure):
+        is_statement = run.call is not None and run.call.node in run.trail.discarded  # as a script's `main()` is
+        return not (is_statement and _adds_nothing(run, closure, values)) or run.holds_key(*values)
     if not run.premises.probes and closure.frame.module is not run.trail.module:
         return any(map(run.may_be_key, values)) or has_seeded_key(*values)
     if is_wanted(run) or run.holds_key(*values) or holds_stream(run.terms, *values):

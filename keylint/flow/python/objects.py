@@ -192,6 +192,8 @@ def replace(run: Run, original: Value, changes: Mapping[str, Argument]) -> Value
             record.items, record.exact, record.base = list(base.items), base.exact, base.base
             record.held, record.type = base.held, base.type
         else:
+            if base.parent and not base.type.cls and run.holds_key(*(each.value for each in changes.values())):
+                inference.refine(run, base, run.top.node)  # or its methods would be bound to the original
             record.base, record.type = base, Type(cls=base.type.cls)
         for name, argument in changes.items():
             step = run.terms.constant(name)
