@@ -363,14 +363,12 @@ class HostsShareKey(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class SeedNotForwarded(Fact):
-    """A call leaves out `keyword`, though its caller has `held`. That `fits` if it can be passed as it is."""
+    """A call leaves out `keyword`, though its caller has `held`."""
 
-    call: ir.Call
     callee: str
     parameter: Span
     keyword: str
     held: str
-    fits: bool
     use: KeyUse
 
 

@@ -8,7 +8,7 @@ TABLE: Table = {
     "haiku.dropout": Entry(Effect.DRAW, keywords=("rng",), dropout=True),
     "haiku.nets.MLP()": Entry(Effect.DRAW, position=2, keywords=("rng",), dropout=True, splits_inside=True),
     "haiku.multinomial": Entry(Effect.DRAW, keywords=("rng",)),
-    "haiku.with_rng": Entry(Effect.DRAW, splits_inside=True),
+    "haiku.with_rng": Entry(Effect.DRAW, splits_inside=True, starts_stream=True),
     # Its `key` is an attention key.
     "haiku.MultiHeadAttention()": Entry(Effect.NUMERIC),
     "haiku.{to_dot,experimental.to_dot,experimental.tabulate}()": Entry(Effect.IGNORE),

@@ -56,6 +56,7 @@ class Effect(IntEnum):
     FIELD = auto()
     PARTIAL = auto()
     SPEC = auto()
+    LOCAL_DEVICES = auto()
     SHARDING = auto()
     # Transforms
     JIT = auto()
@@ -135,6 +136,8 @@ class Entry:
     keeps_order: bool = False
     """Shuffles or picks rows, so that sharing its key between arrays keeps them aligned."""
     threads_state: bool = False
+    starts_stream: bool = False
+    """In a `with` statement, the library's next keys come from this one."""
     yields_to_source: bool = False
     """The row is only an outline, so inside the library itself its source is followed."""
     wide: bool = False

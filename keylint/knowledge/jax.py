@@ -90,6 +90,7 @@ TABLE: Table = {
     "jax.{tree.map,tree_map,tree_multimap,tree_util.tree_map,tree_util.tree_multimap}": Entry(Effect.TREE_MAP),
     "jax.{tree.map_with_path,tree_util.tree_map_with_path}": Entry(Effect.TREE_MAP, position=1),
     "jax.tree_util.Partial": Entry(Effect.PARTIAL),
+    "jax.local_devices": Entry(Effect.LOCAL_DEVICES),
     "jax.{,sharding.}NamedSharding": Entry(Effect.SHARDING),
     "jax.sharding.PartitionSpec": Entry(Effect.SPEC),
     "jax.{P,experimental.PartitionSpec,interpreters.pxla.PartitionSpec}": Entry(Effect.SPEC),

@@ -1,9 +1,8 @@
 """The cures for faults that show only across runs or processes. They change the numbers, so they are unsafe fixes."""
 
-from keylint.facts import HostsShareKey, Restart, SeedNotForwarded, Span
+from keylint.facts import HostsShareKey, Restart, Span
 from keylint.rewrite.imports import Imports
 from keylint.rewrite.proposal import Change, Proposal
-from keylint.syntax import ir
 from keylint.syntax.module import WORD
 
 
@@ -30,16 +29,6 @@ def fold_process(shared: HostsShareKey) -> Proposal | None:
 
 
 _PER_PROCESS = ("random.fold_in", "process_index")
-
-
-def forward_seed(forwarded: SeedNotForwarded) -> Proposal | None:
-    call = forwarded.call
-    if not forwarded.fits or any(isinstance(each.value, ir.Comprehension) for each in call.arguments):
-        return None
-    argument = f"{forwarded.keyword}={forwarded.held}"
-    before = forwarded.span.module.masked[: call.end - 1].rstrip()
-    gap = "" if before.endswith("(") else " " if before.endswith(",") else ", "
-    return Proposal("unsafe", f"pass `{argument}`", (Change(len(before), len(before), gap + argument),))
 
 
 def _head(call: Span) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, SeedNotForwarded
-from keylint.rewrite.runs import forward_seed
 from keylint.rule import Report, Rule
 from keylint_rules.wording import inner_note, participle
 
@@ -12,14 +11,13 @@ def check(facts: Facts) -> Iterator[Report]:
     for call in facts.of(SeedNotForwarded):
         use, keyword, held = call.use, call.keyword, call.held
         message = f"`{call.callee}` is given no `{keyword}`, so it draws the same numbers whatever `{held}` is"
-        passed = f"`{keyword}={held}`" if call.fits else f"a `{keyword}` that comes from `{held}`"
-        advice = f"pass {passed}, or pass the constant itself if the numbers are meant to be fixed"
+        advice = f"give it a `{keyword}` of its own, made from `{held}`; or pass the constant, if that is meant"
         related = [
             (call.parameter, "falls back on a constant"),
             (use.span, f"{participle(use)} here"),
             *inner_note(use),
         ]
-        yield Report(call, message, advice, f"`{keyword}` is left out", related, fix=forward_seed(call))
+        yield Report(call, message, advice, f"`{keyword}` is left out", related)
 
 
 RULE = Rule(

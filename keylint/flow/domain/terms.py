@@ -10,6 +10,8 @@ PROCESS_BIT = 1
 
 GRADIENT_BIT = 2
 """The taint of whatever comes of a gradient, as trained parameters do."""
+LOCAL_BIT = 4
+"""The value comes of one process's own devices, so a sharding that has it spans no other process."""
 
 
 class Terms:
@@ -17,7 +19,7 @@ class Terms:
         self.values: dict[Hashable, Value] = {}
         """Values that must be one object each time that they are asked for, so that evidence about them adds up."""
         self._identities: dict[Hashable, int] = {}
-        self._bit = GRADIENT_BIT
+        self._bit = LOCAL_BIT
 
     def identity(self, *description: Hashable) -> int:
         identity = self._identities.get(description)

@@ -25,7 +25,7 @@ def find_fallbacks(trail: Trail, uses: list[Use]) -> Iterator[tuple[Fact, ir.Fun
         varying = [part for part in ingredients(use.key) if part not in ingredients(root)]
         if not all(isinstance(part, Counter) for part in varying):
             continue
-        if fact := _not_forwarded(trail, use, root, omission):
+        if fact := _not_forwarded(trail, use, omission):
             yield fact, None
         elif isinstance(root, Seed) and not varying and (constant := _always_taken(trail, use, root, omission)):
             yield constant, omission.function
@@ -55,26 +55,20 @@ def _tested(frame: Frame, inner: ir.Node) -> Iterator[str]:
         yield from (each.name for each in ir.walk([test for test in tests if test]) if isinstance(each, ir.Name))
 
 
-def _not_forwarded(trail: Trail, use: Use, root: Value, omission: Omission) -> SeedNotForwarded | None:
+def _not_forwarded(trail: Trail, use: Use, omission: Omission) -> SeedNotForwarded | None:
     call, parameter = omission.call, omission.parameter
     held = _seed_in_reach(trail, omission) if omission.is_sure else _ignored_namesake(omission)
     shown = locate(trail, use, call.depth - 1)
     if held is None or shown is None or not isinstance(call.node, ir.Call):
         return None
-    # A seed that the caller makes a key of too would give both the same stream.
-    is_spare = call.frame.parameters.get(held) not in _seeds(trail)
-    takes_seed = isinstance(root, Seed) and (root.seed in trail.defaults or root.seed.name == parameter.name)
-    by_keyword = "/" not in omission.module.masked[parameter.end : omission.function.body[0].start]
     return SeedNotForwarded(
         span=call.span,
         needs=frozenset({("forwarded", call.node)}),
         claims=tokens(use.call.chain()) | {("forwarded", call.node)},
-        call=call.node,
         callee=ir.last_name(call.node),
         parameter=Span(omission.module, parameter.start, parameter.end),
         keyword=parameter.name,
         held=held,
-        fits=takes_seed and is_spare and by_keyword and held == parameter.name,
         use=seen_from(use, shown),
     )
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from keylint.facts import Fact, Mishandled, ProcessKeyForGlobalArray, Repeater, Span
 from keylint.flow.domain.stack import Call
 from keylint.flow.domain.streams import Leaf
-from keylint.flow.domain.terms import PROCESS_BIT
+from keylint.flow.domain.structure import taint_of
+from keylint.flow.domain.terms import LOCAL_BIT, PROCESS_BIT
 from keylint.flow.domain.trail import ArithmeticDone, Event, JitCalled, Mapped, OneKeyTaken, SentToHost, Trail, Wrapped
 from keylint.flow.domain.values import Computed, KeyData, Split, Value, View, is_none
 from keylint.flow.faults.blame import argument_span, own_call
@@ -103,6 +104,7 @@ def _mapped(event: Mapped, call: Call) -> Iterator[Fact]:
 def _global_array(event: JitCalled, call: Call) -> Iterator[Fact]:
     jit = event.transform
     shardings = jit.options.get(None, "out_shardings")
-    for value in event.arguments if shardings is not None and not is_none(shardings) else ():
+    is_global = shardings is not None and not is_none(shardings) and not taint_of(shardings) & LOCAL_BIT
+    for value in event.arguments if is_global else ():
         if value.is_key and value.taint & PROCESS_BIT and (span := argument_span(call, value)):
             yield ProcessKeyForGlobalArray(span=span, repeater=Repeater(jit.call.span, jit.name))

@@ -177,6 +177,8 @@ def _link(loop: Region, split: Use) -> ChainLink | None:
     names = [ir.last_name(each) for each in ir.targets(statement.targets[0]) if isinstance(each, ir.Name)]
     if len(names) != 2 or length(split.result or loop.iterable) != 2 or not isinstance(node.target, ir.Name):
         return None
+    if any(name == node.target.name for name, _ in ir.bindings(node.body)):
+        return None  # the counter no longer tells the step
     function = loop.frame.function
     rest = function.body if function else [each for unit in loop.frame.module.units for each in unit.statements]
     read = [each for each in ir.walk(rest) if isinstance(each, ir.Name) and each.name == names[0]]

@@ -71,6 +71,7 @@ HANDLERS = Handlers(
         Effect.TUPLE_CLASS: plain.tuple_class,
         Effect.NAMESPACE: plain.namespace,
         Effect.ASSEMBLE: placement.assemble,
+        Effect.LOCAL_DEVICES: placement.local_devices,
         Effect.SHARDING: placement.sharding,
         Effect.AGREE: plain.agreed,
         Effect.EXIT: plain.exit_program,

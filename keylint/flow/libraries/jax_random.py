@@ -7,6 +7,7 @@ from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.structure import lineage, taint_of, terms_of
 from keylint.flow.domain.trail import Action, Folded, Seeded, Wrapped
 from keylint.flow.domain.values import (
+    Computed,
     Configured,
     Constant,
     Drawn,
@@ -117,8 +118,12 @@ def _fold(run: Run, key: Value, data: Value) -> Value:
 
 
 def _may_have_moved(number: Value) -> bool:
-    """Whether it is read from an object whose unseen method has run since, as an optimiser's `update` counts steps."""
-    return any(holder.epoch for term in terms_of(number) for holder in lineage(term)[1:])
+    """Whether it is the length of a list that may grow, or is read from an object whose unseen method has run since."""
+    terms = list(terms_of(number))
+    measured = (term.operands[0] for term in terms if isinstance(term, Computed) and term.operator == "len")
+    if any(isinstance(each, Record) or field_name(each) for each in measured):
+        return True
+    return any(holder.epoch for term in terms for holder in lineage(term)[1:])
 
 
 def clone(run: Run, call: LibraryCall) -> Value | None:

@@ -244,6 +244,9 @@ def merge(run: Run, call: LibraryCall) -> Value | None:
 def update(run: Run, call: LibraryCall) -> Value | None:
     module, *states = call.arguments.values() or [run.none]
     saved = _by_family(run, states)
+    for bit, uses in run.trail.draws.items() if states else ():
+        for use in uses if bit & module.taint else ():
+            use.void = use.void or use.initialises  # the weights are replaced
     for stream in streams_in(run.terms, module):
         if (found := saved.get(stream.family)) is not None:
             stream.start, stream.position = found.start, found.position

@@ -3,6 +3,7 @@
 from keylint.flow.domain.program import Handler, LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.structure import taint_of
+from keylint.flow.domain.terms import LOCAL_BIT
 from keylint.flow.domain.trail import Placed
 from keylint.flow.domain.values import Record, Value, is_none
 from keylint.flow.libraries import plain
@@ -12,9 +13,16 @@ from keylint.knowledge.jax import MESH_SHARDINGS
 def assemble(run: Run, call: LibraryCall) -> Value:
     part = call.arguments.get(call.entry.position, *call.entry.keywords)
     if part and taint_of(part) & run.trail.draw_bits:
-        is_whole = any(map(_is_replicated, call.arguments.values()))
+        shape = call.arguments.get(2, "global_shape")
+        is_whole = any(map(_is_replicated, call.arguments.values())) or (shape is not None and shape.parent is part)
         run.note(Placed(run.now(), part, "global" if is_whole else "local"))
     return plain.agreed(run, call)
+
+
+def local_devices(run: Run, call: LibraryCall) -> Value:
+    result = plain.opaque(run, call)
+    result.taint |= LOCAL_BIT
+    return result
 
 
 def sharding(run: Run, call: LibraryCall) -> Value:
@@ -37,7 +45,8 @@ def noted(handler: Handler) -> Handler:
         array, layout = call.arguments.get(0), call.arguments.get(1, "device")
         if array and run.trail.draw_bits and taint_of(array) & run.trail.draw_bits:
             if call.function == "device_put" and layout and layout.type.library in MESH_SHARDINGS:
-                run.note(Placed(run.now(), array, "global" if _is_replicated(layout) else "replicas"))
+                if not layout.taint & LOCAL_BIT:
+                    run.note(Placed(run.now(), array, "global" if _is_replicated(layout) else "replicas"))
             elif call.function in ("replicate", "device_put_replicated"):
                 run.note(Placed(run.now(), array, "replicas"))
         return handler(run, call)

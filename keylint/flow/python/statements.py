@@ -10,7 +10,7 @@ from keylint.flow.domain.guards import ALWAYS, NEVER, TooComplexError
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.structure import contents, length
-from keylint.flow.domain.trail import KeyStored, ParameterReplaced
+from keylint.flow.domain.trail import KeyStored, ParameterReplaced, StreamSource
 from keylint.flow.domain.values import (
     Configured,
     Constant,
@@ -223,6 +223,9 @@ def _with(run: Run, node: ir.With) -> None:
             if isinstance(manager, Configured):
                 configuration = run.ambient.configuration.set(manager.option, manager.value)
                 stack.enter_context(run.under(run.ambient._replace(configuration=configuration)))
+            for use in manager.uses[:1] if isinstance(manager, Drawn) else ():
+                if use.entry and use.entry.starts_stream:
+                    stack.enter_context(run.under(run.ambient._replace(stream=StreamSource(None, (), run.varying))))
             for target in item.targets:
                 assign(run, target, _entered(run, manager, item.value))
         if any(expects_failure(ir.last_name(item.value)) for item in node.items if item.value):

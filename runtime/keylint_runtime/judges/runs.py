@@ -77,7 +77,7 @@ def judge_ignored_seed(run: Run) -> Evidence:
         if len(calls) > 1:
             detail = f"{primary_line(run)} led to key {constant.key} in two calls with different arguments"
             return _equal(run, constant, detail, ("with one seed", "with another"))
-    if parts := [part for use in found for part in _unknowns(use.key)]:
+    if not constant and (parts := [part for use in found for part in _unknowns(use.key)]):
         if parts[0].guessed:
             return Evidence(doubt=f"a key comes from `{parts[0].name}`, which is not computed")
         return Evidence(clean=f"the key that {primary_line(run)} leads to comes from `{parts[0].name}`", compared=True)

@@ -29,6 +29,8 @@ def _len(run: Run, value: Value = None) -> Value:
     size = length(value)
     if size is not None and isinstance(value, list | dict | set | deque) and run.in_a_pass:
         return counted(size)
+    if isinstance(value, StandIn) and "." in value.name:
+        return run.fresh("len()")  # an attribute may be a list that grows
     return pure(run, "len()", value) if size is None else size
 
 
