@@ -158,3 +158,29 @@ def test_it_refuses_where_the_hooks_see_nothing(write, project):
     done = start(*AUDIT, "train.py", env=os.environ | {"PYTHONPATH": str(project / "site")})
     assert (done.returncode, done.stdout) == (2, "")
     assert "cannot watch jax" in done.stderr and "did not see a known repeat" in done.stderr
+
+
+def test_pickled_functions_work_with_and_without_the_audit(write):
+    pytest.importorskip("cloudpickle")
+    write(
+        "send.py",
+        "import cloudpickle, copy, jax, pathlib, pickle, random\n"
+        "step = jax.jit(lambda key: jax.random.bits(key))\n"
+        "step(jax.random.key(0)), step(jax.random.key(1))\n"
+        "sent = cloudpickle.dumps((step, jax.nn.relu, random.random, pickle.loads(pickle.dumps(jax.vmap))))\n"
+        "pathlib.Path('sent').write_bytes(sent)\n"
+        "for seed, twin in enumerate([copy.deepcopy(step)] * 3 + [pickle.loads(sent)[0]] * 3, 2):\n"
+        "    print(twin(jax.random.key(seed)))\n",
+    )
+    write(
+        "receive.py",
+        "import jax, pathlib, pickle, sys\n"
+        "sys.modules['keylint_audit'] = None\n"
+        "step, relu, uniform, vmap = pickle.loads(pathlib.Path('sent').read_bytes())\n"
+        "vmap(relu)(jax.numpy.array([uniform()]))\n"
+        "for seed in range(2, 8):\n"
+        "    print(step(jax.random.key(seed)))\n",
+    )
+    sent, received = start(*UNCHECKED, "send.py"), start(sys.executable, "receive.py")
+    assert (sent.returncode, sent.stderr) == (0, "Watched 8 draws: no findings.\n")
+    assert (received.returncode, received.stdout) == (0, sent.stdout)

@@ -3,6 +3,7 @@
 JAX calls an executable straight from C++ once it can, where no caller is seen. Those with marks go through here.
 """
 
+import operator
 import re
 import sys
 import threading
@@ -66,7 +67,7 @@ _twins: WeakSet[Any] = WeakSet()
 def install() -> None:
     pxla.ExecuteReplicated.__call__ = _from_python(pxla.ExecuteReplicated.__call__)
     pxla.MeshExecutable.create_cpp_call = _unless_marked(pxla.MeshExecutable.create_cpp_call)
-    pjit._get_fastpath_data = partial(_withhold, pjit._get_fastpath_data)
+    pjit._get_fastpath_data = _withholding(pjit._get_fastpath_data)
     pjit.jit_evict_fn = _evicting_twins(pjit.jit_evict_fn)
     _jax.pjit = partial(_with_twin, _jax.pjit)
 
@@ -114,11 +115,25 @@ def _unless_marked(create: Function) -> Function:
     return lambda self, *arguments: None if _marked(self) else create(self, *arguments)
 
 
-def _withhold(shortcut_to: Function, compiled: Any, *arguments: Any, **options: Any) -> Any:
+def _withholding(shortcut_to: Function) -> Function:
     """Keep from C++ what it needs to call a marked executable by itself, and leave that for `_with_twin`."""
-    shortcut, executable = shortcut_to(compiled, *arguments, **options), _marked(compiled)
-    _withheld.last = executable and (executable, shortcut)
-    return None if executable else shortcut
+
+    @wraps(shortcut_to)  # A pickled jitted function then refers to it by JAX's name.
+    def withheld(compiled: Any, *arguments: Any, **options: Any) -> Any:
+        shortcut, executable = shortcut_to(compiled, *arguments, **options), _marked(compiled)
+        _withheld.last = executable and (executable, shortcut)
+        return None if executable else shortcut
+
+    return withheld
+
+
+class _StandIn(partial[Any]):
+    """Calls our function, but is pickled as JAX's, since the process that loads it may not have the audit."""
+
+    original: Function
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator.getitem, ((self.original,), 0)
 
 
 def _with_twin(make: Function, name: str, function: Function, in_python: Function, *options: Any, **named: Any) -> Any:
@@ -151,7 +166,9 @@ def _with_twin(make: Function, name: str, function: Function, in_python: Functio
             twin._fun = function  # Where `jax_debug_nans` looks for the code to run again.
         return _watch(tuple(executables), partial(twin, *arguments, **keywords)), None, False
 
-    return make(name, function, called, *options, **named)
+    stand_in = _StandIn(called)
+    stand_in.original = in_python
+    return make(name, function, stand_in, *options, **named)
 
 
 def _evicting_twins(evict: Function) -> Function:

@@ -70,6 +70,7 @@ def _watched(method: Callable[..., Any]) -> Callable[..., Any]:
             _note(sys._getframe(1))
         return method(self, *arguments, **options)
 
+    draw.__module__ = "random"  # A method written in C has none to copy, and pickling finds it by this.
     return draw
 
 

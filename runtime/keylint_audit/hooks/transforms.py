@@ -7,7 +7,7 @@ from functools import partial, wraps
 from typing import Any
 
 import jax
-from jax._src import api, api_util, core
+from jax._src import api, api_util, checkify, core
 from jax._src.interpreters import batching
 from jax._src.interpreters import partial_eval as pe
 from jax._src.lax.control_flow import conditionals, loops
@@ -25,7 +25,8 @@ def install() -> None:
     rules = batching.fancy_primitive_batchers
     rules[conditionals.cond_p] = partial(_batch_cond, rules[conditionals.cond_p])
     rules[loops.while_p] = partial(_batch_while, rules[loops.while_p])
-    api.vmap = _naming_jacobians(api.vmap)
+    jax.vmap = api.vmap = _naming_jacobians(api.vmap)  # `pickle` needs the two names to agree.
+    checkify.error_checks[loops.while_p] = partial(_checkify_while, checkify.error_checks[loops.while_p])
     api_util.maybe_recursive_nan_check = _unrecorded(api_util.maybe_recursive_nan_check)
     checkpointing = pe.partial_eval_jaxpr_custom_rules
     checkpointing[loops.while_p] = partial(_checkpoint_while, checkpointing[loops.while_p])
@@ -76,6 +77,13 @@ def _checkpoint_while(rule: Rule, saveable: Any, unknown: Any, present: Any, loo
     """The backward pass runs the whole loop again."""
     forward, backward, *rest = rule(saveable, unknown, present, with_marks(loop, partial(replace, can_be_saved=False)))
     return forward, with_marks(backward, partial(replace, kind="recomputed")) if forward else backward, *rest
+
+
+def _checkify_while(rule: Rule, *arguments: Any, cond_jaxpr: Jaxpr, **params: Any) -> Any:
+    """`checkify` runs the condition a second time in each step, to look for its errors."""
+    return rule(
+        *arguments, cond_jaxpr=muted(cond_jaxpr, "in the condition of a `while_loop` under `checkify`"), **params
+    )
 
 
 def _naming_jacobians(vmap: Rule) -> Rule:

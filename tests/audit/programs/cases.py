@@ -390,6 +390,19 @@ def with_checkify(key):
     return jax.jit(checkify.checkify(_layers, checkify.float_checks))(key, jnp.ones(3))[1]
 
 
+def while_loop_under_checkify(key):
+    """3 in the condition of a `while_loop` under `checkify`"""
+    first, second = random.split(key)
+
+    def goes_on(state):
+        return state[0] + random.uniform(random.fold_in(first, state[0])) < 3
+
+    def step(state):
+        return state[0] + 1, state[1] + random.normal(random.fold_in(second, state[0]))
+
+    return jax.jit(checkify.checkify(lambda: lax.while_loop(goes_on, step, (0, 0.0))))()[1]
+
+
 def compiled_ahead_of_time(key):
     """2"""
     draw = jax.jit(_noise).lower(key).compile()
