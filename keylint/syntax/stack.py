@@ -9,6 +9,9 @@ T = TypeVar("T")
 
 STACK_BYTES = 128 << 20
 RECURSION_LIMIT = 40_000
+_RESERVED_SLOTS = 1 << 16
+"""CPython keeps frames in small chunks, and maps and unmaps one whenever a recursion crosses an edge. A first frame
+this large gets a chunk of twice its size, whose other half then holds the rest."""
 _THREAD_NAME = "keylint-large-stack"
 
 
@@ -24,6 +27,7 @@ def on_large_stack(work: Callable[[], T]) -> T:
         except BaseException as error:  # raised again in the caller's thread
             errors.append(error)
 
+    attempt.__code__ = attempt.__code__.replace(co_stacksize=_RESERVED_SLOTS)
     limit, size = sys.getrecursionlimit(), threading.stack_size(STACK_BYTES)
     sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
     try:
