@@ -1,5 +1,6 @@
 """The options of JAX that bear on keys, and where a program sets them."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
@@ -96,12 +97,17 @@ def _text(node: ir.Node) -> str:
     return node.value if isinstance(node, ir.Constant) and isinstance(node.value, str) else ""
 
 
+def _without_star(dotted: str) -> str:
+    """`package.*` gives the package. Only dots are left of `from . import *`."""
+    return re.sub(r"(?<=\w)\.\*$|\*$", "", dotted)
+
+
 class Configurations:
     """The configuration that each unit of a module starts with."""
 
     def __init__(self, project: Project, module: Module) -> None:
         imports = (alias for unit in module.units if unit.kind == "import" for alias in module.aliases(unit))
-        imported = (target[0] for alias in imports if (target := project.resolve(module, alias.target)))
+        imported = (target[0] for alias in imports if (target := project.resolve(module, _without_star(alias.target))))
         others = dict.fromkeys([*reversed(project.packages_of(module)), *imported])
         self._module = module
         self._settings = [each for other in others if other is not module for each in settings_in(other)]
