@@ -1,5 +1,6 @@
 """Choosing and splicing edits, and writing the result."""
 
+import gc
 import itertools
 import os
 import sys
@@ -75,6 +76,7 @@ def test_ctrl_c_at_any_step_of_writing_leaves_one_whole_file(tmp_path):
                 raise KeyboardInterrupt
             return trace
 
+        gc.disable()  # an interrupt inside a weak reference's callback would be swallowed
         sys.settrace(trace)
         try:
             replace_contents(path, b"old", b"new")
@@ -82,6 +84,7 @@ def test_ctrl_c_at_any_step_of_writing_leaves_one_whole_file(tmp_path):
             return True
         finally:
             sys.settrace(tracer)
+            gc.enable()
         return False
 
     for step in itertools.count():
