@@ -57,10 +57,9 @@ class Recheck:
         self._outcomes: dict[tuple[tuple[Change, ...], Roots], _Outcome | None] = {}
 
     def first_cure(self, fact: Fact) -> Proposal | None:
-        least = self._cost(self._affected([fact.span.start]))
-        is_affordable = least <= self._allowance and self._crowds[self._unit_of(fact)] <= CROWD
-        candidates = cures(fact, self._facts) if is_affordable else ()
-        return next((cure for cure in candidates if self._holds(cure, fact)), None)
+        if self._crowds[self._unit_of(fact)] > CROWD or self._cost(self._affected([fact.span.start])) > self._allowance:
+            return None
+        return next((cure for cure in cures(fact, self._facts) if self._holds(cure, fact)), None)
 
     def _cost(self, roots: Roots) -> int:
         return len(self._facts.module.text) // _CHARACTERS_A_CALL + sum(self._facts.runs[root].calls for root in roots)

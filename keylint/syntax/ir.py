@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -295,6 +295,16 @@ def bindings(statements: list[Node]) -> Iterator[tuple[str, Node]]:
                 yield from bindings(children(node))
         for target in written:
             yield from ((leaf.name, node) for leaf in targets(target) if isinstance(leaf, Name))
+
+
+def argument(given: Sequence[Argument], position: int | None, *keywords: str) -> Node | None:
+    """What is given at the position, or by one of the keywords. No position is known after a `*`."""
+    for index, each in enumerate(given):
+        if each.keyword == "*":
+            position = None
+        elif each.keyword in keywords or (each.keyword is None and index == position):
+            return each.value
+    return None
 
 
 def last_name(node: Node) -> str:

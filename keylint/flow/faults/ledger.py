@@ -120,14 +120,15 @@ def _pooled(facts: list[Fact]) -> Iterator[Fact]:
 def _with_stuck_keys_shown(facts: list[Fact]) -> list[Fact]:
     """Two calls of a method whose key never advances are no second fault. They show that its numbers repeat."""
     stuck = {fact.span for fact in facts if isinstance(fact, StuckKey)}
-    reuses = (fact for fact in facts if isinstance(fact, Reuse) and fact.repeat is Repeat.SEQUENCE)
-    repeats = {id(fact): fact for fact in reuses if fact.other is None and fact.span in stuck}
-    certain = {fact.span for fact in repeats.values() if fact.is_plain and fact.certain}
-    return [
-        replace(fact, certain=True) if isinstance(fact, StuckKey) and fact.span in certain else fact
-        for fact in facts
-        if id(fact) not in repeats
-    ]
+    kept: list[Fact] = []
+    certain = set()
+    for fact in facts:
+        if isinstance(fact, Reuse) and fact.repeat is Repeat.SEQUENCE and fact.other is None and fact.span in stuck:
+            if fact.is_plain and fact.certain:
+                certain.add(fact.span)
+        else:
+            kept.append(fact)
+    return [replace(f, certain=True) if isinstance(f, StuckKey) and f.span in certain else f for f in kept]
 
 
 def _counts(trail: Trail, use: Use) -> bool:

@@ -67,9 +67,10 @@ def run_module(run: Run, module: Value, arguments: Arguments, assumed: list[Use]
     inputs = Arguments(arguments.positional[1:], keywords, arguments.loose, arguments.open)
     if run.varying or any(map(run.may_be_key, within(*inputs.values()))):
         if method := _method(run, module, arguments):
-            streams = within(*(each.value for each in arguments.all() if each not in inputs.all()))
+            options = (each.value for each in arguments.all() if each not in inputs.all())
+            only_inputs = within(*inputs.values()).keys() - within(*options).keys()
             for each in assumed:
-                each.void = each.void or (each.key in within(*inputs.values()) and each.key not in streams)
+                each.void = each.void or each.key in only_inputs
             with run.under(run.ambient._replace(stream=StreamSource(None, (), run.varying))):
                 run.observe(calls.call(run, method, inputs))
 

@@ -169,8 +169,7 @@ def argument(call: ir.Node, position: int | None, *keywords: str) -> ir.Node | N
     """What a call gives for a parameter. Unpacked arguments leave that open."""
     if not isinstance(call, ir.Call) or any(each.keyword in ("*", "**") for each in call.arguments):
         raise UnsureError
-    given = (e for i, e in enumerate(call.arguments) if e.keyword in keywords or (not e.keyword and i == position))
-    return next((each.value for each in given), None)
+    return ir.argument(call.arguments, position, *keywords)
 
 
 def is_path(node: ir.Node) -> bool:

@@ -22,7 +22,6 @@ from keylint.flow.migration.backwards.values import (
     Value,
     Values,
     Wrapped,
-    argument,
     is_decorated,
     is_plain_type,
     is_property,
@@ -81,7 +80,7 @@ def _of_library(sources: Sources, base: Library, name: str) -> Iterator[Value]:
     stem = base.name if len(base.name) < bounds.LIBRARY_NAME.limit else OUTSIDE.name
     stem = "jax.stages.Lowered" if stem.startswith("jax.stages.") else stem
     yield replace(base, name=canonical(f"{stem}.{name}"))
-    if given := argument(base.given, None, name):
+    if given := ir.argument(base.given, None, name):
         yield from sources.of(given, base.bindings)  # a library's object keeps what it was made with
     if base.name == "sys.modules":
         yield UNKNOWN

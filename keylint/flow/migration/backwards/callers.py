@@ -18,7 +18,6 @@ from keylint.flow.migration.backwards.values import (
     Instance,
     Library,
     Value,
-    argument,
     is_decorated,
 )
 from keylint.flow.migration.lookup.trees import Definition
@@ -103,7 +102,7 @@ def _values(sources: Sources, given: Iterable[ir.Argument], name: str | None) ->
 
 
 def _given_as(sources: Sources, given: Given, position: int | None, name: str) -> Iterator[Value]:
-    if node := argument(given, position, name):
+    if node := ir.argument(given, position, name):
         yield from sources.of(node)
     elif any(each.keyword in ("*", "**") for each in given):
         first = next(index for index, each in enumerate(given) if each.keyword in ("*", "**"))
@@ -245,6 +244,6 @@ def argument_nodes(sources: Sources, parameter: ir.Parameter) -> Iterator[ir.Nod
     assert isinstance(function, ir.Function)
     for site in _sites_of(sources, function):
         position = function.parameters.index(parameter) - site.is_bound if site else None
-        node = site and argument(site.given, position if parameter.kind == "positional" else None, parameter.name)
+        node = site and ir.argument(site.given, position if parameter.kind == "positional" else None, parameter.name)
         if node or not site or any(each.keyword in ("*", "**") for each in site.given):
             yield node

@@ -23,7 +23,6 @@ from keylint.flow.migration.backwards.values import (
     Value,
     Values,
     Wrapped,
-    argument,
     text_in,
 )
 from keylint.flow.migration.lookup.trees import is_yield
@@ -120,19 +119,19 @@ def in_order(given: Given) -> Given:
 
 def _of_container(sources: Sources, container: Container, method: str, given: Given) -> Iterator[Value]:
     if method in contents.TAKERS:
-        yield from contents.select(sources, container, argument(given, 0))
-        yield from sources.of(default) if (default := argument(given, 1)) else ()
+        yield from contents.select(sources, container, ir.argument(given, 0))
+        yield from sources.of(default) if (default := ir.argument(given, 1)) else ()
     else:
         yield container if method in ("values", "copy") else UNKNOWN
 
 
 def _of_library(sources: Sources, callee: Library, given: Given, call: ir.Call, bindings: Bindings) -> Iterator[Value]:
     def values(position: int | None, *keywords: str) -> Values:
-        node = argument(given, position, *keywords)
+        node = ir.argument(given, position, *keywords)
         return sources.of(node, bindings) if node else ()
 
     entry, effect, name = callee.entry, effect_of(callee), callee.last
-    if effect in WRAPPERS and argument(given, 0, "fun", "f"):
+    if effect in WRAPPERS and ir.argument(given, 0, "fun", "f"):
         options = given if entry else (*given, *callee.given)
         for target in values(0, "fun", "f"):
             is_jitted = isinstance(target, Wrapped) and target.effect is Effect.JIT
@@ -163,7 +162,7 @@ def _of_library(sources: Sources, callee: Library, given: Given, call: ir.Call, 
             return
         stem = callee.name + "()" if len(callee.name) < bounds.LIBRARY_NAME.limit else OUTSIDE.name
         yield Library(stem, (*given, *callee.given)[:_MOST_GIVEN], bindings or callee.bindings)
-        if callee.name.endswith("()") and (wrapped := argument(callee.given, 0)):
+        if callee.name.endswith("()") and (wrapped := ir.argument(callee.given, 0)):
             for function in sources.of(wrapped, callee.bindings):
                 yield from returned(sources, function) if isinstance(function, Function) else ()
 
@@ -177,10 +176,10 @@ def _of_builtin(sources: Sources, name: str, firsts: Values, given: Given, call:
         classes = (above for above in sources.trees.above(call) if isinstance(above, ir.Class))
         yield Parent(cls) if (cls := next(classes, None)) else UNKNOWN
     elif name == "getattr":
-        text = text_in(argument(given, 1))
+        text = text_in(ir.argument(given, 1))
         for base in firsts:
             yield from attributes.attribute(sources, base, text) if text else attributes.any_attribute(sources, base)
-        yield from sources.of(default) if (default := argument(given, 2)) else ()
+        yield from sources.of(default) if (default := ir.argument(given, 2)) else ()
     elif name == "type" and len(given) == 1:
         yield from (Class(each.node, each.is_exact) if isinstance(each, Instance) else UNKNOWN for each in firsts)
     elif name == "next":

@@ -1,6 +1,5 @@
 """What an expression may be, as far as that decides which code a call of it runs."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from keylint.knowledge.entry import Effect, Entry
@@ -113,15 +112,6 @@ Values = tuple[Value, ...]
 UNKNOWN, OUTSIDE = Unknown(), Library(".()")
 PLAIN = Library(".Plain()")
 """An array, a number or a string."""
-
-
-def argument(given: Sequence[ir.Argument], position: int | None, *keywords: str) -> ir.Node | None:
-    for index, each in enumerate(given):
-        if each.keyword == "*":
-            position = None
-        elif each.keyword in keywords or (each.keyword is None and index == position):
-            return each.value
-    return None
 
 
 def text_in(node: ir.Node | None) -> str | None:

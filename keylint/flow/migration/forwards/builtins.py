@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from keylint.flow.migration.backwards.values import argument, text_in
+from keylint.flow.migration.backwards.values import text_in
 from keylint.flow.migration.forwards import calls, methods, stores, uses
 from keylint.flow.migration.walk.graph import Graph
 from keylint.flow.migration.walk.holding import ENTRY, ITEM, Kind, Step, item
 from keylint.flow.migration.walk.obstacles import Hazard
+from keylint.syntax import ir
 
 if TYPE_CHECKING:
     from keylint.flow.migration.forwards.calls import Handing
@@ -19,7 +20,7 @@ _SAME_ITEMS = frozenset({"list", "tuple", "iter", "reversed", "set", "frozenset"
 
 def call(graph: Graph, name: str, handing: Handing) -> None:
     node, slot, held, given = handing.node, handing.slot, handing.held, handing.given or ()
-    is_first, text = slot.position == 0, text_in(argument(given, 1))
+    is_first, text = slot.position == 0, text_in(ir.argument(given, 1))
     if name in _ALIKE_FOR_ANY_KEY:
         return
     if name in ("print", "str", "repr", "format", "ascii") or name.endswith(("Error", "Exception", "Warning")):

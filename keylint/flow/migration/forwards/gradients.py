@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from keylint.flow.migration.backwards.values import Rules, argument, number_in
+from keylint.flow.migration.backwards.values import Rules, number_in
 from keylint.flow.migration.forwards import calls, uses
 from keylint.flow.migration.walk.graph import Graph
 from keylint.flow.migration.walk.holding import Held, item
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def call(graph: Graph, rules: Rules, handing: Handing) -> None:
     node, position, held = handing.node, handing.slot.position, handing.held
-    fixed, first = _not_differentiated(rules.definition), argument(rules.given, 0, "fwd", "jvp")
+    fixed, first = _not_differentiated(rules.definition), ir.argument(rules.given, 0, "fwd", "jvp")
     if position is None or handing.slot.is_open or fixed is None or first is None:
         graph.stop(Hazard.LOST, node)
         return
@@ -33,7 +33,7 @@ def call(graph: Graph, rules: Rules, handing: Handing) -> None:
             resume = calls.ignore if rule is backward else forward
             calls.invoke_all(graph, rule, handing.onward(calls.Slot(slot), given, resume))
 
-    backward = argument(rules.given, 1, "bwd")
+    backward = ir.argument(rules.given, 1, "bwd")
     if backward:
         run(first, position, held)
     if position in fixed:

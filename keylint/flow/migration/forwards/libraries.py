@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from keylint.flow.migration.backwards import callers, changes, results
 from keylint.flow.migration.backwards.classes import tuple_fields
-from keylint.flow.migration.backwards.values import Container, Library, argument, is_none
+from keylint.flow.migration.backwards.values import Container, Library, is_none
 from keylint.flow.migration.forwards import builtins, methods, streams, transforms, unseen
 from keylint.flow.migration.walk.graph import Graph
 from keylint.flow.migration.walk.holding import DEEP, ITEM, KEY, STREAM, Held, Kind, Step
@@ -70,7 +70,7 @@ def _derives(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> b
         case Effect.SEED | Effect.LEGACY_SEED:
             return held.rank == 0  # a whole key as a seed raises, raw or typed, so no working program comes this way
         case Effect.SPLIT if is_key:
-            size = argument(given, 1, "num")
+            size = ir.argument(given, 1, "num")
             if is_bare:
                 handing.resume(KEY.stacked(len(size.items) if isinstance(size, ir.Display) else 1))
         case Effect.FOLD | Effect.CLONE if is_key:
@@ -109,7 +109,7 @@ def _moves(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> boo
             handing.resume(held)
         case Effect.REPLACE:
             if slot.position is None:
-                unseen.replace_field(graph, argument(given or (), 0), handing)
+                unseen.replace_field(graph, ir.argument(given or (), 0), handing)
             elif not (held.steps and any(each.keyword == held.steps[0].name for each in (given or ())[1:])):
                 handing.resume(held)
         case Effect.FIELD:
@@ -157,7 +157,7 @@ def _is_device(graph: Graph, node: ir.Node) -> bool:
 
 def _select(graph: Graph, handing: Handing) -> None:
     """A mask with an axis for the words would turn one typed key into two."""
-    mask = argument(handing.given or (), 0)
+    mask = ir.argument(handing.given or (), 0)
     if mask is None or any(map(_adds_axis, ir.walk(list(_origins(graph, mask))))):
         graph.stop(Hazard.INSPECTED, handing.node)
     handing.resume(handing.held)
@@ -191,7 +191,7 @@ def _stack(graph: Graph, handing: Handing) -> None:
     if held.kind is not Kind.ITEM:
         handing.resume(held)
         return
-    parts, index = argument(handing.given or (), 0), held.steps[0].position
+    parts, index = ir.argument(handing.given or (), 0), held.steps[0].position
     lists = [each for each in graph.receivers(parts) if isinstance(each, Container)] if parts else []
     # A list has a side for each item that it is written with, and for each addition. A comprehension has just one.
     written = [len(each.node.items) for each in lists if isinstance(each.node, ir.Display)]

@@ -15,7 +15,6 @@ from keylint.flow.migration.backwards.values import (
     Library,
     Value,
     Wrapped,
-    argument,
     text_in,
     unwrapped,
 )
@@ -83,7 +82,7 @@ def _run_linen(graph: Graph, cls: ir.Class, name: str, handing: Handing) -> None
             handing.resume(result.inside(item(0)))
 
     chosen, onward = (
-        argument(handing.given or (), None, "method"),
+        ir.argument(handing.given or (), None, "method"),
         handing.onward(handing.slot.shifted(-1), resume=resume),
     )
     if handing.given is not None and handing.given[:1] and handing.given[0].keyword is None:
@@ -165,7 +164,7 @@ def _linen(graph: Graph, test: ir.Node, held: Held) -> None:
 def _parameters(graph: Graph, _: ir.Node, held: Held) -> None:
     for name in passage.PARAMETER_MAKERS:
         for read, _ in graph.circle.attribute_reads(name):
-            if (call := graph.trees.call_of(read)) and (function := argument(call.arguments, 1, "init_fn")):
+            if (call := graph.trees.call_of(read)) and (function := ir.argument(call.arguments, 1, "init_fn")):
                 graph.jump(_initialiser, function, held)
 
 

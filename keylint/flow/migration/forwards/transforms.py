@@ -14,7 +14,6 @@ from keylint.flow.migration.backwards.values import (
     Library,
     Value,
     Wrapped,
-    argument,
     is_none,
     number_in,
     text_in,
@@ -53,9 +52,9 @@ def wrapped(graph: Graph, callee: Wrapped, handing: Handing) -> None:
             if lane is None:
                 return
             held = lane
-        case Effect.JIT if argument(callee.given, None, *_SHARDINGS[::2]) and held.is_exposed:
+        case Effect.JIT if ir.argument(callee.given, None, *_SHARDINGS[::2]) and held.is_exposed:
             graph.stop(Hazard.SIGNATURE, handing.node)
-        case Effect.GRAD if held.is_exposed and argument(callee.given, None, "allow_int"):
+        case Effect.GRAD if held.is_exposed and ir.argument(callee.given, None, "allow_int"):
             graph.stop(Hazard.NUMERIC, handing.node)
         case Effect.SHARD_MAP | Effect.TRACE if held.is_exposed:
             graph.stop(Hazard.SIGNATURE, handing.node)
@@ -69,10 +68,10 @@ def _result(
     if not held.is_exposed and not held.is_guess:
         resume(held)
     elif effect is Effect.VMAP:
-        if (axes := argument(options, None, "out_axes")) and number_in(axes) != 0:
+        if (axes := ir.argument(options, None, "out_axes")) and number_in(axes) != 0:
             graph.stop(Hazard.SIGNATURE, node)
         resume(held.stacked())
-    elif effect in (Effect.SHARD_MAP, Effect.TRACE) or argument(options, None, *_SHARDINGS[1::2]):
+    elif effect in (Effect.SHARD_MAP, Effect.TRACE) or ir.argument(options, None, *_SHARDINGS[1::2]):
         graph.stop(Hazard.SIGNATURE, node)
     elif effect is Effect.GRAD and name == "checkify":
         resume(held.inside(item(1)))
@@ -85,8 +84,8 @@ def _result(
 def _lane(graph: Graph, callee: Wrapped, handing: Handing) -> Held | None:
     """What one lane gets of the argument."""
     slot, held = handing.slot, handing.held
-    axes = argument(callee.given, None if "pmap" in callee.name else 1, "in_axes") if slot.keyword is None else None
-    static = argument(callee.given, None, "static_broadcasted_argnums")
+    axes = ir.argument(callee.given, None if "pmap" in callee.name else 1, "in_axes") if slot.keyword is None else None
+    static = ir.argument(callee.given, None, "static_broadcasted_argnums")
     if static and slot.position in map(number_in, static.items if isinstance(static, ir.Display) else [static]):
         return held
     for step in (item(None if slot.is_open else slot.position), *held.steps):
@@ -188,9 +187,9 @@ def loop(graph: Graph, effect: Effect, handing: Handing) -> None:
         if held not in carried:
             carried.add(held)
             handing.resume(held.inside(item(0)) if effect is Effect.SCAN else held)
-            _run(graph, argument(given, *body), handing.onward(calls.Slot(position), held, stepped))
+            _run(graph, ir.argument(given, *body), handing.onward(calls.Slot(position), held, stepped))
             if effect is Effect.WHILE_LOOP:
-                _run(graph, argument(given, 0, "cond_fun"), handing.onward(calls.Slot(0), held, calls.ignore))
+                _run(graph, ir.argument(given, 0, "cond_fun"), handing.onward(calls.Slot(0), held, calls.ignore))
 
     def stepped(result: Held) -> None:
         if effect is not Effect.SCAN:
@@ -206,7 +205,7 @@ def loop(graph: Graph, effect: Effect, handing: Handing) -> None:
     if slot.is_at(*init):
         carry("init", held)
     if effect is Effect.SCAN and slot.is_at(2, "xs") and (each := sliced(graph, node, held)):
-        _run(graph, argument(given, *body), handing.onward(calls.Slot(1), each, stepped))
+        _run(graph, ir.argument(given, *body), handing.onward(calls.Slot(1), each, stepped))
 
 
 def lax_map(graph: Graph, handing: Handing) -> None:
@@ -216,14 +215,14 @@ def lax_map(graph: Graph, handing: Handing) -> None:
     if handing.slot.is_at(0, "f"):
         _given_back(graph, handing, resume)
     elif each := sliced(graph, handing.node, handing.held):
-        _run(graph, argument(handing.given or (), 0, "f"), handing.onward(calls.Slot(0), each, resume))
+        _run(graph, ir.argument(handing.given or (), 0, "f"), handing.onward(calls.Slot(0), each, resume))
 
 
 def branch(graph: Graph, effect: Effect, handing: Handing) -> None:
     node, slot, held, given = handing.node, handing.slot, handing.held, handing.given or ()
-    listed = _spelled_out(graph, argument(given, 1, "branches"))
+    listed = _spelled_out(graph, ir.argument(given, 1, "branches"))
     if effect is Effect.COND:
-        arms, first = [argument(given, 1, "true_fun"), argument(given, 2, "false_fun")], 3
+        arms, first = [ir.argument(given, 1, "true_fun"), ir.argument(given, 2, "false_fun")], 3
     else:
         is_plain = isinstance(listed, ir.Display) and not any(type(each) is ir.Starred for each in listed.items)
         arms, first = [*listed.items] if is_plain and isinstance(listed, ir.Display) else [], 2
@@ -265,7 +264,7 @@ def call_first(graph: Graph, effect: Effect, handing: Handing) -> None:
     if handing.slot.is_at(0, "fun"):
         _given_back(graph, handing, resume)
     else:
-        _run(graph, argument(handing.given or (), 0, "fun"), handing.onward(handing.slot.shifted(-1), resume=resume))
+        _run(graph, ir.argument(handing.given or (), 0, "fun"), handing.onward(handing.slot.shifted(-1), resume=resume))
 
 
 def _meet_other_trees(graph: Graph, handing: Handing) -> None:
@@ -284,14 +283,14 @@ def tree_map(graph: Graph, takes_path: bool, handing: Handing) -> None:
             return
     if slot.position is not None:
         way, leaf = handing.held.leaf
-        function = argument(handing.given or (), 0, "f")
+        function = ir.argument(handing.given or (), 0, "f")
         onward = handing.onward(slot.shifted(takes_path - 1), leaf, lambda result: handing.resume(result.inside(*way)))
         _run(graph, function, onward)
         _meet_other_trees(graph, handing)
-        if way and argument(handing.given or (), None, "is_leaf"):
+        if way and ir.argument(handing.given or (), None, "is_leaf"):
             _run(graph, function, replace(onward, held=handing.held.scattered()))
             _run(
                 graph,
-                argument(handing.given or (), None, "is_leaf"),
+                ir.argument(handing.given or (), None, "is_leaf"),
                 handing.onward(calls.Slot(0), handing.held.scattered(), calls.ignore),
             )

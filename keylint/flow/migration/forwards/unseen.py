@@ -7,16 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from keylint.flow.migration.backwards import attributes
-from keylint.flow.migration.backwards.values import (
-    UNKNOWN,
-    Class,
-    Function,
-    Instance,
-    Library,
-    Value,
-    argument,
-    unwrapped,
-)
+from keylint.flow.migration.backwards.values import UNKNOWN, Class, Function, Instance, Library, Value, unwrapped
 from keylint.flow.migration.forwards import calls, stores, streams, uses
 from keylint.flow.migration.walk.graph import Graph
 from keylint.flow.migration.walk.holding import DEEP, GUESSED, Kind, Step
@@ -148,7 +139,7 @@ def _reach_code(graph: Graph, callee: Library, handing: Handing) -> None:
     held = handing.held.stacked(None) if conventions.is_mapper(name) else handing.held
     same = replace(handing, held=held, given=None, depth=handing.depth + 1)
     is_wrapper = callee.name.endswith("()")
-    if is_wrapper and (wrapped := argument(callee.given, 0)):
+    if is_wrapper and (wrapped := ir.argument(callee.given, 0)):
         for value in sources.of(wrapped, callee.bindings):
             if not isinstance(value, Library) or not value.name.endswith("()") or value.given:
                 calls.invoke(graph, value, same)
