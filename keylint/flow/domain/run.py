@@ -74,6 +74,8 @@ class Run:
             frame.variables.clear()
         for use in self.trail.uses:
             use.result = None
+        self.terms.values.clear()
+        vars(self).clear()  # a class of the program can refer back to the run
 
     def module_frame(self, module: Module) -> Frame:
         if module not in self.globals:
