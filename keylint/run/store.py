@@ -34,8 +34,8 @@ class Store:
             if checksum == self._checksum(body):
                 self._load(*json.loads(body))
 
-    def _load(self, stamps: list[list[str]], entries: dict[str, tuple[str, Any]]) -> None:
-        self._stamps = {(path, state): index for index, (path, state) in enumerate(stamps)}
+    def _load(self, stamps: list[Stamp], entries: dict[str, tuple[str, Any]]) -> None:
+        self._stamps = {stamp: index for index, stamp in enumerate(stamps)}
         stale = _bits(index for stamp, index in self._stamps.items() if not self._still_holds(stamp))
         every = ((name, int(bits, 16), result) for name, (bits, result) in entries.items())
         self._entries = {name: (bits, result) for name, bits, result in every if not bits & stale}

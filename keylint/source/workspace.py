@@ -14,8 +14,8 @@ from keylint.source.file import Source, read_bytes, source_from_bytes
 
 T = TypeVar("T")
 Kind = Literal["file", "folder", "other", "missing"]
-Stamp = tuple[str, str]
-"""A path of a `Record`, and a few characters that change when what was found there does."""
+Stamp = str
+"""A path of a `Record`, a NUL, and a few characters that change when what was found there does."""
 
 _NOT_SOURCE = frozenset({"node_modules", "site-packages", "__pycache__"})
 
@@ -127,7 +127,7 @@ class Workspace:
     def stamps(self, paths: Iterable[str]) -> list[Stamp]:
         """What this snapshot saw on disk at paths that it was asked about."""
         known = self._stamps
-        return [known.get(path) or known.setdefault(path, (path, self._state(path))) for path in paths]
+        return [known.get(path) or known.setdefault(path, f"{path}\0{self._state(path)}") for path in paths]
 
     def _state(self, path: str) -> str:
         if path.endswith(os.sep):
@@ -165,7 +165,7 @@ class Workspace:
 
 def still_holds(stamp: Stamp) -> bool:
     """Contents are compared, not times: those miss a quick edit, and change with every checkout."""
-    (path, state), workspace = stamp, Workspace()
+    (path, _, state), workspace = stamp.rpartition("\0"), Workspace()
     if state not in get_args(Kind) and workspace.kind(path) == "file":
         with suppress(SourceError):
             workspace.saved_bytes(path)
