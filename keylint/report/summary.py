@@ -31,6 +31,8 @@ class Tally:
     skipped_tests: bool = False
     gone: Mapping[str, int] = field(default_factory=dict)
     """For each baseline, the number of its entries that no longer match a finding."""
+    untried: frozenset[str] = frozenset()
+    """The codes whose cures were not looked for, as the format would not show them."""
 
 
 def render(tally: Tally) -> str:
@@ -52,8 +54,8 @@ def _lines(tally: Tally) -> Iterator[str]:
     for name, count in tally.gone.items():
         entries = f"1 entry of {visible(name)} is" if count == 1 else f"{count:,} entries of {visible(name)} are"
         yield f"{entries} gone; --write-baseline drops what is gone."
-    if tally.findings and (tally.remedy == "fix" or any(finding.fix for finding in tally.findings)):
-        yield _cures(tally.findings)
+    if tally.findings and (tally.remedy == "fix" or any(f.fix or f.code in tally.untried for f in tally.findings)):
+        yield _cures(tally)
     verdicts = Counter(finding.confirmation.verdict for finding in tally.findings if finding.confirmation)
     if verdicts:
         yield f"Verdicts: {', '.join(f'{verdicts[v]} {v}' for v in _MEANINGS if verdicts[v])}."
@@ -74,8 +76,11 @@ def _totals(tally: Tally) -> str:
     return line
 
 
-def _cures(findings: Sequence[Finding]) -> str:
-    tiers = Counter(finding.fix.applicability if finding.fix else "none" for finding in findings)
+def _cures(tally: Tally) -> str:
+    tried = [finding for finding in tally.findings if finding.code not in tally.untried]
+    tiers = Counter(finding.fix.applicability if finding.fix else "none" for finding in tried)
     cures = {"safe": "--fix", "unsafe": "--fix --unsafe-fixes", "none": "a person"}
-    needs = (f"{tiers[t]} {'needs' if tiers[t] == 1 else 'need'} {cure}" for t, cure in cures.items() if tiers[t])
+    needs = [f"{tiers[t]} {'needs' if tiers[t] == 1 else 'need'} {cure}" for t, cure in cures.items() if tiers[t]]
+    if untried := len(tally.findings) - len(tried):
+        needs.append(f"{untried} may have a cure (see --diff --unsafe-fixes)")
     return f"Of these, {', '.join(needs)}."

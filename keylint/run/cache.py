@@ -11,7 +11,7 @@ from pathlib import Path
 
 import keylint
 import keylint_rules
-from keylint.run.check import Checked
+from keylint.run.check import CURABLE_CODES, Checked
 from keylint.run.codec import rebuilt
 from keylint.run.projects import takes_shortcuts
 from keylint.run.store import Store
@@ -45,8 +45,10 @@ class Cache:
         stored = self._store(task).get(_name(task))
         if stored is None:
             return None
-        fields, notebook_text = stored
+        fields, notebook_text, has_cures = stored
         checked: Checked = rebuilt(Checked, fields)
+        if task.with_cures and not has_cures and any(finding.code in CURABLE_CODES for finding in checked.findings):
+            return None
         if notebook_text is not None and (source := Workspace().find_source(str(task.path))):
             checked = replace(checked, source=replace(source, text=notebook_text))
         return None if task.remedy and checked.findings else Outcome(checked)
@@ -56,7 +58,7 @@ class Cache:
             # A report can read any other source again, but a notebook's check blanks the cells that do not parse.
             source = outcome.checked.source
             notebook_text = source.text if source and source.is_notebook else None
-            stored = asdict(replace(outcome.checked, source=None)), notebook_text
+            stored = asdict(replace(outcome.checked, source=None)), notebook_text, task.with_cures
             self._store(task).put(_name(task), stored, outcome.stamps)
 
     def save(self) -> None:

@@ -20,6 +20,7 @@ from keylint_rules import RULES
 from keylint_rules.key905_unused_noqa import RULE as UNUSED_NOQA
 
 _RULE_BY_CODE = {rule.code: rule for rule in RULES}
+CURABLE_CODES = frozenset(rule.code for rule in RULES if rule.has_cures)
 _HELP = {
     "KEY001": "nothing here was checked; mend it, or exclude the file",
     "KEY002": "nothing here was checked; see `keylint --explain KEY002`",
@@ -46,7 +47,9 @@ class Checked:
     """keylint itself failed, perhaps only this once, as when memory runs out."""
 
 
-def check(source: Source, project: Project, settings: Settings, line_noqa: bool = True) -> Checked:
+def check(
+    source: Source, project: Project, settings: Settings, line_noqa: bool = True, *, with_cures: bool = True
+) -> Checked:
     """`line_noqa=False` leaves the comments on single lines to the caller, as flake8 wants. It shows no cures."""
     codes = settings.codes_for(source.path)
     errors: list[SourceError] = []
@@ -56,7 +59,7 @@ def check(source: Source, project: Project, settings: Settings, line_noqa: bool 
     in_tests: list[Finding] = []
     analysis, met_fault = Analysis(), False
     try:
-        analysis, skips = _analyse(source, project, codes, settings, with_cures=line_noqa)
+        analysis, skips = _analyse(source, project, codes, settings, with_cures=with_cures and line_noqa)
         findings, in_tests = list(analysis.findings), list(analysis.in_tests)
         if UNUSED_NOQA.code in codes and not (errors or skips or settings.ignore_noqa):
             findings += _unused_noqa(source, project, settings)

@@ -12,7 +12,7 @@ from keylint.fix.errors import FixError
 from keylint.fix.noqa import noqa_fixes
 from keylint.fix.splice import apply_edits
 from keylint.rewrite.scopes import outermost_scope
-from keylint.run.check import Checked, check, without_broken_cells
+from keylint.run.check import CURABLE_CODES, Checked, check, without_broken_cells
 from keylint.run.projects import new_project
 from keylint.source.errors import SourceError
 from keylint.source.file import Source, source_from_bytes
@@ -24,7 +24,6 @@ from keylint_rules import RULES
 Remedy = Literal["fix", "noqa"]
 MAX_PASSES = 50
 _GO_FIRST = frozenset(rule.code for rule in RULES if rule.shares_import_edits)
-_CURED = frozenset(rule.code for rule in RULES if rule.has_cures)
 
 
 @dataclass(frozen=True)
@@ -57,8 +56,8 @@ def fixes_for(checked: Checked, settings: Settings, remedy: Remedy) -> list[Fix]
         return noqa_fixes(checked.source, findings) if checked.source and findings else []
     findings.sort(key=lambda finding: finding.code not in _GO_FIRST)
     allowed = [(f, f.fix) for f in findings if f.fix and (f.fix.applicability == "safe" or settings.unsafe_fixes)]
-    cures = [fix for finding, fix in allowed if finding.code in _CURED]
-    others = [fix for finding, fix in allowed if finding.code not in _CURED]
+    cures = [fix for finding, fix in allowed if finding.code in CURABLE_CODES]
+    others = [fix for finding, fix in allowed if finding.code not in CURABLE_CODES]
     return others + (_one_for_each_scope(checked.source, cures) if checked.source and cures else [])
 
 
