@@ -158,6 +158,8 @@ class Call:
     bound_to: str | None = None
     """If it is the `partial` that supplied some arguments of a call, the name of the function."""
     callee: Value | None = None
+    brought: dict[Value, list[ir.Node]] | None = None
+    """The arguments that each value came in with. It is worked out once the run is over, if anything asks."""
 
     @property
     def span(self) -> Span:

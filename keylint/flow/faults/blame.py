@@ -44,21 +44,24 @@ def callee_name(call: Call) -> str:
 
 def occurrences(call: Call, key: Value) -> list[ir.Node]:
     """The argument once for each time that it brings `key`, or what `key` comes from. The nearest relative wins."""
-    given = [(node, value, within(value)) for value, node in call.arguments.all() if node is not None]
-    for relative in lineage(key):
-        if found := [node for node, value, held in given for _ in range(_count(value, held, relative))]:
-            return found
-    return []
+    if call.brought is None:
+        call.brought = {}
+        for value, node in call.arguments.all():
+            if node is not None:
+                for held in _held_in(value):
+                    call.brought.setdefault(held, []).append(node)
+    return next(filter(None, map(call.brought.get, lineage(key))), [])
 
 
-def _count(value: Value, held: dict[Value, None], key: Value) -> int:
-    count = int(value is key)
+def _held_in(value: Value) -> list[Value]:
+    """The value and all that it holds, each as often as it is there."""
+    found, held = [value], within(value)
     for inner in held:
         if isinstance(inner, Record):
-            count += [*contents(inner), inner.base].count(key)
-        elif isinstance(inner, Repeated | View) and inner.parent is key:
-            count += 2 if isinstance(inner, Repeated) else 1
-    return count or int(key in held)
+            found += (*contents(inner), *filter(None, [inner.base]))
+        elif isinstance(inner, Repeated | View):
+            found += [inner.parent] * (2 if isinstance(inner, Repeated) else 1)
+    return [*found, *(held.keys() - found)]
 
 
 def is_handed_state(call: Call, key: Value) -> bool:
