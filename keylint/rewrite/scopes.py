@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from keylint.knowledge.lookup import canonical
+from keylint.source.words import whole
 from keylint.syntax import ir
 from keylint.syntax.module import Module, Scope
 
@@ -49,9 +50,9 @@ class Scopes:
     def may_be_rebound(self, name: str) -> bool:
         """Whether the file could change the name in a way that `meaning` does not see."""
         if name not in self._rebound:
-            word = rf"(?<![.\w]){re.escape(name)}\b"
-            pattern = rf"\b(?:global|nonlocal|del)\b[^\n;]*{word}|{word}\s*:="
-            self._rebound[name] = re.search(pattern, self.module.masked) is not None
+            word = whole(name, r"[.\w]")
+            patterns = [rf"{whole(keyword)}[^\n;]*{word}" for keyword in ("global", "nonlocal", "del")]
+            self._rebound[name] = any(re.search(each, self.module.masked) for each in (*patterns, rf"{word}\s*:="))
         return self._rebound[name]
 
     def _bound_in(self, holder: Holder, name: str) -> list[ir.Node]:

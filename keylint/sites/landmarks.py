@@ -9,7 +9,7 @@ from bisect import bisect_right
 
 from keylint.syntax.mask import mask
 
-_BRACKET_OR_LINE_END = re.compile(r"[()\[\]{}]|(?<!\\)\n")
+_BRACKET_OR_LINE_END = re.compile(r"[()\[\]{}\n](?<!\\\n)")
 _FIRST_WORDS = re.compile(r"([ \t\f]*)(?:(?:async\s+)?(?:def|class)\s+(\w+)|\S)")
 _LEADING_NAME = re.compile(r"[\s(\\]*(\w+(?:[\s\\]*\.[\s\\]*\w+)*)")
 _CALLEE_OR_BRACKET = re.compile(r"(?:\b(\w+)[\s\\]*)?\(|[\[{]|([)\]}])")

@@ -14,6 +14,7 @@ from keylint.source.errors import NotAnalysedError, UnreadableError
 from keylint.source.lines import normalise_line_ends
 from keylint.source.noqa import Comments, Directive, read_comments
 from keylint.source.notebook import Cell, join_cells
+from keylint.source.words import whole
 
 MEGABYTE = 1_000_000
 MAX_CODE_SIZE = 10 * MEGABYTE
@@ -78,7 +79,7 @@ class Source:
 
     def hides(self, name: str) -> bool:
         """Whether a name occurs in code that is left out of `text`, such as a `%timeit` line or a broken cell."""
-        uses = re.finditer(rf"\b{re.escape(name)}\b", self.written) if self.cells else ()
+        uses = re.finditer(whole(name), self.written) if self.cells else ()
         return any(not self.text.startswith(name, use.start()) for use in uses)
 
     def _cell_at(self, offset: int) -> Cell | None:

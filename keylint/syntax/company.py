@@ -151,11 +151,13 @@ class Neighbours:
 
         return self._workspace.remember((self._areas, "texts"), read)
 
-    def mentioning(self, word: str) -> list[str]:
-        """The files whose text has the word, if only as part of another."""
-        return self._workspace.remember(
-            (self._areas, "word", word), lambda: [path for path, text in self._texts().items() if word in text]
-        )
+    def mentioning(self, word: str, paths: frozenset[str]) -> frozenset[str]:
+        """Those of the files whose text has the word, if only as part of another."""
+        texts = self._texts()
+        read, found = self._workspace.remember((self._areas, "word", word), lambda: (set[str](), set[str]()))
+        found.update([path for path in paths - read if word in texts.get(path, "")])
+        read |= paths
+        return paths & found
 
     def search(self, find: Callable[[str], list[str]]) -> list[tuple[str, str]]:
         """What `find` finds in each file's text, with the file's path."""

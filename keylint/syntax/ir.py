@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal
+from functools import cache, cached_property
+from typing import Literal, get_args, get_type_hints
 
 
 @dataclass(slots=True, eq=False)
@@ -244,14 +244,22 @@ def _unit(node: Node) -> Unit:
 def children(node: Node) -> list[Node]:
     """The nodes directly under `node`. A class's members are left out, so that none is parsed by accident."""
     found: list[Node] = []
-    slots: tuple[str, ...] = node.__match_args__
-    for slot in slots[2:]:
+    for slot in _child_slots(type(node)):
         part = getattr(node, slot)
-        if isinstance(part, Node):
-            found.append(part)
-        elif type(part) is list and slot != "members":
+        if type(part) is list:
             found += part
+        elif part is not None:
+            found.append(part)
     return found
+
+
+@cache
+def _child_slots(kind: type) -> list[str]:
+    return [name for name, hint in get_type_hints(kind).items() if any(map(_is_node_type, (hint, *get_args(hint))))]
+
+
+def _is_node_type(hint: object) -> bool:
+    return isinstance(hint, type) and issubclass(hint, Node)
 
 
 def walk(nodes: list[Node], *, into_functions: bool = True) -> Iterator[Node]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
+from weakref import WeakKeyDictionary
 
 from keylint.flow.survey.index import index_of
 from keylint.flow.survey.names import dotted_name, imports_within, resolve
@@ -50,7 +51,16 @@ class Setting(NamedTuple):
     reach: Reach
 
 
-def settings_in(module: Module) -> Iterator[Setting]:
+_SETTINGS: WeakKeyDictionary[Module, list[Setting]] = WeakKeyDictionary()
+
+
+def settings_in(module: Module) -> list[Setting]:
+    if module not in _SETTINGS:
+        _SETTINGS[module] = list(_find_settings(module))
+    return _SETTINGS[module]
+
+
+def _find_settings(module: Module) -> Iterator[Setting]:
     names = [name for option in OPTIONS for name in (option, option.upper(), *_context_managers(option))]
     index = index_of(module)
     for unit in sorted({unit for name in names for unit in index.units_with(name)}, key=lambda unit: unit.start):
@@ -111,7 +121,7 @@ class Configurations:
         others = dict.fromkeys([*reversed(project.packages_of(module)), *imported])
         self._module = module
         self._settings = [each for other in others if other is not module for each in settings_in(other)]
-        self._settings = [each for each in self._settings if each.reach == "module"] + list(settings_in(module))
+        self._settings = [each for each in self._settings if each.reach == "module"] + settings_in(module)
 
     def at_start_of(self, unit: ir.Unit | None) -> Configuration:
         """None is the module's own statements. A function may run before or after another one changes an option."""

@@ -5,7 +5,6 @@ say which units to parse. Every other answer comes from the IR of those.
 """
 
 import re
-import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,12 +12,14 @@ from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 from keylint.syntax import ir
+from keylint.syntax.areas import plain
 from keylint.syntax.module import Module
 
 Piece = ir.Unit | ir.Node
 Role = Literal["read", "write", "call", "keyword", "string", "global"]
 
 _PATH = re.compile(r"\.?[^\W\d]\w*(?:\.\w+)*|\{")
+_APART = str.maketrans(dict.fromkeys('"()[],:=', " "))
 _DEF = re.compile(r"\b(?:async\s+)?def\b")
 _QUOTED_NAME = re.compile(r"""["'](\w+)(?=["'])""")
 
@@ -27,7 +28,8 @@ class Mentions:
     """The dotted paths in a piece of code. One that follows a bracket starts with its dot, and "{" is one too."""
 
     def __init__(self, code: str) -> None:
-        self.paths = frozenset(_PATH.findall(code if code.isascii() else unicodedata.normalize("NFKC", code)))
+        chunks = set(plain(code).translate(_APART).split())  # most come many times, and are searched once
+        self.paths = frozenset(_PATH.findall(" ".join(chunks)))
 
     @cached_property
     def attributes(self) -> frozenset[str]:
@@ -100,8 +102,8 @@ class Index:
 
     def units_with(self, word: str) -> list[ir.Unit]:
         """The units that have the word as a name, an attribute or a whole string."""
-        may_occur = word in self._text or not self._text.isascii()
-        return self._by_word.get(word, []) if may_occur else []
+        is_indexed = "_by_word" in vars(self)
+        return self._by_word.get(word, []) if is_indexed or word in self._text or not self._text.isascii() else []
 
     def occurrences(self, name: str) -> Iterator[Occurrence]:
         for unit in self.units_with(name):

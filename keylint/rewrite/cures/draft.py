@@ -12,6 +12,7 @@ from keylint.rewrite.cures.sites import Site, UnsureError, require
 from keylint.rewrite.cures.variables import is_cell, parameter
 from keylint.rewrite.imports import Imports
 from keylint.rewrite.proposal import Change, Proposal
+from keylint.source.words import starting
 from keylint.syntax import ir
 from keylint.syntax.project import Project
 
@@ -61,7 +62,7 @@ class Draft:
 
     def _popularity(self, spelling: str, site: Site) -> tuple[int, ...]:
         owner, dot, _ = spelling.rpartition(".")
-        whole, kin = (re.compile(rf"(?<![\w.]){re.escape(text)}") for text in (spelling + "(", owner + dot or spelling))
+        whole, kin = (re.compile(starting(text, r"[\w.]")) for text in (spelling + "(", owner + dot or spelling))
         masked, extent = self.module.masked, site.extent
         return (
             len(whole.findall(masked, extent.start, extent.stop)),

@@ -17,7 +17,7 @@ from keylint.syntax.module import WORD, Module
 from keylint.syntax.project import Project
 
 _PATCHED = re.compile(r"""(?:patch|setattr)\(\s*["']([\w.]+)["']""")
-_NESTED_BASE = re.compile(r"[ \t]class \w+\((\w+)[,)]")
+_NESTED_BASE = re.compile(r"class (?<=[ \t]class )\w+\((\w+)[,)]")
 _VARIABLES: WeakKeyDictionary[Project, Variables] = WeakKeyDictionary()
 
 
@@ -56,14 +56,14 @@ class Circle:
 
     def having(self, word: str) -> list[Module]:
         if word not in self._having:
-            paths = (path for path in self.neighbours.mentioning(word) if path in self._paths)
-            others = map(self._module_in, paths)
+            others = map(self._module_in, sorted(self.neighbours.mentioning(word, self._paths)))
             self._having[word] = list(dict.fromkeys([self.home, *filter(None, others)]))
         return self._having[word]
 
     def words_with(self, module: Module, part: str) -> list[str]:
         def search() -> list[str]:
-            return sorted({word for word in set(WORD.findall(module.text)) if part in word})
+            chunks = {chunk for chunk in module.text.split() if part in chunk}
+            return sorted(word for word in set(WORD.findall(" ".join(chunks))) if part in word)
 
         return self.project.workspace.remember((module, part, "words"), search)
 
@@ -106,7 +106,7 @@ class Circle:
     def computed_reads(self, word: str) -> list[ir.Call]:
         """Each `getattr` of a computed name, in the modules that have the word."""
         if word not in self._computed:
-            having = set(self.neighbours.mentioning(word)) & set(self.neighbours.mentioning("getattr(")) & self._paths
+            having = self.neighbours.mentioning(word, self.neighbours.mentioning("getattr(", self._paths))
             modules = filter(None, map(self._module_in, sorted(having)))
             names = (node for module in modules for node in self.trees.in_module(module, "getattr", "computed"))
             calls = (call for call in map(self.trees.call_of, names) if call and len(call.arguments) > 1)
@@ -152,7 +152,7 @@ def _patched_paths(text: str) -> list[str]:
 
 
 def _variable_bases(text: str) -> list[str]:
-    names = sorted(set(_NESTED_BASE.findall(text)) - set(dir(builtins)))
+    names = sorted(set(_NESTED_BASE.findall(text)) - vars(builtins).keys())
     return [name for name in names if not re.search(rf"^\s*(?:class|import|from)\b[^(\n]*\b{name}\b", text, re.M)]
 
 
