@@ -1,6 +1,7 @@
 """Values that differ by path: joining them, narrowing them, and operating on each."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from keylint.flow.domain import bounds
 from keylint.flow.domain.guards import ALWAYS, NEVER, Guard, TooComplexError
@@ -77,7 +78,14 @@ def _cases(value: Value) -> list[tuple[Guard, Value]]:
 
 def possible(run: Run, value: Value) -> list[Value]:
     """What the value can be on the current path."""
-    return [option for _, option in run.paths.options(value, run.guard)]
+    if type(value) is not Choice:
+        return [value]
+    options = []
+    for guard, option in value.options:
+        with suppress(TooComplexError):
+            if run.paths.overlap(run.guard, guard):
+                options.append(option)
+    return options
 
 
 def narrow(run: Run, value: Value) -> Value:

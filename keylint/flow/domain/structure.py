@@ -36,13 +36,16 @@ def contents(value: Value) -> list[Value]:
 
 def within(*values: Value, depth: int = bounds.NESTING.limit) -> dict[Value, None]:
     """The values and whatever they hold, breadth first."""
-    found, level = dict.fromkeys(values), values
-    for _ in range(depth):
-        inner = [held for value in level if value.fields or type(value) in _CONTAINERS for held in contents(value)]
-        if not inner:
-            break
-        level = tuple({held: None for held in inner if held not in found})
-        found.update(dict.fromkeys(level))
+    found = dict.fromkeys(values)
+    level = list(values)
+    while depth and level:
+        depth, holders, level = depth - 1, level, []
+        for value in holders:
+            if value.fields or type(value) in _CONTAINERS:
+                for held in contents(value):
+                    if held not in found:
+                        found[held] = None
+                        level.append(held)
     return found
 
 
@@ -52,6 +55,11 @@ def lineage(value: Value) -> list[Value]:
     while value.parent is not None and len(ancestors) < bounds.LINEAGE.limit:
         ancestors.append(value := value.parent)
     return ancestors
+
+
+def epoch_of(value: Value) -> int:
+    """When unseen code last had the chance to replace a key in the value."""
+    return value.epoch if value.parent is None else max([holder.epoch for holder in lineage(value)])
 
 
 def terms_of(number: Value) -> Iterator[Value]:

@@ -3,7 +3,7 @@
 from keylint.flow.domain import bounds
 from keylint.flow.domain.choices import blend, choose, spread
 from keylint.flow.domain.run import Run
-from keylint.flow.domain.structure import contents, is_sequence, length, lineage, taint_of
+from keylint.flow.domain.structure import contents, epoch_of, is_sequence, length, taint_of
 from keylint.flow.domain.values import (
     Callable,
     Choice,
@@ -117,7 +117,7 @@ def _is_slice(index: Value) -> bool:
 def member(run: Run, base: Value, step: Value) -> Value:
     """An attribute that holds a key is a new value whenever unseen code may have replaced it. Others stay."""
     found = _member(run, base, step, 0)
-    if text_of(step) and (epoch := max(holder.epoch for holder in lineage(base))) and run.may_be_key(found):
+    if text_of(step) and (epoch := epoch_of(base)) and run.may_be_key(found):
         first, found = found, _member(run, base, step, epoch)
         found.resemble(first, first.form, is_key=False)
     return found

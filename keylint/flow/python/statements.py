@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
+from functools import reduce
 from typing import Any
 
 from keylint.flow.domain import bounds
@@ -184,7 +185,7 @@ def _simple(run: Run, node: ir.Simple) -> None:
 
 
 def _if(run: Run, node: ir.If) -> None:
-    paths, joined = run.paths, NEVER
+    paths, entry, ends, has_jumps = run.paths, run.guard, [], False
     subject = expressions.evaluate(run, node.subject) if node.subject else None
     falls_back = any(b.test and fallbacks.asks_if_given(b.test, [*b.body, *node.otherwise]) for b in node.branches)
     with run.falling_back() if falls_back else nullcontext():
@@ -195,11 +196,17 @@ def _if(run: Run, node: ir.If) -> None:
             for capture in branch.captures:
                 assign(run, capture, blend(run, subject) if subject else run.fresh())
             holds = expressions.condition(run, branch.test) if branch.test else paths.unknown()
-            rest, run.guard = paths.without(run.guard, holds), paths.both(run.guard, holds)
+            reached = run.guard
+            run.guard = taken = paths.both(reached, holds)
             execute_block(run, branch.body)
-            joined, run.guard = paths.either(joined, run.guard), rest
+            ends.append(run.guard)
+            has_jumps |= run.guard != taken
+            is_last = branch is node.branches[-1] and not node.otherwise
+            run.guard = NEVER if is_last and not has_jumps else paths.without(reached, holds)
+        rest = run.guard
         execute_block(run, node.otherwise)
-    run.guard = paths.either(joined, run.guard)
+    # Where no branch jumps, the same paths come out as went in.
+    run.guard = reduce(paths.either, ends, run.guard) if has_jumps or run.guard != rest else entry
 
 
 def _try(run: Run, node: ir.Try) -> None:
