@@ -14,7 +14,7 @@ from keylint.knowledge.lookup import KEY_LIBRARIES
 from keylint.rule import Judged, Report, Rule
 from keylint.source.file import Source
 from keylint.syntax.imports import imports_in
-from keylint.syntax.mask import mask
+from keylint.syntax.mask import masked_text
 from keylint.syntax.project import Project
 from keylint.syntax.stack import on_large_stack
 
@@ -34,7 +34,7 @@ class Analysis:
 
 def concerns_keys(source: Source, project: Project, custom: CustomFunctions) -> bool:
     """Whether the file imports a library that has keys or a module of its project, or calls a configured function."""
-    masked = module.masked if (module := project.loaded(source)) else mask(source.text)
+    masked = masked_text(source)
     for each in imports_in(masked, 0, len(masked)):
         if each.target.partition(".")[0] in KEY_LIBRARIES or project.layout.start(source.path, each.target):
             return True

@@ -1,6 +1,9 @@
 """Blank out strings and comments, so that plain searches see code alone."""
 
 import re
+from weakref import WeakKeyDictionary
+
+from keylint.source.file import Source
 
 # Each alternative starts with a plain character, which lets the search leap to the next of them.
 STRING_OR_COMMENT = re.compile(
@@ -17,6 +20,12 @@ _HAS_FIELDS = re.compile(r"(?<=\b[ft])|(?<=\b(?:r[ft]|[ft]r))", re.IGNORECASE)
 _FIELD = re.compile(r"(?<=\{)[\w. ,+*-]+")
 _IN_LITERAL = re.compile(r"""\\[^{}]|\{\{|[{}"'\n]""")
 _IN_FIELD = re.compile(r"""[][(){}:#"']""")
+_MASKED: WeakKeyDictionary[Source, str] = WeakKeyDictionary()
+
+
+def masked_text(source: Source) -> str:
+    """The file's masked text, with a line end added."""
+    return _MASKED.get(source) or _MASKED.setdefault(source, mask(source.text + "\n"))
 
 
 def mask(text: str) -> str:

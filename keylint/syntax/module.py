@@ -9,7 +9,7 @@ from keylint.source.errors import NotAnalysedError, SkippedUnitError, SourceErro
 from keylint.source.file import Source
 from keylint.syntax import ir
 from keylint.syntax.imports import imports_in
-from keylint.syntax.mask import mask
+from keylint.syntax.mask import masked_text
 from keylint.syntax.outline import outline
 from keylint.syntax.parse import PieceError, parse_module
 
@@ -85,7 +85,7 @@ class Module(Scope):
         self.damage: list[SourceError] = []
         """The error of each unit that was needed and did not parse. Such a unit is empty."""
         self._scopes: dict[ir.Class, Scope] = {}
-        masked = mask(self.text)
+        masked = masked_text(source)
         super().__init__(masked, _units(self.text, masked, self.damage, piecewise))
 
     def scope_of(self, cls: ir.Class) -> Scope:
