@@ -8,6 +8,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
+from operator import attrgetter
 from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -19,7 +20,9 @@ Piece = ir.Unit | ir.Node
 Role = Literal["read", "write", "call", "keyword", "string", "global"]
 
 _PATH = re.compile(r"\.?[^\W\d]\w*(?:\.\w+)*|\{")
+_ATTRIBUTE = re.compile(r"\.(\w+)")
 _APART = str.maketrans(dict.fromkeys('"()[],:=', " "))
+_START = attrgetter("start")
 _DEF = re.compile(r"\b(?:async\s+)?def\b")
 _QUOTED_NAME = re.compile(r"""["'](\w+)(?=["'])""")
 
@@ -33,11 +36,15 @@ class Mentions:
 
     @cached_property
     def attributes(self) -> frozenset[str]:
-        return frozenset(name for path in self.paths if "." in path for name in path.split(".")[1:])
+        return frozenset(_ATTRIBUTE.findall(self._joined))
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return self.attributes.union(path.partition(".")[0] for path in self.paths)
+        return frozenset(self._joined.replace(".", " ").split())
+
+    @property
+    def _joined(self) -> str:
+        return " ".join(self.paths)
 
 
 class Occurrence(NamedTuple):
@@ -82,9 +89,7 @@ class Index:
     def units_at(self, offset: int) -> list[ir.Unit]:
         """The unit that holds the offset, after the classes around it."""
         found, units = [], self._units
-        while (position := bisect_right(units, offset, key=lambda unit: unit.start)) and offset < units[
-            position - 1
-        ].end:
+        while (position := bisect_right(units, offset, key=_START)) and offset < units[position - 1].end:
             found.append(units[position - 1])
             units = found[-1].members
         return found
@@ -181,6 +186,7 @@ _INDICES: WeakKeyDictionary[Module, Index] = WeakKeyDictionary()
 
 def index_of(module: Module) -> Index:
     """An index does not refer to its module, so that both can be freed."""
-    if module not in _INDICES:
-        _INDICES[module] = Index(module.text, module.masked, module.units, list(module.leaves()))
-    return _INDICES[module]
+    index = _INDICES.get(module)
+    if index is None:
+        index = _INDICES[module] = Index(module.text, module.masked, module.units, list(module.leaves()))
+    return index

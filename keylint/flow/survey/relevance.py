@@ -6,7 +6,9 @@ other code of the project that does. Nothing is parsed to find that out, and no 
 
 from collections.abc import Collection, Iterable, Iterator
 from enum import IntFlag, auto
-from functools import lru_cache
+from functools import lru_cache, reduce
+from itertools import chain
+from operator import or_
 from typing import NamedTuple
 
 from keylint.flow.survey.index import Mentions, Piece, index_of
@@ -38,6 +40,8 @@ _EFFECTS = {
     ),
 }
 _TOPICS = {Effect[name]: int(topic) for topic, names in _EFFECTS.items() for name in names.split()}
+_NO_OTHERS = 1 << len(Topic)
+"""Marks a set of topics as complete."""
 REACH = 3
 """How many functions may lie between a piece of code and the function of the tables that it reaches."""
 _CALLED_UNNAMED = frozenset({*CONSTRUCTORS, "__call__", "__next__", "__enter__"})
@@ -58,13 +62,11 @@ _NO_LINKS = _Links()
 
 
 def _joined(parts: Iterable[_Links]) -> _Links:
-    topics, code, classes = 0, dict[Code, None](), dict[ClassCode, None]()
-    for part in parts:
-        if part is not _NO_LINKS:
-            topics |= part.topics
-            code.update(dict.fromkeys(part.code))
-            classes.update(dict.fromkeys(part.classes))
-    return _Links(topics, tuple(code), tuple(classes)) if topics or code or classes else _NO_LINKS
+    linked = [part for part in parts if part is not _NO_LINKS]
+    if len(linked) < 2:
+        return linked[0] if linked else _NO_LINKS
+    topics, code, classes = zip(*linked, strict=True)
+    return _Links(reduce(or_, topics), tuple(dict.fromkeys(chain(*code))), tuple(dict.fromkeys(chain(*classes))))
 
 
 @lru_cache(maxsize=8192)
@@ -87,7 +89,7 @@ class Relevance:
         self._links: dict[Piece, _Links] = {}
         self._members: dict[Piece, dict[str, list[Code]]] = {}
         self._neighbours: dict[Piece, tuple[ClassCode, ...]] = {}
-        self._reached: dict[int, dict[tuple[Piece, int], bool]] = {topic: {} for topic in Topic}
+        self._reached: dict[tuple[Piece, int], int] = {}
 
     def is_worth_running(self, module: Module, unit: ir.Unit, *, by_name: bool) -> bool:
         """Whether the unit may give a fact when it is run as if called from outside."""
@@ -96,12 +98,20 @@ class Relevance:
         return self.reaches(module, unit, Topic.HOST_RANDOMNESS) and self.reaches(module, unit, Topic.TRACING)
 
     def reaches(self, module: Module, piece: Piece, topic: Topic, steps: int = REACH) -> bool:
-        known, question = self._reached[topic], (piece, steps)
-        if question not in known:
+        return bool(self._topics(module, piece, int(topic), steps) & int(topic))
+
+    def _topics(self, module: Module, piece: Piece, wanted: int, steps: int) -> int:
+        """All the topics that the piece reaches, or only some if the wanted one is among them."""
+        topics = self._reached.get((piece, steps), 0)
+        if not topics & (wanted | _NO_OTHERS):
             links = self._links_of(module, piece)
-            further = (self.reaches(*code, topic, steps - 1) for code in links.code if steps)
-            known[question] = bool(links.topics & int(topic)) or any(further)
-        return known[question]
+            topics |= links.topics
+            for owner, code in links.code if steps else ():
+                if topics & wanted:
+                    break
+                topics |= self._topics(owner, code, wanted, steps - 1) & ~_NO_OTHERS
+            self._reached[piece, steps] = topics if topics & wanted else topics | _NO_OTHERS
+        return topics
 
     def may_touch(self, module: Module, piece: Piece, attributes: Collection[str]) -> bool:
         """Whether the piece, or code that it mentions directly, may use an attribute of one of these names."""
@@ -130,7 +140,8 @@ class Relevance:
             for cls in classes:
                 members = self._members_of(*cls)
                 used = mentions.attributes | _CALLED_UNNAMED | {""} if cls in named.classes else mentions.attributes
-                code.update((member, None) for name in used & members.keys() for member in members[name])
+                for name in members.keys() & used:
+                    code.update(dict.fromkeys(members[name]))
             topics = named.topics | self._class_topics(module, own, piece)
             topics |= Topic.KEYS if _uses_streams(mentions) else 0
             for word in self._custom.keys() & mentions.words if self._custom else ():
