@@ -31,7 +31,7 @@ class Source:
     written: str
     cells: tuple[Cell, ...] = ()
 
-    @property
+    @cached_property
     def is_notebook(self) -> bool:
         return is_notebook(self.path)
 

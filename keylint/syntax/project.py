@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
 from functools import lru_cache, partial
+from pathlib import Path
 
 from keylint.source.file import Source
 from keylint.source.workspace import Workspace
@@ -54,12 +55,15 @@ class Project:
 
     def packages_of(self, module: Module) -> list[Module]:
         """The `__init__.py` modules that run before this one is imported, nearest first."""
-        folder = module.source.path.parent
-        with self.workspace.recording(self._resolver.records[module]):
-            root = self.layout.import_root(str(folder))
-            inside = (above for above in (folder, *folder.parents) if len(str(above)) > len(root))
-            packages = (self._resolver.module_in(os.path.join(above, "__init__.py")) for above in inside)
-            return [package for package in packages if package and package is not module]
+        folder = os.path.dirname(module.source.path)
+        with self.on_behalf_of(module):
+            packages = self.workspace.remember((self._resolver, folder, "packages"), partial(self._packages, folder))
+        return [package for package in packages if package is not module]
+
+    def _packages(self, folder: str) -> list[Module]:
+        root = self.layout.import_root(folder)
+        inside = (above for above in (folder, *map(str, Path(folder).parents)) if len(above) > len(root))
+        return list(filter(None, (self._resolver.module_in(os.path.join(above, "__init__.py")) for above in inside)))
 
     def importers(self, home: Module, names: Iterable[str]) -> list[Module]:
         """The modules that mention one of these names, and import it from `home` or import `home` itself."""

@@ -88,7 +88,7 @@ class Arguments:
         return [*self.positional, *self.keywords.values(), *self.loose]
 
     def values(self) -> list[Value]:
-        return [value for value, _ in (*self.positional, *self.keywords.values(), *self.loose)]
+        return [argument.value for argument in self.all()]
 
     def after(self, count: int) -> Arguments:
         return Arguments(self.positional[count:], self.keywords, self.loose, self.open)

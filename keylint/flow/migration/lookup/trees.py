@@ -166,7 +166,8 @@ class Trees:
                     words.setdefault(node.name, []).append(self.definition[node])
                     if isinstance(node, ir.Class) and with_members:
                         children += (statement for member in node.members for statement in member.statements)
-            pending += ((child, node) for child in reversed(children))
+            for child in reversed(children):
+                pending.append((child, node))
 
     def _define(self, node: ir.Function | ir.Class, parent: ir.Node | None) -> list[tuple[ir.Node, ir.Node | None]]:
         """Spell the decorators out as calls, and give each with its parent."""

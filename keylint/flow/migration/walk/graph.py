@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from keylint.flow.domain import bounds
@@ -81,6 +82,7 @@ class Graph:
         self._seen: dict[Vertex, Place | None] = {}
         self._pending: tuple[deque[Vertex], deque[Vertex]] = deque(), deque()
         """A bare key is followed before one in a state, as what it meets is the surer reason."""
+        self._can_wait = cache(lambda held: held.is_state or held.is_guess)
         self.current: Place
 
     def walk(self, start: Place) -> Walk:
@@ -118,7 +120,7 @@ class Graph:
         if vertex not in self._seen and self.current in self._seen:
             self._seen[vertex] = self.current
             held = vertex.held if type(vertex) is Place else self.current.held
-            self._pending[held.is_state or held.is_guess].append(vertex)
+            self._pending[self._can_wait(held)].append(vertex)
 
     def _link(self, vertex: Vertex) -> None:
         self._edges[self.current][vertex] = None
