@@ -244,7 +244,8 @@ def _unit(node: Node) -> Unit:
 def children(node: Node) -> list[Node]:
     """The nodes directly under `node`. A class's members are left out, so that none is parsed by accident."""
     found: list[Node] = []
-    for slot in _child_slots(type(node)):
+    kind: type = type(node)
+    for slot in _child_slots(kind):
         part = getattr(node, slot)
         if type(part) is list:
             found += part
