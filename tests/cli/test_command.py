@@ -16,6 +16,21 @@ def test_findings_go_to_standard_output_and_the_summary_to_standard_error(cli, w
     assert run.err.startswith("Checked 2 files: 2 errors.\n")
 
 
+@pytest.mark.parametrize(
+    ("flags", "needs"),
+    [
+        ("--output-format=full", "1 needs --fix --unsafe-fixes"),
+        ("--output-format=concise --unsafe-fixes", "1 needs --fix --unsafe-fixes"),
+        ("--output-format=concise --diff", "1 needs --fix --unsafe-fixes"),
+        ("--output-format=concise", "1 may have a cure (see --diff --unsafe-fixes)"),
+        ("--statistics", "1 may have a cure (see --diff --unsafe-fixes)"),
+    ],
+)
+def test_the_summary_promises_only_cures_that_were_checked(flags, needs, cli, write, reuse):
+    write("a.py", reuse)
+    assert f"Of these, {needs}." in cli(*flags.split()).err
+
+
 def test_exit_status(cli, reuse, legacy):
     assert cli("-", stdin=reuse).status == cli("-", "--fail-on=note", stdin=legacy).status == 1
     assert cli("-", stdin=legacy).status == cli("-", "--exit-zero", stdin=reuse).status == cli().status == 0

@@ -38,9 +38,9 @@ def checked(monkeypatch):
     """The names of the files that were really checked since the last call."""
     names = []
 
-    def watched(source, *arguments):
+    def watched(source, *arguments, **options):
         names.append(source.filename)
-        return check.check(source, *arguments)
+        return check.check(source, *arguments, **options)
 
     monkeypatch.setattr(tasks, "check", watched)
     return lambda: sorted(names.pop() for _ in range(len(names)))
@@ -99,6 +99,18 @@ def test_cached_results_are_whole(flag, pair, cli, write, legacy, reuse, noteboo
     write("légacy.py", legacy + reuse.replace("sample", "test_sample"))
     write("cells.ipynb", notebook("x = = 1", "%time x = 1", reuse))
     assert cli(flag) == cli(flag) == cli(flag, "--no-cache")
+
+
+def test_a_result_without_cures_serves_only_a_format_that_shows_none(cli, write, checked, reuse, legacy):
+    write("reuse.py", reuse)
+    write("legacy.py", legacy)
+    brief = cli("--output-format=concise")
+    assert checked() == ["legacy.py", "reuse.py"]
+    whole = cli("--output-format=json")
+    assert checked() == ["reuse.py"]
+    assert cli("--output-format=concise") == brief and checked() == []
+    assert whole == cli("--output-format=json", "--no-cache")
+    assert [finding["fix"]["applicability"] for finding in whole.json] == ["safe", "unsafe"]
 
 
 def test_settings_and_the_current_folder_are_part_of_a_result(pair, found, write, project, monkeypatch):
