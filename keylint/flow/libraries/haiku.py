@@ -7,7 +7,7 @@ from keylint.flow.domain.structure import has_seeded_key
 from keylint.flow.domain.trail import Action, StreamSource
 from keylint.flow.domain.values import Form, Transformed, Value, underlying
 from keylint.flow.libraries import ambient_streams, pytrees
-from keylint.flow.libraries.uses import prove_keys, use
+from keylint.flow.libraries.uses import attach, prove_keys, use
 from keylint.flow.python import calls, inference, sequences
 
 
@@ -48,7 +48,9 @@ def call_half(run: Run, half: Transformed, function: Value, arguments: Arguments
         )
     for each in uses if underlying(function) else ():
         each.void = each.action is Action.ASSUMED
-    return run.fresh(result)
+    returned = run.fresh(result)
+    attach(run, returned, [each for each in uses if not each.void])
+    return returned
 
 
 def next_key(run: Run, call: LibraryCall) -> Value:
