@@ -69,6 +69,8 @@ class Proof(Enum):
     """It goes to a layer that also takes None."""
     SOMETIMES = auto()
     """The callee uses it only on some paths, or was not seen."""
+    OR_SEED = auto()
+    """On other paths the callee makes a key from it."""
 
 
 @dataclass(frozen=True)

@@ -71,11 +71,13 @@ class Value:
     counter: Counter | None = None
     """The loop counter that it follows one to one."""
 
-    # What the run has learned of it. Only the methods below change the first four.
+    # What the run has learned of it. Only the methods below change the first five.
     is_key: bool = False
     not_key: bool = False
     suspected: bool = False
     """It may be a key, which is reason to follow it but no evidence for a finding."""
+    also_a_seed: bool = False
+    """A key was made from it, so on some path it is a number."""
     form: Form = UNKNOWN_FORM
     type: Type = UNKNOWN_TYPE
     name: str = ""
@@ -92,6 +94,9 @@ class Value:
 
     def rule_out_key(self) -> None:
         self.not_key = self.not_key or not self.is_key
+
+    def note_seed(self) -> None:
+        self.also_a_seed = True
 
     def suspect(self, form: Form | None = None) -> None:
         self.suspected = True

@@ -20,6 +20,8 @@ from keylint.rewrite.cures.variables import (
 from keylint.syntax import ir
 
 SPLIT, FOLD = "jax.random.split", "jax.random.fold_in"
+_KEY_TYPE = re.compile(r"[\w.]*(?:Key|KeyArray|Array|ndarray)")
+_NONE_TYPE = re.compile(r"\b(?:None|Optional)\b")
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,30 @@ class Key:
             return False
         declared = parameter(self.site, self.text)
         annotation = self.site.module.text[a.start : a.end] if declared and (a := declared.annotation) else ""
-        if re.search(r"\b(?:None|Optional)\b", annotation) or self._meets_none(declared):
+        require(not self._may_be_seed(declared, annotation))
+        if _NONE_TYPE.search(annotation) or self._meets_none(declared):
             return not self._is_tested(statement)
         if self.proof is Proof.OPTIONAL and not annotation:
             return True
-        require(self.proof is not Proof.SOMETIMES or re.fullmatch(r"[\w.]*(?:Key|KeyArray|Array|ndarray)", annotation))
+        require(self.proof not in (Proof.SOMETIMES, Proof.OR_SEED) or _KEY_TYPE.fullmatch(annotation))
         return False
+
+    def _may_be_seed(self, declared: ir.Parameter | None, annotation: str) -> bool:
+        """Whether anything shows that a number may stand in the key's place. `split` would refuse it."""
+        default = declared.default if declared else None
+        is_none = isinstance(default, ir.Constant) and default.value is None
+        if default and not (is_none or isinstance(default, ir.Call)):
+            return True
+        types = [name for name in re.findall(r"[\w.]+", annotation) if not _NONE_TYPE.search(name)]
+        if types and all(map(_KEY_TYPE.fullmatch, types)):
+            return False
+        is_tested = re.search(rf"\b(?:isinstance|type)\(\s*{re.escape(self.text)}\s*[,)]", self._code_around)
+        return self.proof is Proof.OR_SEED or "int" in types or is_tested is not None
+
+    @property
+    def _code_around(self) -> str:
+        outermost = [each.node for each in self.site.outwards() if isinstance(each.node, ir.Function)][-1:]
+        return self.site.module.code(outermost[0]) if outermost else self.site.module.masked
 
     def _is_reached_from(self, statement: Site) -> bool:
         return statement.holds(self.site) and self.site.is_always_run_by(statement)
@@ -58,11 +78,9 @@ class Key:
     def _meets_none(self, declared: ir.Parameter | None) -> bool:
         if declared and declared.default:
             return True
-        outermost = [each.node for each in self.site.outwards() if isinstance(each.node, ir.Function)][-1:]
-        code = self.site.module.code(outermost[0]) if outermost else self.site.module.masked
         name = re.escape(self.text)
         signs = rf"{name}\s*(?:is\b|(?::[^=\n]*)?[=!]=?\s*None\b|or\b|and\b)|if\s+(?:not\s+)?{name}\s*(?::|else)"
-        return re.search(rf"(?<![\w.])(?:{signs})", code) is not None
+        return re.search(rf"(?<![\w.])(?:{signs})", self._code_around) is not None
 
     def _is_tested(self, statement: Site) -> bool:
         """Whether the statement is reached only after a test has shown that the key is not None."""
