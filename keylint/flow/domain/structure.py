@@ -11,6 +11,7 @@ from keylint.flow.domain.values import (
     Record,
     Repeated,
     Split,
+    Symbol,
     Value,
     View,
     Zipped,
@@ -55,6 +56,15 @@ def lineage(value: Value) -> list[Value]:
     while value.parent is not None and len(ancestors) < bounds.LINEAGE.limit:
         ancestors.append(value := value.parent)
     return ancestors
+
+
+def whole_lineage(value: Value) -> Iterator[Value]:
+    """The lineage, which here goes on past a reshape."""
+    for _ in range(bounds.NESTING.limit):
+        yield from (ancestors := lineage(value))
+        if not isinstance(root := ancestors[-1], Symbol) or len(root.stands_for) != 1:
+            return
+        value = root.stands_for[0]
 
 
 def epoch_of(value: Value) -> int:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from keylint.facts import KeyUse, Repeater, Span
 from keylint.flow.domain.stack import Call, Frame, Region
-from keylint.flow.domain.structure import contents, lineage, within
+from keylint.flow.domain.structure import contents, lineage, whole_lineage, within
 from keylint.flow.domain.trail import Action, Trail, Use
 from keylint.flow.domain.values import Choice, Member, Partial, Record, Repeated, Transformed, Value, View
 from keylint.flow.faults.handles import handles, path_to
@@ -104,7 +104,9 @@ def seen_from(use: Use, call: Call) -> KeyUse:
     functions = (each.frame.function for each in use.call.chain()[call.depth :])
     in_dropout = any(function and is_dropout(function.name) for function in functions)
     shown = call if argument else use.call
-    key, held = _spelling(shown, use.key)
+    # What a callee calls a key that it has reshaped means nothing to the caller.
+    given = next((each for each in whole_lineage(use.key) if occurrences(call, each)), None)
+    key, held = _spelling(call, given) if given and not argument else _spelling(shown, use.key)
     return KeyUse(
         span=argument or call.span,
         key=key if argument else _on_receiver(key, use, call),

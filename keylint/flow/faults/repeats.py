@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from keylint.flow.domain import bounds
 from keylint.flow.domain.guards import NEVER, Guard, TooComplexError
-from keylint.flow.domain.structure import lineage
+from keylint.flow.domain.structure import whole_lineage
 from keylint.flow.domain.trail import Action, Trail, Use
-from keylint.flow.domain.values import Split, Symbol, Value
+from keylint.flow.domain.values import Split, Value
 from keylint.flow.faults import derivations
 from keylint.flow.faults.meetings import can_meet
 
@@ -51,7 +51,7 @@ class Repeats:
     def _below(self) -> dict[Use, list[Use]]:
         below: dict[Use, list[Use]] = {}
         for use in self._uses:
-            for ancestor in _ancestors(use.key) if use.action is not Action.SPLIT else ():
+            for ancestor in whole_lineage(use.key) if use.action is not Action.SPLIT else ():
                 if isinstance(ancestor, Split):
                     below.setdefault(ancestor.use, []).append(use)
         return below
@@ -78,7 +78,7 @@ class Repeats:
 
     def _steps(self, key: Value, split: Use) -> Iterator[Step]:
         """The steps from the key up to the split."""
-        for ancestor in _ancestors(key):
+        for ancestor in whole_lineage(key):
             if ancestor is split.result:
                 return
             if index := derivations.index_of(ancestor):
@@ -95,12 +95,3 @@ class Repeats:
         with suppress(TooComplexError):
             return reduce(self._trail.paths.either, guards, NEVER) or draw.guard
         return draw.guard
-
-
-def _ancestors(key: Value) -> Iterator[Value]:
-    """The key's lineage, which goes on past a reshape."""
-    for _ in range(bounds.NESTING.limit):
-        yield from (ancestors := lineage(key))
-        if not isinstance(root := ancestors[-1], Symbol) or len(root.stands_for) != 1:
-            return
-        key = root.stands_for[0]
