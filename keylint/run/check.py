@@ -106,14 +106,18 @@ def _analyse(
     analysis = analyse(source, project, RULES, codes, settings.custom, settings.include_tests, cures)
     if not ((module := project.loaded(source)) and module.damage):
         return analysis, []
-    # Another file's check may have met the damage. It must not show here, or findings would depend on the files' order.
+    # Damage that only another file's check or the search for cures met must not show here, or findings would depend on
+    # the files' order and on the output format.
     project = Project(project.workspace, shortcuts=project.shortcuts, shares_modules=False)
-    analysis = analyse(source, project, RULES, codes, settings.custom, settings.include_tests, cures)
-    if not ((module := project.loaded(source)) and module.damage):
-        return analysis, []
-    if not all(isinstance(error, SkippedUnitError) for error in module.damage):
-        check_syntax(source.text)
-    return analysis, [skipped(module.masked, e.offset) if isinstance(e, PieceError) else e for e in module.damage]
+    analysis = analyse(source, project, RULES, codes, settings.custom, settings.include_tests, "none")
+    skips: list[SourceError] = []
+    if module := project.loaded(source):
+        if not all(isinstance(error, SkippedUnitError) for error in module.damage):
+            check_syntax(source.text)
+        skips = [skipped(module.masked, e.offset) if isinstance(e, PieceError) else e for e in module.damage]
+    if with_cures and not CURABLE_CODES.isdisjoint(each.code for each in (*analysis.findings, *analysis.in_tests)):
+        analysis = analyse(source, project, RULES, codes, settings.custom, settings.include_tests, cures)
+    return analysis, skips
 
 
 def _unused_noqa(source: Source, project: Project, settings: Settings) -> list[Finding]:

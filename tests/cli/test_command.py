@@ -31,6 +31,12 @@ def test_the_summary_promises_only_cures_that_were_checked(flags, needs, cli, wr
     assert f"Of these, {needs}." in cli(*flags.split()).err
 
 
+def test_damage_that_only_a_cure_meets_changes_no_finding(cli, found, write, reuse):
+    write("a.py", reuse + "from jax import numpy as jnp,\n" + "# Too long to be parsed whole.\n" * 100)
+    assert cli("--output-format=concise", "--no-cache").out.startswith("a.py:6:28: KEY101")
+    assert found("--no-cache") == ["a.py:6 KEY101"]
+
+
 def test_exit_status(cli, reuse, legacy):
     assert cli("-", stdin=reuse).status == cli("-", "--fail-on=note", stdin=legacy).status == 1
     assert cli("-", stdin=legacy).status == cli("-", "--exit-zero", stdin=reuse).status == cli().status == 0
