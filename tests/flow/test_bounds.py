@@ -63,6 +63,54 @@ def test_conditions_that_explode_spare_the_next_function(found, write):
     assert found(write("train.py", program)) == [last_line(program)]
 
 
+LOST_JUMPS = """\
+import jax
+def subkeys(key, a, b, c):
+    if a and b and c:
+        return jax.random.split(key)
+    else:
+        return jax.random.split(jax.random.fold_in(key, 1))
+def advances(key, a, b, c):
+    for _ in range(10):
+        key, subkey = subkeys(key, a, b, c)
+        print(jax.random.split(subkey))
+def returns(key, a, b, c):
+    if a and b and c:
+        x = jax.random.normal(key)
+    if c and b and a:
+        return x
+    return jax.random.normal(key)
+def breaks(key, a, b, c):
+    for _ in range(10):
+        if a and b and c:
+            print(jax.random.normal(key))
+        if c and b and a:
+            break
+def successor(key, a, b):
+    if a and b or not a or not b:
+        return jax.random.split(key)[0]
+    return key
+def moves_on(key, a, b):
+    for _ in range(10):
+        key = successor(key, a, b)
+        print(jax.random.normal(jax.random.fold_in(key, 7)))
+"""
+
+
+@pytest.mark.parametrize("steps", range(4))
+def test_running_out_of_steps_adds_no_finding(steps, found, write, monkeypatch):
+    write("train.py", LOST_JUMPS + HEAD + REUSE)
+    monkeypatch.setattr(bounds, "GUARD_STEPS", bounds.GUARD_STEPS._replace(limit=steps))
+    assert found("--no-cache") == [last_line(LOST_JUMPS + HEAD + REUSE)]
+
+
+def test_a_long_chain_of_branches_with_returns_hides_no_reuse(found, write):
+    arms = (f"    elif c.a{i} and c.b{i}:\n        {'return a' if i % 2 else 'a += 1'}\n" for i in range(250))
+    program = HEAD + "    a += jax.random.normal(key)\n    if c.first:\n        a += 1\n" + "".join(arms)
+    program += "    else:\n        return a + jax.random.uniform(key)\n"
+    assert found(write("train.py", program)) == [last_line(program)]
+
+
 def test_the_manual_lists_every_bound():
     manual = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text()
     listed = re.findall(r"^\| `([A-Z_]+)` \| ([\d,]+) ", manual, re.MULTILINE)

@@ -1,7 +1,6 @@
 """Values that differ by path: joining them, narrowing them, and operating on each."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 from keylint.flow.domain import bounds
 from keylint.flow.domain.guards import ALWAYS, NEVER, Guard, TooComplexError
@@ -77,15 +76,13 @@ def _cases(value: Value) -> list[tuple[Guard, Value]]:
 
 
 def possible(run: Run, value: Value) -> list[Value]:
-    """What the value can be on the current path."""
+    """What the value can be on the current path. Where that is too hard to tell, it can be any of its options."""
     if type(value) is not Choice:
         return [value]
-    options = []
-    for guard, option in value.options:
-        with suppress(TooComplexError):
-            if run.paths.overlap(run.guard, guard):
-                options.append(option)
-    return options
+    try:
+        return [option for guard, option in value.options if run.paths.overlap(run.guard, guard)]
+    except TooComplexError:
+        return [option for _, option in value.options]
 
 
 def narrow(run: Run, value: Value) -> Value:
@@ -105,13 +102,14 @@ def narrow(run: Run, value: Value) -> Value:
 
 
 def spread(run: Run, value: Value, operation: Callable[[Value], Value]) -> Value:
-    """Apply an operation to each value that `value` can be."""
+    """Apply an operation to each value that `value` can be. Raises TooComplexError rather than leave one out."""
     if type(value) is not Choice:
         return operation(value)
     outer, results = run.guard, []
-    for guard, option in run.paths.options(value, outer):
-        run.guard = guard
-        results.append((guard, operation(option)))
+    for guard, option in value.options:
+        if narrowed := run.paths.both(outer, guard):
+            run.guard = narrowed
+            results.append((narrowed, operation(option)))
     run.guard = outer
     return choose(run, results)
 

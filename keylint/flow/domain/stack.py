@@ -35,6 +35,8 @@ class Frame:
     parameters: dict[str, Value] = field(default_factory=dict)
     outer_names: dict[str, str] = field(default_factory=dict)
     returns: list[tuple[Guard, Value, ir.Node]] = field(default_factory=list)
+    lost_a_return: bool = False
+    """One was in a statement that could not be followed, so the result is unknown."""
     stores: dict[tuple[Value, int], ir.Node] = field(default_factory=dict)
     breaks: Guard = NEVER
     continues: Guard = NEVER

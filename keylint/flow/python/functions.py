@@ -75,7 +75,7 @@ def _enter(run: Run, closure: Closure, arguments: Arguments) -> Value:
         run.budget.renew()
     if frame.yields is not None:
         return run.record("iterator", frame.yields)
-    return choose(run, results)
+    return run.fresh(*(value for _, value in results)) if frame.lost_a_return else choose(run, results)
 
 
 def _never_ends(block: list[ir.Node]) -> bool:

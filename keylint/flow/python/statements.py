@@ -5,7 +5,6 @@ from contextlib import ExitStack, nullcontext
 from functools import reduce
 from typing import Any
 
-from keylint.flow.domain import bounds
 from keylint.flow.domain.choices import blend, overwrite, spread
 from keylint.flow.domain.guards import ALWAYS, NEVER, TooComplexError
 from keylint.flow.domain.run import Run
@@ -25,7 +24,18 @@ from keylint.flow.domain.values import (
     Type,
     Value,
 )
-from keylint.flow.python import calls, definitions, expressions, fallbacks, loops, objects, operators, scopes, sequences
+from keylint.flow.python import (
+    calls,
+    definitions,
+    expressions,
+    fallbacks,
+    forgetting,
+    loops,
+    objects,
+    operators,
+    scopes,
+    sequences,
+)
 from keylint.knowledge.conventions import expects_failure, is_key_name
 from keylint.syntax import ir
 
@@ -44,20 +54,9 @@ def execute_block(run: Run, block: list[ir.Node]) -> None:
                 raise  # without its jump, the code before it would seem to go on to the code after it
             run.frame, run.call, run.guard = frame, call, guard
             del run.trail.uses[uses:]
-            _forget(run, statement)
+            forgetting.forget(run, statement)
         if type(statement) is ir.Simple and statement.keyword == "raise":
             return
-
-
-def _forget(run: Run, statement: ir.Node) -> None:
-    """The statement's conditions were too complex to follow, so whatever it could have changed is unknown."""
-    run.give_up(bounds.GUARD_STEPS, statement)
-    named = [scopes.lookup(run, node.name) for node in ir.walk([statement]) if isinstance(node, ir.Name)]
-    run.observe(*named)
-    for value in named:
-        objects.forget_keys(run, value)
-    for name, _ in ir.bindings([statement]):
-        scopes.owner(run, name).variables[name] = run.fresh()
 
 
 def execute(run: Run, statement: ir.Node) -> None:
@@ -206,7 +205,7 @@ def _if(run: Run, node: ir.If) -> None:
         rest = run.guard
         execute_block(run, node.otherwise)
     # Where no branch jumps, the same paths come out as went in.
-    run.guard = reduce(paths.either, ends, run.guard) if has_jumps or run.guard != rest else entry
+    run.guard = reduce(paths.either, [*ends, run.guard]) if has_jumps or run.guard != rest else entry
 
 
 def _try(run: Run, node: ir.Try) -> None:
