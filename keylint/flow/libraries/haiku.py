@@ -49,7 +49,7 @@ def call_half(run: Run, half: Transformed, function: Value, arguments: Arguments
     for each in uses if underlying(function) else ():
         each.void = each.action is Action.ASSUMED
     returned = run.fresh(result)
-    attach(run, returned, [each for each in uses if not each.void])
+    attach(run, returned, uses if is_init else [])
     return returned
 
 
