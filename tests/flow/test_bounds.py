@@ -86,6 +86,35 @@ def breaks(key, a, b, c):
             print(jax.random.normal(key))
         if c and b and a:
             break
+def leaves(key, a, b, c):
+    for _ in range(10):
+        print(jax.random.normal(key))
+        if a and b and c:
+            return
+        else:
+            break
+def flagged(key, a, b, c):
+    if a:
+        print(jax.random.normal(key))
+    if c and b and a:
+        done = a
+    else:
+        done = a
+    if not done:
+        print(jax.random.normal(key))
+def rebinds(key, spare, other, a, b, c):
+    def advance():
+        nonlocal key
+        key = jax.random.fold_in(key, 7)
+    keys = [jax.random.fold_in(spare, 0)]
+    print(jax.random.normal(key), jax.random.normal(keys[0]))
+    if a and b and c or c and not a:
+        advance()
+        keys[0] = other
+    else:
+        advance()
+        keys[0] = other
+    print(jax.random.normal(key), jax.random.normal(keys[0]))
 def successor(key, a, b):
     if a and b or not a or not b:
         return jax.random.split(key)[0]
