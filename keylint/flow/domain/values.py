@@ -76,8 +76,8 @@ class Value:
     not_key: bool = False
     suspected: bool = False
     """It may be a key, which is reason to follow it but no evidence for a finding."""
-    also_a_seed: bool = False
-    """A key was made from it, so on some path it is a number."""
+    doubted: bool = False
+    """The program tests its type or makes a key from it, so on some path it is no key."""
     form: Form = UNKNOWN_FORM
     type: Type = UNKNOWN_TYPE
     name: str = ""
@@ -95,8 +95,8 @@ class Value:
     def rule_out_key(self) -> None:
         self.not_key = self.not_key or not self.is_key
 
-    def note_seed(self) -> None:
-        self.also_a_seed = True
+    def doubt(self) -> None:
+        self.doubted = True
 
     def suspect(self, form: Form | None = None) -> None:
         self.suspected = True

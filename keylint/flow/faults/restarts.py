@@ -190,9 +190,11 @@ def _least(step: Value, depth: int = bounds.NESTING.limit) -> float:
                 return lows[0] - number
         return -inf if step.operator in ("-", "neg", "~") or min(lows, default=0) < 0 else 0
     match step.source.default if isinstance(step, Parameter) else None:
-        case ir.Operation(operator="neg", operands=[size]):
-            return -size.value if isinstance(size, ir.Constant) and isinstance(size.value, int) else -inf
-    return 0
+        case None | ir.Constant():
+            return 0
+        case ir.Operation(operator="neg", operands=[ir.Constant(value=int(size))]):
+            return -size
+    return -inf
 
 
 def _link(loop: Region, split: Use) -> ChainLink | None:

@@ -68,9 +68,10 @@ def seed(run: Run, call: LibraryCall) -> Seed:
     key.fixed = given.fixed and (choice is None or generator is not None)
     if run.ambient.recording:
         run.hindsight.numbers += (seeds := possible(run, given))
-        for each in seeds:
-            each.note_seed()
         terms = [term for each in seeds for term in terms_of(each)]
+        for term in terms:
+            for each in (term, *(term.stands_for if isinstance(term, Symbol) else ())):
+                each.doubt()
         constructed = {term: value for term in terms if (value := inference.initial_value(run, term))}
         run.note(Seeded(run.now(), key, configuration, constructed))
     return key

@@ -20,8 +20,6 @@ from keylint.rewrite.cures.variables import (
 from keylint.syntax import ir
 
 SPLIT, FOLD = "jax.random.split", "jax.random.fold_in"
-_KEY_TYPE = re.compile(r"[\w.]*(?:Key|KeyArray|Array|ndarray)")
-_NONE_TYPE = re.compile(r"\b(?:None|Optional)\b")
 
 
 @dataclass(frozen=True)
@@ -48,24 +46,21 @@ class Key:
         declared = parameter(self.site, self.text)
         annotation = self.site.module.text[a.start : a.end] if declared and (a := declared.annotation) else ""
         require(not self._may_be_seed(declared, annotation))
-        if _NONE_TYPE.search(annotation) or self._meets_none(declared):
+        if re.search(r"\b(?:None|Optional)\b", annotation) or self._meets_none(declared):
             return not self._is_tested(statement)
         if self.proof is Proof.OPTIONAL and not annotation:
             return True
-        require(self.proof not in (Proof.SOMETIMES, Proof.OR_SEED) or _KEY_TYPE.fullmatch(annotation))
+        require(self.proof is not Proof.SOMETIMES or re.fullmatch(r"[\w.]*(?:Key|KeyArray|Array|ndarray)", annotation))
         return False
 
     def _may_be_seed(self, declared: ir.Parameter | None, annotation: str) -> bool:
         """Whether anything shows that a number may stand in the key's place. `split` would refuse it."""
         default = declared.default if declared else None
         is_none = isinstance(default, ir.Constant) and default.value is None
-        if default and not (is_none or isinstance(default, ir.Call)):
+        if self.proof is Proof.OR_SEED or (default and not (is_none or isinstance(default, ir.Call))):
             return True
-        types = [name for name in re.findall(r"[\w.]+", annotation) if not _NONE_TYPE.search(name)]
-        if types and all(map(_KEY_TYPE.fullmatch, types)):
-            return False
         is_tested = re.search(rf"\b(?:isinstance|type)\(\s*{re.escape(self.text)}\s*[,)]", self._code_around)
-        return self.proof is Proof.OR_SEED or "int" in types or is_tested is not None
+        return bool(is_tested or re.search(r"\bint\b", annotation))
 
     @property
     def _code_around(self) -> str:
