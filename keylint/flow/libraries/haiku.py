@@ -48,7 +48,8 @@ def call_half(run: Run, half: Transformed, function: Value, arguments: Arguments
         )
     for each in uses if underlying(function) else ():
         each.void = each.action is Action.ASSUMED
-    returned = run.fresh(result)
+    variables = (arguments.get(*place) for place in enumerate(("params", "state")[:position]))
+    returned = run.fresh(result, *filter(None, variables))
     attach(run, returned, uses if is_init else [])
     return returned
 
