@@ -133,6 +133,15 @@ def test_running_out_of_steps_adds_no_finding(steps, found, write, monkeypatch):
     assert found("--no-cache") == [last_line(LOST_JUMPS + HEAD + REUSE)]
 
 
+def test_a_lost_break_hides_no_reuse_around_its_loop(found, write, monkeypatch):
+    loop = "    for _ in range(10):\n        if a.x and a.y or a.z and not a.x:\n            break\n"
+    program = "import jax\ndef f(key, a):\n    print(jax.random.normal(key))\n" + loop
+    program += "    print(jax.random.normal(key))\n"
+    write("train.py", program)
+    monkeypatch.setattr(bounds, "GUARD_STEPS", bounds.GUARD_STEPS._replace(limit=0))
+    assert found("--no-cache") == [last_line(program)]
+
+
 def test_a_long_chain_of_branches_with_returns_hides_no_reuse(found, write):
     arms = (f"    elif c.a{i} and c.b{i}:\n        {'return a' if i % 2 else 'a += 1'}\n" for i in range(250))
     program = HEAD + "    a += jax.random.normal(key)\n    if c.first:\n        a += 1\n" + "".join(arms)

@@ -4,7 +4,7 @@ from keylint.flow.domain import bounds
 from keylint.flow.domain.choices import blend
 from keylint.flow.domain.guards import ALWAYS
 from keylint.flow.domain.run import Run
-from keylint.flow.domain.stack import Frame
+from keylint.flow.domain.stack import Frame, Region
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.values import Closure, Record, Value
 from keylint.flow.python import objects, scopes
@@ -26,12 +26,16 @@ def forget(run: Run, statement: ir.Node) -> None:
     returns = any(isinstance(node, ir.Return) for node in nodes)
     run.frame.lost_a_return |= returns
     breaks = any(isinstance(node, ir.Simple) and node.keyword == "break" for node in nodes)
-    _renew_used_keys(run, may_end_loop=bool(run.iterations) and (returns or breaks))
+    _renew_used_keys(run, may_end={each.region for each in run.iterations} if returns or breaks else set())
 
 
-def _renew_used_keys(run: Run, *, may_end_loop: bool) -> None:
+def _renew_used_keys(run: Run, may_end: set[Region]) -> None:
     """A jump or a flag that was lost may be just what keeps a use on some paths apart from a later one."""
-    doubtful = (use for use in run.trail.uses if may_end_loop or use.guard not in (ALWAYS, run.guard))
+    doubtful = (
+        use
+        for use in run.trail.uses
+        if use.guard not in (ALWAYS, run.guard) or any(each.region in may_end for each in use.iterations)
+    )
     used = {each for use in doubtful for each in lineage(use.key)}
     for name, value in list(run.frame.variables.items()):
         if not used.isdisjoint(held := within(value)):
