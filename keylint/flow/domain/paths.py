@@ -179,8 +179,9 @@ class Paths(Guards):
         if isinstance(value, Choice):
             unknown = self.atom(("isinstance", value.identity, kind.identity))
             return self._any_option(value, lambda o: unknown if (g := self._instance(o, kind)) is None else g)
-        value.doubt()
         name = kind.type.library
+        if not (name and name.startswith("jax.")):
+            value.doubt()
         if name not in _PLAIN_TYPES:
             return None
         if isinstance(value, Constant):

@@ -189,12 +189,9 @@ def _least(step: Value, depth: int = bounds.NESTING.limit) -> float:
             case "-", [_, Value(number=int(number), fixed=True)]:
                 return lows[0] - number
         return -inf if step.operator in ("-", "neg", "~") or min(lows, default=0) < 0 else 0
-    match step.source.default if isinstance(step, Parameter) else None:
-        case None | ir.Constant():
-            return 0
-        case ir.Operation(operator="neg", operands=[ir.Constant(value=int(size))]):
-            return -size
-    return -inf
+    if isinstance(step, Parameter) and step.default is not None:
+        return -inf if step.default.number is None else min(step.default.number, 0)
+    return 0
 
 
 def _link(loop: Region, split: Use) -> ChainLink | None:
