@@ -70,7 +70,7 @@ class Proof(Enum):
     SOMETIMES = auto()
     """The callee uses it only on some paths, or was not seen."""
     OR_SEED = auto()
-    """The callee tests its type, or makes a key from it."""
+    """The callee makes a key from it, or tests it for a type that is not JAX's."""
 
 
 @dataclass(frozen=True)

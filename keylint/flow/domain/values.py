@@ -77,7 +77,7 @@ class Value:
     suspected: bool = False
     """It may be a key, which is reason to follow it but no evidence for a finding."""
     doubted: bool = False
-    """The program tests its type or makes a key from it, so on some path it is no key."""
+    """The program makes a key from it, or tests it for a type that is not JAX's, so on some path it is no key."""
     form: Form = UNKNOWN_FORM
     type: Type = UNKNOWN_TYPE
     name: str = ""

@@ -10,6 +10,9 @@ from keylint.flow.libraries import ambient_streams, pytrees
 from keylint.flow.libraries.uses import attach, prove_keys, use
 from keylint.flow.python import calls, inference, sequences
 
+_VARIABLES = ("params", "state")
+"""What `apply` takes before its key. It takes the state only if it was transformed with one."""
+
 
 def transform(run: Run, call: LibraryCall) -> Value | None:
     if (function := call.arguments.get(0, "f")) is None:
@@ -41,14 +44,14 @@ def call_half(run: Run, half: Transformed, function: Value, arguments: Arguments
         uses = use(run, key, Action.CONVENTION if is_init else Action.ASSUMED, half.name)
     for each in uses:
         each.initialises, each.receiver = is_init, function
-    keywords = {name: given for name, given in arguments.keywords.items() if name not in ("params", "state", "rng")}
+    keywords = {name: given for name, given in arguments.keywords.items() if name not in (*_VARIABLES, "rng")}
     with run.under(run.ambient._replace(stream=StreamSource(key, [] if is_init else uses, run.varying))):
         result = calls.call(
             run, function, Arguments(arguments.positional[position + 1 :], keywords, [], arguments.open)
         )
     for each in uses if underlying(function) else ():
         each.void = each.action is Action.ASSUMED
-    variables = (arguments.get(*place) for place in enumerate(("params", "state")[:position]))
+    variables = (arguments.get(index, name) for index, name in enumerate(_VARIABLES[:position]))
     returned = run.fresh(result, *filter(None, variables))
     attach(run, returned, uses if is_init else [])
     return returned
