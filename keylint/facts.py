@@ -70,7 +70,7 @@ class Proof(Enum):
     SOMETIMES = auto()
     """The callee uses it only on some paths, or was not seen."""
     OR_SEED = auto()
-    """The callee makes a key from it, or tests it for a type that is not JAX's."""
+    """The callee can make a key from it, or tests it for a type that is not JAX's."""
 
 
 @dataclass(frozen=True)
@@ -355,12 +355,12 @@ class Restart(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class HostsShareKey(Fact):
-    """`local` shows that the draw is one process's own. `sampler` is its call, if the key is an argument of that."""
+    """`local` shows that the draw is one process's own. With `is_argument`, the span is a sampler's own key."""
 
     use: KeyUse
     local: Span
     made: Span
-    sampler: Span | None
+    is_argument: bool
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -133,6 +133,8 @@ class Entry:
     dropout: bool = False
     initialises: bool = False
     splits_inside: bool = False
+    takes_seed: bool = False
+    """An integer will do in the key's place."""
     keeps_order: bool = False
     """Shuffles or picks rows, so that sharing its key between arrays keeps them aligned."""
     threads_state: bool = False

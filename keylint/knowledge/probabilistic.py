@@ -19,7 +19,7 @@ TABLE: Table = {
     "numpyro.handlers.seed": Entry(
         Effect.SEED_HANDLER, position=1, keywords=("rng_seed",), splits_inside=True, yields_to_source=True
     ),
-    "numpyro.handlers.seed()": _SPLITS,
+    "numpyro.handlers.seed()": Entry(Effect.DRAW, keywords=("rng_key",), splits_inside=True, takes_seed=True),
     "numpyro.handlers.{trace,block,condition,substitute,replay,do}": Entry(Effect.SAME, yields_to_source=True),
     "numpyro.util.fori_loop": Entry(Effect.FORI_LOOP),
     "numpyro.util.while_loop": Entry(Effect.WHILE_LOOP),

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, Restart
-from keylint.rewrite.runs import fold_step
 from keylint.rule import Report, Rule
 from keylint_rules.wording import inner_note, participle
 
@@ -17,7 +16,7 @@ def check(facts: Facts) -> Iterator[Report]:
             advice = "fold the step into the key in place of the split, or save the key and restore it with the step"
             related += [(source, "made afresh in every run")] if source else []
             related += [(loop.span, "goes on from the restored step")] if loop else []
-            yield Report(restart, message, advice, "starts again at step 0", related, fix=fold_step(restart))
+            yield Report(restart, message, advice, "starts again at step 0", related)
             continue
         when = "iteration" if loop else f"call of `{restart.method}`"
         message = f"`{restart.span.quote}` makes the same key in every {when}, so the numbers never change"
@@ -35,5 +34,6 @@ RULE = Rule(
     check,
     rivalry=18,
     quiet_in_tests=True,
+    has_cures=True,
     claim="stream restarts",
 )

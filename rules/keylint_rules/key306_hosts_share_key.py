@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, HostsShareKey
-from keylint.rewrite.runs import fold_process
 from keylint.rule import Report, Rule
 from keylint_rules.wording import inner_note
 
@@ -14,9 +13,7 @@ def check(facts: Facts) -> Iterator[Report]:
         message = f"`{use.key}` is the same on every process, so each draws the same local data"
         advice = "fold `jax.process_index()` into the key for this draw, and keep a common key for the initial weights"
         related = [(shared.local, "one process's part"), (shared.made, "made without the process index")]
-        yield Report(
-            shared, message, advice, "equal on all processes", related + inner_note(use), fix=fold_process(shared)
-        )
+        yield Report(shared, message, advice, "equal on all processes", related + inner_note(use))
 
 
 RULE = Rule(
@@ -26,5 +23,6 @@ RULE = Rule(
     "Process-local data is drawn from a key that all processes share.",
     check,
     quiet_in_tests=True,
+    has_cures=True,
     claim="key equal on all processes",
 )

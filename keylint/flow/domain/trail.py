@@ -45,6 +45,8 @@ class Use:
     entry: Entry | None = None
     dropout: bool = False
     initialises: bool = False
+    takes_seed: bool = False
+    """The callee would have accepted an integer too."""
     receiver: Value | None = None
     result: Value | None = None
     bit: int = 0

@@ -180,8 +180,6 @@ class Parameter(Symbol):
 
     source: ir.Parameter
     is_receiver: bool = False
-    default: Value | None = None
-    """The value of a default that is no literal."""
 
 
 class Drawn(Symbol):

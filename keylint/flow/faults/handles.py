@@ -51,7 +51,7 @@ def _parts(node: ir.Node, record: Record) -> Iterator[tuple[ir.Node, Value]]:
 def _proof(use: Use, call: Call, node: ir.Node, value: Value) -> Proof:
     if not isinstance(node, ir.Attribute) and all(_is_made_in(call.frame, option) for option in _options(value)):
         return Proof.MADE
-    if call is not use.call and any(option.doubted for option in _options(value)):
+    if use.takes_seed or (call is not use.call and any(option.doubted for option in _options(value))):
         return Proof.OR_SEED
     is_seed = use.action is Action.CONVENTION and use.key is use.call.arguments.get(None, SEED_KEYWORD)
     if use.entry and use.entry.dropout:

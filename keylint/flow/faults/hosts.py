@@ -37,8 +37,8 @@ class Hosts:
                 if call and trail.can_happen(use.guard):
                     shown = seen_from(use, use.call if use.call.frame.module is trail.module else call)
                     is_plain = use.action is Action.DRAW and not shown.inner and use.key in use.call.arguments.values()
-                    sampler = use.call.span if is_plain else None
-                    fact = HostsShareKey(span=shown.span, use=shown, local=local, made=seed.call.span, sampler=sampler)
+                    made = seed.call.span
+                    fact = HostsShareKey(span=shown.span, use=shown, local=local, made=made, is_argument=is_plain)
                     is_given = any(isinstance(part, Parameter) for part in ingredients(seed))
                     self._shared.append((fact, use.call.node, use.scenario.function if is_given else None))
 

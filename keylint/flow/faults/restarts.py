@@ -1,10 +1,8 @@
 """Find streams that begin again: in each iteration of a loop, or in a run that is resumed."""
 
 from collections.abc import Hashable, Iterator
-from math import inf
 
 from keylint.facts import ChainLink, ConstantKey, Fact, Restart
-from keylint.flow.domain import bounds
 from keylint.flow.domain.stack import Region, RegionKind
 from keylint.flow.domain.structure import length, lineage, taint_of
 from keylint.flow.domain.trail import Action, Trail, Use
@@ -171,35 +169,10 @@ def _may_be_replaced(loop: Region, split: Use) -> bool:
     return len({origin(option) for option in options}) > 1 or len({len(lineage(option)) for option in options}) > 1
 
 
-def _least(step: Value, depth: int = bounds.NESTING.limit) -> float:
-    """The lowest value that the code gives reason to expect. A count that comes from outside is at least 0."""
-    if step.number is not None:
-        return step.number
-    if isinstance(step, Choice | Computed) and not depth:
-        return -inf
-    if isinstance(step, Choice):
-        return min(_least(option, depth - 1) for _, option in step.options)
-    if isinstance(step, Computed):
-        lows = [_least(operand, depth - 1) for operand in step.operands]
-        match step.operator, step.operands:
-            case "+", _:
-                return sum(lows)
-            case "max", _:
-                return max(lows)
-            case "-", [_, Value(number=int(number), fixed=True)]:
-                return lows[0] - number
-        return -inf if step.operator in ("-", "neg", "~") or min(lows, default=0) < 0 else 0
-    if isinstance(step, Parameter) and step.default is not None:
-        return -inf if step.default.number is None else min(step.default.number, 0)
-    return 0
-
-
 def _link(loop: Region, split: Use) -> ChainLink | None:
     statement, node = split.result.statement if isinstance(split.result, Split) else None, loop.body
     if not isinstance(node, ir.Loop) or statement not in node.body or not isinstance(loop.iterable, Range):
         return None
-    if loop.iterable.step < 0 or _least(loop.iterable.first) < 0:
-        return None  # `fold_in` refuses a negative number
     assert statement is not None
     names = [ir.last_name(each) for each in ir.targets(statement.targets[0]) if isinstance(each, ir.Name)]
     if len(names) != 2 or length(split.result or loop.iterable) != 2 or not isinstance(node.target, ir.Name):

@@ -27,7 +27,7 @@ def draw(run: Run, call: LibraryCall) -> Value | None:
         option = streams.take(run, stream) if stream else _key_of(run, call, option)
         if isinstance(option, Constant) or (call.name.startswith("keras.") and not run.may_be_key(option)):
             return run.fresh(*call.arguments.values())
-        drawing = replace(entry, effect=Effect.DRAW, position=0)
+        drawing = replace(entry, effect=Effect.DRAW, position=0, takes_seed=True)
         return jax_random.draw(run, call._replace(entry=drawing, arguments=Arguments.of(option).then(call.arguments)))
 
     return spread(run, given, from_option)

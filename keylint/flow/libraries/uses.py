@@ -18,6 +18,7 @@ def use(run: Run, key: Value, action: Action, callee: str, entry: Entry | None =
             run.prove_key(option)
             recorded.dropout = entry.dropout or (isinstance(option, StreamKey) and option.masks_dropout)
             recorded.initialises = entry.initialises or _builds_model(option)
+            recorded.takes_seed = entry.takes_seed
     if run.ambient.recording:
         run.trail.uses += uses
     return uses

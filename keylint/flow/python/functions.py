@@ -114,7 +114,6 @@ def unknown_argument(run: Run, closure: Closure, parameter: ir.Parameter) -> Par
     if parameter.annotation:
         inference.annotate(symbol, parameter.annotation, closure.frame)
     if not isinstance(parameter.default, ir.Constant) and (default := _default(run, closure, parameter)):
-        symbol.default = default
         symbol.resemble(default, default.form._replace(raw=None, generator=None))
         if default.parent is None and not default.not_key:
             symbol.type = symbol.type._replace(library=default.type.library)

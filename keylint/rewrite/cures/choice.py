@@ -5,8 +5,21 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from keylint.facts import DuplicateKey, Escape, Fact, Facts, KeyUse, MixedSeed, Proof, Repeat, Reuse, StuckKey
-from keylint.rewrite.cures import lanes, lax_loops
+from keylint.facts import (
+    DuplicateKey,
+    Escape,
+    Fact,
+    Facts,
+    HostsShareKey,
+    KeyUse,
+    MixedSeed,
+    Proof,
+    Repeat,
+    Restart,
+    Reuse,
+    StuckKey,
+)
+from keylint.rewrite.cures import lanes, lax_loops, runs
 from keylint.rewrite.cures.draft import Cure, Draft, written
 from keylint.rewrite.cures.keys import FOLD, Key, advance, advance_each, lend
 from keylint.rewrite.cures.loops import in_python_loop, loop_around
@@ -27,6 +40,10 @@ def cures(fact: Fact, facts: Facts) -> Iterator[Proposal]:
 def _candidates(fact: Fact, facts: Facts) -> Iterator[Cure]:
     if isinstance(fact, MixedSeed):
         yield partial(fold_index, seed=fact)
+    elif isinstance(fact, Restart) and fact.link:
+        yield partial(runs.fold_step, link=fact.link)
+    elif isinstance(fact, HostsShareKey) and fact.is_argument:
+        yield partial(runs.fold_process, span=fact.span)
     elif isinstance(fact, StuckKey):
         yield from (partial(advance, key=key) for key in _keys(fact.use, facts) if key.text == fact.use.key)
     elif isinstance(fact, Escape):

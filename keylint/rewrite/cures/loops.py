@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from keylint.facts import Span
+from keylint.rewrite.cures.counts import index_of, is_call_of, is_never_negative, is_own_counter, signed
 from keylint.rewrite.cures.draft import Cure, Draft
 from keylint.rewrite.cures.keys import FOLD, SPLIT, Key, advance, advance_each, own_parent
 from keylint.rewrite.cures.sequences import use_spares
-from keylint.rewrite.cures.sites import Site, UnsureError, argument, bound_by, require
-from keylint.rewrite.cures.variables import bindings, last_binding
+from keylint.rewrite.cures.sites import Site, UnsureError, argument, require
+from keylint.rewrite.cures.variables import last_binding
 from keylint.syntax import ir
 
 
@@ -45,11 +46,6 @@ def _parts(loop: Site) -> tuple[Site, Site, Site]:
     raise UnsureError
 
 
-def _is_call_of(draft: Draft, site: Site, builtin: str) -> bool:
-    is_named = isinstance(site.node, ir.Call) and site.of(site.node.callee).text == builtin
-    return is_named and bool(draft.builtin(builtin, site))
-
-
 def _is_ignored(target: Site, body: Site) -> bool:
     """Whether the target is a `_` that only stands where a name must."""
     found = (target.of(ir.Node(at, at + 1)) for at in target.mentions("_", body.node.start, body.node.end))
@@ -60,22 +56,20 @@ def _is_ignored(target: Site, body: Site) -> bool:
     )
 
 
-def counter(draft: Draft, loop: Site, at: Site) -> tuple[str, str]:
-    """A name that counts the iterations at this site, and the words for what that took."""
+def _counter(draft: Draft, loop: Site, at: Site, *, has_no_sign: bool = False) -> tuple[str, str]:
+    """A count of the iterations that can be folded in at this site, and the words for what that took."""
     target, iterable, body = _parts(loop)
-    is_range = _is_call_of(draft, iterable, "range") and "-" not in iterable.text
-    is_enumerated = _is_call_of(draft, iterable, "enumerate") and "-" not in iterable.text.rpartition(",")[2]
-    index = target if is_range else None
-    if is_enumerated and isinstance(target.node, ir.Display):
-        index = target.of(target.node.items[0])
-    if index and isinstance(index.node, ir.Name) and index.text != "_":
-        is_shadowed = any(index.text in bound_by(each.node) for each in at.below(body) if each != body)
-        if not is_shadowed and not any(body.holds(each) and each != loop for each in bindings(loop, index.text)):
-            return index.text, ""
+    index = index_of(draft, target, iterable)
+
+    def as_data(name: str) -> str:
+        return name if has_no_sign or is_never_negative(draft, iterable) else signed(draft, name, at)
+
+    if index and isinstance(index.node, ir.Name) and index.text != "_" and is_own_counter(index, body, at):
+        return as_data(index.text), ""
     name = draft.variable(loop, "i", "j", "index")
     if index and _is_ignored(index, body):
         draft.replace(index.node, name)
-        return name, f"call the counter `{name}`, and "
+        return as_data(name), f"call the counter `{name}`, and "
     is_bare = isinstance(target.node, ir.Display) and not re.fullmatch(r"\([^()]*\)|\[[^][]*\]", target.text)
     require(not isinstance(iterable.node, ir.Display) or iterable.text[0] in "([{")
     require(loop.module.masked[loop.node.start : target.node.start].strip() == "for")
@@ -96,11 +90,13 @@ def _complete_fold(draft: Draft, key: Key, loop: Site) -> str:
     parent, data = argument(fold.node, 0, "key"), argument(fold.node, 1, "data")
     if parent is None or data is None:
         raise UnsureError
-    name, prepared = counter(draft, loop, fold)
     bounds = (
-        iterable.node.arguments if isinstance(iterable.node, ir.Call) and _is_call_of(draft, iterable, "range") else []
+        iterable.node.arguments if isinstance(iterable.node, ir.Call) and is_call_of(draft, iterable, "range") else []
     )
-    if len(bounds) > 1 and fold.of(bounds[0].value).text == fold.of(data).text:
+    folds_start = len(bounds) > 1 and fold.of(bounds[0].value).text == fold.of(data).text
+    # A start that is folded in already is not negative.
+    name, prepared = _counter(draft, loop, fold, has_no_sign=folds_start and len(bounds) == 2)
+    if folds_start:
         draft.replace(data, name)
         return f"{prepared}fold in `{name}` in place of `{fold.of(data).text}` on line {fold.row}"
     inner = f"{draft.spell(FOLD, fold)}({fold.of(parent).text}, {name})"
@@ -110,7 +106,7 @@ def _complete_fold(draft: Draft, key: Key, loop: Site) -> str:
 
 def _iterate_over_split(draft: Draft, key: Key, loop: Site) -> str:
     target, iterable, body = _parts(loop)
-    require(_is_call_of(draft, iterable, "range") and _is_ignored(target, body) and "-" not in iterable.text)
+    require(is_call_of(draft, iterable, "range") and _is_ignored(target, body) and "-" not in iterable.text)
     count = argument(iterable.node, 0)
     if count is None or argument(iterable.node, 1):
         raise UnsureError
@@ -128,7 +124,7 @@ def _iterate_over_split(draft: Draft, key: Key, loop: Site) -> str:
 def _fold_counter(draft: Draft, key: Key, loop: Site) -> str:
     body = _parts(loop)[2]
     parent, prepared = own_parent(draft, key, body.statement, *key.purposes())
-    name, counted = counter(draft, loop, key.site)
+    name, counted = _counter(draft, loop, key.site)
     folded = f"{draft.spell(FOLD, key.site)}({parent}, {name})"
     draft.replace(key.site.node, folded)
     return f"{prepared}{counted}use `{folded}` on line {key.site.row}"

@@ -1,0 +1,22 @@
+"""The cures for faults that show only across runs or processes."""
+
+from keylint.facts import ChainLink, Span
+from keylint.rewrite.cures.counts import signed
+from keylint.rewrite.cures.draft import Draft
+from keylint.rewrite.cures.keys import FOLD
+from keylint.rewrite.cures.sites import Site
+
+
+def fold_step(draft: Draft, link: ChainLink) -> str:
+    """`key, subkey = split(key)` becomes a fold of the step, which is often -1 where there is no checkpoint."""
+    statement = Site.at(link.statement).statement
+    line = f"{link.subkey} = {draft.spell(FOLD, statement)}({link.key}, {signed(draft, link.step, statement)})"
+    draft.replace(statement.node, line)
+    return f"write `{line}` on line {statement.row}"
+
+
+def fold_process(draft: Draft, span: Span) -> str:
+    key = Site.at(span)
+    folded = f"{draft.spell(FOLD, key)}({key.text}, {draft.spell('jax.process_index', key)}())"
+    draft.replace(key.node, folded)
+    return f"use `{' '.join(folded.split())}` on line {key.row}, and keep a common key for the initial weights"
