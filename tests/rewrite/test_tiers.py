@@ -111,3 +111,13 @@ def test_a_package_named_build_is_read_but_not_the_copies_of_a_build(reader, sta
     write(reader, "from seeds import root\n\nprint(root().shape)\n")
     cli("--select=KEY401", "--fix")
     assert ("PRNGKey" in seeds.read_text()) == stays
+
+
+@pytest.mark.parametrize(("others", "stays"), [(9_998, False), (9_999, True)])
+def test_in_too_large_a_project_only_a_key_that_no_other_file_can_get_at_migrates(others, stays, write, cli):
+    seeds = write("seeds.py", SEEDS + "\n\ndef noise():\n    return jax.random.normal(jax.random.PRNGKey(1))\n")
+    for number in range(others):
+        write(f"other{number}.py")
+    cli("--select=KEY401", "--fix", seeds)
+    assert ("PRNGKey(0)" in seeds.read_text()) == stays
+    assert "jax.random.key(1)" in seeds.read_text()
