@@ -13,8 +13,9 @@ from keylint.flow.lint.scan import scan
 from keylint.flow.migration.tiers import add_mentions
 from keylint.flow.roots import Root, roots_of, run_root
 from keylint.flow.survey.configuration import Configurations
-from keylint.flow.survey.relevance import Relevance, Topic
+from keylint.flow.survey.relevance import Relevance
 from keylint.flow.survey.test_code import is_in_test, is_test
+from keylint.flow.survey.topics import Topic
 from keylint.knowledge.custom import CustomFunctions
 from keylint.syntax import ir
 from keylint.syntax.module import Module

@@ -23,7 +23,7 @@ from keylint.flow.domain.values import Class, Parameter, Split, Type, Value
 from keylint.flow.python import calls, expressions, objects, scopes
 from keylint.flow.survey.configuration import Configuration
 from keylint.flow.survey.index import index_of
-from keylint.flow.survey.relevance import Topic
+from keylint.flow.survey.topics import Topic
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 

@@ -6,7 +6,7 @@ from keylint.flow.domain.stack import Frame
 from keylint.flow.domain.values import Choice, Constant, Imported, Record, Symbol, Type, Value
 from keylint.flow.python import builtins, definitions, statements
 from keylint.flow.survey.index import index_of
-from keylint.flow.survey.relevance import Topic
+from keylint.flow.survey.topics import Topic
 from keylint.knowledge.lookup import library_entry, overrules_source
 from keylint.syntax import ir
 from keylint.syntax.module import Module

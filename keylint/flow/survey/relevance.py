@@ -5,43 +5,22 @@ other code of the project that does. Nothing is parsed to find that out, and no 
 """
 
 from collections.abc import Collection, Iterable, Iterator
-from enum import IntFlag, auto
-from functools import lru_cache, reduce
+from functools import reduce
 from itertools import chain
 from operator import or_
 from typing import NamedTuple
 
 from keylint.flow.survey.index import Mentions, Piece, index_of
 from keylint.flow.survey.names import imports_within
+from keylint.flow.survey.topics import COMPLETE, Topic, entered_by, library_topics, or_held, with_halves_joined
 from keylint.knowledge import conventions
 from keylint.knowledge.custom import CustomFunctions
-from keylint.knowledge.entry import Effect
-from keylint.knowledge.lookup import canonical, entries_through, library_entry, overrules_source
+from keylint.knowledge.lookup import canonical, library_entry, overrules_source
 from keylint.knowledge.python import CONSTRUCTORS
 from keylint.syntax import ir
 from keylint.syntax.module import Module, Scope
 from keylint.syntax.project import Project
 
-
-class Topic(IntFlag):
-    KEYS = auto()
-    HOST_RANDOMNESS = auto()
-    TRACING = auto()
-
-
-_EFFECTS = {
-    Topic.KEYS: (
-        "SEED LEGACY_SEED SPLIT SALTED_SPLIT FOLD CLONE UNWRAP WRAP DRAW SEEDED_DRAW STREAM_DRAW MAKE STREAM RESEED "
-        "SEED_HANDLER LIFT NEXT_KEY HAIKU_TRANSFORM CONFIGURE"
-    ),
-    Topic.HOST_RANDOMNESS: "HOST_RANDOM HOST_GENERATOR",
-    Topic.TRACING: (
-        "JIT JIT_PARTIAL CHECKPOINT VMAP SHARD_MAP TRACE SOLVE SCAN AXES_SCAN FORI_LOOP WHILE_LOOP LAX_MAP COND SWITCH"
-    ),
-}
-_TOPICS = {Effect[name]: int(topic) for topic, names in _EFFECTS.items() for name in names.split()}
-_NO_OTHERS = 1 << len(Topic)
-"""Marks a set of topics as complete."""
 REACH = 3
 """How many functions may lie between a piece of code and the function of the tables that it reaches."""
 _CALLED_UNNAMED = frozenset({*CONSTRUCTORS, "__call__", "__next__", "__enter__"})
@@ -69,14 +48,6 @@ def _joined(parts: Iterable[_Links]) -> _Links:
     return _Links(reduce(or_, topics), tuple(dict.fromkeys(chain(*code))), tuple(dict.fromkeys(chain(*classes))))
 
 
-@lru_cache(maxsize=8192)
-def library_topics(name: str) -> int:
-    topics = 0
-    for entry in entries_through(canonical(name)):
-        topics |= _TOPICS.get(entry.effect, 0)
-    return topics
-
-
 class Relevance:
     """It answers from memory, so it lives as long as its project."""
 
@@ -93,24 +64,30 @@ class Relevance:
 
     def is_worth_running(self, module: Module, unit: ir.Unit, *, by_name: bool) -> bool:
         """Whether the unit may give a fact when it is run as if called from outside."""
-        if self.reaches(module, unit, Topic.KEYS) or _suggests_keys(index_of(module).mentions(unit), by_name):
+
+        def gets_to(topic: int) -> bool:
+            return bool(self._topics(module, unit, int(topic), REACH) & topic)
+
+        if gets_to(Topic.KEYS) or _suggests_keys(module, unit, by_name):
             return True
-        return self.reaches(module, unit, Topic.HOST_RANDOMNESS) and self.reaches(module, unit, Topic.TRACING)
+        return gets_to(Topic.HOST_RANDOMNESS) and gets_to(Topic.TRACING)
 
     def reaches(self, module: Module, piece: Piece, topic: Topic, steps: int = REACH) -> bool:
-        return bool(self._topics(module, piece, int(topic), steps) & int(topic))
+        """A module that the piece only holds counts too, as it may hand that to its caller."""
+        wanted = or_held(topic)
+        return bool(self._topics(module, piece, wanted, steps) & wanted)
 
     def _topics(self, module: Module, piece: Piece, wanted: int, steps: int) -> int:
         """All the topics that the piece reaches, or only some if the wanted one is among them."""
         topics = self._reached.get((piece, steps), 0)
-        if not topics & (wanted | _NO_OTHERS):
+        if not topics & (wanted | COMPLETE):
             links = self._links_of(module, piece)
-            topics |= links.topics
+            topics = with_halves_joined(topics | links.topics)
             for owner, code in links.code if steps else ():
                 if topics & wanted:
                     break
-                topics |= self._topics(owner, code, wanted, steps - 1) & ~_NO_OTHERS
-            self._reached[piece, steps] = topics if topics & wanted else topics | _NO_OTHERS
+                topics = with_halves_joined(topics | self._topics(owner, code, wanted, steps - 1) & ~COMPLETE)
+            self._reached[piece, steps] = topics if topics & wanted else topics | COMPLETE
         return topics
 
     def may_touch(self, module: Module, piece: Piece, attributes: Collection[str]) -> bool:
@@ -146,7 +123,7 @@ class Relevance:
             topics |= Topic.KEYS if _uses_streams(mentions) else 0
             for word in self._custom.keys() & mentions.words if self._custom else ():
                 topics |= self._custom[word]
-            self._links[piece] = _Links(int(topics), tuple(code))
+            self._links[piece] = _Links(int(topics) | entered_by(mentions.attributes), tuple(code))
         return self._links[piece]
 
     def _class_topics(self, module: Module, cls: ir.Unit | None, piece: Piece) -> int:
@@ -238,12 +215,17 @@ def _uses_streams(mentions: Mentions) -> bool:
     return conventions.STREAM_METHOD in attributes or (takes_dict and ("{" in paths or "dict" in paths))
 
 
-def _suggests_keys(mentions: Mentions, by_name: bool) -> bool:
+def _suggests_keys(module: Module, unit: ir.Unit, by_name: bool) -> bool:
     """Whether an annotation or a convention may show a value to be a key, with no help from the tables."""
+    mentions = index_of(module).mentions(unit)
     words = mentions.words
     if "Key" in words or any(map(conventions.is_key_type, words)):
         return True
     if not any(map(conventions.is_key_name, words)):
         return False
-    draws = conventions.SEED_KEYWORD in words or not conventions.DRAWING_METHODS.isdisjoint(words)
+    # A local variable called `step` is no method, but an imported function may be one.
+    may_import = "import" in words or "*" in module.binders
+    methods = conventions.DRAWING_METHODS & words
+    draws = any(may_import or name in mentions.attributes or name in module.binders for name in methods)
+    draws = draws or conventions.SEED_KEYWORD in words
     return by_name or draws or conventions.STREAMS_KEYWORD in words or any(map(conventions.is_dropout, words))
