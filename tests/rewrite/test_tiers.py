@@ -121,3 +121,31 @@ def test_in_too_large_a_project_only_a_key_that_no_other_file_can_get_at_migrate
     cli("--select=KEY401", "--fix", seeds)
     assert ("PRNGKey(0)" in seeds.read_text()) == stays
     assert "jax.random.key(1)" in seeds.read_text()
+
+
+WORLDS = "import jax\n\n\ndef generate(key):\n    return {'tiles': jax.random.uniform(key, (3,)), 'state': key}\n"
+BUFFER = """\
+import jax
+from worlds import generate
+
+world = generate(jax.random.PRNGKey(0))
+print({use}["tiles"])
+"""
+
+
+@pytest.mark.parametrize(("use", "is_safe"), [("world", True), ("jax.tree.map(lambda x: x * 2, world)", False)])
+def test_what_a_dependency_builds_from_a_key_may_hold_it(
+    use, is_safe, write, cli, printed, tmp_path_factory, monkeypatch
+):
+    installed = tmp_path_factory.mktemp("installed")
+    (installed / "worlds.py").write_text(WORLDS)
+    monkeypatch.syspath_prepend(installed)
+    path = write("main.py", BUFFER.format(use=use))
+    before = printed()
+    cli("--fix")
+    assert ("PRNGKey" not in path.read_text()) == is_safe
+    assert printed() == before
+    if not is_safe:
+        cli("--fix", "--unsafe-fixes")
+        with pytest.raises(TypeError):
+            printed()

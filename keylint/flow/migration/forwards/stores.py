@@ -18,7 +18,7 @@ from keylint.flow.migration.forwards import calls, uses
 from keylint.flow.migration.lookup.trees import Definition
 from keylint.flow.migration.lookup.variables import Variable
 from keylint.flow.migration.walk.graph import Graph
-from keylint.flow.migration.walk.holding import DEEP, ENTRY, GUESSED, ITEM, RESULT, Held, Kind, Step, item
+from keylint.flow.migration.walk.holding import DEEP, ENTRY, ITEM, RESULT, Held, Kind, Step, item
 from keylint.flow.migration.walk.obstacles import Hazard
 from keylint.flow.survey.annotations import says_raw
 from keylint.knowledge.conventions import is_private_name, is_random_key_name, is_test_name
@@ -105,7 +105,7 @@ def written(graph: Graph, write: ir.Node, held: Held) -> None:
     variable = graph.sources.variables.of(write, name)
     if isinstance(write, ir.Parameter) and write.annotation and held.is_array_like and says_raw(write.annotation):
         graph.stop(Hazard.ANNOTATED_RAW, write.annotation)
-    if held == GUESSED and is_random_key_name(name) and not isinstance(write, ir.Parameter):
+    if held.kind is Kind.GUESS and is_random_key_name(name) and not isinstance(write, ir.Parameter):
         held = Held(rank=None)
     function = graph.trees.function_around(write)
     go = graph.go if function is variable.scope or isinstance(variable.scope, ir.Comprehension) else graph.jump

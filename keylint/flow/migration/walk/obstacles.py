@@ -24,6 +24,10 @@ class Hazard(Enum):
         "it is packed into a state that leaves keylint's sight and may be checkpointed",
         "check how that state is saved: orbax and pickle take typed keys, `flax.serialization` does not",
     )
+    MAPPED = (
+        "a dependency may hand it back in a tree, whose leaves are then mapped over",
+        "check whether that tree holds a key, and whether the mapped function takes a typed one",
+    )
 
     def __init__(self, reason: str, advice: str) -> None:
         self.reason, self.advice = reason, advice
@@ -31,4 +35,4 @@ class Hazard(Enum):
     @property
     def blocks(self) -> bool:
         """Otherwise it only makes the migration unsafe."""
-        return self not in (Hazard.SAVED, Hazard.PACKED)
+        return self not in (Hazard.SAVED, Hazard.PACKED, Hazard.MAPPED)
