@@ -45,8 +45,8 @@ def test_diagnostics_follow_the_buffer_and_go_when_it_closes(editor, write, reus
 
 
 def test_an_unsaved_helper_updates_its_open_callers(editor, write):
-    caller = editor.open(write("caller.py", CALLER), CALLER)
     helper = editor.open(write("helper.py", HARMLESS), HARMLESS)
+    caller = editor.open(write("caller.py", CALLER), CALLER)
     assert editor.found(helper) == editor.found(caller) == []
     editor.type(helper, "0.0", "jax.random.normal(key)")
     editor.comes_to(caller, ["8 KEY101"])
