@@ -45,7 +45,8 @@ def notes(reuse: Reuse) -> list[Note]:
         related.append((reuse.cause.span, CAUSE_NOTES[reuse.cause.kind]))
     if reuse.repeater:
         unit = "lane" if reuse.repeat is Repeat.LANES else "leaf" if reuse.repeater.name == "tree.map" else "iteration"
-        related.append((reuse.repeater.span, f"the key is the same in every {unit}"))
+        note = "repeated by this" if reuse.other else f"the key is the same in every {unit}"
+        related.append((reuse.repeater.span, note))
     return related
 
 

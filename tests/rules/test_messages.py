@@ -1,4 +1,6 @@
-"""A message calls the key what the code at its place calls it."""
+"""A message calls the key what the code at its place calls it, and says no more than is so."""
+
+import pytest
 
 AGENT = """\
 import jax
@@ -23,3 +25,23 @@ def test_a_key_that_a_callee_reshapes_keeps_the_callers_name(cli, write):
     write("train.py", TRAIN)
     [finding] = cli("--output-format=json", "train.py").json
     assert finding["message"].startswith("`carry` is drawn from by `epoch`")
+
+
+LOOP = """\
+import jax
+
+
+def noises(key):
+    def step(key, _):
+        {advance}
+        return key, jax.random.normal(key)
+
+    return jax.lax.scan(step, key, length=3)
+"""
+
+
+@pytest.mark.parametrize(("advance", "is_same"), [("pass", True), ("key, _ = jax.random.split(key)", False)])
+def test_only_a_key_that_does_not_advance_is_called_the_same(advance, is_same, cli, write):
+    write("loop.py", LOOP.format(advance=advance))
+    [finding] = cli("--output-format=json").json
+    assert any("the same in every" in each["message"] for each in finding["related"]) == is_same
