@@ -57,7 +57,7 @@ class Recheck:
         self._outcomes: dict[tuple[tuple[Change, ...], Roots], _Outcome | None] = {}
 
     def first_cure(self, fact: Fact) -> Proposal | None:
-        if self._crowds[self._unit_of(fact)] > CROWD or self._cost(self._affected([fact.span.start])) > self._allowance:
+        if self._crowds[self._unit_of(fact)] > CROWD or self._cost(self._roots_for(fact)) > self._allowance:
             return None
         return next((cure for cure in cures(fact, self._facts) if self._holds(cure, fact)), None)
 
@@ -86,7 +86,7 @@ class Recheck:
 
     def _holds(self, cure: Proposal, fact: Fact) -> bool:
         """Whether the finding is gone, no other is new or worse, and all that was shared on purpose still is."""
-        roots = self._affected([fact.span.start, *(change.start for change in cure.changes)])
+        roots = self._roots_for(fact, *(change.start for change in cure.changes))
         after = self._check(cure.changes, roots)
         if after is None or fact.span.start in after.flagged:
             return False
@@ -99,6 +99,12 @@ class Recheck:
         if before is None or any(place in before.shared for place in parted):
             return False
         return all(after.faults[place] <= before.faults.get(place, -1) for place in worse)
+
+    def _roots_for(self, fact: Fact, *edited: int) -> Roots:
+        """Only a caller's run may show that a parameter is a key. Without that run, any edit would seem a cure."""
+        roots = self._affected([fact.span.start, *edited])
+        showing = [root for root, ran in self._facts.runs.items() if fact.span.start in ran.faults]
+        return roots.union(showing[:1]) if roots.isdisjoint(showing) else roots
 
     def _affected(self, offsets: list[int]) -> Roots:
         """The units that hold one of the places, or whose run entered a function that does."""

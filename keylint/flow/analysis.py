@@ -90,10 +90,9 @@ def _faults(
         given = replace(premises, probes=not in_test or bool(asked & ~Need.FORMS))
         run = run_root(program, root, given, configurations.at_start_of(root.unit))
         if asked:
-            ledgers[in_test].read(run.trail)
-            facts.runs.setdefault(
-                root.unit, Ran(run.trail.entered, run.budget.calls, root.unit in program.self_contained)
-            )
+            faults = ledgers[in_test].read(run.trail)
+            ran = Ran(run.trail.entered, run.budget.calls, root.unit in program.self_contained, faults)
+            facts.runs.setdefault(root.unit, ran)
         facts.gaps += run.trail.gaps
         run.release()
     found = [(fact, in_test) for in_test, ledger in ledgers.items() for fact in ledger.facts()]

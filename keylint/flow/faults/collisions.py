@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Iterator
 from dataclasses import replace
 from typing import Literal
 
-from keylint.facts import DuplicateKey, Fact, Gap, Repeat, Reuse, Span
+from keylint.facts import DuplicateKey, Excuse, Fact, Gap, Repeat, Reuse, Span
 from keylint.flow.domain import bounds
 from keylint.flow.domain.stack import Call, Region, RegionKind
 from keylint.flow.domain.structure import lineage, within
@@ -18,6 +18,11 @@ from keylint.flow.faults.meetings import can_meet, loop_between, parting_calls
 from keylint.flow.faults.repeats import Repeats
 from keylint.flow.faults.subkeys import Subkeys
 from keylint.syntax.module import Module
+
+_TIES = frozenset(
+    {Excuse.TARGET_NETWORK, Excuse.EPISODE_REPLAYED, Excuse.ROWS_ALIGNED, Excuse.CONTRASTED, Excuse.UNDONE}
+)
+"""The program needs the two uses of these to get equal numbers."""
 
 
 class Collisions:
@@ -33,7 +38,9 @@ class Collisions:
             partners = equals.setdefault((use.scenario, use.key.identity), [])
             # A use that repeats itself in a loop says more than its neighbour does.
             nearest = sorted(_nearest(partners), key=lambda other: not (use.iterations and _is_same_call(other, use)))
-            fact = _strongest(self._judge(other, use) for other in nearest if can_meet(self._trail, other, use))
+            fact = _strongest(self._pair(other, use) for other in nearest)
+            if fact and fact.is_plain and len(partners) > 1:
+                fact = self._tie(use, _nearest(partners)[::-1]) or fact
             if fact is None and len(partners) > bounds.PARTNERS.limit:
                 self._trail.gaps[Gap(use.call.span, str(bounds.PARTNERS))] = None
             partners.append(use)
@@ -43,6 +50,23 @@ class Collisions:
                 partners.append(use)
             if fact := fact or self._past_the_end(use):
                 yield fact
+
+    def _pair(self, first: Use, second: Use) -> Reuse | DuplicateKey | None:
+        return self._judge(first, second) if can_meet(self._trail, first, second) else None
+
+    def _tie(self, use: Use, earlier: list[Use]) -> Reuse | DuplicateKey | None:
+        """A use that repeats a twin on purpose adds nothing to the faults of that twin, and no cure may part them."""
+
+        def is_fault(first: Use, second: Use) -> bool:
+            fact = self._pair(first, second)
+            return fact is not None and fact.is_plain
+
+        for twin in earlier:
+            if excuse_for(self._trail, self._repeats, twin, use, loop_between(twin, use)) in _TIES:
+                pairs = (sorted((twin, other), key=earlier.index) for other in earlier if is_fault(other, use))
+                if all(is_fault(*pair) for pair in pairs) and (tie := self._pair(twin, use)):
+                    return tie
+        return None
 
     def _overlap(self, first: Use, second: Use) -> DuplicateKey | None:
         """Two children of one key whose indices meet in an iteration or lane that was not run."""

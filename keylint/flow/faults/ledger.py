@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from keylint.facts import Escape, Excuse, Fact, Repeat, Reuse, Sharing, StuckKey
-from keylint.flow.domain.structure import within
+from keylint.flow.domain.structure import whole_lineage, within
 from keylint.flow.domain.trail import Action, Exit, JitCalled, Trail, Use
-from keylint.flow.domain.values import Record, underlying
+from keylint.flow.domain.values import Record, Split, underlying
 from keylint.flow.faults import traced_effects
 from keylint.flow.faults.collisions import Collisions
 from keylint.flow.faults.escapes import find_escapes
@@ -41,8 +41,9 @@ class Ledger:
     def __post_init__(self) -> None:
         self._stored, self._hosts = StoredKeys(self.module), Hosts(self.project, self.module)
 
-    def read(self, trail: Trail) -> None:
-        uses = [use for use in trail.uses if _counts(trail, use)]
+    def read(self, trail: Trail) -> set[int]:
+        """Gives the offsets of the faults that this trail shows by itself."""
+        uses, earlier = _counted(trail), len(self._pending)
         subkeys, repeats, advancing = Subkeys(uses), Repeats(trail, uses), traced_effects.advances(trail)
         stateful = {each.old for each in advancing}
         # Handing a used key to an unseen constructor whose result is returned is how it escapes, not a second use.
@@ -65,6 +66,8 @@ class Ledger:
         self._hosts.read(trail, uses)
         self._called |= trail.called
         self._read_jit_calls(trail)
+        new = (fact for fact, _ in self._pending[earlier:])
+        return {fact.span.start for fact in new if not isinstance(fact, Sharing) or fact.is_plain}
 
     def _read_jit_calls(self, trail: Trail) -> None:
         seen = set()
@@ -131,10 +134,19 @@ def _with_stuck_keys_shown(facts: list[Fact]) -> list[Fact]:
     return [replace(f, certain=True) if isinstance(f, StuckKey) and f.span in certain else f for f in kept]
 
 
+def _counted(trail: Trail) -> list[Use]:
+    """A split whose subkeys lead only to numbers that never matter is no use either."""
+    uses = [use for use in trail.uses if _counts(trail, use)]
+    idle = {use for use in uses if use.action is Action.SPLIT and trail.fates.never_matters(use.bit)}
+    for end in (use for use in uses if use.action is not Action.SPLIT) if idle else ():
+        idle.difference_update(each.use for each in whole_lineage(end.key) if isinstance(each, Split))
+    return [use for use in uses if use not in idle]
+
+
 def _counts(trail: Trail, use: Use) -> bool:
     """Whether it is a use of a key, judged once all evidence is in."""
-    if use.void or not use.key.may_be_key or (use.action is Action.DRAW and trail.fates.never_matters(use.bit)):
+    if use.void or not use.key.may_be_key or use.key in trail.asked_for_methods:
+        return False  # what is asked for methods may be a stream, and only a caller can tell
+    if use.action in (Action.DRAW, Action.CONVENTION) and trail.fates.never_matters(use.bit):
         return False
-    if use.key in trail.asked_for_methods:
-        return False  # it may be a stream, and only a caller can tell
     return not (use.result and trail.is_only_probed(use.result))
