@@ -151,6 +151,12 @@ class Excuse(Enum):
     OTHER_SUBKEYS = "no subkey is taken from both splits"
 
 
+TIES = frozenset(
+    {Excuse.TARGET_NETWORK, Excuse.EPISODE_REPLAYED, Excuse.ROWS_ALIGNED, Excuse.CONTRASTED, Excuse.UNDONE}
+)
+"""The program needs the two uses of these to get equal numbers."""
+
+
 @dataclass(frozen=True)
 class Cause:
     """What keeps a key from changing in a loop: a closure, the data of a fold, or a callee's `return`."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from keylint.facts import Excuse, Fact, Facts, Sharing
+from keylint.facts import TIES, Excuse, Fact, Facts, Sharing
 from keylint.flow.analysis import analyse_units
 from keylint.flow.survey.index import index_of
 from keylint.knowledge.custom import CustomFunctions
@@ -41,6 +41,8 @@ class _Outcome:
     flagged: frozenset[int]
     """The places of all findings, of any rule."""
     shared: frozenset[int]
+    tied: frozenset[int]
+    """The places that need the numbers of an earlier one."""
 
 
 class Recheck:
@@ -92,11 +94,12 @@ class Recheck:
             return False
         parted = [place for place in self._meant if place not in after.shared and place != fact.span.start]
         worse = [place for place, rank in after.faults.items() if rank > self._before.faults.get(place, -1)]
-        if not parted and not worse:
+        untied = self._before.tied - after.tied
+        if not parted and not worse and not untied:
             return True
         # The units that were left out may be what makes the difference.
         before = self._check((), roots)
-        if before is None or any(place in before.shared for place in parted):
+        if before is None or any(place in before.shared for place in parted) or untied & before.tied:
             return False
         return all(after.faults[place] <= before.faults.get(place, -1) for place in worse)
 
@@ -152,7 +155,9 @@ def _outcome(facts: Facts, reports: Iterable[Judged], old: Callable[[int], int])
         flagged.add(place := old(report.fact.span.start))
         if rule.on_by_default and (rank := _RANKS[report.severity or rule.severity]):
             faults[place] = max(rank, faults.get(place, 0))
-    return _Outcome(faults, frozenset(flagged), frozenset(old(fact.span.start) for fact in facts.of(Sharing)))
+    shared = [(old(fact.span.start), fact.excuse) for fact in facts.of(Sharing)]
+    tied = frozenset(place for place, excuse in shared if excuse in TIES)
+    return _Outcome(faults, frozenset(flagged), frozenset(place for place, _ in shared), tied)
 
 
 def _edited(source: Source, changes: Sequence[Change]) -> Source:

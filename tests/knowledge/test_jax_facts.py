@@ -148,11 +148,6 @@ class TestRanges:
         with pytest.raises(OverflowError):
             random.fold_in(random.key(0), data)
 
-    def test_an_int32_folds_in_as_its_python_int_does_and_may_be_negative(self):
-        key = random.key(0)
-        assert same(random.fold_in(key, jnp.int32(7)), random.fold_in(key, 7))
-        assert same(random.fold_in(key, jnp.int32(-1)), random.fold_in(key, 2**32 - 1))
-
     def test_fold_in_wraps_an_array_and_drops_a_fraction(self):
         key = random.key(0)
         assert same(random.fold_in(key, jnp.array(-1)), random.fold_in(key, 2**32 - 1))

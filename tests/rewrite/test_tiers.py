@@ -131,9 +131,14 @@ from worlds import generate
 world = generate(jax.random.PRNGKey(0))
 print({use}["tiles"])
 """
+OVER_LEAVES = [
+    "jax.tree.map(lambda x: x * 2, world)",
+    "jax.tree.map(f=lambda x: x * 2, tree=world)",
+    "dict(tiles=[x * 2 for x in jax.tree.leaves(world)])",
+]
 
 
-@pytest.mark.parametrize(("use", "is_safe"), [("world", True), ("jax.tree.map(lambda x: x * 2, world)", False)])
+@pytest.mark.parametrize(("use", "is_safe"), [("world", True), *((use, False) for use in OVER_LEAVES)])
 def test_what_a_dependency_builds_from_a_key_may_hold_it(
     use, is_safe, write, cli, printed, tmp_path_factory, monkeypatch
 ):

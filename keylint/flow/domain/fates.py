@@ -26,7 +26,7 @@ class Fates:
         self.awaited = 0
         """The taint of all that `block_until_ready` waits for."""
         self.dropped = 0
-        """The taint of what a constant switches off, of what gives a shape, and of the example inputs of `init`."""
+        """The taint of what a constant switches off, and of the example inputs of `init`."""
         self.differentiated = 0
         """The taint of every function value of which a gradient is taken."""
         self.contrasts: list[Contrast] = []

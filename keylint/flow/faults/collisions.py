@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Iterator
 from dataclasses import replace
 from typing import Literal
 
-from keylint.facts import DuplicateKey, Excuse, Fact, Gap, Repeat, Reuse, Span
+from keylint.facts import TIES, DuplicateKey, Fact, Gap, Repeat, Reuse, Span
 from keylint.flow.domain import bounds
 from keylint.flow.domain.stack import Call, Region, RegionKind
 from keylint.flow.domain.structure import lineage, within
@@ -18,11 +18,6 @@ from keylint.flow.faults.meetings import can_meet, loop_between, parting_calls
 from keylint.flow.faults.repeats import Repeats
 from keylint.flow.faults.subkeys import Subkeys
 from keylint.syntax.module import Module
-
-_TIES = frozenset(
-    {Excuse.TARGET_NETWORK, Excuse.EPISODE_REPLAYED, Excuse.ROWS_ALIGNED, Excuse.CONTRASTED, Excuse.UNDONE}
-)
-"""The program needs the two uses of these to get equal numbers."""
 
 
 class Collisions:
@@ -62,8 +57,11 @@ class Collisions:
             return fact is not None and fact.is_plain
 
         for twin in earlier:
-            if excuse_for(self._trail, self._repeats, twin, use, loop_between(twin, use)) in _TIES:
-                pairs = (sorted((twin, other), key=earlier.index) for other in earlier if is_fault(other, use))
+            if excuse_for(self._trail, self._repeats, twin, use, loop_between(twin, use)) in TIES:
+                rivals = [other for other in earlier if is_fault(other, use)]
+                if (calls := parting_calls(twin, use)) and any(calls[0] in each.call.chain() for each in rivals):
+                    continue  # the twin's call does more with the key, and that is repeated too
+                pairs = (sorted((twin, other), key=earlier.index) for other in rivals)
                 if all(is_fault(*pair) for pair in pairs) and (tie := self._pair(twin, use)):
                     return tie
         return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from keylint.facts import Escape, Excuse, Fact, Repeat, Reuse, Sharing, StuckKey
 from keylint.flow.domain.structure import whole_lineage, within
 from keylint.flow.domain.trail import Action, Exit, JitCalled, Trail, Use
-from keylint.flow.domain.values import Record, Split, underlying
+from keylint.flow.domain.values import Record, Split, Symbol, underlying
 from keylint.flow.faults import traced_effects
 from keylint.flow.faults.collisions import Collisions
 from keylint.flow.faults.escapes import find_escapes
@@ -136,7 +136,9 @@ def _with_stuck_keys_shown(facts: list[Fact]) -> list[Fact]:
 
 def _counted(trail: Trail) -> list[Use]:
     """A split whose subkeys lead only to numbers that never matter is no use either."""
-    uses = [use for use in trail.uses if _counts(trail, use)]
+    joined = (value for value in trail.probes if isinstance(value, Symbol) and trail.is_only_probed(value))
+    shapes = {option for value in joined for option in value.stands_for if not trail.reads.get(option)}
+    uses = [use for use in trail.uses if use.result not in shapes and _counts(trail, use)]
     idle = {use for use in uses if use.action is Action.SPLIT and trail.fates.never_matters(use.bit)}
     for end in (use for use in uses if use.action is not Action.SPLIT) if idle else ():
         idle.difference_update(each.use for each in whole_lineage(end.key) if isinstance(each, Split))

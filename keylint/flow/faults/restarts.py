@@ -174,7 +174,9 @@ def _link(loop: Region, split: Use) -> ChainLink | None:
     if not isinstance(node, ir.Loop) or statement not in node.body or not isinstance(loop.iterable, Range):
         return None
     assert statement is not None
-    names = [ir.last_name(each) for each in ir.targets(statement.targets[0]) if isinstance(each, ir.Name)]
+    target, *others = statement.targets
+    items = target.items if isinstance(target, ir.Display) and not others else []
+    names = [each.name for each in items if isinstance(each, ir.Name)]
     if len(names) != 2 or length(split.result or loop.iterable) != 2 or not isinstance(node.target, ir.Name):
         return None
     if any(name == node.target.name for name, _ in ir.bindings(node.body)):

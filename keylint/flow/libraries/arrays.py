@@ -141,7 +141,6 @@ def shape_of(run: Run, call: LibraryCall) -> Value | None:
     if (array := call.arguments.get(0)) is None:
         return None
     run.trail.probes[array] += 1
-    run.without_draws(array)
     return run.fresh(*call.arguments.values()[1:])
 
 

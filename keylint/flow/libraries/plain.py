@@ -3,7 +3,7 @@
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
-from keylint.flow.domain.structure import contents, taint_of
+from keylint.flow.domain.structure import contents
 from keylint.flow.domain.terms import PROCESS_BIT
 from keylint.flow.domain.values import Partial, Symbol, TupleClass, Type, Value, text_of
 from keylint.flow.libraries import unseen
@@ -52,11 +52,8 @@ def field(run: Run, call: LibraryCall) -> Value:
 
 
 def partial(run: Run, call: LibraryCall) -> Value | None:
-    if (function := call.arguments.get(0)) is None:
-        return None
-    bound = Partial(function, call.arguments.after(1), run.top)
-    bound.taint = taint_of(*call.arguments.values()) & run.trail.draw_bits
-    return bound
+    function = call.arguments.get(0)
+    return function and Partial(function, call.arguments.after(1), run.top)
 
 
 def partition_spec(run: Run, call: LibraryCall) -> Value:

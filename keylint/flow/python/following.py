@@ -6,7 +6,7 @@ from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.streams import holds_stream
 from keylint.flow.domain.structure import has_seeded_key, within
 from keylint.flow.domain.values import Callable, Closure, External, Member, Symbol, Value, underlying
-from keylint.flow.survey.topics import Topic, library_topics
+from keylint.flow.survey.topics import Topic, library_topics, or_held
 
 
 def is_worth_following(run: Run, closure: Closure | None, values: list[Value]) -> bool:
@@ -55,7 +55,7 @@ def _is_relevant(run: Run, closure: Closure, *, traced: bool) -> bool:
 
 def _is_relevant_function(run: Run, value: Value) -> bool:
     if type(value) is External:
-        return bool(value.entry and library_topics(value.type.library) & Topic.KEYS)
+        return bool(value.entry and library_topics(value.type.library) & or_held(Topic.KEYS))
     closure = underlying(value)
     return closure is not None and _is_relevant(run, closure, traced=True)
 

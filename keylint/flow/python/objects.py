@@ -53,7 +53,7 @@ def attribute(run: Run, base: Value, name: str, node: ir.Node) -> Value:
         return attribute(run, base.base, name, node)
     value = sequences.member(run, base, step)
     if name in SHAPE_ATTRIBUTES:
-        value.taint = run.without_draws(value)
+        value.taint &= ~run.trail.draw_bits
     elif cls and value.may_be_key and not run.trail.reads.get(value):
         inference.describe(run, value, cls, name)
     return value

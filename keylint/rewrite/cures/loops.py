@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from keylint.facts import Span
-from keylint.rewrite.cures.counts import index_of, is_call_of, is_never_negative, is_own_counter, signed
+from keylint.rewrite.cures.counts import as_data, index_of, is_call_of, is_own_counter
 from keylint.rewrite.cures.draft import Cure, Draft
 from keylint.rewrite.cures.keys import FOLD, SPLIT, Key, advance, advance_each, own_parent
 from keylint.rewrite.cures.sequences import use_spares
@@ -56,20 +56,16 @@ def _is_ignored(target: Site, body: Site) -> bool:
     )
 
 
-def _counter(draft: Draft, loop: Site, at: Site, *, has_no_sign: bool = False) -> tuple[str, str]:
+def _counter(draft: Draft, loop: Site, at: Site) -> tuple[str, str]:
     """A count of the iterations that can be folded in at this site, and the words for what that took."""
     target, iterable, body = _parts(loop)
     index = index_of(draft, target, iterable)
-
-    def as_data(name: str) -> str:
-        return name if has_no_sign or is_never_negative(draft, iterable) else signed(draft, name, at)
-
     if index and isinstance(index.node, ir.Name) and index.text != "_" and is_own_counter(index, body, at):
-        return as_data(index.text), ""
+        return as_data(draft, index.text, iterable), ""
     name = draft.variable(loop, "i", "j", "index")
     if index and _is_ignored(index, body):
         draft.replace(index.node, name)
-        return as_data(name), f"call the counter `{name}`, and "
+        return as_data(draft, name, iterable), f"call the counter `{name}`, and "
     is_bare = isinstance(target.node, ir.Display) and not re.fullmatch(r"\([^()]*\)|\[[^][]*\]", target.text)
     require(not isinstance(iterable.node, ir.Display) or iterable.text[0] in "([{")
     require(loop.module.masked[loop.node.start : target.node.start].strip() == "for")
@@ -93,10 +89,8 @@ def _complete_fold(draft: Draft, key: Key, loop: Site) -> str:
     bounds = (
         iterable.node.arguments if isinstance(iterable.node, ir.Call) and is_call_of(draft, iterable, "range") else []
     )
-    folds_start = len(bounds) > 1 and fold.of(bounds[0].value).text == fold.of(data).text
-    # A start that is folded in already is not negative.
-    name, prepared = _counter(draft, loop, fold, has_no_sign=folds_start and len(bounds) == 2)
-    if folds_start:
+    name, prepared = _counter(draft, loop, fold)
+    if len(bounds) > 1 and fold.of(bounds[0].value).text == fold.of(data).text:
         draft.replace(data, name)
         return f"{prepared}fold in `{name}` in place of `{fold.of(data).text}` on line {fold.row}"
     inner = f"{draft.spell(FOLD, fold)}({fold.of(parent).text}, {name})"

@@ -1,7 +1,7 @@
 """The cures for faults that show only across runs or processes."""
 
 from keylint.facts import ChainLink, Span
-from keylint.rewrite.cures.counts import signed
+from keylint.rewrite.cures.counts import counter_as_data
 from keylint.rewrite.cures.draft import Draft
 from keylint.rewrite.cures.keys import FOLD
 from keylint.rewrite.cures.sites import Site
@@ -10,7 +10,8 @@ from keylint.rewrite.cures.sites import Site
 def fold_step(draft: Draft, link: ChainLink) -> str:
     """`key, subkey = split(key)` becomes a fold of the step, which is often -1 where there is no checkpoint."""
     statement = Site.at(link.statement).statement
-    line = f"{link.subkey} = {draft.spell(FOLD, statement)}({link.key}, {signed(draft, link.step, statement)})"
+    step = counter_as_data(draft, link.step, statement)
+    line = f"{link.subkey} = {draft.spell(FOLD, statement)}({link.key}, {step})"
     draft.replace(statement.node, line)
     return f"write `{line}` on line {statement.row}"
 

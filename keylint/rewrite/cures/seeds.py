@@ -3,7 +3,7 @@
 import re
 
 from keylint.facts import MixedSeed
-from keylint.rewrite.cures.counts import as_data
+from keylint.rewrite.cures.counts import counter_as_data
 from keylint.rewrite.cures.draft import Draft
 from keylint.rewrite.cures.keys import FOLD
 from keylint.rewrite.cures.sites import Site, UnsureError, require
@@ -20,7 +20,8 @@ def fold_index(draft: Draft, seed: MixedSeed) -> str:
     require(draft.calls(call, "jax.random.key", "jax.random.PRNGKey") and "#" not in call.text)
     require(not _may_seed_another_key(call, base.text))
     fold = seed.constructor.text.rpartition(".")[0] + ".fold_in" if "." in seed.constructor.text else None
-    data = index.text if seed.process else as_data(draft, Site.at(index))
+    has_no_sign = seed.process or isinstance(Site.at(index).node, ir.Constant)
+    data = index.text if has_no_sign else counter_as_data(draft, index.text, call)
     folded = f"{fold or draft.spell(FOLD, call)}({seed.constructor.text}({base.text}), {data})"
     draft.replace(call.node, folded)
     return f"write `{' '.join(folded.split())}`"

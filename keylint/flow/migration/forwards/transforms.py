@@ -20,7 +20,7 @@ from keylint.flow.migration.backwards.values import (
 )
 from keylint.flow.migration.forwards import calls, uses
 from keylint.flow.migration.walk.graph import Graph, Resume
-from keylint.flow.migration.walk.holding import BUILT, RESULT, Held, Kind, item
+from keylint.flow.migration.walk.holding import RESULT, Held, Kind, item
 from keylint.flow.migration.walk.obstacles import Hazard
 from keylint.knowledge.conventions import DRAWING_METHODS, is_key_name
 from keylint.knowledge.entry import Effect
@@ -282,8 +282,6 @@ def tree_map(graph: Graph, takes_path: bool, handing: Handing) -> None:
         if not slot.is_open:
             return
     if slot.position is not None:
-        if handing.held.steps[-1:] == (BUILT,):
-            graph.stop(Hazard.MAPPED, handing.node)
         way, leaf = handing.held.leaf
         function = ir.argument(handing.given or (), 0, "f")
         onward = handing.onward(slot.shifted(takes_path - 1), leaf, lambda result: handing.resume(result.inside(*way)))

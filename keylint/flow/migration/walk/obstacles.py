@@ -25,8 +25,8 @@ class Hazard(Enum):
         "check how that state is saved: orbax and pickle take typed keys, `flax.serialization` does not",
     )
     MAPPED = (
-        "a dependency may hand it back in a tree, whose leaves are then mapped over",
-        "check whether that tree holds a key, and whether the mapped function takes a typed one",
+        "a dependency may hand it back in a tree, whose leaves are then used",
+        "check whether that tree holds a key, and whether what is done to each leaf works on a typed one",
     )
 
     def __init__(self, reason: str, advice: str) -> None:
