@@ -19,6 +19,9 @@ Found = Iterator[tuple[Fact, ir.Function | None]]
 
 def find_unvarying_keys(trail: Trail, uses: list[Use], stateful: Collection[Value]) -> Found:
     replacements = {each.new for each in trail.of(ParameterReplaced) if _takes_place_of_key(each)}
+    at_node: dict[ir.Node, list[Use]] = {}
+    for use in uses:
+        at_node.setdefault(use.call.node, []).append(use)
     for use in uses:
         if use.action is Action.SPLIT or not (use.iterations or replacements):
             continue
@@ -28,7 +31,7 @@ def find_unvarying_keys(trail: Trail, uses: list[Use], stateful: Collection[Valu
         root = ancestors[-1]
         constant = root if isinstance(root, Seed) and root.fixed else None
         if constant:
-            yield from _constant(trail, use, constant, ancestors, constant in replacements)
+            yield from _constant(trail, use, constant, at_node[use.call.node], constant in replacements)
         for region in (each.region for each in use.iterations if not use.initialises):
             made_inside = constant and any(each.region is region for each in constant.call.iterations)
             if region.kind in (RegionKind.LANES, RegionKind.JIT) and not use.key.taint & region.bit and not made_inside:
@@ -86,7 +89,20 @@ def _has_named_axis(lanes: Region) -> bool:
     return lanes.transform.entry.effect is Effect.SHARD_MAP or (name is not None and not is_none(name))
 
 
-def _constant(trail: Trail, use: Use, seed: Seed, ancestors: list[Value], replaces_argument: bool) -> Found:
+def _moves_on(use: Use, loop: Region, alike: list[Use]) -> bool:
+    """Whether other iterations bring other keys here, as when the constant was only where a count starts."""
+    depth = next(position for position, each in enumerate(use.iterations) if each.region is loop)
+    site, here, elsewhere = tokens(use.call.chain()), set[int](), set[int]()
+    for other in alike:
+        is_inside = len(other.iterations) > depth and other.iterations[depth].region is loop
+        if is_inside and tokens(other.call.chain()) == site:
+            (here if other.iterations[depth] == use.iterations[depth] else elsewhere).add(other.key.identity)
+    return bool(elsewhere) and elsewhere != here
+
+
+def _constant(trail: Trail, use: Use, seed: Seed, alike: list[Use], replaces_argument: bool) -> Found:
+    """`alike` are all the uses that the same piece of code makes."""
+    ancestors = lineage(use.key)
     steps = (derivations.index_of(ancestor) for ancestor in ancestors)
     made, call = own_call(trail, seed.call), locate(trail, use, seed.call.depth - 1)
     if seed.is_fallback or made is None or call is None or any(step is not None and not step.fixed for step in steps):
@@ -97,7 +113,8 @@ def _constant(trail: Trail, use: Use, seed: Seed, ancestors: list[Value], replac
     elif not use.initialises and (use.is_known or was_split) and made is seed.call:
         for region in (each.region for each in reversed(seed.call.iterations) if each in use.iterations):
             lexical = region.frame.function is made.frame.function and use.action is Action.DRAW
-            if region.is_traced or (lexical and region.kind is RegionKind.PYTHON_LOOP):
+            repeats = lexical and region.kind is RegionKind.PYTHON_LOOP and not _moves_on(use, region, alike)
+            if region.is_traced or repeats:
                 claims, traced = tokens(use.call.chain()[region.depth :]), region.is_traced
                 fact = ConstantKey(span=made.span, claims=claims, use=shown, repeater=repeater(region), traced=traced)
                 yield fact, _jitted(region)
