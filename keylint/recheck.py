@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from keylint.facts import TIES, Excuse, Fact, Facts, Sharing
+from keylint.facts import TIES, DuplicateKey, Excuse, Fact, Facts, Reuse, Sharing
 from keylint.flow.analysis import analyse_units
 from keylint.flow.survey.index import index_of
 from keylint.knowledge.custom import CustomFunctions
@@ -41,8 +41,8 @@ class _Outcome:
     flagged: frozenset[int]
     """The places of all findings, of any rule."""
     shared: frozenset[int]
-    tied: frozenset[int]
-    """The places that need the numbers of an earlier one."""
+    tied: frozenset[tuple[int, ...]]
+    """The pairs of places that need equal numbers."""
 
 
 class Recheck:
@@ -94,7 +94,7 @@ class Recheck:
             return False
         parted = [place for place in self._meant if place not in after.shared and place != fact.span.start]
         worse = [place for place, rank in after.faults.items() if rank > self._before.faults.get(place, -1)]
-        untied = self._before.tied - after.tied
+        untied = self._before.tied - after.tied - {_places(fact, lambda offset: offset)}
         if not parted and not worse and not untied:
             return True
         # The units that were left out may be what makes the difference.
@@ -155,9 +155,15 @@ def _outcome(facts: Facts, reports: Iterable[Judged], old: Callable[[int], int])
         flagged.add(place := old(report.fact.span.start))
         if rule.on_by_default and (rank := _RANKS[report.severity or rule.severity]):
             faults[place] = max(rank, faults.get(place, 0))
-    shared = [(old(fact.span.start), fact.excuse) for fact in facts.of(Sharing)]
-    tied = frozenset(place for place, excuse in shared if excuse in TIES)
-    return _Outcome(faults, frozenset(flagged), frozenset(place for place, _ in shared), tied)
+    shared = frozenset(old(fact.span.start) for fact in facts.of(Sharing))
+    tied = frozenset(_places(fact, old) for fact in facts.of(Sharing) if fact.excuse in TIES)
+    return _Outcome(faults, frozenset(flagged), shared, tied)
+
+
+def _places(fact: Fact, old: Callable[[int], int]) -> tuple[int, ...]:
+    other = fact.other if isinstance(fact, Reuse | DuplicateKey) else None
+    spans = (fact.span, other.span) if other and other.span.module is fact.span.module else (fact.span,)
+    return tuple(old(span.start) for span in spans)
 
 
 def _edited(source: Source, changes: Sequence[Change]) -> Source:

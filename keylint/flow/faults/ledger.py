@@ -138,7 +138,8 @@ def _counted(trail: Trail) -> list[Use]:
     """A split whose subkeys lead only to numbers that never matter is no use either."""
     joined = (value for value in trail.probes if isinstance(value, Symbol) and trail.is_only_probed(value))
     shapes = {option for value in joined for option in value.stands_for if not trail.reads.get(option)}
-    uses = [use for use in trail.uses if use.result not in shapes and _counts(trail, use)]
+    uses = [use for use in trail.uses if _counts(trail, use)]
+    uses = [use for use in uses if use.result not in shapes or use.bit & trail.fates.observed]
     idle = {use for use in uses if use.action is Action.SPLIT and trail.fates.never_matters(use.bit)}
     for end in (use for use in uses if use.action is not Action.SPLIT) if idle else ():
         idle.difference_update(each.use for each in whole_lineage(end.key) if isinstance(each, Split))

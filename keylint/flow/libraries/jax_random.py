@@ -13,6 +13,7 @@ from keylint.flow.domain.values import (
     Drawn,
     Fold,
     Form,
+    HostValue,
     KeyData,
     Record,
     Seed,
@@ -107,6 +108,7 @@ def _fold(run: Run, key: Value, data: Value) -> Value:
         return run.fresh()
     take_one(run, key)
     run.prove_key(key)
+    data = _without_wrapping(data)
     run.hindsight.numbers.append(data)
     if _may_have_moved(data):
         data = run.fresh(data)
@@ -118,6 +120,15 @@ def _fold(run: Run, key: Value, data: Value) -> Value:
     folded = Fold(identity, taint_of(key, data), key, data, run.top)
     run.note(Folded(run.now(), folded))
     return folded
+
+
+def _without_wrapping(data: Value) -> Value:
+    """The count of a loop, for `count % 2**32`. A fold takes only those bits."""
+    if isinstance(data, Computed) and data.operator == "%" and data.operands[1].number == 2**32:
+        count = data.operands[0]
+        if count.counter and not any(isinstance(term, HostValue) for term in terms_of(count)):
+            return count
+    return data
 
 
 def _may_have_moved(number: Value) -> bool:

@@ -23,11 +23,12 @@ def _is_from_tqdm(draft: Draft, site: Site, function: str) -> bool:
 
 
 def index_of(draft: Draft, target: Site, iterable: Site) -> Site | None:
-    """The part of a loop's target that `range` or `enumerate` gives a Python integer."""
+    """The part of a loop's target that `range` or `enumerate` counts up by one, as the second check can follow."""
     call = _counting(draft, iterable)
     if is_call_of(draft, call, "enumerate") and isinstance(target.node, ir.Display):
         return target.of(target.node.items[0])
-    return target if is_call_of(draft, call, "range") or _is_from_tqdm(draft, call, "trange") else None
+    is_range = is_call_of(draft, call, "range") or _is_from_tqdm(draft, call, "trange")
+    return target if is_range and argument(call.node, 2) is None else None
 
 
 def is_own_counter(index: Site, body: Site, at: Site) -> bool:
@@ -39,15 +40,11 @@ def is_own_counter(index: Site, body: Site, at: Site) -> bool:
 def as_data(draft: Draft, index: str, iterable: Site) -> str:
     """`fold_in` raises on a negative Python integer. The remainder changes none that it takes."""
     call = _counting(draft, iterable)
-    assert isinstance(call.node, ir.Call)
-    given = [each.value for each in call.node.arguments if each.keyword is None]
     if is_call_of(draft, call, "enumerate"):
-        start_and_step = list(filter(None, [argument(call.node, 1, "start")]))
+        start = argument(call.node, 1, "start")
     else:
-        start_and_step = given[::2] if len(given) > 1 else []
-    is_spelled_out = not any(each.keyword in ("*", "**") for each in call.node.arguments)
-    counts_up = is_spelled_out and all(isinstance(node, ir.Constant) for node in start_and_step)  # "-" is an operator
-    return index if counts_up else f"{index} % 2**32"
+        start = argument(call.node, 1) and argument(call.node, 0)
+    return index if start is None or isinstance(start, ir.Constant) else f"{index} % 2**32"  # "-" is an operator
 
 
 def counter_as_data(draft: Draft, name: str, at: Site) -> str:

@@ -90,7 +90,7 @@ def _complete_fold(draft: Draft, key: Key, loop: Site) -> str:
         iterable.node.arguments if isinstance(iterable.node, ir.Call) and is_call_of(draft, iterable, "range") else []
     )
     name, prepared = _counter(draft, loop, fold)
-    if len(bounds) > 1 and fold.of(bounds[0].value).text == fold.of(data).text:
+    if len(bounds) == 2 and fold.of(bounds[0].value).text == fold.of(data).text:
         draft.replace(data, name)
         return f"{prepared}fold in `{name}` in place of `{fold.of(data).text}` on line {fold.row}"
     inner = f"{draft.spell(FOLD, fold)}({fold.of(parent).text}, {name})"

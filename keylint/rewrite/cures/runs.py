@@ -4,12 +4,13 @@ from keylint.facts import ChainLink, Span
 from keylint.rewrite.cures.counts import counter_as_data
 from keylint.rewrite.cures.draft import Draft
 from keylint.rewrite.cures.keys import FOLD
-from keylint.rewrite.cures.sites import Site
+from keylint.rewrite.cures.sites import Site, require
 
 
 def fold_step(draft: Draft, link: ChainLink) -> str:
     """`key, subkey = split(key)` becomes a fold of the step, which is often -1 where there is no checkpoint."""
     statement = Site.at(link.statement).statement
+    require(len(statement.loops) == 1)  # each epoch would count the same steps again
     step = counter_as_data(draft, link.step, statement)
     line = f"{link.subkey} = {draft.spell(FOLD, statement)}({link.key}, {step})"
     draft.replace(statement.node, line)
