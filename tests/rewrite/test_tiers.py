@@ -123,29 +123,51 @@ def test_in_too_large_a_project_only_a_key_that_no_other_file_can_get_at_migrate
     assert "jax.random.key(1)" in seeds.read_text()
 
 
-WORLDS = "import jax\n\n\ndef generate(key):\n    return {'tiles': jax.random.uniform(key, (3,)), 'state': key}\n"
+WORLDS = """\
+import jax
+
+
+def generate(key):
+    return {"tiles": jax.random.uniform(key, (3,)), "state": key}
+
+
+def generator():
+    return generate
+
+
+class Maze:
+    def reset(self, key):
+        return generate(key)
+"""
+MAKERS = ["worlds.generate", "worlds.generator()", "worlds.Maze().reset"]
 BUFFER = """\
 import jax
-from worlds import generate
+import worlds
 
-world = generate(jax.random.PRNGKey(0))
+world = {maker}(jax.random.PRNGKey(0))
 print({use}["tiles"])
 """
 OVER_LEAVES = [
     "jax.tree.map(lambda x: x * 2, world)",
     "jax.tree.map(f=lambda x: x * 2, tree=world)",
     "dict(tiles=[x * 2 for x in jax.tree.leaves(world)])",
+    "jax.tree.map(lambda x: x * 2, jax.device_get(world))",
+    "{name: x * 2 for name, x in world.items()}",
+    "dict(tiles=[x * 2 for x in world.values()])",
 ]
 
 
-@pytest.mark.parametrize(("use", "is_safe"), [("world", True), *((use, False) for use in OVER_LEAVES)])
+@pytest.mark.parametrize("maker", MAKERS)
+@pytest.mark.parametrize(
+    ("use", "is_safe"), [("world", True), ("jax.device_get(world)", True), *((use, False) for use in OVER_LEAVES)]
+)
 def test_what_a_dependency_builds_from_a_key_may_hold_it(
-    use, is_safe, write, cli, printed, tmp_path_factory, monkeypatch
+    maker, use, is_safe, write, cli, printed, tmp_path_factory, monkeypatch
 ):
     installed = tmp_path_factory.mktemp("installed")
     (installed / "worlds.py").write_text(WORLDS)
     monkeypatch.syspath_prepend(installed)
-    path = write("main.py", BUFFER.format(use=use))
+    path = write("main.py", BUFFER.format(maker=maker, use=use))
     before = printed()
     cli("--fix")
     assert ("PRNGKey" not in path.read_text()) == is_safe

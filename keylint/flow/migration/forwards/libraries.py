@@ -10,7 +10,7 @@ from keylint.flow.migration.backwards.classes import tuple_fields
 from keylint.flow.migration.backwards.values import Container, Library, is_none
 from keylint.flow.migration.forwards import builtins, methods, streams, transforms, unseen
 from keylint.flow.migration.walk.graph import Graph
-from keylint.flow.migration.walk.holding import BUILT, DEEP, ITEM, KEY, STREAM, Held, Kind, Step
+from keylint.flow.migration.walk.holding import DEEP, ITEM, KEY, STREAM, Held, Kind, Step
 from keylint.flow.migration.walk.obstacles import Hazard
 from keylint.knowledge.conventions import words
 from keylint.knowledge.entry import Effect, Entry
@@ -33,14 +33,16 @@ _LIKE_UNSEEN = frozenset(
 """What their rows say does not bear on the form of a key. Any other effect with no case here keeps the key raw."""
 _TAKE_ONLY_ARRAYS = ("jax.numpy.", "jax.nn.", "jax.scipy.", "jax.random.", "math.", "scipy.", "numpy.")
 
-_GO_OVER_LEAVES = ("jax.tree", "jax.flatten_util.", "jax.device_get", "optax.tree")
+_GO_OVER_LEAVES = ("jax.tree", "jax.flatten_util.", "optax.tree")
 
 
 def call(graph: Graph, callee: Library, handing: Handing) -> None:
     entry, effect = callee.entry, results.effect_of(callee)
-    if handing.held.steps[-1:] == (BUILT,) and handing.held.kind is not Kind.RESULT:
+    if handing.held.is_guess and handing.held.kind is not Kind.RESULT:
         if callee.name.startswith(_GO_OVER_LEAVES):
             graph.stop(Hazard.MAPPED, handing.node)
+        elif callee.name == "jax.device_get":
+            handing.resume(handing.held)
     if effect in results.WRAPPERS:
         transforms.wrap(graph, callee, handing)
     elif callee.name.startswith("builtins.") and "()" not in callee.name and entry is None:

@@ -126,6 +126,8 @@ def _of_container(graph: Graph, call: ir.Call, name: str, held: Held) -> None:
         if name == "popitem" and found:
             graph.go(uses.value, call, found.inside(item(1)))
     elif name in ("values", "items") and (inner := held.at_name(None)):
+        if held.kind is Kind.GUESS:
+            graph.stop(Hazard.MAPPED, call)
         graph.go(uses.value, call, inner.inside(ITEM) if name == "values" else inner.inside(ITEM, item(1)))
     elif name in ("index", "count", "remove", "sort") and held.is_array_like:
         graph.stop(Hazard.ARITHMETIC, call)

@@ -10,7 +10,7 @@ from keylint.flow.migration.backwards import attributes
 from keylint.flow.migration.backwards.values import UNKNOWN, Class, Function, Instance, Library, Value, unwrapped
 from keylint.flow.migration.forwards import calls, stores, streams, uses
 from keylint.flow.migration.walk.graph import Graph
-from keylint.flow.migration.walk.holding import BUILT, DEEP, GUESSED, Held, Kind, Step
+from keylint.flow.migration.walk.holding import DEEP, GUESSED, Kind, Step
 from keylint.flow.migration.walk.obstacles import Hazard
 from keylint.knowledge import conventions, passage
 from keylint.syntax import ir
@@ -193,5 +193,4 @@ def _come_back(graph: Graph, callee: Library, handing: Handing) -> None:
     elif conventions.is_class_name(name) and not callee.name.endswith("()") and slot.keyword:
         handing.resume(held.inside(Step(Kind.FIELD, slot.keyword)) if slot.keyword not in ("seed", "rngs") else GUESSED)
     elif name not in _GIVE_NO_KEY and not is_wrapper and not conventions.is_predicate(name):
-        is_function = not callee.name.startswith(".") and "()" not in callee.name
-        handing.resume(Held((BUILT,)) if is_function else GUESSED)
+        handing.resume(GUESSED)

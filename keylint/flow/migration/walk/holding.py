@@ -45,8 +45,6 @@ class Step(NamedTuple):
 ITEM, ENTRY, RESULT, MADE, STREAM, DEEP, GUESS = (
     Step(kind) for kind in (Kind.ITEM, Kind.ENTRY, Kind.RESULT, Kind.MADE, Kind.STREAM, Kind.DEEP, Kind.GUESS)
 )
-BUILT = Step(Kind.GUESS, position=0)
-"""A guess at what a dependency's function gives. No convention says what that is, as one does for `reset` or `init`."""
 _CONTAINERS = (Kind.ITEM, Kind.ENTRY, Kind.FIELD, Kind.DEEP)
 
 
@@ -70,7 +68,7 @@ class Held(NamedTuple):
 
     @property
     def is_guess(self) -> bool:
-        return bool(self.steps) and self.steps[-1].kind is Kind.GUESS
+        return self.steps[-1:] == (GUESS,)
 
     @property
     def is_exposed(self) -> bool:
@@ -96,9 +94,9 @@ class Held(NamedTuple):
     def inside(self, *outer: Step) -> "Held":
         steps = self.steps
         for step in reversed(outer):
-            if steps[1:] in ((GUESS,), (BUILT,)) and steps[0].kind in _CONTAINERS:
+            if steps[1:] == (GUESS,) and steps[0].kind in _CONTAINERS:
                 steps = steps[1:]  # a guess is vague enough to stand for a container of guesses
-            if not (step is DEEP and steps[:1] in ((DEEP,), (GUESS,), (BUILT,))):
+            if not (step is DEEP and steps[:1] in ((DEEP,), (GUESS,))):
                 steps = (step, *steps)
         if len(steps) > bounds.KEY_DEPTH.limit:
             # A call is no container, so it stays a step of its own.
@@ -154,7 +152,7 @@ class Held(NamedTuple):
             if len(names) > 1 or len(indices) > 1:
                 return False
         longer = max(self.steps, other.steps, key=len)[min(len(self.steps), len(other.steps)) :]
-        return all(step in (DEEP, GUESS, BUILT) for step in longer)
+        return all(step in (DEEP, GUESS) for step in longer)
 
 
 KEY, GUESSED = Held(), Held((GUESS,))
