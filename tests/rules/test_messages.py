@@ -45,3 +45,33 @@ def test_only_a_key_that_does_not_advance_is_called_the_same(advance, is_same, c
     write("loop.py", LOOP.format(advance=advance))
     [finding] = cli("--output-format=json").json
     assert any("the same in every" in each["message"] for each in finding["related"]) == is_same
+
+
+TWO_STATES = """\
+from typing import NamedTuple
+
+import jax
+
+
+class State(NamedTuple):
+    rng: jax.Array
+    w: float
+
+
+def update(state, teacher):
+    return teacher.w * jax.random.normal(state.rng)
+
+
+student = State(jax.random.key(0), 1.0)
+frozen = {copy}
+print(update({arguments}))
+print(update({arguments}))
+"""
+
+
+@pytest.mark.parametrize("copy", ["student", "student._replace(w=2.0)"])
+@pytest.mark.parametrize("arguments", ["student, frozen", "student, teacher=frozen", "teacher=frozen, state=student"])
+def test_of_two_states_with_one_key_the_one_that_is_drawn_from_is_named(copy, arguments, cli, write):
+    write("train.py", TWO_STATES.format(copy=copy, arguments=arguments))
+    [finding] = cli("--output-format=json").json
+    assert finding["message"].startswith("`student.rng` was already used")

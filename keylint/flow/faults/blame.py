@@ -85,6 +85,30 @@ def argument_span(call: Call, key: Value) -> Span | None:
     return call.frame.span(nodes[-1]) if nodes else None
 
 
+def holder_read(use: Use, call: Call) -> ir.Node | None:
+    """Of several states that bring the key to this call, the one that the callee is seen to take it from."""
+    holders, below = occurrences(call, use.key), use.call.chain()[call.depth :]
+    if len(set(holders)) < 2 or not below or not is_handed_state(call, use.key):
+        return None
+    inner = below[0]
+    read = [node] if (node := holder_read(use, inner)) else occurrences(inner, use.key)
+    names = {each.name for each in ir.walk(read) if isinstance(each, ir.Name)}
+    given = [node for name in names if (node := _argument_for(name, call, inner.frame)) in holders]
+    return given[0] if len(given) == 1 else None
+
+
+def _argument_for(name: str, call: Call, callee: Frame) -> ir.Node | None:
+    if name not in callee.parameters:
+        return None
+    if name in call.arguments.keywords:
+        return call.arguments.keywords[name].node
+    # A receiver or a `partial` shifts positions, so they are counted among those that have this value.
+    value = callee.parameters[name]
+    takers = [each for each, held in callee.parameters.items() if held is value and each not in call.arguments.keywords]
+    nodes = [node for given, node in call.arguments.positional if given is value]
+    return nodes[takers.index(name)] if len(nodes) == len(takers) else None
+
+
 def locate(trail: Trail, use: Use, level: int, *, past_partial: bool = False) -> Call | None:
     """The first call in the checked file, from `level` calls deep, that is handed the key; else the last one."""
     own = [call for call in use.call.chain()[min(level, use.call.depth - 1) :] if call.frame.module is trail.module]
@@ -100,13 +124,15 @@ def calls_within(use: Use, frame: Frame) -> list[Call]:
 
 def seen_from(use: Use, call: Call) -> KeyUse:
     """`use` as the function that makes this call sees it."""
-    argument, inner = argument_span(call, use.key), argument_span(use.call, use.key)
+    holder = holder_read(use, call)
+    argument = call.frame.span(holder) if holder else argument_span(call, use.key)
+    inner = argument_span(use.call, use.key)
     functions = (each.frame.function for each in use.call.chain()[call.depth :])
     in_dropout = any(function and is_dropout(function.name) for function in functions)
     shown = call if argument else use.call
     # What a callee calls a key that it has reshaped means nothing to the caller.
     given = next((each for each in whole_lineage(use.key) if occurrences(call, each)), None)
-    key, held = _spelling(call, given) if given and not argument else _spelling(shown, use.key)
+    key, held = _spelling(call, given) if given and not argument else _spelling(shown, use.key, holder)
     return KeyUse(
         span=argument or call.span,
         key=key if argument else _on_receiver(key, use, call),
@@ -129,9 +155,9 @@ def _is_dropout_layer(use: Use, call: Call) -> bool:
     return any(owner and is_dropout(owner.name) for owner in owners)
 
 
-def _spelling(call: Call, key: Value) -> tuple[str, bool]:
+def _spelling(call: Call, key: Value, holder: ir.Node | None = None) -> tuple[str, bool]:
     """What the code that makes the call calls the key, and whether that is only something that holds it."""
-    nodes = occurrences(call, key)
+    nodes = [holder] if holder else occurrences(call, key)
     if not nodes:
         return key.name or "key", False
     argument, given = call.frame.span(nodes[-1]), call.arguments.values()

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 from typing import Literal
 
 from keylint.facts import TIES, DuplicateKey, Fact, Gap, Repeat, Reuse, Span
@@ -11,12 +12,22 @@ from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, Trail, Use
 from keylint.flow.domain.values import Fold, Seed, Value
 from keylint.flow.faults import derivations
-from keylint.flow.faults.blame import argument_span, is_handed_state, locate, occurrences, repeater, seen_from, tokens
+from keylint.flow.faults.blame import (
+    argument_span,
+    holder_read,
+    is_handed_state,
+    locate,
+    occurrences,
+    repeater,
+    seen_from,
+    tokens,
+)
 from keylint.flow.faults.causes import cause_of
 from keylint.flow.faults.excuses import excuse_for
 from keylint.flow.faults.meetings import can_meet, loop_between, parting_calls
 from keylint.flow.faults.repeats import Repeats
 from keylint.flow.faults.subkeys import Subkeys
+from keylint.syntax import ir
 from keylint.syntax.module import Module
 
 
@@ -25,6 +36,7 @@ class Collisions:
 
     def __init__(self, trail: Trail, subkeys: Subkeys, repeats: Repeats, stateful: Collection[Value]) -> None:
         self._trail, self._subkeys, self._repeats, self._stateful = trail, subkeys, repeats, stateful
+        self._carried: set[tuple[ir.Node, Region]] = set()
 
     def among(self, uses: list[Use]) -> Iterator[Fact]:
         equals: dict[Hashable, list[Use]] = {}
@@ -45,6 +57,11 @@ class Collisions:
                 partners.append(use)
             if fact := fact or self._past_the_end(use):
                 yield fact
+
+    def leaves_a_faulty_loop(self, use: Use, outer: Region | None = None) -> bool:
+        """Whether a loop inside `outer` carries this use's key on. It then also gives it back, which is one fault."""
+        regions = takewhile(lambda region: region is not outer, (each.region for each in reversed(use.iterations)))
+        return any((use.call.node, region) in self._carried for region in regions)
 
     def _pair(self, first: Use, second: Use) -> Reuse | DuplicateKey | None:
         return self._judge(first, second) if can_meet(self._trail, first, second) else None
@@ -129,7 +146,8 @@ class Collisions:
         narrowest = max((i for i in range(level) if len(occurrences(other[i], second.key)) == 1), default=0)
         for shared in other[narrowest:level] if first.call is not second.call else ():
             if shared.frame.module is home and len(occurrences(shared, second.key)) > 1:
-                if not (_is_same_call(first, second) and is_handed_state(shared, second.key)):
+                by_one_way = _is_same_call(first, second) or _come_in_together(first, second, shared)
+                if not (by_one_way and is_handed_state(shared, second.key)):
                     return shared, shared
         if _lies_elsewhere(home, first, second, level):
             return None
@@ -153,6 +171,13 @@ class Collisions:
         return earlier, later
 
     def _reuse(self, first: Use, second: Use, loop: Region | None) -> Reuse | None:
+        is_carried = loop is not None and _carries(loop, second.key)
+        if self.leaves_a_faulty_loop(first, loop) and (not loop or is_carried or not _is_same_call(first, second)):
+            return None
+        evident = (first.key.is_key or second.key.is_key) and (first.is_known or second.is_known)
+        excuse = excuse_for(self._trail, self._repeats, first, second, loop)
+        if loop and is_carried and evident and not excuse:
+            self._carried.add((first.call.node, loop))
         shown = self._calls(first, second)
         if shown is None:
             return None
@@ -167,12 +192,8 @@ class Collisions:
         repeat, carried = Repeat.PYTHON_LOOP if loop else Repeat.SEQUENCE, None
         if loop and loop.kind is RegionKind.LAX_LOOP:
             repeat = Repeat.LAX_LOOP
-            if len(loop.carries) > 1 and not within(loop.carries[1]).keys().isdisjoint(lineage(second.key)):
+            if is_carried:
                 earlier, later, carried = later, earlier, _return_of_body(first, loop)
-                claims.add(("carried", first.call.node, shown[0].node))
-        if not loop:
-            # The used key that a faulty loop body carries also comes out of the loop.
-            needs |= {("carried", first.call.node, call) for call in calls[0]}
         return Reuse(
             span=later.span,
             claims=frozenset(claims),
@@ -184,8 +205,8 @@ class Collisions:
             carried=carried,
             cause=cause_of(first, second, loop) if loop else None,
             draws=self._draws(first, second),
-            evident=(first.key.is_key or second.key.is_key) and (first.is_known or second.is_known),
-            excuse=excuse_for(self._trail, self._repeats, first, second, loop),
+            evident=evident,
+            excuse=excuse,
         )
 
     def _draws(self, first: Use, second: Use) -> tuple[Span, ...]:
@@ -231,6 +252,17 @@ def _nearest(partners: list[Use]) -> list[Use]:
 
 def _is_same_call(first: Use, second: Use) -> bool:
     return tokens(first.call.chain()) == tokens(second.call.chain())
+
+
+def _carries(loop: Region, key: Value) -> bool:
+    """Whether the first iteration of a `lax` loop hands the key, or what it comes from, to the second."""
+    is_repeated = loop.kind is RegionKind.LAX_LOOP and len(loop.carries) > 1
+    return is_repeated and not within(loop.carries[1]).keys().isdisjoint(lineage(key))
+
+
+def _come_in_together(first: Use, second: Use, call: Call) -> bool:
+    holder = holder_read(first, call)
+    return holder is not None and holder is holder_read(second, call)
 
 
 def _strongest(facts: Iterator[Reuse | DuplicateKey | None]) -> Reuse | DuplicateKey | None:
