@@ -138,11 +138,15 @@ def generator():
 class Maze:
     def reset(self, key):
         return generate(key)
+
+    def step(self, world):
+        return dict(world, tiles=world["tiles"] + 1)
 """
 MAKERS = ["worlds.generate", "worlds.generator()", "worlds.Maze().reset"]
 BUFFER = """\
 import jax
 import worlds
+from flax import jax_utils, traverse_util
 
 world = {maker}(jax.random.PRNGKey(0))
 print({use}["tiles"])
@@ -152,6 +156,9 @@ OVER_LEAVES = [
     "jax.tree.map(f=lambda x: x * 2, tree=world)",
     "dict(tiles=[x * 2 for x in jax.tree.leaves(world)])",
     "jax.tree.map(lambda x: x * 2, jax.device_get(world))",
+    "jax.tree.map(lambda x: x * 2, jax_utils.unreplicate(jax_utils.replicate(world)))",
+    "jax.tree.map(lambda x: x * 2, worlds.Maze().step(world))",
+    "{name: x * 2 for name, x in traverse_util.flatten_dict(world, sep='/').items()}",
     "{name: x * 2 for name, x in world.items()}",
     "dict(tiles=[x * 2 for x in world.values()])",
 ]

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from keylint.flow.migration.backwards.sources import Sources
 
 TAKERS = frozenset({"get", "pop", "popleft", "setdefault", "get_nowait", "popitem", "__next__", "send"})
+_HAIKU_PAIRS = ("haiku.transform", "haiku.without_apply_rng(")
 
 
 def select(sources: Sources, base: Value, index: ir.Node | None) -> Values:
@@ -41,7 +42,7 @@ def _select(sources: Sources, base: Value, chosen: int | str | None) -> Iterator
             yield from _written_in(sources, base, chosen)
         case Library(name="builtins.zip()" | "builtins.enumerate()" | "sys.modules"):
             yield UNKNOWN
-        case Library() if base.name.startswith("haiku.transform") and chosen in (0, 1):
+        case Library() if base.name.startswith(_HAIKU_PAIRS) and chosen in (0, 1):
             yield from attributes.attribute(sources, base, "apply" if chosen else "init")
         case Library() if is_container(base) or (attributes.may_be_own(base) and base.name[0] != "."):
             yield UNKNOWN

@@ -22,6 +22,7 @@ _HAND_BACK = ("jax.tree", "equinox.tree_at")
 _HAND_ON = frozenset({"split", "seed", "broadcast", "replicate", "replicated", "shard", "sharded", "allgather"})
 _ALSO_LOG = frozenset({"warn", "critical", "exception", "fatal"})
 _COUNT = frozenset({"assertLen", "assertEmpty", "assertNotEmpty"})
+_KEEP_A_STATE = frozenset({"step", "step_env"})
 _GIVE_NO_KEY = frozenset({"sample", "sample_and_log_prob", "tabulate", "initialize_carry", "log_prob"})
 
 
@@ -30,6 +31,8 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
     if held.kind is Kind.GUESS:
         if conventions.only_records(name) and name.startswith(("save", "serial")):
             graph.stop(Hazard.SAVED, node)
+        elif name in _KEEP_A_STATE:
+            handing.resume(held)
     elif name in _COUNT and (held.rank or held.kind in (Kind.ITEM, Kind.ENTRY)):
         pass
     elif name in passage.TEST_CASES:
