@@ -27,8 +27,25 @@ def index_of(draft: Draft, target: Site, iterable: Site) -> Site | None:
     call = _counting(draft, iterable)
     if is_call_of(draft, call, "enumerate") and isinstance(target.node, ir.Display):
         return target.of(target.node.items[0])
-    is_range = is_call_of(draft, call, "range") or _is_from_tqdm(draft, call, "trange")
-    return target if is_range and argument(call.node, 2) is None else None
+    return target if _is_range(draft, call) and argument(call.node, 2) is None else None
+
+
+def may_start_anywhere(draft: Draft, iterable: Site) -> bool:
+    """Whether it is a range whose start may tell one run or shard from another, as a count from 0 would not."""
+    call = _counting(draft, iterable)
+    return _is_range(draft, call) and not _starts_at_constant(draft, call)
+
+
+def _is_range(draft: Draft, call: Site) -> bool:
+    return is_call_of(draft, call, "range") or _is_from_tqdm(draft, call, "trange")
+
+
+def _starts_at_constant(draft: Draft, call: Site) -> bool:
+    if is_call_of(draft, call, "enumerate"):
+        start = argument(call.node, 1, "start")
+    else:
+        start = argument(call.node, 1) and argument(call.node, 0)
+    return start is None or isinstance(start, ir.Constant)  # "-" is an operator
 
 
 def is_own_counter(index: Site, body: Site, at: Site) -> bool:
@@ -39,12 +56,7 @@ def is_own_counter(index: Site, body: Site, at: Site) -> bool:
 
 def as_data(draft: Draft, index: str, iterable: Site) -> str:
     """`fold_in` raises on a negative Python integer. The remainder changes none that it takes."""
-    call = _counting(draft, iterable)
-    if is_call_of(draft, call, "enumerate"):
-        start = argument(call.node, 1, "start")
-    else:
-        start = argument(call.node, 1) and argument(call.node, 0)
-    return index if start is None or isinstance(start, ir.Constant) else f"{index} % 2**32"  # "-" is an operator
+    return index if _starts_at_constant(draft, _counting(draft, iterable)) else f"{index} % 2**32"
 
 
 def counter_as_data(draft: Draft, name: str, at: Site) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from keylint.facts import Span
-from keylint.rewrite.cures.counts import as_data, index_of, is_call_of, is_own_counter
+from keylint.rewrite.cures.counts import as_data, index_of, is_call_of, is_own_counter, may_start_anywhere
 from keylint.rewrite.cures.draft import Cure, Draft
 from keylint.rewrite.cures.keys import FOLD, SPLIT, Key, advance, advance_each, own_parent
 from keylint.rewrite.cures.sequences import use_spares
@@ -66,6 +66,7 @@ def _counter(draft: Draft, loop: Site, at: Site) -> tuple[str, str]:
     if index and _is_ignored(index, body):
         draft.replace(index.node, name)
         return as_data(draft, name, iterable), f"call the counter `{name}`, and "
+    require(not may_start_anywhere(draft, iterable))
     is_bare = isinstance(target.node, ir.Display) and not re.fullmatch(r"\([^()]*\)|\[[^][]*\]", target.text)
     require(not isinstance(iterable.node, ir.Display) or iterable.text[0] in "([{")
     require(loop.module.masked[loop.node.start : target.node.start].strip() == "for")
