@@ -86,15 +86,30 @@ def argument_span(call: Call, key: Value) -> Span | None:
 
 
 def holder_read(use: Use, call: Call) -> ir.Node | None:
-    """Of several states that bring the key to this call, the one that the callee is seen to take it from."""
+    """Of several arguments that bring the key to this call, the one that the callee is seen to take it from."""
     holders, below = occurrences(call, use.key), use.call.chain()[call.depth :]
-    if len(set(holders)) < 2 or not below or not is_handed_state(call, use.key):
+    if len(set(holders)) < 2 or not below:
         return None
     inner = below[0]
     read = [node] if (node := holder_read(use, inner)) else occurrences(inner, use.key)
     names = {each.name for each in ir.walk(read) if isinstance(each, ir.Name)}
+    if not names.isdisjoint(_rebound_before(inner)):
+        return None
     given = [node for name in names if (node := _argument_for(name, call, inner.frame)) in holders]
     return given[0] if len(given) == 1 else None
+
+
+def _rebound_before(call: Call) -> set[str]:
+    """The variables that the function which makes this call may have assigned by then."""
+    function = call.frame.function
+    repeats = any(each.region.frame is call.frame for each in call.iterations)
+    written: list[ir.Node] = []
+    for node in ir.walk(function.body if function else []):
+        if isinstance(node, ir.Assign) and (repeats or node.end <= call.node.start):
+            written += node.targets
+        elif isinstance(node, ir.Loop | ir.Clause) and node.target:
+            written.append(node.target)
+    return {leaf.name for target in written for leaf in ir.targets(target) if isinstance(leaf, ir.Name)}
 
 
 def _argument_for(name: str, call: Call, callee: Frame) -> ir.Node | None:
@@ -124,7 +139,7 @@ def calls_within(use: Use, frame: Frame) -> list[Call]:
 
 def seen_from(use: Use, call: Call) -> KeyUse:
     """`use` as the function that makes this call sees it."""
-    holder = holder_read(use, call)
+    holder = holder_read(use, call) if is_handed_state(call, use.key) else None
     argument = call.frame.span(holder) if holder else argument_span(call, use.key)
     inner = argument_span(use.call, use.key)
     functions = (each.frame.function for each in use.call.chain()[call.depth :])

@@ -7,28 +7,26 @@ from typing import Literal
 
 from keylint.facts import TIES, DuplicateKey, Fact, Gap, Repeat, Reuse, Span
 from keylint.flow.domain import bounds
-from keylint.flow.domain.stack import Call, Region, RegionKind
+from keylint.flow.domain.stack import Region, RegionKind
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, Trail, Use
 from keylint.flow.domain.values import Fold, Seed, Value
 from keylint.flow.faults import derivations
 from keylint.flow.faults.blame import (
     argument_span,
-    holder_read,
     is_handed_state,
     locate,
-    occurrences,
     repeater,
     seen_from,
     tokens,
 )
 from keylint.flow.faults.causes import cause_of
+from keylint.flow.faults.culprits import calls_to_show, is_same_call
 from keylint.flow.faults.excuses import excuse_for
 from keylint.flow.faults.meetings import can_meet, loop_between, parting_calls
 from keylint.flow.faults.repeats import Repeats
 from keylint.flow.faults.subkeys import Subkeys
 from keylint.syntax import ir
-from keylint.syntax.module import Module
 
 
 class Collisions:
@@ -44,7 +42,7 @@ class Collisions:
         for use in uses:
             partners = equals.setdefault((use.scenario, use.key.identity), [])
             # A use that repeats itself in a loop says more than its neighbour does.
-            nearest = sorted(_nearest(partners), key=lambda other: not (use.iterations and _is_same_call(other, use)))
+            nearest = sorted(_nearest(partners), key=lambda other: not (use.iterations and is_same_call(other, use)))
             fact = _strongest(self._pair(other, use) for other in nearest)
             if fact and fact.is_plain and len(partners) > 1:
                 fact = self._tie(use, _nearest(partners)[::-1]) or fact
@@ -59,9 +57,12 @@ class Collisions:
                 yield fact
 
     def leaves_a_faulty_loop(self, use: Use, outer: Region | None = None) -> bool:
-        """Whether a loop inside `outer` carries this use's key on. It then also gives it back, which is one fault."""
-        regions = takewhile(lambda region: region is not outer, (each.region for each in reversed(use.iterations)))
-        return any((use.call.node, region) in self._carried for region in regions)
+        """Whether a loop inside `outer` makes this key, uses it and carries it on. Any later use is that fault."""
+        made = derivations.maker(use.key)
+        inner = takewhile(lambda each: each.region is not outer, reversed(use.iterations))
+        return made is not None and any(
+            (use.call.node, each.region) in self._carried and each in made.iterations for each in inner
+        )
 
     def _pair(self, first: Use, second: Use) -> Reuse | DuplicateKey | None:
         return self._judge(first, second) if can_meet(self._trail, first, second) else None
@@ -137,48 +138,16 @@ class Collisions:
             return None
         return self._reuse(first, second, loop)
 
-    def _calls(self, first: Use, second: Use) -> tuple[Call, Call] | None:
-        """The calls at which to show the two uses."""
-        home, one, other = self._trail.module, first.call.chain(), second.call.chain()
-        shortest = min(len(one), len(other))
-        level = next((i for i in range(shortest) if one[i] is not other[i]), shortest)
-        # Where a caller hands one key in twice, the fault is the caller's and the callee is innocent.
-        narrowest = max((i for i in range(level) if len(occurrences(other[i], second.key)) == 1), default=0)
-        for shared in other[narrowest:level] if first.call is not second.call else ():
-            if shared.frame.module is home and len(occurrences(shared, second.key)) > 1:
-                by_one_way = _is_same_call(first, second) or _come_in_together(first, second, shared)
-                if not (by_one_way and is_handed_state(shared, second.key)):
-                    return shared, shared
-        if _lies_elsewhere(home, first, second, level):
-            return None
-        loop = loop_between(first, second)
-        in_body = loop is not None and loop.kind is RegionKind.LAX_LOOP
-        earlier, later = (locate(self._trail, use, level, past_partial=in_body) for use in (first, second))
-        if earlier is None or later is None:
-            return None
-        elsewhere = all(use.call.frame.module is not home for use in (first, second))
-        elsewhere = elsewhere and any(call.frame.owner for call in other[later.depth :])
-        if elsewhere and not loop and later.node is not earlier.node and not occurrences(later, second.key):
-            return None  # an object of another module kept a key that it had used, which is reported there
-        if level < shortest and other[level].frame.module is home and not in_body:
-            two_calls = one[level].node is not other[level].node
-            # A method that reuses its own object's key is at fault itself, however often it is called.
-            own_key = later.node is earlier.node and later.frame.owner is not None and not later.frame.in_root
-            own_key = own_key and not occurrences(other[level], second.key)
-            outside = other[level].frame.in_root and not later.frame.in_root
-            if not own_key and ((two_calls and later.node is earlier.node) or outside):
-                return one[level], other[level]
-        return earlier, later
-
     def _reuse(self, first: Use, second: Use, loop: Region | None) -> Reuse | None:
         is_carried = loop is not None and _carries(loop, second.key)
-        if self.leaves_a_faulty_loop(first, loop) and (not loop or is_carried or not _is_same_call(first, second)):
+        has_left = first.key is second.key and first.iterations != second.iterations
+        if has_left and self.leaves_a_faulty_loop(first, loop):
             return None
         evident = (first.key.is_key or second.key.is_key) and (first.is_known or second.is_known)
         excuse = excuse_for(self._trail, self._repeats, first, second, loop)
         if loop and is_carried and evident and not excuse:
             self._carried.add((first.call.node, loop))
-        shown = self._calls(first, second)
+        shown = calls_to_show(self._trail, first, second)
         if shown is None:
             return None
         earlier, later = seen_from(first, shown[0]), seen_from(second, shown[1])
@@ -194,6 +163,10 @@ class Collisions:
             repeat = Repeat.LAX_LOOP
             if is_carried:
                 earlier, later, carried = later, earlier, _return_of_body(first, loop)
+                claims.add(("carried", first.call.node, shown[0].node))
+        if not loop:
+            # The used key that a faulty loop body carries also comes out of the loop.
+            needs |= {("carried", first.call.node, call) for call in calls[0]}
         return Reuse(
             span=later.span,
             claims=frozenset(claims),
@@ -215,7 +188,7 @@ class Collisions:
 
     def _duplicate(self, first: Use, second: Use, fork: tuple[Value, Value], *, surely: bool) -> DuplicateKey | None:
         makers = [maker for step in fork if (maker := derivations.maker(step))]
-        shown = self._calls(first, second)
+        shown = calls_to_show(self._trail, first, second)
         if shown is None or len(makers) < 2:
             return None
         direct = all(use.action in (Action.DRAW, Action.SPLIT) for use in (first, second))
@@ -250,19 +223,10 @@ def _nearest(partners: list[Use]) -> list[Use]:
     return partners[: -bounds.PARTNERS.limit - 1 : -1]
 
 
-def _is_same_call(first: Use, second: Use) -> bool:
-    return tokens(first.call.chain()) == tokens(second.call.chain())
-
-
 def _carries(loop: Region, key: Value) -> bool:
     """Whether the first iteration of a `lax` loop hands the key, or what it comes from, to the second."""
     is_repeated = loop.kind is RegionKind.LAX_LOOP and len(loop.carries) > 1
     return is_repeated and not within(loop.carries[1]).keys().isdisjoint(lineage(key))
-
-
-def _come_in_together(first: Use, second: Use, call: Call) -> bool:
-    holder = holder_read(first, call)
-    return holder is not None and holder is holder_read(second, call)
 
 
 def _strongest(facts: Iterator[Reuse | DuplicateKey | None]) -> Reuse | DuplicateKey | None:
@@ -274,18 +238,6 @@ def _strongest(facts: Iterator[Reuse | DuplicateKey | None]) -> Reuse | Duplicat
         if fact.is_plain and fact.draws:
             return replace(best, draws=fact.draws)
     return best
-
-
-def _lies_elsewhere(home: Module, first: Use, second: Use, level: int) -> bool:
-    """Whether one call into another module uses one key twice all by itself, which is reported in that module."""
-    below = (call for use in (first, second) for call in use.call.chain()[level:])
-    is_foreign = level > 0 and first.call is not second.call and all(call.frame.module is not home for call in below)
-    loop = loop_between(first, second)
-    return (
-        is_foreign
-        and lineage(first.key)[-1] is lineage(second.key)[-1]
-        and (loop is None or loop.frame.module is not home)
-    )
 
 
 def _reads_state(first: Use, second: Use) -> bool:

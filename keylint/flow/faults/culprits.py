@@ -1,0 +1,69 @@
+"""Decide whether a caller or its callee is at fault when two uses collide, and in which file that is reported."""
+
+from keylint.flow.domain.stack import Call, RegionKind
+from keylint.flow.domain.structure import lineage
+from keylint.flow.domain.trail import Trail, Use
+from keylint.flow.faults import derivations
+from keylint.flow.faults.blame import holder_read, is_handed_state, locate, occurrences, tokens
+from keylint.flow.faults.meetings import loop_between
+from keylint.syntax.module import Module
+
+
+def is_same_call(first: Use, second: Use) -> bool:
+    return tokens(first.call.chain()) == tokens(second.call.chain())
+
+
+def calls_to_show(trail: Trail, first: Use, second: Use) -> tuple[Call, Call] | None:
+    """The calls at which to show the two uses."""
+    home, one, other = trail.module, first.call.chain(), second.call.chain()
+    shortest = min(len(one), len(other))
+    level = next((i for i in range(shortest) if one[i] is not other[i]), shortest)
+    # Where a caller hands one key in twice, the fault is the caller's and the callee is innocent.
+    narrowest = max((i for i in range(level) if len(occurrences(other[i], second.key)) == 1), default=0)
+    for shared in other[narrowest:level] if first.call is not second.call else ():
+        if shared.frame.module is home and len(occurrences(shared, second.key)) > 1:
+            if not _come_in_together(first, second, shared):
+                return shared, shared
+    if _lies_elsewhere(home, first, second, level):
+        return None
+    loop = loop_between(first, second)
+    in_body = loop is not None and loop.kind is RegionKind.LAX_LOOP
+    earlier, later = (locate(trail, use, level, past_partial=in_body) for use in (first, second))
+    if earlier is None or later is None:
+        return None
+    elsewhere = all(use.call.frame.module is not home for use in (first, second))
+    elsewhere = elsewhere and any(call.frame.owner for call in other[later.depth :])
+    if elsewhere and not loop and later.node is not earlier.node and not occurrences(later, second.key):
+        return None  # an object of another module kept a key that it had used, which is reported there
+    if level < shortest and other[level].frame.module is home and not in_body:
+        two_calls = one[level].node is not other[level].node
+        # A method that reuses its own object's key is at fault itself, however often it is called.
+        own_key = later.node is earlier.node and later.frame.owner is not None and not later.frame.in_root
+        own_key = own_key and not occurrences(other[level], second.key)
+        outside = other[level].frame.in_root and not later.frame.in_root
+        if not own_key and ((two_calls and later.node is earlier.node) or outside):
+            return one[level], other[level]
+    return earlier, later
+
+
+def _come_in_together(first: Use, second: Use, call: Call) -> bool:
+    """Whether the two uses would collide even if the call handed the key in only once."""
+    if is_same_call(first, second) and is_handed_state(call, second.key):
+        return True
+    made = derivations.maker(first.key)
+    if first.key is second.key and made is not None and call in made.chain()[:-1]:
+        return True
+    holder = holder_read(first, call)
+    return holder is not None and holder is holder_read(second, call)
+
+
+def _lies_elsewhere(home: Module, first: Use, second: Use, level: int) -> bool:
+    """Whether one call into another module uses one key twice all by itself, which is reported in that module."""
+    below = (call for use in (first, second) for call in use.call.chain()[level:])
+    is_foreign = level > 0 and first.call is not second.call and all(call.frame.module is not home for call in below)
+    loop = loop_between(first, second)
+    return (
+        is_foreign
+        and lineage(first.key)[-1] is lineage(second.key)[-1]
+        and (loop is None or loop.frame.module is not home)
+    )
