@@ -3,9 +3,8 @@
 import re
 from functools import lru_cache
 
-DRAWING_METHODS = frozenset(
-    {"init", "init_with_output", "sample", "sample_and_log_prob", "reset", "step", "reset_env", "step_env"}
-)
+SAMPLING_METHODS = frozenset({"sample", "sample_and_log_prob"})
+DRAWING_METHODS = SAMPLING_METHODS | {"init", "init_with_output", "reset", "step", "reset_env", "step_env"}
 """Linen, haiku and optax models, distributions, and gymnax-style environments."""
 INITIALISING_METHODS = frozenset({"init", "init_with_output"})
 INSPECTING_METHODS = frozenset(
@@ -18,6 +17,7 @@ ARRAY_METHODS = frozenset(
 LOGGER_METHODS = frozenset({"debug", "info", "warning", "error"})
 STREAMS_KEYWORD, SEED_KEYWORD, STREAM_METHOD = "rngs", "seed", "make_rng"
 EVALUATION_FLAGS = {"train": False, "training": False, "is_training": False, "deterministic": True, "inference": True}
+TEMPERATURE_KEYWORD = "temperature"
 PRESENCE_TESTS = frozenset({"hasattr", "has_rng", "isinstance"})
 PROCESS_INDEX_PARAMETERS = frozenset({"process_index", "host_id"})
 BACKWARD_RULES = frozenset({"defvjp", "def_fwd"})

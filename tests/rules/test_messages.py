@@ -75,3 +75,28 @@ def test_of_two_states_with_one_key_the_one_that_is_drawn_from_is_named(copy, ar
     write("train.py", TWO_STATES.format(copy=copy, arguments=arguments))
     [finding] = cli("--output-format=json").json
     assert finding["message"].startswith("`student.rng` was already used")
+
+
+POLICY = """\
+from functools import partial
+
+import jax
+
+
+def act(observation, key):
+    return observation + jax.random.normal(key)
+
+
+def evaluate(policy, observations):
+    for observation in observations:
+        print(policy(observation))
+
+
+evaluate(partial(jax.jit(act), key=jax.random.key(0)), range(9))
+"""
+
+
+def test_a_partial_is_named_for_its_function_and_not_for_a_transform(cli, write):
+    write("policy.py", POLICY)
+    [finding] = cli("--output-format=json").json
+    assert "`act`" in finding["message"]

@@ -50,6 +50,8 @@ class Type(NamedTuple):
     """For a list of objects, the type of each."""
     evaluating: bool = False
     """A layer that was built in evaluation mode."""
+    is_greedy: bool = False
+    """What unseen code made at a temperature of 0. If it is a distribution, every sample is its mode."""
 
 
 UNKNOWN_FORM, UNKNOWN_TYPE = Form(), Type()
@@ -423,7 +425,10 @@ class Method(Callable):
 
 class Partial(Callable):
     def __init__(self, target: Value, bound: Arguments, call: Call) -> None:
-        self.identity, self.name, self.target, self.bound, self.call = new_identity(), target.name, target, bound, call
+        self.identity, self.target, self.bound, self.call = new_identity(), target, bound, call
+        while isinstance(target, Transformed) and target.target:
+            target = target.target
+        self.name = target.name
 
 
 class Transformed(Callable):

@@ -82,9 +82,14 @@ def _result(run: Run, callee: Value, name: str, arguments: Arguments) -> Symbol:
     taint = run.varying | taint_of(callee, *values)
     result = Symbol(taint)
     library = "jax.stages.Compiled" if name == "compile" else library
-    evaluating = linen.in_evaluation_mode(arguments)
-    result.type = Type(library + "()" if 0 < len(library) < bounds.LIBRARY_NAME.limit else "", evaluating=evaluating)
+    made = library + "()" if 0 < len(library) < bounds.LIBRARY_NAME.limit else ""
+    result.type = Type(made, evaluating=linen.in_evaluation_mode(arguments), is_greedy=_is_greedy(arguments))
     return result
+
+
+def _is_greedy(arguments: Arguments) -> bool:
+    temperature = arguments.get(None, conventions.TEMPERATURE_KEYWORD)
+    return isinstance(temperature, Constant) and temperature.value == 0
 
 
 def resume(run: Run, method: Value, arguments: Arguments) -> None:
@@ -96,9 +101,11 @@ def resume(run: Run, method: Value, arguments: Arguments) -> None:
 
 
 def _is_idle(run: Run, name: str, receiver: Value | None, arguments: Arguments) -> bool:
-    """Whether dropout is off, which is all that such a call would want a key for. An initialiser still draws."""
+    """Whether the dropout or the noise that such a call would want a key for is off. An initialiser still draws."""
     if conventions.is_initialiser(name):
         return False
+    if name in conventions.SAMPLING_METHODS and receiver and (receiver.type.is_greedy or _is_greedy(arguments)):
+        return True
     applies = name == "apply" and conventions.STREAMS_KEYWORD in arguments.keywords
     return linen.in_evaluation_mode(arguments) or bool(
         applies and receiver and linen.only_evaluates(run, receiver, arguments)
