@@ -155,7 +155,7 @@ OVER_LEAVES = [
     "jax.tree.map(lambda x: x * 2, world)",
     "jax.tree.map(f=lambda x: x * 2, tree=world)",
     "dict(tiles=[x * 2 for x in jax.tree.leaves(world)])",
-    "jax.tree.map(lambda x: x * 2, jax.device_get(world))",
+    "dict(tiles=jax.device_get(world)['state'] * 2)",
     "jax.tree.map(lambda x: x * 2, jax_utils.unreplicate(jax_utils.replicate(world)))",
     "jax.tree.map(lambda x: x * 2, worlds.Maze().step(world))",
     "{name: x * 2 for name, x in traverse_util.flatten_dict(world, sep='/').items()}",
@@ -165,9 +165,7 @@ OVER_LEAVES = [
 
 
 @pytest.mark.parametrize("maker", MAKERS)
-@pytest.mark.parametrize(
-    ("use", "is_safe"), [("world", True), ("jax.device_get(world)", True), *((use, False) for use in OVER_LEAVES)]
-)
+@pytest.mark.parametrize(("use", "is_safe"), [("world", True), *((use, False) for use in OVER_LEAVES)])
 def test_what_a_dependency_builds_from_a_key_may_hold_it(
     maker, use, is_safe, write, cli, printed, tmp_path_factory, monkeypatch
 ):

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from keylint.flow.migration.backwards.sources import Sources
 
 TAKERS = frozenset({"get", "pop", "popleft", "setdefault", "get_nowait", "popitem", "__next__", "send"})
-_HAIKU_PAIRS = ("haiku.transform", "haiku.without_apply_rng(")
+HAIKU_PAIRS = ("haiku.transform", "haiku.multi_transform", "haiku.without_", "haiku.with_empty_state")
+"""They give a pair of `init` and `apply`."""
 
 
 def select(sources: Sources, base: Value, index: ir.Node | None) -> Values:
@@ -42,7 +43,9 @@ def _select(sources: Sources, base: Value, chosen: int | str | None) -> Iterator
             yield from _written_in(sources, base, chosen)
         case Library(name="builtins.zip()" | "builtins.enumerate()" | "sys.modules"):
             yield UNKNOWN
-        case Library() if base.name.startswith(_HAIKU_PAIRS) and chosen in (0, 1):
+        case Library(last="apply") if base.name.startswith(HAIKU_PAIRS):
+            yield base  # `multi_transform` gives a tree of them
+        case Library() if base.name.startswith(HAIKU_PAIRS) and chosen in (0, 1):
             yield from attributes.attribute(sources, base, "apply" if chosen else "init")
         case Library() if is_container(base) or (attributes.may_be_own(base) and base.name[0] != "."):
             yield UNKNOWN

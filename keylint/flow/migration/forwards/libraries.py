@@ -33,8 +33,8 @@ _LIKE_UNSEEN = frozenset(
 """What their rows say does not bear on the form of a key. Any other effect with no case here keeps the key raw."""
 _TAKE_ONLY_ARRAYS = ("jax.numpy.", "jax.nn.", "jax.scipy.", "jax.random.", "math.", "scipy.", "numpy.")
 
-_GO_OVER_LEAVES = ("jax.tree", "jax.flatten_util.", "flax.traverse_util.", "optax.tree")
-_MOVE_TREES = ("jax.device_get", "jax.device_put_", "flax.jax_utils.", "flax.training.common_utils.shard")
+_GO_OVER_LEAVES = ("jax.tree", "jax.flatten_util.", "jax.device_get", "flax.traverse_util.", "optax.tree")
+_MOVE_TREES = ("jax.device_put_", "flax.jax_utils.", "flax.training.common_utils.shard")
 
 
 def call(graph: Graph, callee: Library, handing: Handing) -> None:

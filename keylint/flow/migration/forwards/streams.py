@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import filterfalse
 from typing import TYPE_CHECKING
 
-from keylint.flow.migration.backwards import attributes, references
+from keylint.flow.migration.backwards import attributes, contents, references
 from keylint.flow.migration.backwards.values import (
     UNKNOWN,
     Class,
@@ -96,10 +97,11 @@ def _run_linen(graph: Graph, cls: ir.Class, name: str, handing: Handing) -> None
 
 
 def _run_haiku(graph: Graph, callee: Library, handing: Handing) -> None:
-    made, slot = callee.name, handing.slot
-    has_state = "with_state" in made or any("with_state" in ir.last_name(each.value) for each in callee.given)
-    count = 1 if callee.last == "init" else 2 + has_state - ("without_apply_rng" in made)
-    takes_key = callee.last == "init" or "without_apply_rng" not in made
+    layers, slot = list(_layers(graph, callee)), handing.slot
+    makers = [each.name.partition("(")[0] for each in layers if isinstance(each, Library) and _is_haikus(each)]
+    has_state = next((name != "haiku.without_state" for name in makers if name.endswith("_state")), False)
+    takes_key = callee.last == "init" or "haiku.without_apply_rng" not in makers
+    count = 1 if callee.last == "init" else 1 + has_state + takes_key
     if takes_key and slot.is_at(count - 1, "rng"):
         _reach(graph, _haiku, handing)
 
@@ -110,18 +112,23 @@ def _run_haiku(graph: Graph, callee: Library, handing: Handing) -> None:
     if slot.keyword not in ("rng", "params", "state") and (
         slot.position is None or slot.is_open or slot.position >= count
     ):
-        for function in _transformed(graph, callee):
+        for function in filterfalse(_is_haikus, layers):
             calls.invoke(graph, function, handing.onward(slot.shifted(-count), resume=resume))
     elif handing.held.is_state:
         graph.stop(Hazard.PACKED, handing.node)
 
 
-def _transformed(graph: Graph, made: Library) -> Iterator[Value]:
-    """The functions under Haiku's transforms."""
+def _is_haikus(value: Value) -> bool:
+    return isinstance(value, Library) and value.name.startswith(contents.HAIKU_PAIRS)
+
+
+def _layers(graph: Graph, made: Library) -> Iterator[Value]:
+    """Haiku's transforms from the outermost in, and the functions under them."""
     pending = [made]
     for each in pending:
+        yield from filter(_is_haikus, [each])
         for value in graph.sources.of(each.given[0].value, each.bindings) if each.given else ():
-            if not (isinstance(value, Library) and value.name.startswith("haiku.") and "transform" in value.name):
+            if not (isinstance(value, Library) and _is_haikus(value)):
                 yield value
             elif value not in pending:
                 pending.append(value)
