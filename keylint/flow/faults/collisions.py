@@ -21,7 +21,7 @@ from keylint.flow.faults.blame import (
     tokens,
 )
 from keylint.flow.faults.causes import cause_of
-from keylint.flow.faults.culprits import calls_to_show, is_same_call
+from keylint.flow.faults.culprits import calls_to_show, is_plain_in, is_same_call
 from keylint.flow.faults.excuses import excuse_for
 from keylint.flow.faults.meetings import can_meet, loop_between, parting_calls
 from keylint.flow.faults.repeats import Repeats
@@ -145,9 +145,9 @@ class Collisions:
             return None
         evident = (first.key.is_key or second.key.is_key) and (first.is_known or second.is_known)
         excuse = excuse_for(self._trail, self._repeats, first, second, loop)
-        if loop and is_carried and evident and not excuse:
-            self._carried.add((first.call.node, loop))
         shown = calls_to_show(self._trail, first, second)
+        if loop and is_carried and evident and not excuse and (shown or is_plain_in(loop.frame.module, first)):
+            self._carried.add((first.call.node, loop))
         if shown is None:
             return None
         earlier, later = seen_from(first, shown[0]), seen_from(second, shown[1])

@@ -6,11 +6,17 @@ from keylint.flow.domain.trail import Trail, Use
 from keylint.flow.faults import derivations
 from keylint.flow.faults.blame import holder_read, is_handed_state, locate, occurrences, tokens
 from keylint.flow.faults.meetings import loop_between
+from keylint.syntax import ir
 from keylint.syntax.module import Module
 
 
 def is_same_call(first: Use, second: Use) -> bool:
     return tokens(first.call.chain()) == tokens(second.call.chain())
+
+
+def is_plain_in(module: Module, use: Use) -> bool:
+    """Whether a check of this module sees the use by itself, as it would not one in a callback."""
+    return use.call.frame.module is module and ir.last_name(use.call.node) == use.callee
 
 
 def calls_to_show(trail: Trail, first: Use, second: Use) -> tuple[Call, Call] | None:
@@ -54,7 +60,10 @@ def _come_in_together(first: Use, second: Use, call: Call) -> bool:
     if first.key is second.key and made is not None and call in made.chain()[:-1]:
         return True
     holder = holder_read(first, call)
-    return holder is not None and holder is holder_read(second, call)
+    # One argument may itself hold the key twice, in two fields.
+    return (
+        holder is not None and holder is holder_read(second, call) and occurrences(call, first.key).count(holder) == 1
+    )
 
 
 def _lies_elsewhere(home: Module, first: Use, second: Use, level: int) -> bool:

@@ -87,8 +87,11 @@ def _result(run: Run, callee: Value, name: str, arguments: Arguments) -> Symbol:
     return result
 
 
-def _is_greedy(arguments: Arguments) -> bool:
+def _is_greedy(arguments: Arguments, receiver: Value | None = None) -> bool:
+    """The call's own temperature counts, or else that with which its receiver was made, if nothing changed it since."""
     temperature = arguments.get(None, conventions.TEMPERATURE_KEYWORD)
+    if temperature is None and receiver:
+        return receiver.type.is_greedy and not receiver.fields
     return isinstance(temperature, Constant) and temperature.value == 0
 
 
@@ -104,7 +107,7 @@ def _is_idle(run: Run, name: str, receiver: Value | None, arguments: Arguments) 
     """Whether the dropout or the noise that such a call would want a key for is off. An initialiser still draws."""
     if conventions.is_initialiser(name):
         return False
-    if name in conventions.SAMPLING_METHODS and receiver and (receiver.type.is_greedy or _is_greedy(arguments)):
+    if name in conventions.SAMPLING_METHODS and receiver and _is_greedy(arguments, receiver):
         return True
     applies = name == "apply" and conventions.STREAMS_KEYWORD in arguments.keywords
     return linen.in_evaluation_mode(arguments) or bool(
