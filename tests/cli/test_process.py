@@ -6,6 +6,16 @@ import signal
 import subprocess
 from contextlib import suppress
 
+import pytest
+
+
+@pytest.fixture
+def interruptible():
+    """A shell's background job ignores SIGINT, and its children inherit that unless it has a handler."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
 
 def test_workers_give_what_one_process_gives(shell, write, reuse, legacy):
     for index in range(12):
@@ -33,7 +43,7 @@ def test_a_closed_pipe_is_no_error(write, reuse):
     assert done.returncode == 1 and done.stderr.startswith("Checked 1 file") and "Error" not in done.stderr
 
 
-def test_ctrl_c_ends_the_command_and_its_workers(write, reuse):
+def test_ctrl_c_ends_the_command_and_its_workers(write, reuse, interruptible):
     for index in range(8):
         write(f"{index}.py", reuse)
     os.mkfifo("slow")
@@ -44,7 +54,7 @@ def test_ctrl_c_ends_the_command_and_its_workers(write, reuse):
     assert (process.returncode, err) == (130, b"")
 
 
-def test_ctrl_c_during_the_first_import_is_quiet(shell):
+def test_ctrl_c_during_the_first_import_is_quiet(shell, interruptible):
     script = """
 import os, re, signal, sys
 
