@@ -13,7 +13,7 @@ def by_rule(executable, corpus, save):
         save.write_text(json.dumps(findings, indent=1), encoding="utf-8")
     for (code, name), count in sorted(Counter((finding["code"], finding["name"]) for finding in findings).items()):
         print(f"{count:>6}  {code} {name}")
-    files = sum(1 for _ in corpus.rglob("*.py"))
+    files = sum(path.suffix in (".py", ".ipynb") for path in corpus.rglob("*"))
     print(f"{len(findings)} findings in {files} files, of which {len(misuse(findings))} are misuse")
 
 
