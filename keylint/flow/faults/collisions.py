@@ -12,14 +12,7 @@ from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, Trail, Use
 from keylint.flow.domain.values import Fold, Seed, Value
 from keylint.flow.faults import derivations
-from keylint.flow.faults.blame import (
-    argument_span,
-    is_handed_state,
-    locate,
-    repeater,
-    seen_from,
-    tokens,
-)
+from keylint.flow.faults.blame import argument_span, is_handed_state, locate, repeater, seen_from, tokens
 from keylint.flow.faults.causes import cause_of
 from keylint.flow.faults.culprits import calls_to_show, is_plain_in, is_same_call
 from keylint.flow.faults.excuses import excuse_for
@@ -139,13 +132,15 @@ class Collisions:
         return self._reuse(first, second, loop)
 
     def _reuse(self, first: Use, second: Use, loop: Region | None) -> Reuse | None:
-        is_carried = loop is not None and _carries(loop, second.key)
         has_left = first.key is second.key and first.iterations != second.iterations
         if has_left and self.leaves_a_faulty_loop(first, loop):
             return None
+        shown = calls_to_show(self._trail, first, second)
+        is_carried = loop is not None and _carries(loop, second.key)
+        if shown is None and not is_carried:
+            return None
         evident = (first.key.is_key or second.key.is_key) and (first.is_known or second.is_known)
         excuse = excuse_for(self._trail, self._repeats, first, second, loop)
-        shown = calls_to_show(self._trail, first, second)
         if loop and is_carried and evident and not excuse and (shown or is_plain_in(loop.frame.module, first)):
             self._carried.add((first.call.node, loop))
         if shown is None:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 from keylint.flow.migration.backwards import attributes, contents, references
@@ -97,8 +95,8 @@ def _run_linen(graph: Graph, cls: ir.Class, name: str, handing: Handing) -> None
 
 
 def _run_haiku(graph: Graph, callee: Library, handing: Handing) -> None:
-    layers, slot = list(_layers(graph, callee)), handing.slot
-    makers = [each.name.partition("(")[0] for each in layers if isinstance(each, Library) and _is_haikus(each)]
+    makers, functions = _unwrap_haiku(graph, callee)
+    slot = handing.slot
     has_state = next((name != "haiku.without_state" for name in makers if name.endswith("_state")), False)
     takes_key = callee.last == "init" or "haiku.without_apply_rng" not in makers
     count = 1 if callee.last == "init" else 1 + has_state + takes_key
@@ -112,26 +110,22 @@ def _run_haiku(graph: Graph, callee: Library, handing: Handing) -> None:
     if slot.keyword not in ("rng", "params", "state") and (
         slot.position is None or slot.is_open or slot.position >= count
     ):
-        for function in filterfalse(_is_haikus, layers):
+        for function in functions:
             calls.invoke(graph, function, handing.onward(slot.shifted(-count), resume=resume))
     elif handing.held.is_state:
         graph.stop(Hazard.PACKED, handing.node)
 
 
-def _is_haikus(value: Value) -> bool:
-    return isinstance(value, Library) and value.name.startswith(contents.HAIKU_PAIRS)
-
-
-def _layers(graph: Graph, made: Library) -> Iterator[Value]:
-    """Haiku's transforms from the outermost in, and the functions under them."""
-    pending = [made]
-    for each in pending:
-        yield from filter(_is_haikus, [each])
+def _unwrap_haiku(graph: Graph, made: Library) -> tuple[list[str], list[Value]]:
+    """The names of Haiku's transforms from the outermost in, and the functions under them."""
+    layers, functions = [made], []
+    for each in layers:
         for value in graph.sources.of(each.given[0].value, each.bindings) if each.given else ():
-            if not (isinstance(value, Library) and _is_haikus(value)):
-                yield value
-            elif value not in pending:
-                pending.append(value)
+            if not (isinstance(value, Library) and value.name.startswith(contents.HAIKU_PAIRS)):
+                functions.append(value)
+            elif value not in layers:
+                layers.append(value)
+    return [each.name.partition("(")[0] for each in layers if each.name.startswith(contents.HAIKU_PAIRS)], functions
 
 
 def _sources(graph: Graph, library: str, test: ir.Node) -> None:

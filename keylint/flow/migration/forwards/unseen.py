@@ -23,7 +23,7 @@ _HAND_ON = frozenset({"split", "seed", "broadcast", "replicate", "replicated", "
 _ALSO_LOG = frozenset({"warn", "critical", "exception", "fatal"})
 _COUNT = frozenset({"assertLen", "assertEmpty", "assertNotEmpty"})
 _KEEP_A_STATE = frozenset({"step", "step_env"})
-_GIVE_NO_KEY = frozenset({"sample", "sample_and_log_prob", "tabulate", "initialize_carry", "log_prob"})
+_GIVE_NO_KEY = conventions.SAMPLING_METHODS | {"tabulate", "initialize_carry", "log_prob"}
 
 
 def call(graph: Graph, callee: Library, handing: Handing) -> None:
