@@ -58,8 +58,11 @@ def analyse(
 
     def work() -> Analysis:
         from keylint.flow.analysis import analyse_module
+        from keylint.migration.tiers import add_mentions
 
         facts = analyse_module(project, project.module_of(source), custom, needs, in_tests)
+        if Need.MIGRATION in needs:
+            add_mentions(facts)
         facts.selected = frozenset(selected)
         reports = list(_one_per_fault(facts, rules))
         if cures != "none":

@@ -7,11 +7,11 @@ from functools import cached_property
 
 from keylint.facts import TIES, DuplicateKey, Excuse, Fact, Facts, Reuse, Sharing
 from keylint.flow.analysis import analyse_units
-from keylint.flow.survey.index import index_of
 from keylint.knowledge.custom import CustomFunctions
 from keylint.rewrite.cures.choice import cures
 from keylint.rewrite.proposal import Change, Proposal
 from keylint.rule import Judged
+from keylint.semantic.index import index_of
 from keylint.source.errors import SourceError
 from keylint.source.file import Source
 from keylint.syntax import ir

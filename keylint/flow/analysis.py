@@ -10,13 +10,12 @@ from keylint.flow.domain.program import Program
 from keylint.flow.faults.ledger import Ledger
 from keylint.flow.libraries.handlers import HANDLERS
 from keylint.flow.lint.scan import scan
-from keylint.flow.migration.tiers import add_mentions
 from keylint.flow.roots import Root, roots_of, run_root
-from keylint.flow.survey.configuration import Configurations
-from keylint.flow.survey.relevance import Relevance
-from keylint.flow.survey.test_code import is_in_test, is_test
-from keylint.flow.survey.topics import Topic
 from keylint.knowledge.custom import CustomFunctions
+from keylint.semantic.configuration import Configurations
+from keylint.semantic.relevance import Relevance
+from keylint.semantic.test_code import is_in_test, is_test
+from keylint.semantic.topics import Topic
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.project import Project
@@ -38,8 +37,6 @@ def analyse_module(project: Project, module: Module, custom: CustomFunctions, ne
             Need.GUESSES & in_tests,
         )
         facts.found += (fact for fact in guesses if isinstance(fact, Sharing | Escape) and not fact.evident)
-    if Need.MIGRATION in needs:
-        add_mentions(facts)
     if Need.LINT in needs:
         facts.found += scan(module, program.relevance)
     return facts

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.guards import TooComplexError
 from keylint.flow.domain.hindsight import EARLY_STOPS, Dispatch, Premises
 from keylint.flow.domain.program import Program
@@ -21,9 +21,9 @@ from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, Exit
 from keylint.flow.domain.values import Class, Parameter, Split, Type, Value
 from keylint.flow.python import calls, expressions, objects, scopes
-from keylint.flow.survey.configuration import Configuration
-from keylint.flow.survey.index import index_of
-from keylint.flow.survey.topics import Topic
+from keylint.semantic.configuration import Configuration
+from keylint.semantic.index import index_of
+from keylint.semantic.topics import Topic
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 

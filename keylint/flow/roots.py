@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
+from keylint import bounds
 from keylint.facts import Gap, Span
-from keylint.flow.domain import bounds, values
+from keylint.flow.domain import values
 from keylint.flow.domain.guards import ALWAYS, TooComplexError
 from keylint.flow.domain.hindsight import Premises, SupersededError
 from keylint.flow.domain.program import Program
@@ -32,10 +33,10 @@ from keylint.flow.domain.values import (
 from keylint.flow.implementations import settle_dispatches
 from keylint.flow.libraries import transforms
 from keylint.flow.python import calls, definitions, functions, statements
-from keylint.flow.survey.cells import cells_of
-from keylint.flow.survey.configuration import Configuration
-from keylint.flow.survey.index import index_of
 from keylint.knowledge.entry import Effect
+from keylint.semantic.cells import cells_of
+from keylint.semantic.configuration import Configuration
+from keylint.semantic.index import index_of
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 
 HEAD = "import jax\ndef f(key, a, c):\n"
 REUSE = "    jax.random.normal(key)\n    return jax.random.uniform(key)\n"

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import pytest
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.guards import ALWAYS, NEVER, Guards, TooComplexError
 
 ATOMS = 5

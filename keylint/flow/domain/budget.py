@@ -1,6 +1,6 @@
 """How much more work a run may do."""
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.values import new_identity
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.guards import ALWAYS, NEVER, Guard, TooComplexError
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.structure import taint_of

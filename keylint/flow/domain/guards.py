@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 
 Guard = int
 NEVER: Guard = 0

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from keylint.flow.domain.stack import Arguments, Call
 from keylint.flow.domain.structure import lineage, terms_of
 from keylint.flow.domain.values import Class, Closure, Repeated, Symbol, Value, View, field_name
-from keylint.flow.survey.relevance import Relevance
+from keylint.semantic.relevance import Relevance
 from keylint.syntax import ir
 
 EARLY_STOPS = 3

@@ -1,6 +1,6 @@
 """Note which draws matter only where a condition holds, as the two arms of `where` do."""
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.structure import taint_of
 from keylint.flow.domain.values import Value

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from keylint.flow.domain import bounds, values
+from keylint import bounds
+from keylint.flow.domain import values
 from keylint.flow.domain.guards import ALWAYS, NEVER, Guard, Guards, TooComplexError
 from keylint.flow.domain.terms import Terms
 from keylint.flow.domain.values import (

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from keylint.flow.domain.shapes import Literal
 from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.values import Record, Transformed, Value
-from keylint.flow.survey.relevance import Relevance
 from keylint.knowledge.custom import CustomFunctions
 from keylint.knowledge.entry import Effect, Entry
+from keylint.semantic.relevance import Relevance
 from keylint.syntax import ir
 from keylint.syntax.project import Project
 

@@ -10,8 +10,8 @@ from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
+from keylint import bounds
 from keylint.facts import Gap
-from keylint.flow.domain import bounds
 from keylint.flow.domain.budget import Budget
 from keylint.flow.domain.guards import ALWAYS, Guard
 from keylint.flow.domain.hindsight import EARLY_STOPS, Hindsight, Premises, SupersededError
@@ -22,8 +22,8 @@ from keylint.flow.domain.structure import lineage, taint_of, within
 from keylint.flow.domain.terms import Terms
 from keylint.flow.domain.trail import Event, Moment, StreamSource, Trail
 from keylint.flow.domain.values import Closure, Counter, Parameter, Record, RecordKind, Symbol, Transformed, Value
-from keylint.flow.survey.configuration import Configuration
 from keylint.knowledge.conventions import is_key_name
+from keylint.semantic.configuration import Configuration
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.guards import Guard
 from keylint.flow.domain.stack import Call, Region
 from keylint.flow.domain.terms import Terms

@@ -16,9 +16,9 @@ from keylint.flow.domain.paths import Paths
 from keylint.flow.domain.stack import Call, Frame, Iteration, Omission, Region, Scenario
 from keylint.flow.domain.terms import Terms
 from keylint.flow.domain.values import Closure, Fold, Seed, Transformed, Value
-from keylint.flow.survey.configuration import Configuration
 from keylint.knowledge.entry import Entry
 from keylint.knowledge.samplers import Route
+from keylint.semantic.configuration import Configuration
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 

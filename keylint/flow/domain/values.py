@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.guards import Guard
 from keylint.knowledge.entry import Entry
 from keylint.syntax import ir

@@ -9,9 +9,9 @@ from keylint.flow.domain.trail import Action, KeyStored, Trail, Use
 from keylint.flow.domain.values import Class, Seed, Split, Value
 from keylint.flow.faults.blame import seen_from
 from keylint.flow.faults.ingredients import fields_of_receiver, origin
-from keylint.flow.survey.index import Index, Occurrence, index_of
 from keylint.knowledge.conventions import REPLACERS
 from keylint.knowledge.python import CONSTRUCTORS
+from keylint.semantic.index import Index, Occurrence, index_of
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 

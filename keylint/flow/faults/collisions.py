@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Literal
 
+from keylint import bounds
 from keylint.facts import TIES, DuplicateKey, Fact, Gap, Repeat, Reuse, Span
-from keylint.flow.domain import bounds
 from keylint.flow.domain.stack import Region, RegionKind
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, Trail, Use

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import filterfalse
 
+from keylint import bounds
 from keylint.facts import Escape
-from keylint.flow.domain import bounds
 from keylint.flow.domain.guards import NEVER, Guard, TooComplexError
 from keylint.flow.domain.stack import Scenario
 from keylint.flow.domain.structure import contents, lineage
@@ -13,9 +13,9 @@ from keylint.flow.domain.trail import Exit, Trail, Use
 from keylint.flow.domain.values import Choice, Member, Parameter, Record, Split, Value, field_name, text_of
 from keylint.flow.faults import derivations
 from keylint.flow.faults.blame import calls_within, is_handed_state, seen_from, tokens
-from keylint.flow.survey.index import index_of
 from keylint.knowledge.conventions import BACKWARD_RULES, SEED_KEYWORD
 from keylint.knowledge.python import CONSTRUCTORS
+from keylint.semantic.index import index_of
 from keylint.syntax import ir
 
 Held = dict[Value, Guard]

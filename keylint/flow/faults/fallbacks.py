@@ -9,8 +9,8 @@ from keylint.flow.domain.trail import Seeded, Trail, Use
 from keylint.flow.domain.values import Counter, Member, Parameter, Seed, Value, field_name, is_none
 from keylint.flow.faults.blame import locate, seen_from, tokens
 from keylint.flow.faults.ingredients import draws, ingredients, origin
-from keylint.flow.survey.callers import enclosing, is_ever_passed
-from keylint.flow.survey.names import dotted_name
+from keylint.semantic.callers import enclosing, is_ever_passed
+from keylint.semantic.names import dotted_name
 from keylint.syntax import ir
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from keylint import bounds
 from keylint.facts import Handle, Proof
-from keylint.flow.domain import bounds
 from keylint.flow.domain.stack import Call, Frame
 from keylint.flow.domain.trail import Action, Use
 from keylint.flow.domain.values import Choice, Fold, Member, Record, Seed, Split, Value, field_name, text_of

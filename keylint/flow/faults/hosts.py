@@ -9,9 +9,9 @@ from keylint.flow.domain.trail import Action, Placed, Seeded, Trail, Use
 from keylint.flow.domain.values import Computed, Counter, Fold, Member, Parameter, Seed, Split, Value, field_name
 from keylint.flow.faults.blame import locate, own_call, seen_from
 from keylint.flow.faults.ingredients import draws, ingredients, origin
-from keylint.flow.survey.index import index_of
 from keylint.knowledge.conventions import is_host_number, is_progress
 from keylint.knowledge.jax import LOCAL_DEVICE_COUNTS, PROCESS_COUNTS
+from keylint.semantic.index import index_of
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.project import Project

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.structure import lineage
 from keylint.flow.domain.trail import Action, Use
 from keylint.flow.domain.values import (

@@ -2,8 +2,8 @@
 
 from itertools import zip_longest
 
+from keylint import bounds
 from keylint.facts import Gap
-from keylint.flow.domain import bounds
 from keylint.flow.domain.guards import Guard, TooComplexError
 from keylint.flow.domain.stack import Call, Region
 from keylint.flow.domain.trail import Trail, Use

@@ -6,7 +6,7 @@ from functools import cached_property, reduce
 from itertools import islice, product
 from typing import NamedTuple
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.guards import NEVER, Guard, TooComplexError
 from keylint.flow.domain.structure import whole_lineage
 from keylint.flow.domain.trail import Action, Trail, Use

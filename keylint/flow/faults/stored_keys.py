@@ -17,9 +17,9 @@ from keylint.flow.domain.values import Counter, HostValue, Parameter, Seed, Spli
 from keylint.flow.faults.attributes import Attributes, Lineage
 from keylint.flow.faults.blame import argument_span, calls_within, locate, own_call, seen_from, tokens
 from keylint.flow.faults.ingredients import draws, fields_of_receiver, ingredients, origin
-from keylint.flow.survey.callers import Often, how_often
 from keylint.knowledge.conventions import CACHING_DECORATORS
 from keylint.knowledge.python import CONSTRUCTORS
+from keylint.semantic.callers import Often, how_often
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 

@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
+from keylint import bounds
 from keylint.facts import DroppedStream, EqualStreams, Fact, Repeater, Span, StreamCause
-from keylint.flow.domain import bounds
 from keylint.flow.domain.stack import Call, Frame, Iteration, Region, RegionKind
 from keylint.flow.domain.streams import (
     Captured,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.choices import choose
 from keylint.flow.domain.guards import Guard
 from keylint.flow.domain.program import LibraryCall

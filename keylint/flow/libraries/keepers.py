@@ -5,10 +5,10 @@ from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.trail import Action
 from keylint.flow.domain.values import Class, Record, text_of
 from keylint.flow.libraries.uses import use
-from keylint.flow.survey.index import index_of
-from keylint.flow.survey.names import random_effect
 from keylint.knowledge.entry import Effect
 from keylint.knowledge.python import CONSTRUCTORS
+from keylint.semantic.index import index_of
+from keylint.semantic.names import random_effect
 
 
 def built(run: Run, instance: Record, arguments: Arguments) -> None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from keylint.flow.domain import bounds, values
+from keylint import bounds
+from keylint.flow.domain import values
 from keylint.flow.domain.choices import spread
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run

@@ -9,8 +9,8 @@ from keylint.flow.domain.stack import Argument, Arguments
 from keylint.flow.domain.values import Computed, Constant, Partial, Value, is_none
 from keylint.flow.libraries import jax_random, streams
 from keylint.flow.python import calls
-from keylint.flow.survey.index import index_of
 from keylint.knowledge.entry import Effect, Entry
+from keylint.semantic.index import index_of
 
 
 def draw(run: Run, call: LibraryCall) -> Value | None:

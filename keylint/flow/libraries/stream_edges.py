@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Sequence
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import RegionKind
 from keylint.flow.domain.streams import CountDropped, KeyHanded, Stream, holds_stream, streams_in

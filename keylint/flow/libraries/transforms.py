@@ -22,9 +22,9 @@ from keylint.flow.domain.values import (
 )
 from keylint.flow.libraries import control, haiku, lifted, linen, nnx, pytrees, stream_edges
 from keylint.flow.python import calls, inference, objects, sequences
-from keylint.flow.survey.topics import Topic
 from keylint.knowledge.entry import Effect, Entry
 from keylint.knowledge.flax import STATE_AXES
+from keylint.semantic.topics import Topic
 from keylint.syntax import ir
 
 _KINDS = {

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.structure import contents, lineage, taint_of

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from keylint.facts import Fact, HardCodedDraw, Span
-from keylint.flow.survey.names import Names, random_effect
 from keylint.knowledge.conventions import is_comparer
 from keylint.knowledge.entry import Effect
+from keylint.semantic.names import Names, random_effect
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 

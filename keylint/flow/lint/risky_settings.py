@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from keylint.facts import Fact, RiskySetting, Span
-from keylint.flow.survey.configuration import settings_in
-from keylint.flow.survey.index import index_of
-from keylint.flow.survey.names import imports_within, random_effect
 from keylint.knowledge.jax import GENERATOR_OPTION, PARTITIONABLE_OPTION
+from keylint.semantic.configuration import settings_in
+from keylint.semantic.index import index_of
+from keylint.semantic.names import imports_within, random_effect
 from keylint.syntax.module import Module
 
 _WEAK = "unsafe_rbg"

@@ -6,10 +6,10 @@ from keylint.facts import Fact
 from keylint.flow.lint.pinned_draws import find_pinned_draws
 from keylint.flow.lint.risky_settings import find_risky_settings
 from keylint.flow.lint.unused_keys import find_unused_keys
-from keylint.flow.survey.names import local_names
-from keylint.flow.survey.relevance import Relevance
-from keylint.flow.survey.topics import Topic
 from keylint.knowledge.conventions import is_test_name
+from keylint.semantic.names import local_names
+from keylint.semantic.relevance import Relevance
+from keylint.semantic.topics import Topic
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from keylint.facts import Fact, Span, UnusedKey
-from keylint.flow.survey.annotations import says_key
-from keylint.flow.survey.names import Names, random_effect
 from keylint.knowledge.conventions import is_key_name
 from keylint.knowledge.entry import Effect
+from keylint.semantic.annotations import says_key
+from keylint.semantic.names import Names, random_effect
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 

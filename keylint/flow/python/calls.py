@@ -17,9 +17,9 @@ from keylint.flow.domain.values import (
     underlying,
 )
 from keylint.flow.python import builtins, definitions, following, functions, inference, objects, sequences
-from keylint.flow.survey.names import dotted_name
 from keylint.knowledge.entry import Entry
 from keylint.knowledge.lookup import custom_entry, library_entry
+from keylint.semantic.names import dotted_name
 from keylint.syntax import ir
 
 

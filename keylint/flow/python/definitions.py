@@ -4,10 +4,10 @@ from keylint.flow.domain.run import Deferred, Run
 from keylint.flow.domain.stack import Arguments, Frame
 from keylint.flow.domain.values import Callable, Class, Closure, External, Symbol, Value
 from keylint.flow.python import calls, expressions
-from keylint.flow.survey.index import index_of
 from keylint.knowledge.conventions import is_mapper
 from keylint.knowledge.entry import Effect
 from keylint.knowledge.python import DESCRIPTORS
+from keylint.semantic.index import index_of
 from keylint.syntax import ir
 from keylint.syntax.module import Scope
 

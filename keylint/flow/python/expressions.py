@@ -5,7 +5,8 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
-from keylint.flow.domain import bounds, masks
+from keylint import bounds
+from keylint.flow.domain import masks
 from keylint.flow.domain.choices import choose, narrow, spread
 from keylint.flow.domain.guards import Guard
 from keylint.flow.domain.run import Run

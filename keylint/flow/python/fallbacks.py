@@ -1,7 +1,7 @@
 """Tell the code that runs because something was not given. A constant key there is a default, and no fault."""
 
-from keylint.flow.survey.names import dotted_name
 from keylint.knowledge.conventions import PRESENCE_TESTS
+from keylint.semantic.names import dotted_name
 from keylint.syntax import ir
 
 

@@ -6,7 +6,7 @@ from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.streams import holds_stream
 from keylint.flow.domain.structure import has_seeded_key, within
 from keylint.flow.domain.values import Callable, Closure, External, Member, Symbol, Value, underlying
-from keylint.flow.survey.topics import Topic, library_topics, or_held
+from keylint.semantic.topics import Topic, library_topics, or_held
 
 
 def is_worth_following(run: Run, closure: Closure | None, values: list[Value]) -> bool:

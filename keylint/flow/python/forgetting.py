@@ -1,6 +1,6 @@
 """Go on after a statement whose conditions were too complex to follow, so that no key looks stale for its loss."""
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.choices import blend
 from keylint.flow.domain.guards import ALWAYS
 from keylint.flow.domain.run import Run

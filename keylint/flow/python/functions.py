@@ -2,7 +2,7 @@
 
 from types import NoneType
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.choices import choose, is_opaque
 from keylint.flow.domain.guards import ALWAYS
 from keylint.flow.domain.run import Run

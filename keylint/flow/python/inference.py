@@ -1,6 +1,6 @@
 """Work out what an opaque value is, from annotations and from what its class's constructor stores."""
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments, Frame
 from keylint.flow.domain.values import (
@@ -18,9 +18,9 @@ from keylint.flow.domain.values import (
     field_name,
 )
 from keylint.flow.python import calls, definitions, expressions, objects
-from keylint.flow.survey.annotations import says_key
-from keylint.flow.survey.index import index_of
 from keylint.knowledge.python import CONSTRUCTORS
+from keylint.semantic.annotations import says_key
+from keylint.semantic.index import index_of
 from keylint.syntax import ir
 
 _SEQUENCES = ("list", "sequence", "iterable", "tuple")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.choices import possible
 from keylint.flow.domain.guards import NEVER
 from keylint.flow.domain.run import Run
@@ -11,7 +11,7 @@ from keylint.flow.domain.stack import Frame, Region, RegionKind
 from keylint.flow.domain.structure import length, within
 from keylint.flow.domain.values import Constant, Record, Value
 from keylint.flow.python import expressions, sequences, statements
-from keylint.flow.survey.index import index_of
+from keylint.semantic.index import index_of
 from keylint.syntax import ir
 
 

@@ -1,6 +1,6 @@
 """The methods of containers and records."""
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.choices import blend
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Argument, Arguments

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.choices import blend, narrow, overwrite, spread
 from keylint.flow.domain.guards import ALWAYS
 from keylint.flow.domain.hindsight import Dispatch
@@ -28,7 +28,7 @@ from keylint.flow.domain.values import (
     underlying,
 )
 from keylint.flow.python import calls, definitions, following, inference, scopes, sequences
-from keylint.flow.survey.index import index_of
+from keylint.semantic.index import index_of
 from keylint.syntax import ir
 
 SHAPE_ATTRIBUTES = frozenset({"shape", "dtype", "ndim", "size"})

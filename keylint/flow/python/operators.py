@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.choices import possible
 from keylint.flow.domain.fates import Contrast
 from keylint.flow.domain.masks import mask

@@ -1,13 +1,13 @@
 """Look names up and bind them. A module's globals are worked out one at a time, when they are first read."""
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Frame
 from keylint.flow.domain.values import Choice, Constant, Imported, Record, Symbol, Type, Value
 from keylint.flow.python import builtins, definitions, statements
-from keylint.flow.survey.index import index_of
-from keylint.flow.survey.topics import Topic
 from keylint.knowledge.lookup import library_entry, overrules_source
+from keylint.semantic.index import index_of
+from keylint.semantic.topics import Topic
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.project import Target

@@ -1,6 +1,6 @@
 """Subscripts, slices and iteration, of Python containers and of arrays of keys."""
 
-from keylint.flow.domain import bounds
+from keylint import bounds
 from keylint.flow.domain.choices import blend, choose, spread
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.structure import contents, epoch_of, is_sequence, length, taint_of

@@ -1,1 +1,0 @@
-"""What can be told of a project without running any of it."""

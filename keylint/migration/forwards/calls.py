@@ -1,0 +1,308 @@
+"""Follow a key that is an argument into everything that the callee may be."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from keylint.migration.forwards import gradients, libraries, stores, transforms, uses
+from keylint.migration.walk.graph import Graph, Resume
+from keylint.migration.walk.holding import ENTRY, ITEM, KEY, Held, Kind, Step, item
+from keylint.migration.walk.obstacles import Hazard
+from keylint.semantic.lookup.trees import Definition
+from keylint.semantic.points_to import attributes, changes, results
+from keylint.semantic.points_to.values import (
+    OUTSIDE,
+    UNKNOWN,
+    Class,
+    Container,
+    Function,
+    Given,
+    Instance,
+    Library,
+    Rules,
+    Value,
+    Wrapped,
+    is_container,
+    is_none,
+)
+from keylint.syntax import ir
+
+_MOST_NESTED = 12
+
+
+class Slot(NamedTuple):
+    """Where among the arguments the key is. If it `is_open`, that may be any later position, or any keyword."""
+
+    position: int | None = None
+    keyword: str | None = None
+    is_open: bool = False
+
+    def shifted(self, by: int) -> Slot:
+        return self if self.position is None else self._replace(position=max(self.position + by, 0))
+
+    def is_at(self, position: int | None, *keywords: str) -> bool:
+        if self.position is None:
+            return self.keyword in keywords or (self.is_open and bool(keywords))
+        return position is not None and (position == self.position or (self.is_open and position > self.position))
+
+
+@dataclass(frozen=True, slots=True)
+class Handing:
+    """A key is handed to a call at `node`. `given` is all the arguments, unless a library makes the call."""
+
+    node: ir.Node
+    slot: Slot
+    held: Held
+    resume: Resume
+    given: Given | None = None
+    depth: int = 0
+
+    def onward(self, slot: Slot, held: Held | None = None, resume: Resume | None = None) -> Handing:
+        """The key as a library hands it to a function."""
+        return Handing(self.node, slot, held or self.held, resume or self.resume, None, self.depth + 1)
+
+
+def ignore(_: Held) -> None:
+    """Nothing is done with the result."""
+
+
+def argument(graph: Graph, node: ir.Argument, held: Held) -> None:
+    call = graph.trees.parent[node]
+    assert isinstance(call, ir.Call)
+    before = call.arguments[: call.arguments.index(node)]
+    position, is_open = sum(each.keyword is None for each in before), any(each.keyword == "*" for each in before)
+    slots: list[tuple[Slot, Held | None]] = []
+    if node.keyword == "*":
+        index = held.steps[0].position if held.kind in (Kind.ITEM, Kind.FIELD) else None
+        slot = Slot(position + max(index or 0, 0), is_open=is_open or index is None)
+        slots += ((slot, each) for each in uses.items(graph, node, held))
+    elif node.keyword == "**":
+        for case in (case for case in held.cases() if case.steps):
+            name = case.steps[0].name
+            slots.append((Slot(keyword=name, is_open=name is None), case.at_name(name)))
+    else:
+        slots.append((Slot(keyword=node.keyword) if node.keyword else Slot(position, is_open=is_open), held))
+
+    def resume(result: Held) -> None:
+        graph.go(uses.value, call, result)
+
+    if call in graph.trees.decorations and isinstance(decorated(node), ir.Class):
+        resume(held)
+    for slot, inner in slots:
+        if inner is not None:
+            handing = Handing(call, slot, inner, resume, tuple(call.arguments))
+            if _updates_array(call) and inner.is_array_like:
+                graph.stop(Hazard.MEETS_UNKNOWN, call)
+            elif not _adds_to_container(graph, call, handing):
+                invoke_all(graph, call.callee, handing)
+
+
+def decorated(node: ir.Node) -> ir.Node:
+    while isinstance(node, ir.Argument | ir.Call):
+        node = node.value if isinstance(node, ir.Argument) else node.arguments[0]
+    return node
+
+
+def _updates_array(call: ir.Call) -> bool:
+    """Whether it is like `buffer.at[i].set(...)`."""
+    part = call.callee.value if isinstance(call.callee, ir.Attribute) else None
+    return isinstance(part, ir.Subscript) and isinstance(part.value, ir.Attribute) and part.value.name == "at"
+
+
+def _adds_to_container(graph: Graph, call: ir.Call, handing: Handing) -> bool:
+    """Say whether the receiver is surely a container, and follow the key into it if it may be one."""
+    method, slot, held = call.callee, handing.slot, handing.held
+    if not isinstance(method, ir.Attribute) or method.name not in changes.ADDERS | changes.MERGERS | {"get", "pop"}:
+        return False
+    receivers = graph.receivers(method.value)
+    is_sure = all(isinstance(each, Container) or is_container(each) for each in receivers)
+    if not is_sure and not any(each is UNKNOWN or each == OUTSIDE for each in receivers):
+        if not any(isinstance(each, Container) or is_container(each) for each in receivers):
+            return False
+    if method.name in ("get", "pop", "setdefault"):
+        if slot.position == 0 and held.is_array_like:
+            graph.stop(Hazard.ARITHMETIC, call)
+        handing.resume(held)
+    if method.name in changes.ADDERS:
+        graph.go(stores.hold, method.value, held.inside(ENTRY if method.name == "setdefault" else ITEM))
+    elif method.name == "update":
+        # An optimiser or an agent has this method too, but takes several arguments.
+        if slot.keyword and (is_sure or not any(each.keyword is None for each in call.arguments)):
+            graph.go(stores.hold, method.value, held.inside(Step(Kind.ENTRY, slot.keyword)))
+        elif held.steps and (is_sure or len(call.arguments) == 1):
+            graph.go(stores.hold, method.value, held if held.kind is Kind.ENTRY else held.scattered())
+    elif method.name in changes.MERGERS:
+        for each in uses.items(graph, call, held):
+            graph.go(stores.hold, method.value, each.inside(ITEM))
+    return is_sure
+
+
+def invoke_all(graph: Graph, callee: ir.Node, handing: Handing) -> None:
+    for value in graph.values(callee):
+        invoke(graph, value, handing)
+
+
+def invoke(graph: Graph, callee: Value, handing: Handing) -> None:
+    if handing.depth > _MOST_NESTED:
+        graph.stop(Hazard.LOST, handing.node)
+        return
+    match callee:
+        case Function():
+            _function(graph, callee, handing)
+        case Class():
+            heirs = [] if callee.is_exact else graph.sources.classes.heirs(callee.node)
+            for cls in (callee.node, *heirs):
+                _construct(graph, cls, handing)
+        case Instance():
+            for method in attributes.attribute(graph.sources, callee, "__call__"):
+                invoke(graph, method, replace(handing, depth=handing.depth + 1))
+        case Wrapped():
+            transforms.wrapped(graph, callee, handing)
+        case Rules():
+            gradients.call(graph, callee, handing)
+        case Library():
+            libraries.call(graph, callee, handing)
+        case _ if callee is UNKNOWN and handing.held.kind is not Kind.ATTRIBUTE:
+            # What is read from a plain object is found by its name, wherever the object goes.
+            graph.stop(Hazard.LOST, handing.node)
+
+
+def _function(graph: Graph, function: Function, handing: Handing) -> None:
+    parameters = function.node.parameters[function.is_bound and function.node.parameters[:1] != [] :]
+    if function.is_bound and function.node.parameters[:1] and function.node.parameters[0].kind == "*":
+        parameters, handing = function.node.parameters, replace(handing, slot=handing.slot.shifted(1), given=None)
+    if handing.given is not None:
+        if not _fits(parameters, handing.given):
+            return
+        if function.node not in graph.takes_code:
+            graph.takes_code[function.node] = _takes_code(graph, function.node)
+        if graph.takes_code[function.node]:
+            function = results.called_with(function, handing.given)
+    slot, held = handing.slot, handing.held
+    positional = [each for each in parameters if each.kind == "positional"]
+    is_named = any(each.name == slot.keyword and each.kind in ("positional", "keyword") for each in parameters)
+    for position, parameter in enumerate(parameters):
+        inner: Held | None = None
+        if parameter.kind == "*":
+            if slot.position is not None and (slot.is_open or slot.position >= len(positional)):
+                inner = held.inside(item(None if slot.is_open else slot.position - len(positional)))
+        elif parameter.kind == "**":
+            if slot.position is None and not is_named:
+                inner = held.inside(Step(Kind.ENTRY, slot.keyword))
+        elif slot.is_at(position if parameter.kind == "positional" else None, parameter.name):
+            is_taken = slot.is_open and any(each.keyword == parameter.name for each in handing.given or ())
+            inner = None if is_taken else held
+        if inner is not None:
+            graph.enter(stores.written, function, parameter, inner, handing.resume)
+
+
+def _fits(parameters: list[ir.Parameter], given: Given) -> bool:
+    """Whether a call with these arguments would not raise at once."""
+    kinds, keywords = {each.kind for each in parameters}, {each.keyword for each in given}
+    count = sum(each.keyword is None for each in given)
+    named = [each for each in parameters if each.kind in ("positional", "keyword")]
+    if "*" not in kinds and count > sum(each.kind == "positional" for each in parameters):
+        return False
+    if "**" not in kinds and not keywords <= {None, "*", "**", *(each.name for each in named)}:
+        return False
+    is_open = "*" in keywords or "**" in keywords
+    left = (each for position, each in enumerate(named) if position >= count or each.kind == "keyword")
+    return is_open or all(each.default or each.name in keywords for each in left)
+
+
+def _takes_code(graph: Graph, function: ir.Function) -> bool:
+    """Whether it calls or wraps a parameter, so that one caller's function must be told from another's."""
+    for parameter in function.parameters[bool(graph.trees.class_of(function)) :]:
+        for read in graph.trees.within(function, parameter.name):
+            holder = graph.trees.parent[read]
+            if type(holder) is ir.Call or (type(holder) is ir.Attribute and graph.trees.call_of(holder)):
+                return True
+            if type(holder) is ir.Argument and type(call := graph.trees.parent[holder]) is ir.Call:
+                if ir.last_name(call) in (_WRAP if call.arguments[0] is holder else _RUN):
+                    return True
+    return False
+
+
+_WRAP = frozenset({"jit", "vmap", "pmap", "partial", "scan", "grad", "value_and_grad", "transform", "variant"}) | {
+    "map",
+    "tree_map",
+}
+_RUN = frozenset({"cond", "switch", "fori_loop", "while_loop"})
+
+
+def enter(graph: Graph, function: Function, position: int, held: Held) -> None:
+    _function(graph, function, Handing(function.node, Slot(position), held, ignore))
+
+
+def call_method(graph: Graph, node: ir.Node, receiver: Instance | Class, name: str, slot: Slot, held: Held) -> None:
+    is_defined = graph.sources.classes.members(receiver.node, name, is_exact=receiver.is_exact)
+    for method in attributes.attribute(graph.sources, receiver, name) if is_defined else ():
+        if not isinstance(method, Library):
+            invoke(graph, method, Handing(node, slot, held, ignore))
+
+
+def _construct(graph: Graph, cls: ir.Class, handing: Handing) -> None:
+    classes, sources = graph.sources.classes, graph.sources
+    for stand_in in sources.rough.of(graph.trees.definition[cls].value) if cls.decorators else ():
+        if isinstance(stand_in, Function):
+            invoke(graph, stand_in, handing.onward(handing.slot))
+    for metaclass in classes.metaclasses(cls):
+        call_method(graph, handing.node, Instance(metaclass), "__call__", handing.slot, handing.held)
+    if classes.members(cls, "__new__"):
+        for method in attributes.attribute(graph.sources, Class(cls), "__new__"):
+            invoke(graph, method, handing.onward(handing.slot.shifted(1)))
+    if writes := classes.members(cls, "__init__"):
+        for method in (value for write in writes for value in attributes.member(graph.sources, write)):
+            invoke(graph, method, replace(handing, resume=ignore))
+    elif not fill_fields(graph, cls, handing):
+        for base in classes.outer_bases(cls):
+            libraries.call(graph, Library(base + "().__init__", owner=cls), handing)
+
+
+def fill_fields(graph: Graph, cls: ir.Class, handing: Handing) -> bool:
+    """Do what the constructor of a dataclass or a named tuple does, and say whether the key is given for a field."""
+    classes, slot = graph.sources.classes, handing.slot
+    names: list[str | None] = [name for i, name in enumerate(classes.fields(cls)) if slot.is_at(i, name)]
+    has_more = any(
+        not base.startswith(("typing", "collections", "flax.linen", "flax.struct", "equinox"))
+        for base in classes.outer_bases(cls)
+    )
+    if names and has_more and slot.position is not None:
+        names = [None]  # the fields of a library's base class come first
+    for name in names:
+        whole = handing.held.inside(stores.field_step(graph, cls, name))
+        handing.resume(whole)
+        graph.jump(_constructed, cls, whole)
+    return bool(names)
+
+
+def _constructed(graph: Graph, cls: ir.Node, whole: Held) -> None:
+    assert isinstance(cls, ir.Class)
+    stores.run_methods(graph, cls, whole, by_name=True)
+    for method in graph.sources.classes.methods(cls, lambda name, _: name == "__post_init__"):
+        if len(method.parameters) > 1:
+            _function(graph, Function(method, True), Handing(cls, Slot(0, is_open=True), whole.rest, ignore))
+
+
+def callee(graph: Graph, call: ir.Call, held: Held) -> None:
+    """The value that holds the key is called."""
+    for case in held.cases():
+        if case.kind is Kind.MADE:
+            options = [each for each in call.arguments if each.keyword is not None or each is not call.arguments[0]]
+            if any(each.keyword != "seed" and not is_none(each.value) for each in options):
+                graph.stop(Hazard.NAMES_GENERATOR, call)
+            graph.go(uses.value, call, case.rest)
+        elif case.kind in (Kind.RESULT, Kind.GUESS):
+            graph.go(uses.value, call, case.rest if case.kind is Kind.RESULT else None)
+        elif case.kind is Kind.STREAM:
+            graph.go(uses.value, call, KEY)
+        elif case.steps and case.steps[0].cls:
+            call_object(graph, case, lambda result: graph.go(uses.value, call, result))
+
+
+def call_object(graph: Graph, held: Held, resume: Resume) -> None:
+    cls = held.steps[0].cls
+    for write in graph.sources.classes.members(cls, "__call__", is_exact=False) if cls else ():
+        if isinstance(write, Definition) and isinstance(method := write.subject, ir.Function) and method.parameters:
+            graph.enter(stores.written, Function(method), method.parameters[0], held, resume)

@@ -1,0 +1,140 @@
+"""The attributes and methods of a value that holds a key."""
+
+from keylint.knowledge import conventions
+from keylint.knowledge.entry import Effect
+from keylint.knowledge.passage import ARRAY_ATTRIBUTES, RARE_ARRAY_ATTRIBUTES, SAME_FUNCTION, SAME_OBJECT
+from keylint.migration.forwards import calls, stores, uses
+from keylint.migration.walk.graph import Graph
+from keylint.migration.walk.holding import ITEM, RESULT, Held, Kind, Step, item
+from keylint.migration.walk.obstacles import Hazard
+from keylint.semantic.lookup.trees import Definition
+from keylint.semantic.points_to import contents
+from keylint.semantic.points_to.values import Function, Library, is_decorated, is_property, number_in, text_in
+from keylint.syntax import ir
+
+_STREAM_INTERNALS = frozenset({"take", "peek", "internal_state", "key", "count"})
+_AS_DICT = frozenset({"_asdict", "to_dict", "as_dict", "asdict", "dict", "model_dump"})
+
+
+def attribute(graph: Graph, node: ir.Node, name: str | None, held: Held) -> None:
+    """`node` reads an attribute of the value. None is a computed name."""
+    if not isinstance(graph.trees.assignment_of(node), ir.AugmentedAssign | None):
+        return
+    call = graph.trees.call_of(node)
+    for case in held.cases():
+        if not case.steps:
+            if case is held or name is None or name in ARRAY_ATTRIBUTES or name in conventions.ARRAY_METHODS:
+                _of_array(graph, node, name, case)
+        elif case.kind is Kind.STREAM:
+            _of_stream(graph, node, name, case)
+        elif case.kind in (Kind.RESULT, Kind.MADE):
+            _of_function(graph, node, name, case)
+        elif name == "__dict__":
+            graph.go(uses.value, node, as_dict(case))
+        else:
+            is_own = name is not None and _of_class(graph, node, name, case)
+            if call and name and not is_own:
+                _of_container(graph, call, name, case)
+            if not (call and case.kind is Kind.GUESS):
+                graph.go(uses.value, node, case.at_name(name))
+
+
+def as_dict(held: Held) -> Held:
+    is_named = held.kind in (Kind.FIELD, Kind.ATTRIBUTE)
+    return held.rest.inside(Step(Kind.ENTRY, held.steps[0].name)) if is_named else held
+
+
+def _of_array(graph: Graph, node: ir.Node, name: str | None, held: Held) -> None:
+    above, call = graph.trees.parent[node], graph.trees.call_of(node)
+    if name in ("block_until_ready", "copy") and call:
+        graph.go(uses.value, call, held)
+    elif not (name == "shape" and isinstance(above, ir.Subscript) and _is_leading(number_in(above.index), held)):
+        # An attribute that no array has is not read of a key in a program that works.
+        if (
+            name is None
+            or name in ARRAY_ATTRIBUTES
+            or name in conventions.ARRAY_METHODS
+            or name in RARE_ARRAY_ATTRIBUTES
+            or name[0] == "_"
+        ):
+            graph.stop(Hazard.INSPECTED, node)
+
+
+def _is_leading(axis: int | None, held: Held) -> bool:
+    return axis is not None and held.rank is not None and axis < held.rank
+
+
+def _of_stream(graph: Graph, node: ir.Node, name: str | None, held: Held) -> None:
+    entry, call = Library(f"jax.random.{name}").entry, graph.trees.call_of(node)
+    if name in _STREAM_INTERNALS:
+        graph.stop(Hazard.LOST, node)
+    elif call and name in ("fork", "split"):
+        graph.go(uses.value, call, held)
+    elif not (call and ((entry and entry.effect is Effect.DRAW) or name == "reserve")):
+        graph.go(uses.value, node, held)
+
+
+def _of_function(graph: Graph, node: ir.Node, name: str | None, held: Held) -> None:
+    call = graph.trees.call_of(node)
+    if name in ("lower", "compile", "bind", "clone") and call:
+        graph.go(uses.value, call, held)
+    elif name in SAME_FUNCTION:
+        graph.go(uses.value, node, held)
+        if name in ("apply", "init_with_output") and held.kind is Kind.RESULT:
+            # A model's output may come in a pair with its variables.
+            graph.go(uses.value, node, held.rest.inside(RESULT, item(0)))
+    elif name == "create" and held.rest.kind is Kind.FIELD:
+        graph.go(uses.value, node, held)
+
+
+def _of_class(graph: Graph, node: ir.Node, name: str, held: Held) -> bool:
+    """Follow the object into its method or property, and say whether it has one."""
+    cls = held.steps[0].cls
+    if cls:
+        writes = graph.sources.classes.members(cls, name, is_exact=False)
+    elif held.kind is Kind.FIELD:
+        writes = [each for each in graph.circle.find(name, "provider") if graph.trees.class_of(each)]
+    else:
+        return False
+    methods = [write.subject for write in writes if isinstance(write, Definition)]
+    for method in (each for each in methods if isinstance(each, ir.Function) and each.parameters):
+        if not is_decorated(method, "staticmethod", "classmethod"):
+
+            def resume(result: Held, is_read: bool = is_property(method)) -> None:
+                graph.go(uses.value, node, result if is_read else result.inside(RESULT))
+
+            graph.enter(stores.written, Function(method), method.parameters[0], held, resume)
+    if cls and not methods and name in ("apply", "init_with_output"):
+        calls.call_object(graph, held, lambda result: graph.go(uses.value, node, result.scattered().inside(RESULT)))
+    return bool(cls and methods)
+
+
+def _of_container(graph: Graph, call: ir.Call, name: str, held: Held) -> None:
+    first = call.arguments[0].value if call.arguments else None
+    step = held.steps[0]
+    if name in SAME_OBJECT:
+        is_replaced = step.name is not None and any(each.keyword == step.name for each in call.arguments)
+        graph.go(uses.value, call, None if is_replaced else held)
+    elif name in _AS_DICT:
+        graph.go(uses.value, call, as_dict(held))
+    elif held.kind is Kind.ATTRIBUTE:
+        return
+    elif name in contents.TAKERS:
+        named = first is not None and name != "send" and number_in(first) is None
+        found = held.at_name(text_in(first)) if named else held.at_index(None) or held.at_name(None)
+        graph.go(uses.value, call, held.at_index(None) if found is None and text_in(first) is None else found)
+        if name == "popitem" and found:
+            graph.go(uses.value, call, found.inside(item(1)))
+    elif name in ("values", "items") and (inner := held.at_name(None)):
+        if held.kind is Kind.GUESS:
+            graph.stop(Hazard.MAPPED, call)
+        graph.go(uses.value, call, inner.inside(ITEM) if name == "values" else inner.inside(ITEM, item(1)))
+    elif name in ("index", "count", "remove", "sort") and held.is_array_like:
+        graph.stop(Hazard.ARITHMETIC, call)
+    elif name in ("insert", "reverse", "appendleft", "rotate") and held.kind is Kind.ITEM:
+        assert isinstance(call.callee, ir.Attribute | ir.Call)
+        graph.go(stores.hold, getattr(call.callee, "value", call), held.rest.inside(ITEM))
+    elif held.kind is Kind.FIELD and conventions.only_records(name):
+        graph.stop(Hazard.SAVED, call)
+    elif held.kind is Kind.DEEP and first is None:
+        graph.go(uses.value, call, held)  # such as a future's `result`

@@ -1,0 +1,296 @@
+"""Follow a key through `jit`, `vmap`, `partial` and JAX's control flow, into the functions that they call."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from keylint.knowledge.conventions import DRAWING_METHODS, is_key_name
+from keylint.knowledge.entry import Effect
+from keylint.migration.forwards import calls, uses
+from keylint.migration.walk.graph import Graph, Resume
+from keylint.migration.walk.holding import RESULT, Held, Kind, item
+from keylint.migration.walk.obstacles import Hazard
+from keylint.semantic.points_to import contents, results
+from keylint.semantic.points_to.values import (
+    Container,
+    Function,
+    Given,
+    Library,
+    Value,
+    Wrapped,
+    is_none,
+    number_in,
+    text_in,
+)
+from keylint.syntax import ir
+
+if TYPE_CHECKING:
+    from keylint.migration.forwards.calls import Handing
+
+_SHARDINGS = ("in_shardings", "out_shardings", "in_axis_resources", "out_axis_resources")
+
+
+def wrapped(graph: Graph, callee: Wrapped, handing: Handing) -> None:
+    """The key is an argument of a wrapped function."""
+    given, slot, held = handing.given, handing.slot, handing.held
+    resume = partial(_result, graph, handing.node, callee.name, callee.effect, callee.given, handing.resume)
+    match callee.effect:
+        case None if isinstance(callee.target, Container):
+            graph.stop(Hazard.LOST, handing.node)
+            return
+        case None:
+            slot, given = slot.shifted(1), given and (results.RECEIVER, *given)
+        case Effect.PARTIAL:
+            bound = callee.given[1:]
+            is_open = slot.position is not None and any(each.keyword == "*" for each in bound)
+            slot = slot.shifted(sum(each.keyword is None for each in bound))._replace(is_open=slot.is_open or is_open)
+            given = given and results.in_order((*bound, *given))
+        case Effect.VMAP if held.is_exposed:
+            lane = _lane(graph, callee, handing)
+            if lane is None:
+                return
+            held = lane
+        case Effect.JIT if ir.argument(callee.given, None, *_SHARDINGS[::2]) and held.is_exposed:
+            graph.stop(Hazard.SIGNATURE, handing.node)
+        case Effect.GRAD if held.is_exposed and ir.argument(callee.given, None, "allow_int"):
+            graph.stop(Hazard.NUMERIC, handing.node)
+        case Effect.SHARD_MAP | Effect.TRACE if held.is_exposed:
+            graph.stop(Hazard.SIGNATURE, handing.node)
+    calls.invoke(graph, callee.target, calls.Handing(handing.node, slot, held, resume, given, handing.depth + 1))
+
+
+def _result(
+    graph: Graph, node: ir.Node, name: str, effect: Effect | None, options: Given, resume: Resume, held: Held
+) -> None:
+    """Say what the wrapped function gives, if the function in it gives this."""
+    if not held.is_exposed and not held.is_guess:
+        resume(held)
+    elif effect is Effect.VMAP:
+        if (axes := ir.argument(options, None, "out_axes")) and number_in(axes) != 0:
+            graph.stop(Hazard.SIGNATURE, node)
+        resume(held.stacked())
+    elif effect in (Effect.SHARD_MAP, Effect.TRACE) or ir.argument(options, None, *_SHARDINGS[1::2]):
+        graph.stop(Hazard.SIGNATURE, node)
+    elif effect is Effect.GRAD and name == "checkify":
+        resume(held.inside(item(1)))
+    elif effect is Effect.GRAD and "value" in name:
+        resume(held.inside(item(0)))
+    else:
+        resume(held)
+
+
+def _lane(graph: Graph, callee: Wrapped, handing: Handing) -> Held | None:
+    """What one lane gets of the argument."""
+    slot, held = handing.slot, handing.held
+    axes = ir.argument(callee.given, None if "pmap" in callee.name else 1, "in_axes") if slot.keyword is None else None
+    static = ir.argument(callee.given, None, "static_broadcasted_argnums")
+    if static and slot.position in map(number_in, static.items if isinstance(static, ir.Display) else [static]):
+        return held
+    for step in (item(None if slot.is_open else slot.position), *held.steps):
+        axes = _spelled_out(graph, axes)
+        if isinstance(axes, ir.Display) and step.position is not None and 0 <= step.position < len(axes.items):
+            axes = axes if any(type(each) is ir.Starred for each in axes.items) else axes.items[step.position]
+        elif isinstance(axes, ir.Dict) and step.name in (names := [text_in(key) for key in axes.keys]):
+            axes = axes.values[names.index(step.name)]
+    if is_none(axes := _spelled_out(graph, axes)):
+        return held
+    if axes is not None and number_in(axes) != 0:
+        graph.stop(Hazard.SIGNATURE, handing.node)
+        return None
+    if held.rank == 0 and not held.steps and _wants_key(callee.target, slot):
+        return held  # one word is no key, so a program that works comes this way only with a batch
+    return sliced(graph, handing.node, held)
+
+
+def _wants_key(function: Value, slot: calls.Slot) -> bool:
+    if isinstance(function, Library):
+        return slot.position == 0 and function.last in DRAWING_METHODS
+    if isinstance(function, Wrapped):
+        shift = {None: 1, Effect.JIT: 0}.get(function.effect)
+        return shift is not None and _wants_key(function.target, slot.shifted(shift))
+    parameters = function.node.parameters[function.is_bound :] if isinstance(function, Function) else []
+    return any(slot.is_at(position, each.name) and is_key_name(each.name) for position, each in enumerate(parameters))
+
+
+def _spelled_out(graph: Graph, node: ir.Node | None) -> ir.Node | None:
+    """The expression that a variable is assigned, if there is just one."""
+    if type(node) is ir.Name:
+        writes = graph.sources.variables.of(node, node.name).writes_before(node)
+        statement = graph.trees.parent[writes[0]] if len(writes) == 1 else None
+        return statement.value or node if isinstance(statement, ir.Assign) else node
+    return node
+
+
+def sliced(graph: Graph, node: ir.Node, held: Held) -> Held | None:
+    if held.is_guess or not held.is_exposed:
+        return held
+    if not held.rank:
+        graph.stop(Hazard.INDEXED, node)
+        return None
+    return held.stacked(-1)
+
+
+def wrap(graph: Graph, callee: Library, handing: Handing) -> None:
+    """The key is an argument of the transform itself: it lies in the function, or `partial` binds it."""
+    effect, slot, held, given = results.effect_of(callee), handing.slot, handing.held, handing.given
+
+    def resume(result: Held) -> None:
+        handing.resume(result.inside(RESULT))
+
+    if slot.is_at(0, "fun", "f"):
+        options = (*(given or ()), *callee.given)
+        is_plain = effect is not Effect.PARTIAL or len(options) == 1
+        if held.kind is Kind.MADE and not is_plain:
+            graph.stop(Hazard.NAMES_GENERATOR, handing.node)
+        elif held.kind in (Kind.RESULT, Kind.MADE):
+            _result(graph, handing.node, callee.last, effect, options, resume, held.rest)
+        else:
+            handing.resume(held)
+    elif effect is Effect.PARTIAL and given:
+        calls.invoke_all(graph, given[0].value, handing.onward(slot.shifted(-1), resume=resume))
+    elif held.is_exposed:
+        graph.stop(Hazard.LOST, handing.node)
+
+
+def _run(graph: Graph, function: ir.Node | None, handing: Handing) -> None:
+    if function is None:
+        graph.stop(Hazard.LOST, handing.node)
+    else:
+        calls.invoke_all(graph, function, handing)
+
+
+def _given_back(graph: Graph, handing: Handing, resume: Resume) -> None:
+    """The key lies in a function that the library calls."""
+    for case in handing.held.cases():
+        if case.kind in (Kind.RESULT, Kind.MADE):
+            resume(case.rest)
+        elif case.steps and case.steps[0].cls:
+            calls.call_object(graph, case, resume)
+
+
+_LOOPS = {
+    Effect.SCAN: ((0, "f"), (1, "init"), 0),
+    Effect.FORI_LOOP: ((2, "body_fun"), (3, "init_val"), 1),
+    Effect.WHILE_LOOP: ((1, "body_fun"), (2, "init_val"), 0),
+}
+"""Where a loop takes its body and its first carry, and where the body takes the carry."""
+
+
+def loop(graph: Graph, effect: Effect, handing: Handing) -> None:
+    node, slot, held, given = handing.node, handing.slot, handing.held, handing.given or ()
+    (body, init, position), carried = _LOOPS[effect], set[Held]()
+
+    def carry(side: str, held: Held) -> None:
+        graph.meet(node, side, 2, held)
+        if held not in carried:
+            carried.add(held)
+            handing.resume(held.inside(item(0)) if effect is Effect.SCAN else held)
+            _run(graph, ir.argument(given, *body), handing.onward(calls.Slot(position), held, stepped))
+            if effect is Effect.WHILE_LOOP:
+                _run(graph, ir.argument(given, 0, "cond_fun"), handing.onward(calls.Slot(0), held, calls.ignore))
+
+    def stepped(result: Held) -> None:
+        if effect is not Effect.SCAN:
+            carry("body", result)
+        elif result.steps:
+            for each in uses.items(graph, node, result, 0):
+                carry("body", each)
+            for each in uses.items(graph, node, result, 1):
+                handing.resume(each.stacked().inside(item(1)))
+
+    if slot.is_at(*body):
+        _given_back(graph, handing, stepped)
+    if slot.is_at(*init):
+        carry("init", held)
+    if effect is Effect.SCAN and slot.is_at(2, "xs") and (each := sliced(graph, node, held)):
+        _run(graph, ir.argument(given, *body), handing.onward(calls.Slot(1), each, stepped))
+
+
+def lax_map(graph: Graph, handing: Handing) -> None:
+    def resume(result: Held) -> None:
+        handing.resume(result.stacked())
+
+    if handing.slot.is_at(0, "f"):
+        _given_back(graph, handing, resume)
+    elif each := sliced(graph, handing.node, handing.held):
+        _run(graph, ir.argument(handing.given or (), 0, "f"), handing.onward(calls.Slot(0), each, resume))
+
+
+def branch(graph: Graph, effect: Effect, handing: Handing) -> None:
+    node, slot, held, given = handing.node, handing.slot, handing.held, handing.given or ()
+    listed = _spelled_out(graph, ir.argument(given, 1, "branches"))
+    if effect is Effect.COND:
+        arms, first = [ir.argument(given, 1, "true_fun"), ir.argument(given, 2, "false_fun")], 3
+    else:
+        is_plain = isinstance(listed, ir.Display) and not any(type(each) is ir.Starred for each in listed.items)
+        arms, first = [*listed.items] if is_plain and isinstance(listed, ir.Display) else [], 2
+
+    def met(side: object, sides: int = len(arms)) -> Resume:
+        def resume(result: Held) -> None:
+            graph.meet(node, side, sides, result)
+            handing.resume(result)
+
+        return resume
+
+    if slot.keyword == "operand" or (slot.position or 0) >= first:
+        operand = slot.shifted(-first) if slot.keyword is None else calls.Slot(0)
+        for side, arm in enumerate(arms):
+            _run(graph, arm, handing.onward(operand, resume=met(side)))
+        if not arms:
+            tables = graph.values(listed) if listed else ()
+            functions = [each for table in tables for each in contents.select(graph.sources, table, None)]
+            for side, function in enumerate(functions):
+                calls.invoke(graph, function, handing.onward(operand, resume=met(side, len(functions))))
+    elif effect is Effect.COND and held.steps and not slot.is_at(0, "pred"):
+        _given_back(graph, handing, met(int(slot.is_at(2, "false_fun"))))
+    elif effect is Effect.SWITCH and held.kind is Kind.ITEM:
+        index = held.steps[0].position
+        _given_back(graph, replace(handing, held=held.rest), met(index, 1 if index is None else len(arms) or 2))
+    elif held.kind is not Kind.ATTRIBUTE:
+        graph.stop(Hazard.LOST, node)
+
+
+def call_first(graph: Graph, effect: Effect, handing: Handing) -> None:
+    """`eval_shape` and `vjp`, which call their first argument with the others."""
+
+    def resume(result: Held) -> None:
+        if effect is Effect.CALL:
+            handing.resume(result.scattered())
+        elif result.is_exposed:
+            graph.stop(Hazard.INSPECTED, handing.node)
+
+    if handing.slot.is_at(0, "fun"):
+        _given_back(graph, handing, resume)
+    else:
+        _run(graph, ir.argument(handing.given or (), 0, "fun"), handing.onward(handing.slot.shifted(-1), resume=resume))
+
+
+def _meet_other_trees(graph: Graph, handing: Handing) -> None:
+    """Trees that are unpacked from a list are joined leaf by leaf, so each must have the key."""
+    for each in handing.given or ():
+        lists = [value.node for value in graph.receivers(each.value) if isinstance(value, Container)]
+        if each.keyword == "*" and (count := sum(len(one.items) for one in lists if isinstance(one, ir.Display))):
+            graph.meet(handing.node, handing.slot.position, count, handing.held)
+
+
+def tree_map(graph: Graph, takes_path: bool, handing: Handing) -> None:
+    slot = handing.slot
+    if slot.is_at(0, "f"):
+        _given_back(graph, handing, lambda result: handing.resume(result.scattered()))
+        if not slot.is_open:
+            return
+    if slot.position is not None:
+        way, leaf = handing.held.leaf
+        function = ir.argument(handing.given or (), 0, "f")
+        onward = handing.onward(slot.shifted(takes_path - 1), leaf, lambda result: handing.resume(result.inside(*way)))
+        _run(graph, function, onward)
+        _meet_other_trees(graph, handing)
+        if way and ir.argument(handing.given or (), None, "is_leaf"):
+            _run(graph, function, replace(onward, held=handing.held.scattered()))
+            _run(
+                graph,
+                ir.argument(handing.given or (), None, "is_leaf"),
+                handing.onward(calls.Slot(0), handing.held.scattered(), calls.ignore),
+            )

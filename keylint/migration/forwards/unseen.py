@@ -1,0 +1,199 @@
+"""Follow a key into a library function that no table describes: to the project's code in its hands, and back out."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from keylint.knowledge import conventions, passage
+from keylint.migration.forwards import calls, stores, streams, uses
+from keylint.migration.walk.graph import Graph
+from keylint.migration.walk.holding import DEEP, GUESSED, Kind, Step
+from keylint.migration.walk.obstacles import Hazard
+from keylint.semantic.points_to import attributes
+from keylint.semantic.points_to.values import UNKNOWN, Class, Function, Instance, Library, Value, unwrapped
+from keylint.syntax import ir
+
+if TYPE_CHECKING:
+    from keylint.migration.forwards.calls import Handing
+
+_HAND_BACK = ("jax.tree", "equinox.tree_at")
+_HAND_ON = frozenset({"split", "seed", "broadcast", "replicate", "replicated", "shard", "sharded", "allgather"})
+_ALSO_LOG = frozenset({"warn", "critical", "exception", "fatal"})
+_COUNT = frozenset({"assertLen", "assertEmpty", "assertNotEmpty"})
+_KEEP_A_STATE = frozenset({"step", "step_env"})
+_GIVE_NO_KEY = conventions.SAMPLING_METHODS | {"tabulate", "initialize_carry", "log_prob"}
+
+
+def call(graph: Graph, callee: Library, handing: Handing) -> None:
+    name, node, held = callee.last, handing.node, handing.held
+    if held.kind is Kind.GUESS:
+        if conventions.only_records(name) and name.startswith(("save", "serial")):
+            graph.stop(Hazard.SAVED, node)
+        elif name in _KEEP_A_STATE:
+            handing.resume(held)
+    elif name in _COUNT and (held.rank or held.kind in (Kind.ITEM, Kind.ENTRY)):
+        pass
+    elif name in passage.TEST_CASES:
+        _test_case(graph, handing)
+    elif callee.name in passage.CALLBACKS:
+        graph.stop(Hazard.LOST, node)
+    elif name == "format" and held.kind is Kind.ATTRIBUTE:
+        if f".{held.steps[0].name}" in graph.trees.module(node).text[node.start : node.end]:
+            graph.stop(Hazard.PRINTED, node)
+    elif held.kind in (Kind.RESULT, Kind.MADE):
+        _function(graph, callee, handing)
+    elif (hazard := _hazard(callee)) and (
+        held.is_exposed or (hazard is Hazard.LOST and held.kind is not Kind.ATTRIBUTE)
+    ):
+        graph.stop(hazard, node)
+    elif name in passage.SAME_OBJECT and handing.slot.position is None and not callee.name.endswith("()"):
+        method = node.callee if isinstance(node, ir.Call) else None
+        replace_field(graph, method.value if isinstance(method, ir.Attribute) else None, handing)
+    elif not streams.run_model(graph, callee, handing):
+        _reach_code(graph, callee, handing)
+        _come_back(graph, callee, handing)
+
+
+def _hazard(callee: Library) -> Hazard | None:
+    name = callee.last
+    if conventions.is_assertion(name):
+        return (
+            None
+            if name.lower().replace("_", "") in ("assertisnotnone", "assertisnone", "assertis", "assertisnot")
+            else Hazard.NUMERIC
+        )
+    if name in ("format", "join", "format_map"):
+        return Hazard.PRINTED
+    if name in ("send", "asend"):
+        return Hazard.LOST  # a generator gets it as the value of some `yield`
+    if name in ("lower", "trace") or callee.name.startswith("jax.stages."):
+        return Hazard.SIGNATURE
+    if (conventions.may_record(name) or name in _ALSO_LOG) and not conventions.is_class_name(name):
+        return Hazard.SAVED
+    is_standard = callee.name.partition(".")[0] in sys.stdlib_module_names
+    is_wrapper = callee.name.endswith("()") and bool(callee.given)
+    # The standard library knows nothing of keys: it hands them back, or on to a function, out of sight.
+    return Hazard.LOST if is_standard and not is_wrapper and not callee.owner else None
+
+
+def _function(graph: Graph, callee: Library, handing: Handing) -> None:
+    """The library is handed a function that gives a key."""
+    node, held, name = handing.node, handing.held, callee.last
+    is_decorator = node in graph.trees.decorations
+    if held.kind is Kind.MADE or (_hazard(callee) is Hazard.LOST and not is_decorator):
+        graph.stop(Hazard.LOST, node)
+        return
+    is_wrapper = is_decorator or (handing.slot.position == 0 and not conventions.is_class_name(name))
+    if held.rest.is_exposed and (name in passage.STATE_WRITERS or not is_wrapper):
+        graph.stop(Hazard.PACKED, node)
+    handing.resume(held.stacked(None) if conventions.is_mapper(name) else held)
+    if not is_wrapper:
+        handing.resume(held.inside(DEEP))
+    elif not is_decorator and not name.startswith(("transform", "without_", "variant")) and not name.endswith("jit"):
+        handing.resume(held.rest.scattered())
+
+
+def _test_case(graph: Graph, handing: Handing) -> None:
+    """The key is in the cases of a parameterised test."""
+    call = graph.trees.call_of(handing.node)
+    if handing.node in graph.trees.decorations:
+        handing.resume(handing.held)
+    elif (
+        call is None
+        or call not in graph.trees.decorations
+        or not isinstance(test := calls.decorated(call), ir.Function)
+    ):
+        graph.stop(Hazard.LOST, handing.node)
+    else:
+        way, leaf = handing.held.leaf
+        name = handing.slot.keyword or next((step.name for step in way if step.kind is Kind.ENTRY), None)
+        named = [each for each in test.parameters if each.name == name]
+        inner = handing.held.scattered() if len(way) > 2 or any(step.cls for step in way) else leaf
+        for parameter in named or _by_position(graph, handing, test, way):
+            graph.jump(stores.written, parameter, inner)
+
+
+def _by_position(graph: Graph, handing: Handing, test: ir.Function, way: tuple[Step, ...]) -> list[ir.Parameter]:
+    parameters = test.parameters[bool(graph.trees.class_of(test)) :]
+    decorator = ir.last_name(handing.node)
+    if decorator in ("parameters", "named_parameters") and len(way) == 1 and way[0].position is not None:
+        if len(handing.given or ()) > 1:
+            position = way[0].position - (decorator == "named_parameters")
+            return parameters[position : position + 1]
+    return parameters
+
+
+def replace_field(graph: Graph, original: ir.Node | None, handing: Handing) -> None:
+    """The key is given by keyword to a function that makes an object like another."""
+    classes = (
+        [each.node for each in graph.receivers(original) if isinstance(each, Instance | Class)] if original else []
+    )
+    is_known = bool(classes) and original is not None and UNKNOWN not in graph.receivers(original)
+    filled = [calls.fill_fields(graph, cls, handing) for cls in classes]
+    if not (is_known and all(filled)):
+        handing.resume(handing.held.inside(Step(Kind.FIELD, handing.slot.keyword, None)))
+
+
+def _reach_code(graph: Graph, callee: Library, handing: Handing) -> None:
+    """A wrapper hands its arguments to what it wraps, and any other function may hand them to its callbacks."""
+    name, sources = callee.last, graph.sources
+    held = handing.held.stacked(None) if conventions.is_mapper(name) else handing.held
+    same = replace(handing, held=held, given=None, depth=handing.depth + 1)
+    is_wrapper = callee.name.endswith("()")
+    if is_wrapper and (wrapped := ir.argument(callee.given, 0)):
+        for value in sources.of(wrapped, callee.bindings):
+            if not isinstance(value, Library) or not value.name.endswith("()") or value.given:
+                calls.invoke(graph, value, same)
+    for given, value in sources.handed(callee):
+        if isinstance(value, Instance | Class) and sources.classes.members(value.node, name):
+            for method in attributes.attribute(sources, Instance(value.node), name):
+                calls.invoke(graph, method, same)
+        elif _is_function(value) and not is_wrapper and given.keyword in (None, name):
+            calls.invoke(graph, value, replace(same, given=handing.given))
+    streams.reach_callbacks(graph, callee, handing)
+    for position, each in enumerate(handing.given or ()):
+        for value in graph.receivers(each.value) if each.keyword is None and position != handing.slot.position else ():
+            if _is_function(value) and not callee.name.startswith(_HAND_BACK):
+                # By custom, the arguments after a callback are its own.
+                follows = handing.slot.position is None or handing.slot.position > position
+                slot = handing.slot.shifted(-position - 1) if follows else calls.Slot(0)
+                calls.invoke(graph, value, handing.onward(slot, resume=lambda r: handing.resume(r.scattered())))
+
+
+def _is_function(value: Value) -> bool:
+    return isinstance(unwrapped(value), Function)
+
+
+def _wraps_or_derives(callee: Library, handing: Handing) -> bool:
+    """Whether it is a box for one value, such as `nnx.Variable`, or its name says that it gives keys."""
+    name = callee.last
+    if callee.name.endswith("()") or callee.name.startswith("."):
+        return False
+    if conventions.is_class_name(name):
+        return handing.slot.position == 0
+    return conventions.is_key_name(name) or not _HAND_ON.isdisjoint(conventions.words(name))
+
+
+def _come_back(graph: Graph, callee: Library, handing: Handing) -> None:
+    name, node, held, slot = callee.last, handing.node, handing.held, handing.slot
+    is_wrapper = callee.name.endswith("()") and any(True for _ in graph.sources.handed(callee))
+    if name in ("unflatten", "tree_unflatten"):
+        for leaf in uses.items(graph, node, held):
+            handing.resume(leaf.inside(DEEP))
+    elif callee.name.startswith(_HAND_BACK):
+        if name not in ("structure", "tree_structure"):
+            handing.resume(held.leaf[1].inside(DEEP))
+    elif held.is_array_like and _wraps_or_derives(callee, handing):
+        handing.resume(held.stacked(None).inside(DEEP))
+    elif held.kind in (Kind.STREAM, Kind.ATTRIBUTE) or callee.entry or (is_wrapper and held.steps):
+        if held.is_state and not is_wrapper:
+            graph.stop(Hazard.NUMERIC if callee.name.startswith("optax.") else Hazard.PACKED, node)
+    elif name in passage.STATE_WRITERS or held.is_state:
+        graph.stop(Hazard.PACKED, node)
+        handing.resume(held.scattered() if conventions.is_class_name(name) else GUESSED)
+    elif conventions.is_class_name(name) and not callee.name.endswith("()") and slot.keyword:
+        handing.resume(held.inside(Step(Kind.FIELD, slot.keyword)) if slot.keyword not in ("seed", "rngs") else GUESSED)
+    elif name not in _GIVE_NO_KEY and not is_wrapper and not conventions.is_predicate(name):
+        handing.resume(GUESSED)

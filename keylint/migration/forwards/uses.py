@@ -1,0 +1,207 @@
+"""What each construct of Python does with a value that holds a key. One that is not known here loses the key."""
+
+from keylint.migration.forwards import calls, methods, stores
+from keylint.migration.walk.graph import Graph
+from keylint.migration.walk.holding import DEEP, ENTRY, ITEM, KEY, Held, Kind, Step, item
+from keylint.migration.walk.obstacles import Hazard
+from keylint.semantic.lookup.trees import Definition
+from keylint.semantic.points_to.values import Container, Instance, is_none, number_in, text_in
+from keylint.syntax import ir
+
+_ALIKE_FOR_ANY_KEY = frozenset({"is", "is not", "not", "case"})
+_JOINS = {"+": Kind.ITEM, "*": Kind.ITEM, "|": Kind.ENTRY}
+
+
+def value(graph: Graph, node: ir.Node, held: Held) -> None:
+    """The value of this expression holds the key."""
+    parent = graph.trees.parent[node]
+    match parent:
+        case ir.Argument():
+            calls.argument(graph, parent, held)
+        case ir.Assign():
+            if parent.value is node:
+                stores.assign(graph, parent, held)
+        case ir.Call():
+            calls.callee(graph, parent, held)
+        case ir.Attribute():
+            methods.attribute(graph, parent, parent.name, held)
+        case ir.Subscript():
+            _subscript(graph, parent, node, held)
+        case ir.Display():
+            _display(graph, parent, node, held)
+        case ir.Starred():
+            _starred(graph, parent, held)
+        case ir.Dict() if node in parent.values:
+            name = text_in(parent.keys[parent.values.index(node)])
+            graph.go(value, parent, held.inside(Step(Kind.ENTRY, name)))
+        case ir.Return():
+            stores.give_back(graph, parent, held)
+        case ir.Operation():
+            _operation(graph, parent, parent.operator, node, held)
+        case ir.AugmentedAssign():
+            _operation(graph, parent, parent.operator, node, held)
+        case ir.Conditional():
+            graph.go(value, parent, None if node is parent.test else held)
+        case ir.Loop(target=ir.Node() as target, head=head) | ir.Clause(target=target, iterable=head) if node is head:
+            for each in items(graph, node, held):
+                graph.go(stores.target, target, each)
+        case ir.Comprehension() if node is parent.results[-1]:
+            graph.go(value, parent, held.inside(ENTRY if len(parent.results) == 2 else ITEM))
+        case ir.Parameter():
+            graph.jump(stores.written, parent, held if node is parent.default else None)
+        case Definition():
+            graph.go(stores.written, parent, held)
+        case ir.If() if node is parent.subject:
+            for capture in (name for branch in parent.branches for name in branch.captures):
+                graph.go(stores.target, capture, held.scattered() if held.steps else held)
+                graph.go(stores.target, capture, held.rest.inside(DEEP) if held.kind is Kind.ATTRIBUTE else None)
+        case ir.Simple(keyword="raise") if held.kind not in (Kind.RESULT, Kind.MADE):
+            graph.stop(Hazard.LOST, parent)
+        case None | ir.Function() | ir.Class() | ir.Branch() | ir.If() | ir.Loop() | ir.Clause():
+            pass  # a statement, a base, or a test, in which no raw key can stand
+        case ir.With() | ir.Try() | ir.Simple():
+            pass
+        case _:
+            graph.stop(Hazard.LOST, node)
+
+
+def items(graph: Graph, node: ir.Node, held: Held, index: int | None = None) -> list[Held]:
+    """What stepping through the value, or unpacking it, may give."""
+    found = []
+    for case in held.cases():
+        if case.steps:
+            found.append(case.at_index(index))
+        elif case.rank:
+            found.append(case.stacked(-1))
+        elif case is held:
+            graph.stop(Hazard.INDEXED, node)
+    return [each for each in found if each is not None]
+
+
+def _display(graph: Graph, display: ir.Display, node: ir.Node, held: Held) -> None:
+    position = display.items.index(node)
+    is_known = display.kind != "set" and not any(type(each) is ir.Starred for each in display.items[:position])
+    graph.go(value, display, held.inside(item(position if is_known else None)))
+
+
+def _starred(graph: Graph, starred: ir.Starred, held: Held) -> None:
+    holder = graph.trees.parent[starred]
+    if isinstance(holder, ir.Dict):
+        graph.go(value, holder, held if held.steps else None)
+    elif isinstance(holder, ir.Display):
+        is_first = holder.items[0] is starred and held.kind is Kind.ITEM
+        for each in items(graph, starred, held):
+            graph.go(value, holder, held if is_first else each.inside(ITEM))
+    else:
+        graph.stop(Hazard.LOST, starred)
+
+
+def _subscript(graph: Graph, subscript: ir.Subscript, node: ir.Node, held: Held) -> None:
+    if node is subscript.index:
+        if held.is_array_like:
+            graph.stop(Hazard.ARITHMETIC, subscript)
+    elif isinstance(graph.trees.assignment_of(subscript), ir.AugmentedAssign | None):
+        for each in select(graph, subscript, subscript.index, held):
+            graph.go(value, subscript, each)
+
+
+def select(graph: Graph, node: ir.Node, index: ir.Node, held: Held) -> list[Held]:
+    """What a subscript of the value may hold."""
+    found: list[Held | None] = []
+    name, number = text_in(index), number_in(index)
+    for case in held.cases():
+        if not case.steps:
+            rank = None if name is not None else _rank_after(graph, case.rank, index)
+            if rank is None and name is None:
+                graph.stop(Hazard.INDEXED, node)
+            found.append(None if rank is None else KEY.stacked(rank))
+        elif name is not None:
+            found.append(case.at_name(name))
+        elif _is_slice(index):
+            found.append(case.rest.inside(ITEM) if case.kind in (Kind.ITEM, Kind.FIELD) else case)
+        elif case.kind in (Kind.RESULT, Kind.MADE):
+            found.append(case)  # a generic class, or the halves of a transformed function
+        else:
+            is_named = case.kind is Kind.ENTRY and (number is None or case.steps[0].name is None)
+            found.append(case.rest if is_named else case.at_index(number))
+    return [each for each in found if each is not None]
+
+
+def _rank_after(graph: Graph, rank: int | None, index: ir.Node) -> int | None:
+    """The rank that a subscript leaves. None if it may reach the words of a raw key."""
+    parts = index.items if isinstance(index, ir.Display) and index.kind == "tuple" else [index]
+    if rank is None or any(
+        type(part) is ir.Starred or (type(part) is ir.Constant and part.value is ...) for part in parts
+    ):
+        return None
+    if type(index) is ir.Name and rank and _is_tuple(graph, index):
+        return None
+    added = sum(map(is_none, parts))
+    if len(parts) - added > rank:
+        return None
+    return rank + added - sum(not is_none(part) and not _is_slice(part) for part in parts)
+
+
+def _is_tuple(graph: Graph, name: ir.Name) -> bool:
+    writes = graph.sources.variables.of(name, name.name).writes_before(name)
+    values = graph.values(name) if any(type(each) is ir.Parameter for each in writes) else graph.receivers(name)
+    return any(type(each) is Container and getattr(each.node, "kind", "") == "tuple" for each in values)
+
+
+def _is_slice(index: ir.Node) -> bool:
+    return isinstance(index, ir.Operation) and index.operator == "slice"
+
+
+def _operation(graph: Graph, operation: ir.Node, operator: str, node: ir.Node, held: Held) -> None:
+    others = [each for each in ir.children(operation) if each is not node]
+    if operator in ("and", "or", "await"):
+        _gives(graph, operation, held)
+    elif operator == "yield":
+        delegates = "from" in graph.trees.module(node).masked[operation.start : node.start]
+        for each in items(graph, node, held) if delegates else [held]:
+            stores.give_back(graph, operation, each.inside(ITEM))
+    elif operator in _ALIKE_FOR_ANY_KEY or any(map(is_none, others)):
+        return
+    elif operator == "format" or (operator == "%" and _is_text(others[0])):
+        if held.is_exposed and not is_failing(graph, operation):
+            graph.stop(Hazard.PRINTED, operation)
+    elif held.kind is _JOINS.get(operator, ...):
+        _gives(graph, operation, held.rest.inside(ITEM) if held.kind is Kind.ITEM else held)
+    elif operator in ("in", "not in") and held.steps and node.start > operation.start:
+        if held.is_array_like and text_in(others[0]) is None:
+            graph.stop(Hazard.ARITHMETIC, operation)
+    elif held.is_array_like or (held.is_exposed and operator in ("==", "!=") and text_in(others[0]) is None):
+        graph.stop(Hazard.ARITHMETIC, operation)
+    elif held.steps[0].cls:
+        # The class's own operators are followed, and may give an object like this one.
+        _gives(graph, operation, held)
+    elif held.is_exposed and any(isinstance(each, Instance) for other in others for each in graph.receivers(other)):
+        graph.stop(Hazard.LOST, operation)
+    elif held.kind in (Kind.DEEP, Kind.FIELD) and operator in _JOINS:
+        _gives(graph, operation, held)
+
+
+def _gives(graph: Graph, operation: ir.Node, held: Held) -> None:
+    if isinstance(operation, ir.AugmentedAssign):
+        graph.go(stores.target, operation.target, held)
+        if held.steps:
+            graph.go(stores.hold, operation.target, held)
+    else:
+        graph.go(value, operation, held)
+
+
+def _is_text(node: ir.Node) -> bool:
+    return text_in(node) is not None or (isinstance(node, ir.Operation) and node.operator == "format")
+
+
+def is_failing(graph: Graph, node: ir.Node) -> bool:
+    """Whether it is in a message that a program that works never makes of a key.
+
+    That is an assertion's, or that of an error which names the type of a value that it rejects.
+    """
+    statement = next((above for above in graph.trees.above(node) if type(above) is ir.Simple), None)
+    if statement is None or statement.keyword not in ("assert", "raise"):
+        return False
+    if statement.keyword == "assert":
+        return node.start >= statement.operands[0].end
+    return any(type(each) is ir.Call and ir.last_name(each) == "type" for each in ir.walk(statement.operands))

@@ -1,0 +1,89 @@
+"""How often the code of a module calls a method on one object, and what it passes to a function."""
+
+from collections import Counter
+from collections.abc import Hashable
+from enum import IntEnum
+
+from keylint.knowledge.python import CALLED_REPEATEDLY, CONSTRUCTORS
+from keylint.semantic.index import Index, Occurrence, index_of
+from keylint.syntax import ir
+from keylint.syntax.module import Module
+
+
+class Often(IntEnum):
+    ONCE = 0
+    UNKNOWN = 1
+    REPEATEDLY = 2
+
+
+def how_often(module: Module, cls: str, method: str, through: frozenset[str] = frozenset()) -> Often:
+    """How often one object of the class has the method called. `through` holds the methods that led to the question."""
+    index = index_of(module)
+    if method in CONSTRUCTORS or method in through:
+        return Often.ONCE
+    built = [each for each in index.occurrences(cls) if each.role == "call"]
+    if built and all(each.is_chained for each in built):
+        return Often.ONCE
+    if method in CALLED_REPEATEDLY:
+        return Often.REPEATEDLY
+    verdicts, objects = [], Counter[Hashable]()
+    for site in (each for sites in index.attribute(method).values() for each in sites):
+        around = enclosing(site.unit.statements, site.node)
+        if not site.on_receiver:
+            verdicts.append(_on_another_object(index, site, around, objects))
+        elif site.unit.name in CONSTRUCTORS and site.role == "call":
+            verdicts.append(Often.ONCE)
+        elif _loops(around):
+            verdicts.append(Often.REPEATEDLY)
+        else:
+            outer = how_often(module, cls, site.unit.name, through | {method})
+            verdicts.append(outer if site.role == "call" else max(outer, Often.UNKNOWN))
+    return Often.REPEATEDLY if max(objects.values(), default=0) > 1 else max(verdicts, default=Often.UNKNOWN)
+
+
+def _on_another_object(index: Index, site: Occurrence, around: list[ir.Node], objects: Counter[Hashable]) -> Often:
+    assert isinstance(site.node, ir.Attribute)
+    receiver = site.node.value
+    if site.role != "call":
+        return Often.UNKNOWN
+    if isinstance(receiver, ir.Call):
+        return Often.UNKNOWN if ir.last_name(receiver) == "super" else Often.ONCE
+    if not isinstance(receiver, ir.Name):
+        return Often.UNKNOWN
+    function = next((node for node in reversed(around) if isinstance(node, ir.Function)), None)
+    units = (unit for unit in index.units_with(receiver.name) if unit.kind == "other")
+    scope = function.body if function else [node for unit in units for node in unit.statements]
+    earlier = (node for name, node in ir.bindings(scope) if name == receiver.name and node.end <= site.node.start)
+    made = max(earlier, key=lambda node: node.start, default=None)
+    if not isinstance(made, ir.Assign) or not isinstance(made.value, ir.Call):
+        return Often.UNKNOWN
+    objects[made] += 1
+    return Often.REPEATEDLY if any(loop.start > made.start for loop in _loops(around)) else Often.ONCE
+
+
+def _loops(around: list[ir.Node]) -> list[ir.Node]:
+    return [node for node in around if isinstance(node, ir.Loop | ir.Comprehension)]
+
+
+def enclosing(statements: list[ir.Node], inner: ir.Node) -> list[ir.Node]:
+    """The nodes around `inner`, outermost first."""
+    found: list[ir.Node] = []
+    while node := next((each for each in statements if each.start <= inner.start and inner.end <= each.end), None):
+        if node is inner:
+            break
+        found.append(node)
+        statements = ir.children(node)
+    return found
+
+
+def is_ever_passed(module: Module, name: str, parameter: str, position: int | None) -> bool:
+    """Whether the module may give the parameter to a function of this name, or hands that function on."""
+    for site in index_of(module).occurrences(name):
+        if site.role == "read" or (site.role == "call" and site.call and _passes(site.call, parameter, position)):
+            return True
+    return False
+
+
+def _passes(call: ir.Call, parameter: str, position: int | None) -> bool:
+    keywords = [argument.keyword for argument in call.arguments]
+    return not {parameter, "*", "**"}.isdisjoint(keywords) or (position is not None and keywords.count(None) > position)

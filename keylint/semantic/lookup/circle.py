@@ -1,0 +1,161 @@
+"""The code that may run in one process with the checked file, and the places where it refers to something."""
+
+import builtins
+import re
+from collections.abc import Iterator
+from functools import cache, cached_property
+from weakref import WeakKeyDictionary
+
+from keylint.knowledge.conventions import is_test_file
+from keylint.knowledge.lookup import KEY_LIBRARIES
+from keylint.semantic.index import index_of
+from keylint.semantic.lookup.trees import OutOfSightError, Sought, Trees
+from keylint.semantic.lookup.variables import Variable, Variables
+from keylint.syntax import ir
+from keylint.syntax.company import Company
+from keylint.syntax.module import WORD, Module
+from keylint.syntax.project import Project
+
+_PATCHED = re.compile(r"""(?:patch|setattr)\(\s*["']([\w.]+)["']""")
+_NESTED_BASE = re.compile(r"class (?<=[ \t]class )\w+\((\w+)[,)]")
+_VARIABLES: WeakKeyDictionary[Project, Variables] = WeakKeyDictionary()
+
+
+class Circle:
+    """Other files are looked for only once something is asked that the checked one cannot answer."""
+
+    def __init__(self, project: Project, home: Module) -> None:
+        self.project, self.home = project, home
+        self.variables = _VARIABLES.setdefault(project, Variables(Trees()))
+        self.trees = self.variables.trees
+        self.neighbours = project.neighbours(home, KEY_LIBRARIES)
+        self._module_in = cache(self.neighbours.module_in)
+        self._computed: dict[str, list[ir.Call]] = {}
+        self._having: dict[str, list[Module]] = {}
+        self._imports: dict[Variable, list[tuple[Variable, ir.Node | None]]] = {}
+        self._found: dict[tuple[str, Sought], list[ir.Node]] = {}
+
+    @cached_property
+    def _company(self) -> Company:
+        if (company := self.neighbours.company(lambda stem: not is_test_file(stem))) is None:
+            raise OutOfSightError
+        return company
+
+    @cached_property
+    def _paths(self) -> frozenset[str]:
+        return frozenset(self._company.paths)
+
+    @property
+    def loads_by_name(self) -> bool:
+        return self._company.loads_by_name
+
+    def is_used_bare(self, module: Module, name: str) -> bool:
+        """Whether the name stands anywhere but in an import with no attribute taken of it."""
+        index = index_of(module)
+        return any(name in index.mentions(unit).paths for unit in index.units_with(name))
+
+    def having(self, word: str) -> list[Module]:
+        if word not in self._having:
+            others = map(self._module_in, sorted(self.neighbours.mentioning(word, self._paths)))
+            self._having[word] = list(dict.fromkeys([self.home, *filter(None, others)]))
+        return self._having[word]
+
+    def words_with(self, module: Module, part: str) -> list[str]:
+        def search() -> list[str]:
+            chunks = {chunk for chunk in module.text.split() if part in chunk}
+            return sorted(word for word in set(WORD.findall(" ".join(chunks))) if part in word)
+
+        return self.project.workspace.remember((module, part, "words"), search)
+
+    def find(self, word: str, sought: Sought) -> list[ir.Node]:
+        if (word, sought) not in self._found:
+            found = (self.trees.in_module(module, word, sought) for module in self.having(word))
+            self._found[word, sought] = [node for nodes in found for node in nodes]
+        return self._found[word, sought]
+
+    def is_patched_by_path(self, module: Module, name: str) -> bool:
+        """Whether a string such as "package.module.name" is given to `patch` or `setattr`."""
+        dotted = f"{name_of_module(module)}.{name}"
+        return any(target.endswith(dotted) for target in self._patched)
+
+    @cached_property
+    def _patched(self) -> list[str]:
+        return [target for path, target in self.neighbours.search(_patched_paths) if path in self._paths]
+
+    @cached_property
+    def classes_on_variables(self) -> list[ir.Node]:
+        """The first bases of nested classes, where that is no class or import of the same file."""
+        found: list[ir.Node] = []
+        for path, base in self.neighbours.search(_variable_bases):
+            if path in self._paths and (module := self._module_in(path)):
+                found += self.trees.in_module(module, base, "base")
+        return found
+
+    def attribute_reads(self, name: str) -> Iterator[tuple[ir.Node, ir.Node]]:
+        """Each `receiver.name` and `getattr(receiver, "name")`, with its receiver."""
+        trees = self.trees
+        for node in self.find(name, "attribute"):
+            if type(node) is ir.Attribute:
+                if isinstance(trees.assignment_of(node), ir.AugmentedAssign | None):
+                    yield node, node.value
+            elif (call := self.naming_call(node)) and ir.last_name(call) == "getattr":
+                yield call, call.arguments[0].value
+            elif call and ir.last_name(call) in ("attrgetter", "methodcaller"):
+                raise OutOfSightError
+
+    def computed_reads(self, word: str) -> list[ir.Call]:
+        """Each `getattr` of a computed name, in the modules that have the word."""
+        if word not in self._computed:
+            having = self.neighbours.mentioning(word, self.neighbours.mentioning("getattr(", self._paths))
+            modules = filter(None, map(self._module_in, sorted(having)))
+            names = (node for module in modules for node in self.trees.in_module(module, "getattr", "computed"))
+            calls = (call for call in map(self.trees.call_of, names) if call and len(call.arguments) > 1)
+            self._computed[word] = [call for call in calls if type(call.arguments[1].value) is not ir.Constant]
+        return self._computed[word]
+
+    def naming_call(self, text: ir.Node) -> ir.Call | None:
+        """The call to which this string is given."""
+        argument = self.trees.parent[text]
+        call = self.trees.parent[argument] if type(text) is ir.Constant and type(argument) is ir.Argument else None
+        return call if isinstance(call, ir.Call) else None
+
+    def imports_of(self, variable: Variable) -> list[tuple[Variable, ir.Node | None]]:
+        """The variables of other modules that a global is imported as, each with its import unless that is a star."""
+        if variable not in self._imports:
+            self._imports[variable] = list(self._find_imports(variable))
+        return self._imports[variable]
+
+    def _find_imports(self, variable: Variable) -> Iterator[tuple[Variable, ir.Node | None]]:
+        home, name = variable.scope, variable.name
+        assert isinstance(home, Module)
+        origin = self.project.member(home, name) or (home, name)
+        for module in self.having(name):
+            if module is home:
+                continue
+            for alias in self.trees.in_module(module, name, "import"):
+                if isinstance(alias, ir.Alias) and origin in self.neighbours.targets(module, alias.target):
+                    yield self.variables.of(alias, alias.name), alias
+            if name not in module.binders and (origin in self.starred(module, name) or _runs_script(module)):
+                yield self.variables.at_top(module, name), None
+
+    def starred(self, module: Module, name: str) -> list[tuple[Module, str]]:
+        stars = (star.target for star in module.bindings("*") if isinstance(star, ir.Alias))
+        return [target for star in stars for target in self.neighbours.targets(module, star[:-1] + name)]
+
+
+def name_of_module(module: Module) -> str:
+    return module.source.path.parent.name if module.is_package else module.source.path.stem
+
+
+def _patched_paths(text: str) -> list[str]:
+    return _PATCHED.findall(text) if "patch(" in text or "setattr(" in text else []
+
+
+def _variable_bases(text: str) -> list[str]:
+    names = sorted(set(_NESTED_BASE.findall(text)) - vars(builtins).keys())
+    return [name for name in names if not re.search(rf"^\s*(?:class|import|from)\b[^(\n]*\b{name}\b", text, re.M)]
+
+
+def _runs_script(module: Module) -> bool:
+    """Whether a notebook takes all the globals of some script, as `%run` does."""
+    return module.source.is_notebook and "%run" in module.source.written

@@ -1,0 +1,254 @@
+"""What an attribute may be: a member of a known class or module, or else whatever in the project has its name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from keylint import bounds
+from keylint.knowledge.conventions import is_class_name
+from keylint.knowledge.lookup import KEY_LIBRARIES, canonical
+from keylint.knowledge.passage import SAME_FUNCTION, SAME_OBJECT
+from keylint.semantic.lookup.trees import Definition
+from keylint.semantic.points_to import callers, contents, references, results
+from keylint.semantic.points_to.values import (
+    OUTSIDE,
+    PLAIN,
+    UNKNOWN,
+    Class,
+    Container,
+    Function,
+    Instance,
+    Library,
+    Namespace,
+    Parent,
+    Value,
+    Values,
+    Wrapped,
+    is_decorated,
+    is_plain_type,
+    is_property,
+)
+from keylint.syntax import ir
+from keylint.syntax.layout import NEVER_FOLLOWED
+from keylint.syntax.module import Module
+
+if TYPE_CHECKING:
+    from keylint.semantic.points_to.sources import Sources
+
+
+def attribute(sources: Sources, base: Value, name: str) -> Values:
+    return sources.ask((base, name), lambda: _attribute(sources, base, name))
+
+
+def _attribute(sources: Sources, base: Value, name: str) -> Iterator[Value]:
+    match base:
+        case Namespace():
+            yield from _of_module(sources, base.module, name)
+        case Instance() if name == "__class__":
+            yield Class(base.node, base.is_exact)
+        case Instance() | Class() | Parent():
+            yield from _of_class(sources, base, name)
+        case Library():
+            yield from _of_library(sources, base, name)
+        case Container() if isinstance(base.node, ir.Call) and ir.last_name(base.node) != "dict":
+            yield from contents.select(sources, base, ir.Constant(0, 0, name))
+        case Container():
+            yield Wrapped(name, None, base, ())
+        case Function() | Wrapped():
+            if name in ("lower", "trace"):
+                yield Library("jax.stages.Lowered")
+            else:
+                yield base if name in SAME_FUNCTION else Library(f".().{name}")
+            yield from _stored(sources, name, None)
+        case _:
+            yield from by_name(sources, name)
+
+
+def _of_module(sources: Sources, module: Module, name: str) -> Values:
+    if target := sources.circle.project.member(module, name):
+        return sources.member(*target)
+    is_open = "*" in module.binders or "__getattr__" in module.binders or "globals(" in module.masked
+    return sources.member(module, name) if is_open else tuple(patched(sources, module, name))
+
+
+def _of_library(sources: Sources, base: Library, name: str) -> Iterator[Value]:
+    if base.importer:
+        yield from sources.imported(base.importer, f"{base.name}.{name}")
+        return
+    stem = base.name if len(base.name) < bounds.LIBRARY_NAME.limit else OUTSIDE.name
+    stem = "jax.stages.Lowered" if stem.startswith("jax.stages.") else stem
+    yield replace(base, name=canonical(f"{stem}.{name}"))
+    if given := ir.argument(base.given, None, name):
+        yield from sources.of(given, base.bindings)  # a library's object keeps what it was made with
+    if base.name == "sys.modules":
+        yield UNKNOWN
+    elif may_be_own(base):
+        yield from by_name(sources, name)
+
+
+def may_be_own(value: Library) -> bool:
+    """Whether what a library or an outside caller gave may be an object of the project's."""
+    library = value.name.partition(".")[0]
+    if "()" not in value.name or library in KEY_LIBRARIES or library in ("numpy", "builtins"):
+        return False
+    is_made = value.name.startswith(PLAIN.name) or (value.name.endswith("()") and is_class_name(value.last))
+    return not is_made and not (library in NEVER_FOLLOWED and not value.given)
+
+
+def _of_class(sources: Sources, base: Instance | Class | Parent, name: str) -> Iterator[Value]:
+    classes, cls = sources.classes, base.node
+    if isinstance(base, Parent):
+        # Under multiple inheritance, the next class may be one that only an heir brings in.
+        writes = classes.members(cls, name, skip=1)
+        for heir in (heir for heir in classes.heirs(cls) if len(heir.bases) > 1):
+            writes += classes.members(heir, name, skip=classes.lineage(heir).index(cls) + 1)
+    else:
+        writes = classes.members(cls, name, is_exact=base.is_exact)
+    for write in writes:
+        yield from member(sources, write, on_class=isinstance(base, Class))
+    is_method = bool(writes) and all(isinstance(write, Definition) for write in writes)
+    stored = () if is_method and sources.is_rough else tuple(_stored(sources, name, cls))
+    yield from stored
+    if not (writes or stored):
+        outer = classes.outer_bases(cls)
+        yield from (Library(f"{each}().{name}", owner=cls) for each in outer)
+        for node in sources.circle.find(name, "keyword") if outer and not sources.is_rough else ():
+            # A field of the library's class is given to the constructor, or to a method such as `create`.
+            if isinstance(node, ir.Argument) and isinstance(call := sources.trees.parent[node], ir.Call):
+                if ir.last_name(call) in SAME_OBJECT or ir.last_name(call) == cls.name:
+                    yield from sources.of(node.value)
+        if not outer or classes.members(cls, "__getattr__"):
+            yield from by_name(sources, name)
+
+
+def member(sources: Sources, write: ir.Node, *, on_class: bool = False) -> Iterator[Value]:
+    trees = sources.trees
+    subject = write.subject if isinstance(write, Definition) else None
+    if isinstance(subject, ir.Function):
+        if is_property(subject):
+            yield from results.returned(sources, Function(subject))
+        elif not is_decorated(subject, "setter", "overload"):
+            binds = is_decorated(subject, "classmethod") or not (on_class or is_decorated(subject, "staticmethod"))
+            yield from (bound(value) if binds else value for value in sources.written(write))
+        return
+    statement, owner = trees.assignment_of(write), trees.class_of(write)
+    annotation = statement.annotation if isinstance(statement, ir.Assign) else None
+    if is_plain_type(annotation):
+        yield PLAIN
+        return
+    is_field = annotation is not None
+    yield from (value if is_field or on_class else bound(value) for value in sources.written(write))
+    if is_field and owner and isinstance(write, ir.Name):
+        yield from callers.given_for_field(sources, owner, write.name)
+
+
+def bound(value: Value) -> Value:
+    if isinstance(value, Function):
+        return replace(value, is_bound=True)
+    if isinstance(value, Wrapped) or (isinstance(value, Library) and value.name.endswith("()") and value.given):
+        return Wrapped("", None, value, ())
+    return value
+
+
+def _stored(sources: Sources, name: str, cls: ir.Class | None) -> Iterator[Value]:
+    """What is assigned to the attribute, on any object that may be of this class. None is a function."""
+    trees = sources.trees
+    for node in sources.circle.find(name, "written"):
+        call = sources.circle.naming_call(node)
+        if type(node) is ir.Attribute and trees.assignment_of(node):
+            receivers = sources.rough.of(node.value)
+            if cls and any(references.may_be_instance(sources, each, cls) for each in receivers):
+                values = sources.written(node)
+                yield from map(bound, values) if any(type(each) is Class for each in receivers) else values
+            elif not cls and any(isinstance(each, Function | Wrapped) for each in receivers):
+                yield from sources.written(node)
+        elif call and cls and ir.last_name(call) in _PATCHERS:
+            if any(
+                references.may_be_instance(sources, each, cls) for each in sources.rough.of(call.arguments[0].value)
+            ):
+                yield from sources.of(call.arguments[-1].value)
+
+
+_PATCHERS = ("setattr", "__setattr__", "object")
+
+
+def patched(sources: Sources, module: Module, name: str) -> Iterator[Value]:
+    """What other modules assign to a module's global."""
+    value: ir.Node
+    if sources.circle.is_patched_by_path(module, name):
+        yield UNKNOWN
+    for node in sources.circle.find(name, "written"):
+        if type(node) is ir.Attribute and sources.trees.assignment_of(node):
+            holder, value = node.value, node
+        elif (call := sources.circle.naming_call(node)) and ir.last_name(call) in _PATCHERS:
+            holder, value = call.arguments[0].value, call.arguments[-1].value
+        else:
+            continue
+        if Namespace(module) in sources.rough.of(holder):
+            yield from sources.written(node) if value is node else sources.of(value)
+
+
+def by_name(sources: Sources, name: str) -> Values:
+    """The attribute of an unknown object."""
+    if sources.is_rough:
+        return (UNKNOWN,)
+    return sources.ask(("by name", name), lambda: _by_name(sources, name))
+
+
+def _by_name(sources: Sources, name: str) -> Iterator[Value]:
+    trees, circle = sources.trees, sources.circle
+    yield Library(f".().{name}")
+    for node in circle.find(name, "provider"):
+        call = circle.naming_call(node)
+        if isinstance(node, Definition) or (type(node) is ir.Name and trees.assignment_of(node)):
+            if trees.class_of(node):
+                yield from member(sources, node)
+            elif not trees.function_around(node) and references.is_handed_about(sources, trees.module(node)):
+                yield from sources.written(node)
+        elif type(node) is ir.Attribute and trees.assignment_of(node):
+            yield from sources.written(node)
+        elif call and ir.last_name(call) in _PATCHERS:
+            yield from sources.of(call.arguments[-1].value)
+        elif isinstance(node, ir.Argument) and isinstance(maker := trees.parent[node], ir.Call):
+            if any(isinstance(each, Library) for each in sources.rough.of(maker.callee)):
+                yield from sources.of(node.value)
+    for module in circle.having("namedtuple"):
+        for node in trees.in_module(module, "namedtuple") if name in module.text else ():
+            if (call := trees.call_of(node)) and name in module.text[call.start : call.end]:
+                yield from callers.given_for_tuple(sources, call, name)
+
+
+def models(sources: Sources, name: str) -> Values:
+    """The method as linen's modules and Haiku's transformed functions have it."""
+    return sources.ask(("models", name), lambda: _models(sources, name))
+
+
+def _models(sources: Sources, name: str) -> Iterator[Value]:
+    trees = sources.trees
+    for node in sources.circle.find("__call__", "provider"):
+        if isinstance(node, Definition) and (cls := trees.class_of(node)) and sources.classes.is_linen(cls):
+            yield Library(f"flax.linen.Module().{name}", owner=cls)
+    for word in ("transform", "transform_with_state"):
+        for call in filter(None, map(trees.call_of, sources.circle.find(word, "any"))):
+            made = (each for each in sources.of(call) if isinstance(each, Library) and each.name.startswith("haiku."))
+            yield from (replace(each, name=f"{each.name}.{name}") for each in made)
+
+
+def any_attribute(sources: Sources, base: Value) -> Iterator[Value]:
+    """What `getattr` gives for a computed name."""
+    match base:
+        case Namespace():
+            for name in base.module.binders:
+                yield from _of_module(sources, base.module, name)
+        case Instance() | Class():
+            family = [*sources.classes.lineage(base.node), *(() if base.is_exact else sources.classes.heirs(base.node))]
+            for name in {unit.name: None for cls in family for unit in cls.members if not unit.name.startswith("__")}:
+                yield from attribute(sources, base, name) if name else ()
+        case Library(name="jax.random"):
+            yield Library("jax.random.bits")  # nearly every function there is a sampler
+        case Library() if not may_be_own(base) and not base.importer:
+            yield replace(base, name=base.name + ".Any")
+        case _:
+            yield UNKNOWN

@@ -1,0 +1,143 @@
+"""The project's classes: their bases, heirs, members and fields."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from keylint.semantic.index import index_of
+from keylint.semantic.lookup.circle import Circle
+from keylint.semantic.lookup.trees import Definition
+from keylint.semantic.points_to.values import UNKNOWN, Class, Library, Values, text_in
+from keylint.syntax import ir
+from keylint.syntax.module import WORD
+
+_METACLASS = re.compile(r"metaclass\s*=\s*(?:\w+\.)*(\w+)")
+_ADD_NOTHING = ("builtins.object", "abc.", "typing.Generic", "typing.Protocol", "typing_extensions.Protocol")
+_RUN_TESTS = ("unittest.", "absl.testing.", "chex.TestCase")
+
+
+class Classes:
+    def __init__(self, circle: Circle, values_of: Callable[[ir.Node], Values]) -> None:
+        self._circle, self._trees, self._values_of = circle, circle.trees, values_of
+        self._bases: dict[ir.Class, Values] = {}
+        self._lineages: dict[ir.Class, list[ir.Class]] = {}
+        self._heirs: dict[ir.Class, list[ir.Class]] = {}
+        self._fields: dict[ir.Class, list[str]] = {}
+
+    def _bases_of(self, cls: ir.Class) -> Values:
+        if cls not in self._bases:
+            self._bases[cls] = ()
+            nodes = (base.value if isinstance(base, ir.Subscript) else base for base in cls.bases)
+            self._bases[cls] = tuple(value for node in nodes for value in self._values_of(node))
+        return self._bases[cls]
+
+    def lineage(self, cls: ir.Class) -> list[ir.Class]:
+        """Itself and its bases in the project, in the order in which they are searched."""
+        if cls not in self._lineages:
+            order = self._lineages[cls] = [cls]
+            for base in self._bases_of(cls):
+                inherited = [each for each in self.lineage(base.node) if each is not cls] if type(base) is Class else []
+                order = [known for known in order if known not in inherited] + inherited
+            self._lineages[cls] = order
+        return self._lineages[cls]
+
+    def outer_bases(self, cls: ir.Class) -> list[str]:
+        """The names of the library classes that it inherits from."""
+        bases = (base for ancestor in self.lineage(cls) for base in self._bases_of(ancestor) if type(base) is not Class)
+        names = (base.name if isinstance(base, Library) else ".Base" for base in bases)
+        return [name for name in names if not name.startswith(_ADD_NOTHING)]
+
+    def is_linen(self, cls: ir.Class) -> bool:
+        return any(name.startswith(("flax.linen.", "flax.nn.", ".")) for name in self.outer_bases(cls))
+
+    def is_plain(self, cls: ir.Class) -> bool:
+        """Whether no library takes an instance for a tree of its attributes, or prints them."""
+        if any(each.decorators or self.own(each, "tree_flatten") for each in self.lineage(cls)):
+            return False
+        if not all(name.startswith(_RUN_TESTS) for name in self.outer_bases(cls)):
+            return False
+        return not any("register_" in self._trees.module(each).masked for each in self.lineage(cls))
+
+    def are_related(self, first: ir.Class, second: ir.Class) -> bool:
+        """Whether one object can be an instance of both."""
+        if first in self.lineage(second) or second in self.lineage(first):
+            return True
+        if UNKNOWN in self._bases_of(first):
+            return True
+        return any(second in self.lineage(heir) for heir in self.heirs(first) if len(heir.bases) > 1)
+
+    def heirs(self, cls: ir.Class) -> list[ir.Class]:
+        found = [cls]
+        for known in found:
+            aliases = (node.name for node in self._circle.find(known.name, "renamed") if isinstance(node, ir.Alias))
+            names = dict.fromkeys([known.name, *aliases])
+            for node in (node for name in names for node in self._circle.find(name, "base")):
+                heirs = (above for above in self._trees.above(node) if isinstance(above, ir.Class))
+                if (heir := next(heirs, None)) and heir not in found and known in self.lineage(heir):
+                    found.append(heir)
+        return found[1:]
+
+    def possible_heirs(self, cls: ir.Class) -> list[ir.Class]:
+        """Its heirs, and the classes whose base is not known, as that of a class in a factory is."""
+        if cls not in self._heirs:
+            bases = self._circle.classes_on_variables
+            made = (each for each in map(self._trees.parent.__getitem__, bases) if isinstance(each, ir.Class))
+            self._heirs[cls] = [*self.heirs(cls), *(each for each in made if UNKNOWN in self._bases_of(each))]
+        return self._heirs[cls]
+
+    def metaclasses(self, cls: ir.Class) -> Iterator[ir.Class]:
+        for owner in self.lineage(cls):
+            module = self._trees.module(owner)
+            if named := _METACLASS.search(module.masked, owner.start, owner.members[0].start if owner.members else 0):
+                for definition in self._circle.find(named[1], "provider"):
+                    if isinstance(definition, Definition) and isinstance(definition.subject, ir.Class):
+                        yield definition.subject
+
+    def own(self, cls: ir.Class, name: str) -> list[ir.Node]:
+        """What writes the name in the class's own body."""
+        variable = self._circle.variables.own(cls, name)
+        return variable.writes if variable else []
+
+    def members(self, cls: ir.Class, name: str, *, is_exact: bool = True, skip: int = 0) -> list[ir.Node]:
+        """What writes the name in the first class of the lineage that has it, and perhaps in the heirs."""
+        found = next(filter(None, (self.own(each, name) for each in self.lineage(cls)[skip:])), [])
+        heirs = () if is_exact else self.possible_heirs(cls)
+        return list(dict.fromkeys([*found, *(write for heir in heirs for write in self.members(heir, name))]))
+
+    def methods(self, cls: ir.Class, is_wanted: Callable[[str, str], bool]) -> Iterator[ir.Function]:
+        """Those of the lineage for whose name and code `is_wanted` holds."""
+        for owner in self.lineage(cls):
+            module = self._trees.module(owner)
+            for unit in owner.members:
+                if unit.kind == "def" and is_wanted(unit.name, module.text[unit.start : unit.end]):
+                    writes = self.own(owner, unit.name)
+                    subjects = (write.subject for write in writes if isinstance(write, Definition))
+                    yield from (subject for subject in subjects if isinstance(subject, ir.Function))
+
+    def fields(self, cls: ir.Class) -> list[str]:
+        """The parameters of the constructor that a dataclass or a named tuple is given."""
+        if cls not in self._fields:
+            names: dict[str, None] = {}
+            for owner in reversed(self.lineage(cls)):
+                for base in self._bases_of(owner):
+                    names |= dict.fromkeys(tuple_fields(base) if isinstance(base, Library) else ())
+                index = index_of(self._trees.module(owner))
+                for unit in owner.members:
+                    if unit.kind == "other" and "ClassVar" not in index.mentions(unit).words:
+                        names |= dict.fromkeys(_annotated(self._trees.module(owner).code(unit)))
+            self._fields[cls] = list(names)
+        return self._fields[cls]
+
+
+def _annotated(code: str) -> list[str]:
+    name, colon, _ = code.partition(":")
+    return [name.strip()] if colon and name.strip().isidentifier() else []
+
+
+def tuple_fields(made: Library) -> list[str]:
+    """The fields of a class that `namedtuple` made."""
+    if made.last.lower() != "namedtuple" or len(made.given) < 2:
+        return []
+    listed = made.given[1].value
+    entries = listed.items if isinstance(listed, ir.Display) else [listed]
+    texts = (text_in(entry.items[0] if isinstance(entry, ir.Display) and entry.items else entry) for entry in entries)
+    return [word for text in texts for word in WORD.findall(text or "")]

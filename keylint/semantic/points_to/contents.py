@@ -1,0 +1,94 @@
+"""What an item of a container may be: what it was written with, and what is put into it later."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from keylint.semantic.points_to import attributes, callers, changes
+from keylint.semantic.points_to.values import (
+    UNKNOWN,
+    Class,
+    Container,
+    Instance,
+    Library,
+    Value,
+    Values,
+    is_container,
+    number_in,
+    text_in,
+)
+from keylint.syntax import ir
+
+if TYPE_CHECKING:
+    from keylint.semantic.points_to.sources import Sources
+
+TAKERS = frozenset({"get", "pop", "popleft", "setdefault", "get_nowait", "popitem", "__next__", "send"})
+HAIKU_PAIRS = ("haiku.transform", "haiku.multi_transform", "haiku.without_", "haiku.with_empty_state")
+"""They give a pair of `init` and `apply`."""
+
+
+def select(sources: Sources, base: Value, index: ir.Node | None) -> Values:
+    """With no index, any item."""
+    if isinstance(index, ir.Operation) and index.operator == "slice":
+        return (base,)
+    chosen = text_in(index) if number_in(index) is None else number_in(index)
+    return sources.ask((base, "item", chosen), lambda: _select(sources, base, chosen))
+
+
+def _select(sources: Sources, base: Value, chosen: int | str | None) -> Iterator[Value]:
+    match base:
+        case Container():
+            yield from _written_in(sources, base, chosen)
+        case Library(name="builtins.zip()" | "builtins.enumerate()" | "sys.modules"):
+            yield UNKNOWN
+        case Library(last="apply") if base.name.startswith(HAIKU_PAIRS):
+            yield base  # `multi_transform` gives a tree of them
+        case Library() if base.name.startswith(HAIKU_PAIRS) and chosen in (0, 1):
+            yield from attributes.attribute(sources, base, "apply" if chosen else "init")
+        case Library() if is_container(base) or (attributes.may_be_own(base) and base.name[0] != "."):
+            yield UNKNOWN
+        case Library():
+            yield replace(base, name=base.name if "()" in base.name else base.name + "()", importer=None)
+        case Class():
+            yield base
+        case Instance() if isinstance(chosen, int) and chosen < len(fields := sources.classes.fields(base.node)):
+            yield from attributes.attribute(sources, base, fields[chosen])
+        case _:
+            yield UNKNOWN
+
+
+def _written_in(sources: Sources, base: Container, chosen: int | str | None) -> Iterator[Value]:
+    node, bindings = base.node, base.bindings
+    parts: list[ir.Node] = []
+    merged: list[ir.Node] = []
+    match node:
+        case ir.Parameter():
+            yield from callers.arguments_for(sources, node, bindings)
+        case ir.Display():
+            merged = [each.value for each in node.items if type(each) is ir.Starred]
+            parts = [each for each in node.items if type(each) is not ir.Starred]
+            if isinstance(chosen, int) and chosen < len(parts) and not merged:
+                parts = [parts[chosen]]
+        case ir.Dict():
+            merged = [each.value for each in node.values if type(each) is ir.Starred]
+            pairs = (pair for pair in zip(node.keys, node.values, strict=True) if type(pair[0]) is not ir.Starred)
+            parts = [value for key, value in pairs if chosen is None or text_in(key) in (None, chosen)]
+        case ir.Comprehension():
+            parts = node.results[-1:]
+        case ir.Call():
+            is_dict = ir.last_name(node) == "dict"
+            for each in node.arguments:
+                if each.keyword in ("*", "**") or (is_dict and each.keyword is None):
+                    merged.append(each.value)
+                elif not isinstance(chosen, str) or each.keyword in (None, chosen):
+                    parts.append(each.value)
+        case _:
+            parts = [node]
+    for part in parts:
+        yield from sources.of(part, bindings)
+    for value in (value for part in merged for value in sources.of(part, bindings)):
+        yield from select(sources, value, ir.Constant(0, 0, chosen) if isinstance(chosen, str) else None)
+    for added in changes.added_to(sources, base):
+        yield from select(sources, added, ir.Constant(0, 0, chosen) if isinstance(chosen, str) else None)

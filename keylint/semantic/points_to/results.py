@@ -1,0 +1,194 @@
+"""What the result of a call may be."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from keylint import bounds
+from keylint.knowledge.entry import Effect
+from keylint.knowledge.passage import LOADERS, SAME_OBJECT
+from keylint.semantic.lookup.trees import is_yield
+from keylint.semantic.points_to import attributes, contents
+from keylint.semantic.points_to.values import (
+    OUTSIDE,
+    PLAIN,
+    UNKNOWN,
+    Bindings,
+    Class,
+    Container,
+    Function,
+    Given,
+    Instance,
+    Library,
+    Parent,
+    Rules,
+    Value,
+    Values,
+    Wrapped,
+    text_in,
+)
+from keylint.syntax import ir
+
+if TYPE_CHECKING:
+    from keylint.semantic.points_to.sources import Sources
+
+WRAPPERS = frozenset(
+    {Effect.JIT, Effect.VMAP, Effect.SHARD_MAP, Effect.TRACE, Effect.GRAD, Effect.TRANSPARENT, Effect.PARTIAL}
+)
+_ALIKE = {Effect.CHECKPOINT: Effect.TRANSPARENT, Effect.AXES_SCAN: Effect.TRACE}
+"""Effects that differ in nothing that bears on the form of a key."""
+_HANDS_BACK = frozenset({Effect.SAME, Effect.COPY, Effect.REPLACE, Effect.CONSTRAIN, Effect.AWAIT, Effect.REPEAT})
+_REBUILDS = frozenset(
+    {"jax.lax", "jax.tree", "jax.tree_util", "equinox", "flax.nnx", "flax.serialization", "flax.jax_utils"}
+)
+"""The functions of these modules may give back a tree like one that they were handed, or that a callback gave."""
+_SAME_ITEMS = frozenset({"list", "tuple", "set", "frozenset", "sorted", "reversed", "iter"})
+_GIVE_ARRAYS = ("jax.numpy.", "jax.lax.", "jax.nn.", "jax.random.", "jax.scipy.", "jax.tree", PLAIN.name)
+_MOST_GIVEN = 24
+_MOST_WRAPPERS = 6
+
+
+def effect_of(callee: Value) -> Effect | None:
+    if isinstance(callee, Wrapped) and callee.effect is Effect.PARTIAL:
+        return effect_of(callee.target)
+    if isinstance(callee, Library):
+        entry = callee.entry or (Library(callee.name[:-2]).entry if callee.name.endswith("()") else None)
+        effect = _ALIKE.get(entry.effect, entry.effect) if entry else None
+        return effect if callee.entry or effect in WRAPPERS else None
+    return None
+
+
+def returned(sources: Sources, function: Function) -> Values:
+    def work() -> Iterator[Value]:
+        for node in sources.trees.exits(function.node):
+            if is_yield(node):
+                yield UNKNOWN
+            elif isinstance(node, ir.Return) and node.value:
+                yield from sources.of(node.value, function.bindings)
+
+    return sources.ask((function.node, function.bindings, "returned"), work)
+
+
+def called_with(function: Function, given: Given) -> Function:
+    """Only the innermost calls are told apart, which keeps the questions few."""
+    others = tuple(each for each in function.bindings[-1:] if each[0] is not function.node)
+    return Function(function.node, function.is_bound, (*others, (function.node, given, function.is_bound)))
+
+
+def entered(managers: Values) -> Iterator[Value]:
+    for manager in managers:
+        yield manager if isinstance(manager, Library) else UNKNOWN
+
+
+def result(sources: Sources, callee: Value, given: Given, call: ir.Call, bindings: Bindings) -> Iterator[Value]:
+    match callee:
+        case Function():
+            yield from returned(sources, called_with(callee, given))
+        case Class():
+            yield Instance(callee.node, callee.is_exact)
+        case Instance():
+            for method in attributes.attribute(sources, callee, "__call__"):
+                is_code = isinstance(method, Function | Wrapped | Library)
+                yield from result(sources, method, given, call, bindings) if is_code else [UNKNOWN]
+        case Wrapped(effect=None, target=Container() as container):
+            yield from _of_container(sources, container, callee.name, given)
+        case Wrapped(effect=None) if not isinstance(callee.target, Library):
+            yield from result(sources, callee.target, (RECEIVER, *given), call, bindings)
+        case Wrapped():
+            bound = callee.given[1:] if callee.effect is Effect.PARTIAL else ()
+            if callee.effect is Effect.GRAD:
+                yield UNKNOWN
+            else:
+                yield from result(sources, callee.target, in_order((*bound, *given)), call, bindings)
+        case Library():
+            yield from _of_library(sources, callee, given, call, bindings)
+        case Rules():
+            pass  # they give what the function gives
+        case _:
+            yield UNKNOWN
+
+
+RECEIVER = ir.Argument(0, 0, None, ir.Operation(0, 0, "yield", []))
+"""Stands for an argument of which nothing is known."""
+
+
+def in_order(given: Given) -> Given:
+    return tuple(sorted(given, key=lambda each: each.keyword not in (None, "*")))
+
+
+def _of_container(sources: Sources, container: Container, method: str, given: Given) -> Iterator[Value]:
+    if method in contents.TAKERS:
+        yield from contents.select(sources, container, ir.argument(given, 0))
+        yield from sources.of(default) if (default := ir.argument(given, 1)) else ()
+    else:
+        yield container if method in ("values", "copy") else UNKNOWN
+
+
+def _of_library(sources: Sources, callee: Library, given: Given, call: ir.Call, bindings: Bindings) -> Iterator[Value]:
+    def values(position: int | None, *keywords: str) -> Values:
+        node = ir.argument(given, position, *keywords)
+        return sources.of(node, bindings) if node else ()
+
+    entry, effect, name = callee.entry, effect_of(callee), callee.last
+    if effect in WRAPPERS and ir.argument(given, 0, "fun", "f"):
+        options = given if entry else (*given, *callee.given)
+        for target in values(0, "fun", "f"):
+            is_jitted = isinstance(target, Wrapped) and target.effect is Effect.JIT
+            if effect is Effect.JIT and is_jitted and not any("shard" in (each.keyword or "") for each in options):
+                yield target  # as in `model.apply = jit(model.apply)`, which would otherwise nest without end
+                continue
+            yield Wrapped(name, effect, target, options) if _depth(target) < _MOST_WRAPPERS else UNKNOWN
+    elif entry and effect in _HANDS_BACK:
+        yield from values(entry.position)
+    elif effect is Effect.FIELD:
+        yield from values(None, "default")
+        for factory in values(None, "default_factory"):
+            yield from result(sources, factory, (), call, bindings)
+    elif effect is Effect.NAMESPACE or callee.name == "builtins.dict":
+        yield Container(call, bindings) if call.arguments == list(given) else UNKNOWN
+    elif name in LOADERS:
+        yield UNKNOWN
+    elif callee.name.startswith("builtins.") and "()" not in callee.name:
+        yield from _of_builtin(sources, name, values(0), given, call)
+    else:
+        if callee.owner and name in SAME_OBJECT:
+            yield Instance(callee.owner, is_exact=False)
+            return
+        if callee.name.rpartition(".")[0] in _REBUILDS and effect is not Effect.DRAW and name.islower():
+            yield UNKNOWN
+        if callee.name.startswith(_GIVE_ARRAYS) and "initializers" not in callee.name:
+            yield PLAIN
+            return
+        stem = callee.name + "()" if len(callee.name) < bounds.LIBRARY_NAME.limit else OUTSIDE.name
+        yield Library(stem, (*given, *callee.given)[:_MOST_GIVEN], bindings or callee.bindings)
+        if callee.name.endswith("()") and (wrapped := ir.argument(callee.given, 0)):
+            for function in sources.of(wrapped, callee.bindings):
+                yield from returned(sources, function) if isinstance(function, Function) else ()
+
+
+def _depth(value: Value) -> int:
+    return 1 + _depth(value.target) if isinstance(value, Wrapped) else 0
+
+
+def _of_builtin(sources: Sources, name: str, firsts: Values, given: Given, call: ir.Call) -> Iterator[Value]:
+    if name == "super":
+        classes = (above for above in sources.trees.above(call) if isinstance(above, ir.Class))
+        yield Parent(cls) if (cls := next(classes, None)) else UNKNOWN
+    elif name == "getattr":
+        text = text_in(ir.argument(given, 1))
+        for base in firsts:
+            yield from attributes.attribute(sources, base, text) if text else attributes.any_attribute(sources, base)
+        yield from sources.of(default) if (default := ir.argument(given, 2)) else ()
+    elif name == "type" and len(given) == 1:
+        yield from (Class(each.node, each.is_exact) if isinstance(each, Instance) else UNKNOWN for each in firsts)
+    elif name == "next":
+        yield from (each for base in firsts for each in contents.select(sources, base, None))
+    elif name == "staticmethod":
+        yield from firsts
+    elif name in _SAME_ITEMS and given:
+        yield Container(ir.Display(0, 0, "list", [ir.Starred(0, 0, given[0].value)]))
+    elif name in ("map", "filter", "max", "min", "sum", "type", "list", "set", "property"):
+        yield UNKNOWN
+    else:
+        yield Library(f"builtins.{name}()")
