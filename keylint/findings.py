@@ -1,6 +1,7 @@
 """What a check returns: findings, with their places, fixes and verdicts."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Severity = Literal["note", "warning", "error"]
@@ -47,6 +48,10 @@ class Related(Place):
     message: str
 
 
+Lineage = tuple[tuple[Related, ...], ...]
+"""Two ways, each from where two keys were one to a use. A step's message says in a few words what happens there."""
+
+
 @dataclass(frozen=True)
 class Edit:
     """Text to put in place of a stretch of the finding's own file. Line ends in `content` are always "\\n"."""
@@ -91,3 +96,10 @@ class Finding(Place):
     fix: Fix | None = None
     confirmation: Confirmation | None = None
     fingerprint: str = ""
+    lineage: Lineage | None = None
+
+    def with_sites(self, move: Callable[[Related], Related | None]) -> "Finding":
+        """A related site that `move` finds gone is dropped. A lineage is of use only whole."""
+        ways = [list(map(move, way)) for way in self.lineage or ()]
+        lineage = tuple(tuple(filter(None, way)) for way in ways) if ways and all(map(all, ways)) else None
+        return replace(self, related=tuple(filter(None, map(move, self.related))), lineage=lineage)

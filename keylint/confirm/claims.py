@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
-from keylint.findings import Finding, Place
+from keylint.findings import Finding, Place, Related
 from keylint.sites.following import Rows
 from keylint.source.errors import SourceError
 from keylint.source.file import Source
@@ -61,11 +61,13 @@ class Documents:
 
 def followed(finding: Finding, documents: Documents) -> Finding:
     """A stored finding at its present places, without the related ones that are gone."""
-    related = []
-    for place in finding.related:
+
+    def now(site: Related) -> Related | None:
         with suppress(SiteGone):
-            related.append(_followed(place, documents))
-    return replace(_followed(finding, documents), related=tuple(related))
+            return _followed(site, documents)
+        return None
+
+    return _followed(finding, documents).with_sites(now)
 
 
 def _followed(place: P, documents: Documents) -> P:

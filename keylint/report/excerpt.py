@@ -30,9 +30,9 @@ def marked_row(text: str, marks: Sequence[Mark], palette: Palette) -> list[str]:
     for mark in marks:
         start, end = mark.place.location, mark.place.end_location
         left, right = min(start.column - 1, high), min(end.column - 1, high) if end.row == start.row else high
-        underline = mark.symbol * max(_width(text[left:right]), 1)
+        underline = mark.symbol * max(width(text[left:right]), 1)
         label = palette.paint(mark.style, f"{underline} {visible(mark.label)}".rstrip())
-        lines.append(" " * (len(before) + _width(text[low:left])) + label)
+        lines.append(" " * (len(before) + width(text[low:left])) + label)
     return lines
 
 
@@ -40,6 +40,6 @@ def _shown(text: str) -> str:
     return visible(text.replace("\t", "    "))
 
 
-def _width(text: str) -> int:
+def width(text: str) -> int:
     spacing = (character for character in _shown(text) if not unicodedata.combining(character))
     return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in spacing)

@@ -1,11 +1,11 @@
 """The `full` format: each finding with its source, laid out like an error of rustc's."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, starmap, takewhile
 from operator import attrgetter
 
-from keylint.findings import Finding
-from keylint.report.excerpt import Mark, marked_row
+from keylint.findings import Finding, Lineage, Place
+from keylint.report.excerpt import Mark, marked_row, width
 from keylint.report.text import Palette, counted, footnotes, visible, where
 from keylint.rule import Rule
 from keylint.source.file import Source
@@ -45,8 +45,37 @@ def _block(finding: Finding, sources: Sources, palette: Palette) -> Iterator[str
         if not finding.context and (source := sources(filename)):
             yield from _excerpt(source, group, margin, palette)
 
-    for title, text in footnotes(finding):
-        yield f"{margin} {palette.paint('frame', '=')} {palette.paint('strong', title)}: {visible(text)}"
+    def footnote(title: str, text: str) -> str:
+        return f"{margin} {palette.paint('frame', '=')} {palette.paint('strong', title)}: {visible(text)}"
+
+    if finding.lineage and not finding.context and _adds_to(marks, finding.lineage):
+        yield footnote("lineage", "how both uses come by the same key")
+        yield from (f"{margin}     {line}" for line in _tree(finding.lineage))
+    yield from starmap(footnote, footnotes(finding))
+
+
+def _adds_to(marks: list[Mark], lineage: Lineage) -> bool:
+    """Whether the key passes through a row that the excerpts do not show."""
+    shown = {_row(mark.place) for mark in marks}
+    return any(_row(step) not in shown for way in lineage for step in way[1:])
+
+
+def _row(place: Place) -> str:
+    return where(place).rpartition(":")[0]
+
+
+def _tree(lineage: Lineage) -> Iterator[str]:
+    """The steps that the ways have in common, then a branch for each. One use that repeats itself has no branches."""
+    ways = list(dict.fromkeys(lineage))
+    common = len(list(takewhile(lambda steps: len(set(steps)) == 1, zip(*ways, strict=False))))
+    rows = [("", step) for step in ways[0][:common]]
+    for way in ways:
+        first, rest = ("`- ", "   ") if way is ways[-1] else ("|- ", "|  ")
+        rows += [(rest if index else first, step) for index, step in enumerate(way[common:])]
+    texts = [branch + visible(step.message) for branch, step in rows]
+    widest = max(map(width, texts))
+    for text, (_, step) in zip(texts, rows, strict=True):
+        yield f"{text}{' ' * (widest - width(text))}  {visible(_row(step))}"
 
 
 def _excerpt(source: Source, marks: list[Mark], margin: str, palette: Palette) -> Iterator[str]:

@@ -24,5 +24,5 @@ def render(findings: Sequence[Finding], sources: Callable[[str], Source | None] 
         rows = None if place.context else rows_of(place.filename)
         return replace(place, context=rows.context(place)) if rows else place
 
-    whole = (replace(with_context(finding), related=tuple(map(with_context, finding.related))) for finding in findings)
+    whole = (with_context(finding).with_sites(with_context) for finding in findings)
     return json.dumps([dict.fromkeys(_LEADING_FIELDS) | asdict(finding) for finding in whole], indent=2) + "\n"

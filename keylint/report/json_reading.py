@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from keylint.findings import Context, Finding, Place, Position, Related
+from keylint.findings import Context, Finding, Lineage, Place, Position, Related
 from keylint.rule import Rule
 
 T = TypeVar("T")
@@ -46,11 +46,19 @@ def _finding(item: Any, rules: Mapping[str, Rule]) -> Finding:
         help=_field(item, "help", str, ""),
         label=_field(item, "label", str, ""),
         fingerprint=_field(item, "fingerprint", str, ""),
-        related=tuple(
-            Related(**vars(_place(site)), message=_field(site, "message", str, ""))
-            for site in _field(item, "related", list, [])
-        ),
+        related=_sites(_field(item, "related", list, [])),
+        lineage=_lineage(_field(item, "lineage", list, [])),
     )
+
+
+def _lineage(ways: list[Any]) -> Lineage | None:
+    if not all(isinstance(way, list) and way for way in ways):
+        raise FindingsError("`lineage` must be an array of arrays of places")
+    return tuple(map(_sites, ways)) or None
+
+
+def _sites(items: list[Any]) -> tuple[Related, ...]:
+    return tuple(Related(**vars(_place(site)), message=_field(site, "message", str, "")) for site in items)
 
 
 def _place(item: Any) -> Place:

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from typing import Any
 from urllib.parse import quote
 
-from keylint.findings import Edit, Finding, Fix, Place
+from keylint.findings import Edit, Finding, Fix, Place, Related
 from keylint.report.text import footnotes, is_refuted
 from keylint.rule import Rule
 
@@ -34,7 +34,7 @@ def _rule(rule: Rule, page: str) -> Json:
         "name": rule.name,
         "shortDescription": {"text": rule.summary},
         "fullDescription": {"text": rule.summary},
-        "help": {"text": page, "markdown": page},
+        "help": {**_message(page), "markdown": _without_placeholders(page)},
         "defaultConfiguration": {"level": rule.severity, "enabled": rule.on_by_default},
     }
 
@@ -48,11 +48,11 @@ def _result(finding: Finding, rule_index: int) -> Json:
         "message": _message(_cell_prefix(finding) + "\n".join(lines)),
         "partialFingerprints": {"keylint/v1": finding.fingerprint},
         "locations": [_location(finding)],
-        "relatedLocations": [
-            {"id": number, **_location(site), "message": _message(_cell_prefix(site) + site.message)}
-            for number, site in enumerate(finding.related, 1)
-        ],
+        "relatedLocations": [{"id": number, **_site(site)} for number, site in enumerate(finding.related, 1)],
     }
+    if finding.lineage:
+        ways = ([{"location": _site(step)} for step in way] for way in finding.lineage)
+        result["codeFlows"] = [{"threadFlows": [{"locations": steps}]} for steps in ways]
     # SARIF cannot say that a fix needs a second look, nor address a cell.
     if finding.fix and finding.fix.edits and finding.fix.applicability == "safe" and finding.cell is None:
         result["fixes"] = [_fix(finding.fix, finding)]
@@ -63,7 +63,15 @@ def _result(finding: Finding, rule_index: int) -> Json:
 
 def _message(text: str) -> Json:
     """In a SARIF message `{0}` is a placeholder and `[text](target)` a link."""
-    return {"text": _LIKE_A_LINK.sub(r"\\[\1\\]", text).replace("{", "{{").replace("}", "}}")}
+    return {"text": _without_placeholders(_LIKE_A_LINK.sub(r"\\[\1\\]", text))}
+
+
+def _without_placeholders(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
+
+
+def _site(site: Related) -> Json:
+    return {**_location(site), "message": _message(_cell_prefix(site) + site.message)}
 
 
 def _cell_prefix(place: Place) -> str:

@@ -1,15 +1,18 @@
 """Each output format, for ordinary findings and for awkward names and source."""
 
 import json
-from dataclasses import replace
+import re
+from dataclasses import asdict, replace
 from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
 
 from keylint.findings import Confirmation, Finding, Related
-from keylint.report import full, github, sarif
+from keylint.report import full, github, json_format, sarif
+from keylint.report.json_reading import FindingsError, read_findings
 from keylint.report.text import Palette
+from keylint.run.codec import rebuilt
 from keylint.source.file import source_from_text
 from keylint_rules import RULES, page
 
@@ -46,6 +49,53 @@ def test_full_lines_marks_up_under_tabs_and_wide_characters():
         "   = confirmed: same bits",
         "",
     ]
+
+
+def with_lineage():
+    finding, source = finding_in("f(key)\nk = root()\ns = split(k)\ng(key)\n")
+
+    def step(code, message):
+        at = source.text.index(code)
+        return Related(**vars(source.place(at, at + len(code))), message=message)
+
+    common = step("root()", "root()"), step("split(k)", "split(乱)[1]")
+    return replace(finding, lineage=((*common, step("f(key)", "f")), (*common, step("g(key)", "g")))), source
+
+
+def test_full_draws_a_lineage_as_a_tree_unless_the_excerpt_says_it_all():
+    finding, source = with_lineage()
+    assert full.render([finding], (), lambda name: source, Palette()).splitlines()[7:-1] == [
+        "   = lineage: how both uses come by the same key",
+        "       root()        a.py:2",
+        "       split(乱)[1]  a.py:3",
+        "       |- f          a.py:1",
+        "       `- g          a.py:4",
+        "   = help: split it",
+    ]
+    direct = replace(finding, lineage=tuple(way[1:] for way in finding.lineage))
+    assert "lineage" not in full.render([direct], (), lambda name: source, Palette())
+
+
+def test_a_lineage_survives_json_and_the_cache():
+    finding, _ = with_lineage()
+    rules = {rule.code: rule for rule in RULES}
+    assert read_findings(json_format.render([finding]).encode(), rules) == [finding]
+    assert rebuilt(Finding, json.loads(json.dumps(asdict(finding)))) == finding
+    with pytest.raises(FindingsError, match="`lineage` must be"):
+        read_findings(json.dumps([asdict(finding) | {"lineage": [[], 1]}]).encode(), rules)
+
+
+def test_sarif_has_a_code_flow_for_each_way():
+    (result,) = json.loads(sarif.render([with_lineage()[0]], RULES, page, "1"))["runs"][0]["results"]
+    ways = [flow["threadFlows"][0]["locations"] for flow in result["codeFlows"]]
+    rows = [[step["location"]["physicalLocation"]["region"]["startLine"] for step in way] for way in ways]
+    assert rows == [[2, 3, 1], [2, 3, 4]]
+
+
+def test_help_in_sarif_has_neither_placeholders_nor_relative_links():
+    for rule in json.loads(sarif.render([], RULES, page, "1"))["runs"][0]["tool"]["driver"]["rules"]:
+        assert rule["help"]["markdown"].format() == page(rule["id"])
+        assert not re.search(r"\]\((?!https:)", rule["help"]["text"].format())
 
 
 def test_full_shows_only_a_window_of_a_very_long_row():
