@@ -135,6 +135,17 @@ def shell(project):
     return shell
 
 
+@pytest.fixture(params=["fork", "spawn", "forkserver"])
+def start_method(request, tmp_path, monkeypatch):
+    """Each way in which Python starts a process, as the default of every Python that the test runs."""
+    site = tmp_path / "site"
+    site.mkdir()
+    code = f"import multiprocessing\nmultiprocessing.set_start_method({request.param!r}, force=True)\n"
+    (site / "sitecustomize.py").write_text(code)
+    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+    return request.param
+
+
 @pytest.fixture
 def checkout():
     return Path(__file__).parents[1]

@@ -50,19 +50,23 @@ def perform_all(
 
 def _performed(tasks: Sequence[Task], jobs: int, with_stamps: bool) -> Generator[tuple[Task, Outcome], None, None]:
     jobs = min(jobs, len(tasks) // _FILES_WORTH_A_WORKER)
-    work = partial(perform, projects=Projects(), with_stamps=with_stamps)
     if jobs <= 1:
+        work = _performer(with_stamps)
         yield from ((task, work(task)) for task in tasks)
         return
 
     from keylint.run.workers import Death, in_workers
 
-    with closing(in_workers(work, tasks, jobs)) as finished:
+    with closing(in_workers(partial(_performer, with_stamps), tasks, jobs)) as finished:
         for index, outcome in finished:
             if isinstance(outcome, Death):
                 error = NotAnalysedError(f"the process that was checking this file died: {outcome.cause}")
                 outcome = Outcome(unchecked(tasks[index].path, tasks[index].settings, error))
             yield tasks[index], outcome
+
+
+def _performer(with_stamps: bool) -> Callable[[Task], Outcome]:
+    return partial(perform, projects=Projects(), with_stamps=with_stamps)
 
 
 def settle(tasks: Sequence[Task], perform_round: Callable[[Sequence[Task]], list[Outcome]]) -> list[Result]:

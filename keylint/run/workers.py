@@ -18,6 +18,9 @@ from keylint.syntax.stack import on_large_stack
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_MAX_WORKERS = 61
+"""Windows cannot wait for more connections at once."""
+
 
 @dataclass(frozen=True)
 class Death:
@@ -34,16 +37,21 @@ class _Worker:
 
 
 def in_workers(
-    work: Callable[[Item], Result], items: Sequence[Item], jobs: int
+    prepare: Callable[[], Callable[[Item], Result]], items: Sequence[Item], jobs: int
 ) -> Generator[tuple[int, Result | Death], None, None]:
-    """Yield each item's index with its result, as they finish. Closing the generator ends the workers."""
+    """Yield each item's index with its result, as they finish. Closing the generator ends the workers.
+
+    Each worker calls `prepare` for the function that does the work. Unless workers are forked, `prepare` and the items
+    reach them pickled, so whatever a worker keeps from one item to the next must be made there.
+    """
+    jobs = min(jobs, _MAX_WORKERS)
     stretches = [deque(range(len(items) * job // jobs, len(items) * (job + 1) // jobs)) for job in range(jobs)]
     workers: list[_Worker] = []
     busy: dict[object, tuple[_Worker, int]] = {}
 
     def start(stretch: deque[int]) -> _Worker:
         ours, theirs = multiprocessing.Pipe()
-        process = multiprocessing.Process(target=_serve, args=(theirs, work, items), daemon=True)
+        process = multiprocessing.Process(target=_serve, args=(theirs, prepare, items), daemon=True)
         process.start()
         theirs.close()
         workers.append(_Worker(process, ours, stretch))
@@ -79,12 +87,13 @@ def in_workers(
             worker.connection.close()
 
 
-def _serve(connection: Connection, work: Callable[[Item], Result], items: Sequence[Item]) -> None:
+def _serve(connection: Connection, prepare: Callable[[], Callable[[Item], Result]], items: Sequence[Item]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and the parent answers for all.
     parent = multiprocessing.parent_process()
     assert parent is not None
 
     def serve() -> None:
+        work = prepare()
         with suppress(EOFError, OSError):
             while parent.sentinel not in wait([connection, parent.sentinel]):
                 connection.send(work(items[connection.recv()]))

@@ -17,11 +17,11 @@ def interruptible():
     signal.signal(signal.SIGINT, before)
 
 
-def test_workers_give_what_one_process_gives(shell, write, reuse, legacy):
+def test_workers_give_what_one_process_gives(shell, write, reuse, legacy, start_method):
     for index in range(12):
         write(f"{index}.py", [reuse, legacy, reuse + "key = ("][index % 3])
     for flag in ("--output-format=full", "--diff"):
-        alone, shared = (shell("keylint", flag, f"--jobs={jobs}") for jobs in (1, 3))
+        alone, shared = (shell("keylint", flag, f"--jobs={jobs}") for jobs in (1, 2))
         assert alone == shared and alone.out
 
 
