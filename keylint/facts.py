@@ -183,6 +183,11 @@ class Sharing(Fact):
     def is_plain(self) -> bool:
         return self.evident and self.excuse is None
 
+    @property
+    def is_tied(self) -> bool:
+        """The program may rest on the two uses getting equal numbers, so no cure touches their key."""
+        return self.evident and self.excuse not in (None, Excuse.ONLY_REPORTED, Excuse.TIMED, Excuse.OTHER_SUBKEYS)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reuse(Sharing):
