@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-_TOKEN = re.compile(r"\\.|\[[!^]?+.[^\]]*\]|(?<![^/{,])\*\*/|\*+|.", re.DOTALL)
+_TOKEN = re.compile(r"\\.|\[(?:[!^].|[^!^])[^\]]*\]|(?<![^/{,])\*\*/|\*+|.", re.DOTALL)
 _WILDCARDS = {"**/": "(?:.*/)?", "?": "."}
 
 

@@ -12,8 +12,8 @@ from keylint.source.file import Source
 from keylint.source.lines import lines
 from keylint.syntax.parse import check_syntax
 
-_CODE_ROW = re.compile(r"^([ \t]*+)(?=[^\s#])", re.MULTILINE)
-_CODE = re.compile(r"^[ \t]*+[^\s#].*", re.MULTILINE)
+_CODE_ROW = re.compile(r"^([ \t]*)(?=[^\s#])", re.MULTILINE)
+_CODE = re.compile(r"^[ \t]*[^\s#].*", re.MULTILINE)
 _GOES_ON = re.compile(r"[)\]}]|(?:else|elif|except|finally)\b")
 # CPython counts these from the start of what it was given, which here is not the start of the file.
 _ROW_IN_MESSAGE = re.compile(r" \(detected at line \d+\)| on line \d+")

@@ -9,7 +9,7 @@ from keylint.source.lines import lines
 
 _PROMPT = re.compile(r"^(?:>>>|\.\.\.|In \[\d+\]:| *\.{3,}:)(?: |$)", re.MULTILINE)
 _STARTS_WITH_PROMPT = re.compile(r"\s*(?:>>>|In \[\d+\]:) ")
-_CELL_MAGIC = re.compile(r"(?:[ \t]*+(?:#.*)?\n)*+[ \t]*(?P<line>%%(?P<name>\w+|!).*)")
+_CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#.*)?\n)*[ \t]*(?P<line>%%(?P<name>\w+|!).*)")
 _PYTHON_CELL_MAGICS = {"capture", "debug", "ipytest", "prun", "time", "timeit"}
 
 # IPython's line magics, which also work without their `%`.
@@ -30,22 +30,20 @@ _COMPOUND = r"(?:for|while|if|with|try|def|class|async)\b"
 _NO_VALUE = r"(?:import|from|del|assert|raise|pass|global)\b"
 
 # `%time` runs its statement once, as if it stood alone. `%timeit` repeats one on purpose, so it is hidden.
-_TIMED = re.compile(
-    rf"[ \t]*+(?P<magic>%time[ \t]++(?=[\w(\[])|time[ ]++(?=\w)(?!(?:in|is|and|or|not)\b))(?!{_COMPOUND})"
-)
-_TIMED_VALUE = re.compile(rf"(?P<magic>%time[ \t]++)(?!{_COMPOUND}|{_NO_VALUE})(?=[\w(\[])")
+_TIMED = re.compile(rf"[ \t]*(?P<magic>%time[ \t]+(?=[\w(\[])|time[ ]+(?=\w)(?!(?:in|is|and|or|not)\b))(?!{_COMPOUND})")
+_TIMED_VALUE = re.compile(rf"(?P<magic>%time[ \t]+)(?!{_COMPOUND}|{_NO_VALUE})(?=[\w(\[])")
 _ESCAPED_VALUE = re.compile(rf"(?P<escape>[%!]{_REST})")
 _ESCAPE = re.compile(
-    rf"""[ \t]*+ (?:
+    rf"""[ \t]* (?![ \t]) (?:
         (?P<escape> [%!?/,;]{_REST} )
       | (?P<help> [^#"'\n]* \? [ \t]* $ )
-      | (?P<automagic> (?:{_AUTOMAGICS}) [ ]++ {_ARGUMENT} {_REST} )
+      | (?P<automagic> (?:{_AUTOMAGICS}) [ ]+ {_ARGUMENT} {_REST} )
     )""",
     re.VERBOSE | re.MULTILINE,
 )
 _BEFORE_VALUE = re.compile(
     r"""
-      "(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+' | \#.* | [-+*/%&|^@<>=!:]=
+      "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*' | \#.* | [-+*/%&|^@<>=!:]=
     | (?P<open> [(\[{] ) | (?P<close> [)\]}] ) | (?P<equals> =[ \t]* )
     """,
     re.VERBOSE,
