@@ -48,9 +48,13 @@ def analyse(
     selected: Collection[str],
     custom: CustomFunctions,
     include_tests: bool,
-    cures: Cures = "cheap",
+    cures: Cures = "none",
+    with_migration: bool = False,
 ) -> Analysis:
-    """Raises SourceError. Rules that are not `selected` still run, so that a fault does not change its code."""
+    """Raises SourceError. Rules that are not `selected` still run, so that a fault does not change its code.
+
+    `with_migration` follows each raw key, which only grades its note and allows its fix.
+    """
     if project.shortcuts and not concerns_keys(source, project, custom):
         return Analysis()
     chosen = [rule for rule in rules if rule.code in selected]
@@ -58,12 +62,16 @@ def analyse(
 
     def work() -> Analysis:
         from keylint.flow.analysis import analyse_module
-        from keylint.migration.tiers import add_mentions
+        from keylint.migration.mentions import find_mentions
 
         facts = analyse_module(project, project.module_of(source), custom, needs, in_tests)
-        if Need.MIGRATION in needs:
+        facts.selected, facts.with_migration = frozenset(selected), with_migration
+        if Need.MIGRATION in needs and with_migration:
+            from keylint.migration.tiers import add_mentions
+
             add_mentions(facts)
-        facts.selected = frozenset(selected)
+        elif Need.MIGRATION in needs:
+            facts.found += find_mentions(facts.module)
         reports = list(_one_per_fault(facts, rules))
         if cures != "none":
             reports = _with_cures(facts, reports, rules, custom, include_tests, cures)

@@ -463,6 +463,8 @@ class Facts:
     found: list[Fact] = field(default_factory=list)
     selected: frozenset[str] = frozenset()
     """The codes that will be reported, and so fixed."""
+    with_migration: bool = False
+    """Raw keys were followed, so a `LegacyKey` with no obstacle has none. Otherwise no fix may be planned."""
     gaps: list[Gap] = field(default_factory=list)
     skipped_tests: bool = False
     """Some test functions were not run, as no selected rule reports anything in them."""

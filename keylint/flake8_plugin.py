@@ -46,7 +46,8 @@ class Plugin:
             file=Path(options.keylint_config) if options.keylint_config else None,
             isolated=options.keylint_isolated,
             selection=Selection(extend_select=tuple(filter(names_only_opt_in_rules, asked_for))),
-            overrides={"include_tests": True} if options.keylint_include_tests else {},
+            overrides={"named": Selection(asked_for).named}
+            | ({"include_tests": True} if options.keylint_include_tests else {}),
         )
 
     def run(self) -> Iterator[tuple[int, int, str, type]]:
@@ -59,7 +60,7 @@ class Plugin:
         # flake8 has no way to name a cell.
         if is_notebook(self.path) or settings.excludes(self.path):
             return
-        checked = check_text(self.text, self.path, settings, self.projects, line_noqa=False)
+        checked = check_text(self.text, self.path, settings, self.projects, line_noqa=False, with_fixes=False)
         for finding in checked.findings:
             if self.reads_noqa and checked.source and _is_silenced_unknown_to_flake8(finding, checked.source):
                 continue

@@ -20,7 +20,7 @@ from keylint.report.text import counted, is_refuted, visible
 from keylint.run import baselines
 from keylint.run.batch import Result, once_changed, perform_all, settle
 from keylint.run.cache import Cache
-from keylint.run.check import CURABLE_CODES, in_order, unchecked
+from keylint.run.check import in_order, unchecked, untried_fixes
 from keylint.run.related import related_results
 from keylint.run.tasks import Outcome, Task, is_forced_out, plan
 from keylint.source.errors import SourceError
@@ -48,8 +48,8 @@ def _dispatch(options: argparse.Namespace) -> int:
     config = configuration(options)
     here = config.settings_in(Path.cwd())
     options.output_format, options.baseline = here.output_format, here.baseline
-    is_brief = options.statistics or options.output_format == "concise"
-    options.with_cures = not is_brief or bool(options.remedy) or here.unsafe_fixes
+    shows_fixes = options.output_format in ("json", "sarif") or options.statistics
+    options.with_fixes = shows_fixes or options.remedy == "fix" or here.unsafe_fixes
     if options.statistics and options.output_format in ("github", "sarif"):
         raise ConfigError(f"--statistics cannot be printed in the {options.output_format} format")
     if options.confirm_from:
@@ -81,7 +81,7 @@ def _write_baselines(results: Sequence[Result], options: argparse.Namespace) -> 
 
 def _perform_round(options: argparse.Namespace, tasks: Sequence[Task]) -> list[Outcome]:
     cache = None if options.no_cache or options.stdin else Cache(options.cache_dir)
-    tasks = [replace(task, with_cures=options.with_cures) for task in tasks]
+    tasks = [replace(task, with_fixes=options.with_fixes) for task in tasks]
     with terminal.progress("Checking", len(tasks), "file") as step:
         return perform_all(tasks, options.jobs, step, cache)
 
@@ -165,7 +165,7 @@ def _close(results: Sequence[Result], findings: Sequence[Finding], options: argp
         mended_files=sum(bool(result.mended) for result in results),
         baselined=sum(len(result.checked.baselined) for result in results),
         gone={name: count for name, count in gone.items() if count},
-        untried=frozenset() if options.with_cures else CURABLE_CODES,
+        untried={} if options.with_fixes else untried_fixes(result.task.settings for result in results),
     )
     terminal.write(sys.stderr, summary.render(tally))
 

@@ -54,7 +54,8 @@ class Configuration:
         return settings and self._with_flags(settings)
 
     def _with_flags(self, settings: Settings) -> Settings:
-        settings = replace(settings, codes=self.selection.over(settings.codes), **self.overrides)
+        codes, named = self.selection.over(settings.codes), settings.named | self.selection.named
+        settings = replace(settings, **{"codes": codes, "named": named, **self.overrides})
         if settings.baseline_path is None:
             return settings
         path = Path(os.path.abspath(settings.baseline_path))

@@ -31,6 +31,11 @@ class Selection:
             chosen = chosen - fitting if ignored else chosen | fitting
         return frozenset(chosen)
 
+    @property
+    def named(self) -> frozenset[str]:
+        """The rules that are selected by their whole code or name, and not as one of a group."""
+        return ALL_CODES.intersection((*(self.select or ()), *self.extend_select))
+
 
 def prefixes(selectors: Iterable[str]) -> tuple[str, ...]:
     """A selector is a code, the start of one, a rule's name or `ALL`."""

@@ -28,6 +28,8 @@ class FileIgnore:
 @dataclass(frozen=True)
 class Settings:
     codes: frozenset[str]
+    named: frozenset[str]
+    """The codes that were selected one by one."""
     per_file_ignores: tuple[FileIgnore, ...]
     exclude: Patterns
     extend_exclude: Patterns
@@ -58,6 +60,7 @@ def settings_from(table: Mapping[str, Any], root: Path) -> Settings:
     selection = Selection(values.get("select"), values.get("extend-select", ()), values.get("ignore", ()))
     return Settings(
         codes=selection.over(DEFAULT_CODES),
+        named=selection.named,
         per_file_ignores=tuple(
             FileIgnore(patterns(root, [pattern.removeprefix("!")]), pattern.startswith("!"), ignored)
             for pattern, ignored in values.get("per-file-ignores", {}).items()

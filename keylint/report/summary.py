@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from keylint.findings import Finding, Related, Verdict
+from keylint.findings import Applicability, Finding, Related, Verdict
 from keylint.report.text import counted, visible, where
 
 _MEANINGS: dict[Verdict, str] = {
@@ -14,6 +14,8 @@ _MEANINGS: dict[Verdict, str] = {
     "refuted": "it did not happen on any path, so the finding does not fail the run.",
     "inconclusive": "running the code decided nothing, so the finding stands.",
 }
+
+_UNTRIED: dict[Applicability, str] = {"safe": "a safe fix (see --diff)", "unsafe": "a cure (see --diff --unsafe-fixes)"}
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,8 @@ class Tally:
     skipped_tests: bool = False
     gone: Mapping[str, int] = field(default_factory=dict)
     """For each baseline, the number of its entries that no longer match a finding."""
-    untried: frozenset[str] = frozenset()
-    """The codes whose cures were not looked for, as the format would not show them."""
+    untried: Mapping[str, Applicability] = field(default_factory=dict)
+    """The codes whose fixes were not looked for, as the format would not show them, and the best that they may have."""
 
 
 def render(tally: Tally) -> str:
@@ -77,10 +79,10 @@ def _totals(tally: Tally) -> str:
 
 
 def _cures(tally: Tally) -> str:
-    tried = [finding for finding in tally.findings if finding.code not in tally.untried]
+    maybe = Counter(tally.untried[f.code] for f in tally.findings if f.code in tally.untried and not f.fix)
+    tried = [finding for finding in tally.findings if finding.fix or finding.code not in tally.untried]
     tiers = Counter(finding.fix.applicability if finding.fix else "none" for finding in tried)
     cures = {"safe": "--fix", "unsafe": "--fix --unsafe-fixes", "none": "a person"}
     needs = [f"{tiers[t]} {'needs' if tiers[t] == 1 else 'need'} {cure}" for t, cure in cures.items() if tiers[t]]
-    if untried := len(tally.findings) - len(tried):
-        needs.append(f"{untried} may have a cure (see --diff --unsafe-fixes)")
+    needs += (f"{maybe[tier]} may have {fix}" for tier, fix in _UNTRIED.items() if maybe[tier])
     return f"Of these, {', '.join(needs)}."

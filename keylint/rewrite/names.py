@@ -20,6 +20,8 @@ _ECHOED = re.compile(r"[^{}#\n]*(?<![=!<>])=\s*(?:![rsa])?[}:]")
 
 def plan(facts: Facts) -> dict[int, Proposal]:
     """The fix of each mention that has one, by its offset."""
+    if not facts.with_migration:
+        return {}
     imports = Imports(facts.module)
     groups: dict[int, list[Reference]] = defaultdict(list)
     for mention in facts.of(Reference):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import keylint
 import keylint_rules
-from keylint.run.check import CURABLE_CODES, Checked
+from keylint.run.check import CURABLE_CODES, MIGRATED_CODES, Checked
 from keylint.run.codec import rebuilt
 from keylint.run.projects import takes_shortcuts
 from keylint.run.store import Store
@@ -26,7 +26,7 @@ _NOT_KEYS = frozenset(
     {
         *("exclude", "extend_exclude", "force_exclude"),
         *("fail_on", "output_format"),
-        *("codes", "per_file_ignores", "baseline", "baseline_path"),
+        *("codes", "named", "per_file_ignores", "baseline", "baseline_path"),
     }
 )
 
@@ -42,13 +42,11 @@ class Cache:
         self._still_holds = cache(still_holds)
 
     def get(self, task: Task) -> Outcome | None:
-        stored = self._store(task).get(_name(task))
+        stored = self._store(task).get(_name(task, is_fixable=False)) or self._store(task).get(_name(task, True))
         if stored is None:
             return None
-        fields, notebook_text, has_cures = stored
+        fields, notebook_text = stored
         checked: Checked = rebuilt(Checked, fields)
-        if task.with_cures and not has_cures and any(finding.code in CURABLE_CODES for finding in checked.findings):
-            return None
         if notebook_text is not None and (source := Workspace().find_source(str(task.path))):
             checked = replace(checked, source=replace(source, text=notebook_text))
         return None if task.remedy and checked.findings else Outcome(checked)
@@ -58,8 +56,9 @@ class Cache:
             # A report can read any other source again, but a notebook's check blanks the cells that do not parse.
             source = outcome.checked.source
             notebook_text = source.text if source and source.is_notebook else None
-            stored = asdict(replace(outcome.checked, source=None)), notebook_text, task.with_cures
-            self._store(task).put(_name(task), stored, outcome.stamps)
+            stored = asdict(replace(outcome.checked, source=None)), notebook_text
+            is_fixable = any(finding.code in CURABLE_CODES | MIGRATED_CODES for finding in outcome.checked.findings)
+            self._store(task).put(_name(task, is_fixable), stored, outcome.stamps)
 
     def save(self) -> None:
         for store in self._stores.values():
@@ -83,9 +82,11 @@ class Cache:
         return self._layout.project_root(folder) or os.getcwd()
 
 
-def _name(task: Task) -> str:
-    baseline = task.settings.baseline
-    return "\0".join([str(task.path), *sorted(baseline.fingerprints(task.path) if baseline else ())])
+def _name(task: Task, is_fixable: bool) -> str:
+    """A result with nothing to fix serves every format. Of the others, one with fixes and one without are kept."""
+    baseline, named = task.settings.baseline, not MIGRATED_CODES.isdisjoint(task.settings.named)
+    work = "" if not is_fixable else "fixes" if task.with_fixes else "migration" if named else "plain"
+    return "\0".join([str(task.path), work, *sorted(baseline.fingerprints(task.path) if baseline else ())])
 
 
 @cache

@@ -7,7 +7,8 @@ from pathlib import Path
 from keylint.config.selection import FILE_CODES
 from keylint.config.settings import Settings
 from keylint.engine import Analysis, Cures, analyse, concerns_keys
-from keylint.findings import Finding, Place, Position, Related
+from keylint.facts import Need
+from keylint.findings import Applicability, Finding, Place, Position, Related
 from keylint.run.projects import Projects
 from keylint.run.unused_noqa import listed_codes, unused_noqa
 from keylint.sites.fingerprint import with_fingerprints, within_file
@@ -21,6 +22,7 @@ from keylint_rules.key905_unused_noqa import RULE as UNUSED_NOQA
 
 _RULE_BY_CODE = {rule.code: rule for rule in RULES}
 CURABLE_CODES = frozenset(rule.code for rule in RULES if rule.has_cures)
+MIGRATED_CODES = frozenset(rule.code for rule in RULES if Need.MIGRATION in rule.needs)
 _HELP = {
     "KEY001": "nothing here was checked; mend it, or exclude the file",
     "KEY002": "nothing here was checked; see `keylint --explain KEY002`",
@@ -48,9 +50,12 @@ class Checked:
 
 
 def check(
-    source: Source, project: Project, settings: Settings, line_noqa: bool = True, *, with_cures: bool = True
+    source: Source, project: Project, settings: Settings, line_noqa: bool = True, *, with_fixes: bool = True
 ) -> Checked:
-    """`line_noqa=False` leaves the comments on single lines to the caller, as flake8 wants. It shows no cures."""
+    """`line_noqa=False` leaves the comments on single lines to the caller, as flake8 wants.
+
+    Fixes cost as much as the rest, and change no finding's code, place or severity.
+    """
     codes = settings.codes_for(source.path)
     errors: list[SourceError] = []
     if source.is_notebook and (not project.shortcuts or concerns_keys(source, project, settings.custom)):
@@ -59,13 +64,11 @@ def check(
     in_tests: list[Finding] = []
     analysis, met_fault = Analysis(), False
     try:
-        analysis, skips = _analyse(source, project, codes, settings, with_cures=with_cures and line_noqa)
+        analysis, skips = _analyse(source, project, codes, settings, with_fixes)
         findings, in_tests = list(analysis.findings), list(analysis.in_tests)
         if UNUSED_NOQA.code in codes and not (errors or skips or settings.ignore_noqa):
             findings += _unused_noqa(source, project, settings)
-        if skips:
-            findings, in_tests = list(map(without_safe_fix, findings)), list(map(without_safe_fix, in_tests))
-            errors += skips
+        errors += skips
     except Exception as error:
         errors.append(as_source_error(error))
         met_fault = not isinstance(error, SourceError)
@@ -99,24 +102,29 @@ def check(
 
 
 def _analyse(
-    source: Source, project: Project, codes: frozenset[str], settings: Settings, with_cures: bool = False
+    source: Source, project: Project, codes: frozenset[str], settings: Settings, with_fixes: bool = False
 ) -> tuple[Analysis, list[SourceError]]:
     """The analysis, and an error for each valid unit that it had to skip. Raises SourceError."""
-    cures: Cures = ("all" if settings.unsafe_fixes else "cheap") if with_cures else "none"
-    analysis = analyse(source, project, RULES, codes, settings.custom, settings.include_tests, cures)
+    cures: Cures = ("all" if settings.unsafe_fixes else "cheap") if with_fixes else "none"
+    with_migration = with_fixes or not MIGRATED_CODES.isdisjoint(settings.named)
+    arguments = RULES, codes, settings.custom, settings.include_tests
+    analysis = analyse(source, project, *arguments, cures, with_migration)
     if not ((module := project.loaded(source)) and module.damage):
         return analysis, []
-    # Damage that only another file's check or the search for cures met must not show here, or findings would depend on
+    # Damage that only another file's check or the search for fixes met must not show here, or findings would depend on
     # the files' order and on the output format.
     project = Project(project.workspace, shortcuts=project.shortcuts, shares_modules=False)
-    analysis = analyse(source, project, RULES, codes, settings.custom, settings.include_tests, "none")
+    analysis = analyse(source, project, *arguments)
     skips: list[SourceError] = []
     if module := project.loaded(source):
         if not all(isinstance(error, SkippedUnitError) for error in module.damage):
             check_syntax(source.text)
         skips = [skipped(module.masked, e.offset) if isinstance(e, PieceError) else e for e in module.damage]
-    if with_cures and not CURABLE_CODES.isdisjoint(each.code for each in (*analysis.findings, *analysis.in_tests)):
-        analysis = analyse(source, project, RULES, codes, settings.custom, settings.include_tests, cures)
+    if with_migration:
+        analysis = analyse(source, project, *arguments, cures, with_migration)
+    if module and module.damage:
+        findings, in_tests = (list(map(without_safe_fix, each)) for each in (analysis.findings, analysis.in_tests))
+        analysis = replace(analysis, findings=findings, in_tests=in_tests)
     return analysis, skips
 
 
@@ -124,8 +132,16 @@ def _unused_noqa(source: Source, project: Project, settings: Settings) -> list[F
     """The rules that comments name run whatever is selected, or a narrow run would remove needed comments."""
     analysis, skips = Analysis(), None
     if codes := listed_codes(source):
-        analysis, skips = _analyse(source, project, codes, replace(settings, include_tests=True))
+        analysis, skips = _analyse(source, project, codes, replace(settings, include_tests=True, named=frozenset()))
     return [] if skips or analysis.gaps else list(unused_noqa(source, [*analysis.findings, *analysis.in_tests]))
+
+
+def untried_fixes(settings: Iterable[Settings]) -> dict[str, Applicability]:
+    """The best fix that each rule may have, of those that a check without fixes does not look for."""
+    untried: dict[str, Applicability] = dict.fromkeys(CURABLE_CODES, "unsafe")
+    if any(MIGRATED_CODES.isdisjoint(each.named) for each in settings):
+        untried |= dict.fromkeys(MIGRATED_CODES, "safe")
+    return untried
 
 
 def without_safe_fix(finding: Finding) -> Finding:
@@ -134,11 +150,16 @@ def without_safe_fix(finding: Finding) -> Finding:
 
 
 def check_text(
-    text: str, path: Path, settings: Settings, projects: Projects | None = None, line_noqa: bool = True
+    text: str,
+    path: Path,
+    settings: Settings,
+    projects: Projects | None = None,
+    line_noqa: bool = True,
+    with_fixes: bool = True,
 ) -> Checked:
     try:
         source = source_from_text(text, path)
-        return check(source, (projects or Projects()).holding(source), settings, line_noqa)
+        return check(source, (projects or Projects()).holding(source), settings, line_noqa, with_fixes=with_fixes)
     except Exception as error:
         return unchecked(path, settings, error)
 

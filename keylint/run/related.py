@@ -40,7 +40,7 @@ def _missing_in(project: Project, task: Task, findings: Sequence[Finding]) -> se
     source = project.workspace.find_source(str(task.path)) if findings else None
     if source is None:
         return set()
-    left = set(map(_places, check(source, project, task.settings, with_cures=False).findings))
+    left = set(map(_places, check(source, project, task.settings, with_fixes=False).findings))
     return {finding for finding in findings if _places(finding) not in left}
 
 

@@ -24,7 +24,7 @@ class Task:
     settings: Settings
     remedy: Remedy | None = None
     data: bytes | None = None
-    with_cures: bool = True
+    with_fixes: bool = True
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def perform(task: Task, projects: Projects, with_stamps: bool = False) -> Outcom
             data, source = task.data, source_from_bytes(task.data, task.path)
             project = projects.holding(source)
         with project.workspace.recording(record := Record({str(task.path)})):
-            checked = check(source, project, task.settings, with_cures=task.with_cures)
+            checked = check(source, project, task.settings, with_fixes=task.with_fixes)
     except Exception as error:
         return Outcome(unchecked(task.path, task.settings, error))
     outcome = Outcome(checked if checked.findings else replace(checked, source=None))

@@ -24,7 +24,7 @@ _ABOUT_SHARING = frozenset(rule.code for rule in RULES if rule.quiet_in_tests)
 
 def actions(checker: Checker, offer: Offer) -> list[lsp.CodeAction]:
     """Raises Cancelled, and FixError if the safe fixes break the code or never settle."""
-    review = checker.review(offer.about.document, offer.about.others)
+    review = checker.review(offer.about.document, offer.about.others, with_fixes=True)
     translator = Translator(offer.about, review)
     chosen = [f for f in review.checked.findings if f.fingerprint in offer.fingerprints and f.code not in FILE_CODES]
     found = [
@@ -67,7 +67,7 @@ def _with_safe_fixes(checker: Checker, offer: Offer, review: Review) -> Document
         edits, _ = compatible(fixes_for(review.checked, settings, "fix"))
         if not edits:
             return review.document
-        before, review = review, checker.review(review.document.edited(edits), offer.about.others)
+        before, review = review, checker.review(review.document.edited(edits), offer.about.others, with_fixes=True)
         if review.checked.is_whole < before.checked.is_whole:
             raise FixError("the result of the fixes would not parse, which is a fault in keylint")
     raise FixError(f"the fixes had not settled after {MAX_PASSES} passes, which is a fault in keylint")

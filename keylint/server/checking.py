@@ -45,7 +45,7 @@ class Checker:
         self._is_cancelled = is_cancelled
         self._salvaged: dict[Document, Salvaged | SourceError] = {}
 
-    def review(self, document: Document, others: Sequence[Document]) -> Review:
+    def review(self, document: Document, others: Sequence[Document], with_fixes: bool = False) -> Review:
         """Whatever goes wrong becomes a finding. Raises Cancelled."""
         configuration, path = Configuration(), document.path
         try:
@@ -57,13 +57,13 @@ class Checker:
         if settings.excludes(path) or any(map(_INSTALLED.fullmatch, path.parts)):
             return review
         try:
-            checked, project, consulted = self._check(document, others, settings)
+            checked, project, consulted = self._check(document, others, settings, with_fixes)
         except Exception as error:
             return replace(review, checked=unchecked(path, settings, error))
         return replace(review, checked=checked, project=project, consulted=review.consulted | consulted)
 
     def _check(
-        self, document: Document, others: Sequence[Document], settings: Settings
+        self, document: Document, others: Sequence[Document], settings: Settings, with_fixes: bool
     ) -> tuple[Checked, Project, frozenset[str]]:
         # Nothing imports a notebook.
         wanted = (document, *(other for other in others if not is_notebook(other.path)))
@@ -78,7 +78,7 @@ class Checker:
             workspace = Workspace((each.source for each in texts.values()), self._is_cancelled)
             project = new_project(workspace)
             with workspace.recording(record):
-                checked = check(own.source, project, _ignoring(holes, settings))
+                checked = check(own.source, project, _ignoring(holes, settings), with_fixes=with_fixes)
             consulted = record.closure()
             met = [hole for path in consulted & texts.keys() for hole in texts[path].holes]
             if len(met) == len(holes):

@@ -17,6 +17,8 @@ def check(facts: Facts) -> Iterator[Report]:
             message = f"this `PRNGKey` {verdict}: {obstacle.reason}"
             advice = f"{obstacle.advice}; then write `jax.random.key`"
             related = [(obstacle.span, obstacle.reason)]
+        elif not facts.with_migration:
+            advice += "; `keylint --diff` shows where that is safe, and `--select KEY401` says why not"
         elif fix is None:
             advice += ", together with the keys that it meets and the import that it needs"
         yield Report(key, message, advice, "a raw key", related, fix=fix)

@@ -19,16 +19,36 @@ def test_findings_go_to_standard_output_and_the_summary_to_standard_error(cli, w
 @pytest.mark.parametrize(
     ("flags", "needs"),
     [
-        ("--output-format=full", "1 needs --fix --unsafe-fixes"),
+        ("--output-format=json", "1 needs --fix --unsafe-fixes"),
+        ("--output-format=full", "1 may have a cure (see --diff --unsafe-fixes)"),
         ("--output-format=concise --unsafe-fixes", "1 needs --fix --unsafe-fixes"),
         ("--output-format=concise --diff", "1 needs --fix --unsafe-fixes"),
         ("--output-format=concise", "1 may have a cure (see --diff --unsafe-fixes)"),
-        ("--statistics", "1 may have a cure (see --diff --unsafe-fixes)"),
+        ("--statistics", "1 needs --fix --unsafe-fixes"),
     ],
 )
 def test_the_summary_promises_only_cures_that_were_checked(flags, needs, cli, write, reuse):
     write("a.py", reuse)
     assert f"Of these, {needs}." in cli(*flags.split()).err
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_followed"),
+    [
+        ("--output-format=concise", False),
+        ("--output-format=concise --select=KEY4", False),
+        ("--output-format=concise --select=KEY401", True),
+        ("--output-format=concise --extend-select=legacy-prngkey", True),
+        ("--output-format=concise --fix", True),
+        ("--output-format=json", True),
+        ("--output-format=sarif", True),
+    ],
+)
+def test_raw_keys_are_followed_only_where_that_shows(flags, is_followed, cli, write):
+    write("a.py", "import jax, numpy\nnumpy.save('key', jax.random.PRNGKey(0))\n")
+    run = cli(*flags.split())
+    assert ("stays raw" in run.out) == is_followed
+    assert ("1 may have a safe fix (see --diff)" in run.err) != is_followed
 
 
 def test_damage_that_only_a_cure_meets_changes_no_finding(cli, found, write, reuse):

@@ -101,13 +101,14 @@ def test_cached_results_are_whole(flag, pair, cli, write, legacy, reuse, noteboo
     assert cli(flag) == cli(flag) == cli(flag, "--no-cache")
 
 
-def test_a_result_without_cures_serves_only_a_format_that_shows_none(cli, write, checked, reuse, legacy):
+def test_only_a_result_with_nothing_to_fix_serves_every_format(cli, write, checked, reuse, legacy):
+    write("clean.py", DRAWS)
     write("reuse.py", reuse)
     write("legacy.py", legacy)
     brief = cli("--output-format=concise")
-    assert checked() == ["legacy.py", "reuse.py"]
+    assert checked() == ["clean.py", "legacy.py", "reuse.py"]
     whole = cli("--output-format=json")
-    assert checked() == ["reuse.py"]
+    assert checked() == ["legacy.py", "reuse.py"]
     assert cli("--output-format=concise") == brief and checked() == []
     assert whole == cli("--output-format=json", "--no-cache")
     assert [finding["fix"]["applicability"] for finding in whole.json] == ["safe", "unsafe"]
