@@ -7,6 +7,8 @@ A table maps dotted names to entries. In a name, `*` stands for one part, `**` f
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
+from keylint.knowledge.signatures import Parameter, Role, Signature, parse
+
 
 class Effect(IntEnum):
     # Keys
@@ -114,7 +116,7 @@ class Effect(IntEnum):
     """Takes a key from state that only the library's own transforms thread."""
     RESEED = auto()
     LAYER = auto()
-    """Builds a layer from `rngs`. For one with dropout, the row's `position` and `keywords` name its rate."""
+    """Builds a layer from `rngs`. One with dropout has a `rate` in its signature."""
     SEQUENTIAL = auto()
     SPLIT_STATE = auto()
     MERGE_STATE = auto()
@@ -124,12 +126,48 @@ class Effect(IntEnum):
     """Gives the module in another mode, with the same state."""
 
 
+FUNCTION = "fun|f|fn|func|target: function"
+_USUAL_SIGNATURES = {
+    **dict.fromkeys((Effect.SEED, Effect.LEGACY_SEED), "seed, *, impl, dtype"),
+    Effect.SPLIT: "key, num",
+    Effect.FOLD: "key, data",
+    **dict.fromkeys((Effect.CLONE, Effect.DRAW, Effect.STREAM_DRAW), "key"),
+    Effect.UNWRAP: "keys: key",
+    Effect.WRAP: "key_bits_array: key, *, impl, dtype",
+    Effect.GENERATOR_OF: "keys|impl_spec: key",
+    Effect.SEEDED_DRAW: "*, seed: key",
+    Effect.SALTED_SPLIT: "seed: key, n: num, salt",
+    Effect.STREAM: "key, *, tag",
+    **dict.fromkeys((Effect.SAME, Effect.CONSTRAIN, Effect.AWAIT, Effect.COPY, Effect.REPLACE), "_: value"),
+    Effect.REPEAT: "_: value",
+    Effect.PARTIAL: "_: function",
+    **dict.fromkeys((Effect.TRACE, Effect.TRANSPARENT, Effect.CHECKPOINT, Effect.SOLVE, Effect.DRY_RUN), FUNCTION),
+    **dict.fromkeys((Effect.JIT_PARTIAL, Effect.LIFT, Effect.HAIKU_TRANSFORM, Effect.FORWARD_AND_BACKWARD), FUNCTION),
+    Effect.GRAD: f"{FUNCTION}, _, has_aux",
+    Effect.CALL: f"{FUNCTION}, *, has_aux",
+    Effect.JIT: f"{FUNCTION}, *, static_argnums, static_argnames",
+    Effect.VMAP: f"{FUNCTION}, *, in_axes, out_axes, axis_name, axis_size",
+    Effect.SHARD_MAP: f"{FUNCTION}, *, in_specs|in_axes: in_axes, out_specs|out_axes: out_axes",
+    Effect.AXES_SCAN: f"{FUNCTION}, *, in_axes, out_axes, length",
+    Effect.JVP: f"{FUNCTION}, primals",
+    Effect.SCAN: "f: function, init: carry, xs, length",
+    Effect.FORI_LOOP: "lower, upper, body_fun: function, init_val: carry",
+    Effect.WHILE_LOOP: "cond_fun: condition, body_fun: function, init_val: carry",
+    Effect.LAX_MAP: "f: function, xs",
+    Effect.COND: "pred: selector, true_fun, false_fun",
+    Effect.SWITCH: "index: selector, branches",
+    Effect.TREE_MAP: "f: function",
+}
+"""The signature of a row that gives none."""
+
+
 @dataclass(frozen=True)
 class Entry:
+    """A row: what a function does, where it takes its arguments (see `signatures`), and its traits."""
+
     effect: Effect
-    position: int | None = 0
-    """Where a drawing function takes its key. None: by keyword only."""
-    keywords: tuple[str, ...] = ("key",)
+    spelled: str | None = None
+    """Its signature, if that is not the usual one for its effect."""
     dropout: bool = False
     initialises: bool = False
     splits_inside: bool = False
@@ -138,6 +176,14 @@ class Entry:
     keeps_order: bool = False
     """Shuffles or picks rows, so that sharing its key between arrays keeps them aligned."""
     threads_state: bool = False
+    on_devices: bool = False
+    """Its lanes are devices."""
+    axes_by_name: bool = False
+    """A dict for `in_axes` goes by the names of the function's parameters."""
+    with_path: bool = False
+    """Its function gets each leaf's path before the leaf."""
+    with_state: bool = False
+    """The `apply` that it makes takes a state before its key."""
     starts_stream: bool = False
     """In a `with` statement, the library's next keys come from this one."""
     yields_to_source: bool = False
@@ -147,6 +193,17 @@ class Entry:
     option: str = ""
     default: object = True
     """What a `CONFIGURED` row sets its option to when it is given no argument."""
+
+    @property
+    def signature(self) -> Signature:
+        return parse(_USUAL_SIGNATURES.get(self.effect, "") if self.spelled is None else self.spelled)
+
+    def has(self, role: Role) -> bool:
+        return role in self.signature.parameters
+
+    def at(self, role: Role) -> Parameter:
+        """Where the function takes this argument. If it takes none, no argument of a call is there."""
+        return self.signature.parameters.get(role, (None,))
 
 
 Table = dict[str, Entry]

@@ -8,21 +8,23 @@ _WITH_WEIGHTS = (
 )
 
 TABLE: Table = {
-    "equinox.nn.Dropout()": Entry(Effect.DRAW, position=None, dropout=True),
-    "equinox.nn.MultiheadAttention()": Entry(Effect.DRAW, position=None, dropout=True, splits_inside=True),
-    "equinox.nn.Embedding": Entry(Effect.DRAW, position=None, initialises=True),
+    "equinox.nn.Dropout()": Entry(Effect.DRAW, "*, key", dropout=True),
+    "equinox.nn.MultiheadAttention()": Entry(Effect.DRAW, "*, key", dropout=True, splits_inside=True),
+    "equinox.nn.Embedding": Entry(Effect.DRAW, "*, key", initialises=True),
     "equinox.nn.{MultiheadAttention," + _WITH_WEIGHTS + "}": Entry(
-        Effect.DRAW, position=None, initialises=True, splits_inside=True
+        Effect.DRAW, "*, key", initialises=True, splits_inside=True
     ),
     "equinox.nn." + _WITH_WEIGHTS + "()": Entry(Effect.IGNORE),
     "equinox.nn.{LayerNorm,GroupNorm,RMSNorm,BatchNorm,WeightNorm}()": Entry(Effect.IGNORE),
     "equinox.nn.{Embedding,RotaryPositionalEmbedding,Identity,Lambda,Pool,AdaptivePool}()": Entry(Effect.IGNORE),
     "equinox.nn.{MaxPool,AvgPool,AdaptiveMaxPool,AdaptiveAvgPool}{1d,2d,3d}()": Entry(Effect.IGNORE),
     "equinox.filter_jit": Entry(Effect.JIT),
-    "equinox.{filter_vmap,filter_pmap}": Entry(Effect.VMAP),
-    "equinox.{filter_grad,filter_value_and_grad,filter_jacfwd,filter_jacrev,filter_hessian}": Entry(Effect.GRAD),
+    "equinox.filter_vmap": Entry(Effect.VMAP, axes_by_name=True),
+    "equinox.filter_pmap": Entry(Effect.VMAP, axes_by_name=True, on_devices=True),
+    "equinox.{filter_grad,filter_value_and_grad}": Entry(Effect.GRAD, "fun: function, *, has_aux"),
+    "equinox.{filter_jacfwd,filter_jacrev,filter_hessian}": Entry(Effect.GRAD, "fun: function, has_aux"),
     "equinox.{filter_checkpoint,filter_custom_jvp,debug.assert_max_traces}": Entry(Effect.TRANSPARENT),
-    "equinox.nn.Sequential": Entry(Effect.SEQUENTIAL, keywords=("layers",)),
+    "equinox.nn.Sequential": Entry(Effect.SEQUENTIAL, "layers"),
     "equinox.filter_jvp": Entry(Effect.JVP),
     "equinox.filter_vjp": Entry(Effect.CALL),
     "equinox.filter_make_jaxpr()": Entry(Effect.NUMERIC),

@@ -1,6 +1,6 @@
 """Flax: linen and nnx. Linen's `init` and `apply(rngs=...)` are conventions, which need no entry."""
 
-from keylint.knowledge.entry import Effect, Entry, Table
+from keylint.knowledge.entry import FUNCTION, Effect, Entry, Table
 from keylint.knowledge.jax import initialisers
 
 DEFAULT_STREAM, PARAMETER_STREAM, DROPOUT_STREAM = "default", "params", "dropout"
@@ -14,16 +14,16 @@ _WEIGHTED = "Linear,LinearGeneral,Conv,ConvTranspose,Embed,Einsum,LoRA,LoRALinea
 
 
 def _attention(position: int | None) -> Entry:
-    return Entry(Effect.DRAW, position=position, keywords=("dropout_rng",), dropout=True)
+    return Entry(Effect.DRAW, ("*, " if position is None else "_, " * position) + "dropout_rng: key", dropout=True)
 
 
 TABLE: Table = {
     **initialisers("flax.{linen,nnx,nn,linen.linear,nnx.nn}.initializers"),
     "flax.linen.linear.default_kernel_init": Entry(Effect.DRAW, initialises=True),
     "flax.linen.{zeros,ones}": Entry(Effect.IGNORE),
-    "flax.{linen,nnx}.with_partitioning": Entry(Effect.TRANSPARENT),
-    "flax.{linen.with_logical_partitioning,nnx.with_metadata}": Entry(Effect.TRANSPARENT),
-    "flax.linen.Dropout()": Entry(Effect.STREAM_DRAW, position=2, keywords=("rng",), dropout=True),
+    "flax.linen.{with_partitioning,with_logical_partitioning}": Entry(Effect.TRANSPARENT),
+    "flax.nnx.{with_partitioning,with_metadata}": Entry(Effect.TRANSPARENT, "initializer: function"),
+    "flax.linen.Dropout()": Entry(Effect.STREAM_DRAW, "_, _, rng: key", dropout=True),
     "flax.{linen,linen.attention,nnx,nnx.nn.attention}.dot_product_attention": _attention(6),
     "flax.{linen,linen.attention,nnx.nn.attention}.dot_product_attention_weights": _attention(5),
     "flax.linen.{MultiHeadAttention,MultiHeadDotProductAttention}()": _attention(None),
@@ -38,16 +38,14 @@ TABLE: Table = {
     "flax.linen.{scan,vmap,remat_scan}": Entry(Effect.LIFT),
     "flax.linen.{compact,nowrap}": Entry(Effect.SAME),
     "flax.struct.field": Entry(Effect.FIELD),
-    "flax.nnx.Rngs": Entry(Effect.STREAM, keywords=()),
+    "flax.nnx.Rngs": Entry(Effect.STREAM, ""),
     "flax.nnx.RngStream": Entry(Effect.STREAM),
     "flax.nnx.reseed": Entry(Effect.RESEED),
     "flax.nnx.{" + _WEIGHTED + "}": Entry(Effect.LAYER, initialises=True),
     "flax.nnx.{LayerNorm,RMSNorm,GroupNorm,InstanceNorm,BatchNorm}": Entry(Effect.LAYER),
-    "flax.nnx.Dropout": Entry(Effect.LAYER, keywords=("rate",), dropout=True),
-    "flax.nnx.MultiHeadAttention": Entry(
-        Effect.LAYER, position=None, keywords=("dropout_rate",), dropout=True, initialises=True
-    ),
-    "flax.nnx.Sequential": Entry(Effect.SEQUENTIAL, keywords=()),
+    "flax.nnx.Dropout": Entry(Effect.LAYER, "rate", dropout=True),
+    "flax.nnx.MultiHeadAttention": Entry(Effect.LAYER, "*, dropout_rate: rate", dropout=True, initialises=True),
+    "flax.nnx.Sequential": Entry(Effect.SEQUENTIAL),
     "flax.nnx.{split,state,graphdef}": Entry(Effect.SPLIT_STATE),
     "flax.nnx.merge": Entry(Effect.MERGE_STATE),
     "flax.nnx.update": Entry(Effect.UPDATE_STATE),
@@ -59,20 +57,26 @@ TABLE: Table = {
     "flax.nnx.vjp": Entry(Effect.CALL),
     "flax.nnx.jvp": Entry(Effect.JVP),
     "flax.nnx.jit": Entry(Effect.JIT, threads_state=True),
-    "flax.nnx.{vmap,pmap}": Entry(Effect.VMAP, threads_state=True),
+    "flax.nnx.vmap": Entry(Effect.VMAP, threads_state=True),
+    "flax.nnx.pmap": Entry(
+        Effect.VMAP,
+        f"{FUNCTION}, *, in_axes, out_axes, axis_name, axis_size, static_broadcasted_argnums: static_argnums",
+        threads_state=True,
+        on_devices=True,
+    ),
     "flax.nnx.shard_map": Entry(Effect.SHARD_MAP, threads_state=True),
     "flax.nnx.scan": Entry(Effect.AXES_SCAN, threads_state=True),
     "flax.nnx.fori_loop": Entry(Effect.FORI_LOOP, threads_state=True),
     "flax.nnx.while_loop": Entry(Effect.WHILE_LOOP, threads_state=True),
     "flax.nnx.cond": Entry(Effect.COND),
     "flax.nnx.switch": Entry(Effect.SWITCH),
-    "flax.nnx.{grad,value_and_grad,checkify}": Entry(Effect.GRAD),
+    "flax.nnx.{grad,value_and_grad,checkify}": Entry(Effect.GRAD, f"{FUNCTION}, *, has_aux"),
     "flax.nnx.{remat,custom_vjp,split_rngs}": Entry(Effect.TRANSPARENT),
     "flax.nnx.cached_partial": Entry(Effect.PARTIAL),
     "flax.nnx.{data,List,Dict}": Entry(Effect.SAME),
     "flax.nnx.eval_shape": Entry(Effect.DRY_RUN),
-    "flax.jax_utils.replicate": Entry(Effect.REPEAT, keywords=()),
-    "flax.training.common_utils.shard_prng_key": Entry(Effect.SPLIT, keywords=("prng_key",)),
+    "flax.jax_utils.replicate": Entry(Effect.REPEAT),
+    "flax.training.common_utils.shard_prng_key": Entry(Effect.SPLIT, "prng_key: key"),
     "flax.core.{freeze,unfreeze,FrozenDict,frozen_dict.freeze,frozen_dict.unfreeze}": Entry(Effect.SAME),
     "flax.serialization.{to_bytes,msgpack_serialize}": Entry(Effect.HOST_ARRAY),
     "flax.{serialization,training.checkpoints}.*": Entry(Effect.NUMERIC),

@@ -1,6 +1,6 @@
 """JAX itself."""
 
-from keylint.knowledge.entry import Effect, Entry, Table
+from keylint.knowledge.entry import FUNCTION, Effect, Entry, Table
 
 SPLITS_INSIDE = (
     "ball,beta,binomial,chisquare,dirichlet,double_sided_maxwell,f,gamma,generalized_normal,loggamma,multinomial,"
@@ -23,6 +23,8 @@ LOCAL_DEVICE_COUNTS = frozenset({"jax.local_device_count()"})
 MESH_SHARDINGS = frozenset({"jax.NamedSharding()", "jax.sharding.NamedSharding()"})
 DEFAULT_GENERATOR = "threefry2x32"
 FIRST_KEY_GENERATORS = frozenset({"rbg", "unsafe_rbg"})
+VMAP = f"{FUNCTION}, in_axes, out_axes, axis_name, axis_size"
+PMAP = f"{FUNCTION}, axis_name, *, in_axes, out_axes, axis_size, static_broadcasted_argnums: static_argnums"
 
 
 def initialisers(module: str) -> Table:
@@ -46,31 +48,33 @@ TABLE: Table = {
     "jax.random.{choice,permutation,shuffle}": Entry(Effect.DRAW, splits_inside=True, keeps_order=True),
     f"jax.random.{{{SPLITS_INSIDE}}}": Entry(Effect.DRAW, splits_inside=True),
     f"jax.random.{{{DRAWS_DIRECTLY}}}": Entry(Effect.DRAW),
-    "jax.experimental.random.stateful_rng": Entry(Effect.STREAM, threads_state=True),
+    "jax.experimental.random.stateful_rng": Entry(Effect.STREAM, "seed: key", threads_state=True),
     "jax.experimental.sparse.random_bcoo": Entry(Effect.DRAW, splits_inside=True),
     **initialisers("jax.nn.initializers"),
     "jax.example_libraries.stax.{glorot,glorot_normal,normal,randn}()": Entry(Effect.DRAW, initialises=True),
     "jax.example_libraries.stax.{zeros,ones}": Entry(Effect.IGNORE),
-    "jax.{config,config.config,_src.config}.update": Entry(Effect.CONFIGURE, keywords=("name",)),
+    "jax.{config,config.config,_src.config}.update": Entry(Effect.CONFIGURE),
     "jax.default_prng_impl": Entry(Effect.CONFIGURED, option=GENERATOR_OPTION),
     "jax.threefry_partitionable": Entry(Effect.CONFIGURED, option=PARTITIONABLE_OPTION),
     "jax.{,experimental.}enable_x64": Entry(Effect.CONFIGURED, option=X64_OPTION),
     "jax.experimental.disable_x64": Entry(Effect.CONFIGURED, option=X64_OPTION, default=False),
     "jax.experimental.multihost_utils.{broadcast_one_to_all,process_allgather}": Entry(Effect.AGREE),
-    "jax.make_array_from_process_local_data": Entry(Effect.ASSEMBLE, position=1, keywords=("local_data",)),
-    "jax.experimental.multihost_utils.host_local_array_to_global_array": Entry(
-        Effect.ASSEMBLE, keywords=("local_inputs",)
-    ),
+    "jax.make_array_from_process_local_data": Entry(Effect.ASSEMBLE, "_, local_data: value"),
+    "jax.experimental.multihost_utils.host_local_array_to_global_array": Entry(Effect.ASSEMBLE, "local_inputs: value"),
     "jax.{process_index,host_id,lib.xla_bridge.process_index}": Entry(Effect.PROCESS_INDEX),
     "jax.{jit,experimental.pjit.pjit}": Entry(Effect.JIT),
-    "jax.{vmap,pmap}": Entry(Effect.VMAP),
-    "jax.{shard_map,smap,experimental.shard_map.shard_map}": Entry(Effect.SHARD_MAP),
-    "jax.experimental.pallas.{pallas_call,kernel}": Entry(Effect.TRACE),
-    "jax.experimental.pallas.core_map()": Entry(Effect.SOLVE),
+    "jax.vmap": Entry(Effect.VMAP, VMAP),
+    "jax.pmap": Entry(Effect.VMAP, PMAP, on_devices=True),
+    "jax.{shard_map,smap}": Entry(Effect.SHARD_MAP),
+    "jax.experimental.shard_map.shard_map": Entry(
+        Effect.SHARD_MAP, f"{FUNCTION}, _, in_specs: in_axes, out_specs: out_axes"
+    ),
+    "jax.experimental.pallas.{pallas_call,kernel}": Entry(Effect.TRACE, "kernel|body: function", on_devices=True),
+    "jax.experimental.pallas.core_map()": Entry(Effect.SOLVE, "_: function"),
     # Every block is meant to get the same key, with the block's place mixed in.
     "jax.experimental.pallas.tpu.{sample_block,prng_seed}": Entry(Effect.IGNORE),
     # A `signature` can name a raw key's axis of words, so these are not plain lanes.
-    "jax.numpy.vectorize": Entry(Effect.TRACE),
+    "jax.numpy.vectorize": Entry(Effect.TRACE, "pyfunc: function"),
     "jax.{named_call,custom_jvp,custom_vjp}": Entry(Effect.TRANSPARENT),
     "jax.{checkpoint,remat,ad_checkpoint.checkpoint}": Entry(Effect.CHECKPOINT),
     "jax.jvp": Entry(Effect.JVP),
@@ -88,7 +92,7 @@ TABLE: Table = {
     "jax.lax.cond": Entry(Effect.COND),
     "jax.lax.switch": Entry(Effect.SWITCH),
     "jax.{tree.map,tree_map,tree_multimap,tree_util.tree_map,tree_util.tree_multimap}": Entry(Effect.TREE_MAP),
-    "jax.{tree.map_with_path,tree_util.tree_map_with_path}": Entry(Effect.TREE_MAP, position=1),
+    "jax.{tree.map_with_path,tree_util.tree_map_with_path}": Entry(Effect.TREE_MAP, with_path=True),
     "jax.tree_util.Partial": Entry(Effect.PARTIAL),
     "jax.local_devices": Entry(Effect.LOCAL_DEVICES),
     "jax.{,sharding.}NamedSharding": Entry(Effect.SHARDING),

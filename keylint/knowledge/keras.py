@@ -3,15 +3,9 @@
 from keylint.knowledge.entry import Effect, Entry, Table
 
 TABLE: Table = {
-    "keras.random.SeedGenerator": Entry(Effect.STREAM, keywords=("seed",)),
-    "keras.random.dropout": Entry(Effect.SEEDED_DRAW, position=3, keywords=("seed",), dropout=True),
-    "keras.random.{normal,uniform,truncated_normal,categorical}": Entry(
-        Effect.SEEDED_DRAW, position=None, keywords=("seed",)
-    ),
-    "keras.random.{randint,gamma,beta,binomial}": Entry(
-        Effect.SEEDED_DRAW, position=None, keywords=("seed",), splits_inside=True
-    ),
-    "keras.random.shuffle": Entry(
-        Effect.SEEDED_DRAW, position=2, keywords=("seed",), splits_inside=True, keeps_order=True
-    ),
+    "keras.random.SeedGenerator": Entry(Effect.STREAM, "seed: key"),
+    "keras.random.dropout": Entry(Effect.SEEDED_DRAW, "_, _, _, seed: key", dropout=True),
+    "keras.random.{normal,uniform,truncated_normal,categorical}": Entry(Effect.SEEDED_DRAW),
+    "keras.random.{randint,gamma,beta,binomial}": Entry(Effect.SEEDED_DRAW, splits_inside=True),
+    "keras.random.shuffle": Entry(Effect.SEEDED_DRAW, "_, _, seed: key", splits_inside=True, keeps_order=True),
 }

@@ -114,5 +114,5 @@ def custom_entry(custom: CustomFunctions, name: str) -> Entry | None:
     )
     for names, effect in settings:
         if any(f".{name}".endswith(f".{listed}") for listed in names):
-            return Entry(effect, position=None, keywords=())
+            return Entry(effect, "" if effect is Effect.DRAW else None)
     return None

@@ -2,12 +2,12 @@
 
 from keylint.knowledge.entry import Effect, Entry, Table
 
-_SPLITS = Entry(Effect.DRAW, keywords=("rng_key",), splits_inside=True)
-_DRAWS = Entry(Effect.DRAW, keywords=("rng_key",))
+_SPLITS = Entry(Effect.DRAW, "rng_key: key", splits_inside=True)
+_DRAWS = Entry(Effect.DRAW, "rng_key: key")
 
 TABLE: Table = {
     "numpyro.distributions.*().{sample,rsample,sample_with_intermediates}": Entry(Effect.DRAW),
-    "numpyro.{sample,primitives.sample}": Entry(Effect.DRAW, position=3, keywords=("rng_key",)),
+    "numpyro.{sample,primitives.sample}": Entry(Effect.DRAW, "_, _, _, rng_key: key"),
     "numpyro.distributions.util.{binomial,categorical,multinomial,von_mises_centered}": Entry(Effect.DRAW),
     "numpyro.{prng_key,primitives.prng_key}": Entry(Effect.MAKE),
     "numpyro.{infer,infer.util}.Predictive()": _SPLITS,
@@ -17,9 +17,9 @@ TABLE: Table = {
     "numpyro.infer.{initialize_model,util.initialize_model,util.find_valid_initial_params}": _SPLITS,
     "numpyro.infer.autoguide.*().sample_posterior": _DRAWS,
     "numpyro.handlers.seed": Entry(
-        Effect.SEED_HANDLER, position=1, keywords=("rng_seed",), splits_inside=True, yields_to_source=True
+        Effect.SEED_HANDLER, "fn: function, rng_seed: key", splits_inside=True, yields_to_source=True
     ),
-    "numpyro.handlers.seed()": Entry(Effect.DRAW, keywords=("rng_key",), splits_inside=True, takes_seed=True),
+    "numpyro.handlers.seed()": Entry(Effect.DRAW, "rng_key: key", splits_inside=True, takes_seed=True),
     "numpyro.handlers.{trace,block,condition,substitute,replay,do}": Entry(Effect.SAME, yields_to_source=True),
     "numpyro.util.fori_loop": Entry(Effect.FORI_LOOP),
     "numpyro.util.while_loop": Entry(Effect.WHILE_LOOP),
@@ -28,7 +28,7 @@ TABLE: Table = {
     # SVGD's step takes no key, and Pathfinder's does nothing.
     "blackjax.{svgd,pathfinder,multipathfinder}().step": Entry(Effect.IGNORE),
     "blackjax.{ghmc,mclmc,dhmc,dynamic_hmc,laplace_dhmc,adjusted_mclmc_dynamic}().init": Entry(
-        Effect.DRAW, position=1, keywords=("rng_key",), splits_inside=True
+        Effect.DRAW, "_, rng_key: key", splits_inside=True
     ),
     "blackjax.{pathfinder,multipathfinder}().init": _SPLITS,
     # The others accept a key only to share one interface with the samplers that need one.
@@ -37,14 +37,12 @@ TABLE: Table = {
     "blackjax.*().{step,sample}": _DRAWS,
     "blackjax.{,mcmc.,sgmcmc.}{hmc,nuts,mala,ghmc,mclmc,barker,sgld,sghmc}.build_kernel()": _DRAWS,
     "blackjax.{,vi.}pathfinder.{approximate,sample}": _DRAWS,
-    "blackjax.mclmc_find_L_and_step_size": Entry(Effect.DRAW, position=3, keywords=("rng_key",), splits_inside=True),
+    "blackjax.mclmc_find_L_and_step_size": Entry(Effect.DRAW, "_, _, _, rng_key: key", splits_inside=True),
     "blackjax.smc.resampling.{systematic,stratified,multinomial,residual}": _DRAWS,
     "blackjax.util.run_inference_algorithm": _SPLITS,
     "tensorflow_probability.substrates.jax.distributions.*().{sample,experimental_sample_and_log_prob}": Entry(
-        Effect.DRAW, position=1, keywords=("seed",)
+        Effect.DRAW, "_, seed: key"
     ),
     "tensorflow_probability.substrates.jax.random.split_seed": Entry(Effect.SALTED_SPLIT),
-    "tensorflow_probability.substrates.jax.mcmc.sample_chain": Entry(
-        Effect.DRAW, position=None, keywords=("seed",), splits_inside=True
-    ),
+    "tensorflow_probability.substrates.jax.mcmc.sample_chain": Entry(Effect.DRAW, "*, seed: key", splits_inside=True),
 }

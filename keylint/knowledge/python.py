@@ -48,7 +48,7 @@ TABLE: Table = {
     "dataclasses.replace": Entry(Effect.REPLACE),
     "dataclasses.field": Entry(Effect.FIELD),
     "copy.{copy,deepcopy}": Entry(Effect.COPY),
-    "typing.cast": Entry(Effect.SAME, position=1),
+    "typing.cast": Entry(Effect.SAME, "_, val: value"),
     "itertools.repeat": Entry(Effect.REPEAT),
     "tqdm.{,auto.,autonotebook.,notebook.}tqdm": Entry(Effect.SAME),
     "rich.progress.track": Entry(Effect.SAME),

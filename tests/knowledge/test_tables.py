@@ -78,6 +78,10 @@ def splits(function):
     return "threefry_split" in jax.jit(function).lower(random.key(0)).as_text(debug_info=True)
 
 
+def names_a_keyword(entry):
+    return any(keywords for _, *keywords in entry.signature.parameters.values())
+
+
 def with_effect(*effects):
     return [name for name, entry in INSTALLED.items() if entry.effect in effects]
 
@@ -91,11 +95,18 @@ def test_a_row_names_something_callable(name):
     assert callable(resolve(name))
 
 
-@pytest.mark.parametrize("name", with_effect(Effect.DRAW, Effect.SPLIT, Effect.FOLD, Effect.CLONE))
-def test_the_key_is_where_the_row_says(name):
+@pytest.mark.parametrize("name", [name for name, entry in INSTALLED.items() if names_a_keyword(entry)])
+def test_each_argument_is_where_the_row_says(name):
+    """A row may list an option that its function lacks, since it often has the usual signature of its effect."""
     entry, found = INSTALLED[name], parameters(name)
-    (key,) = [parameter for parameter in found if parameter.name in entry.keywords]
-    assert entry.position == (None if key.kind is key.KEYWORD_ONLY else found.index(key))
+    for role, (position, *keywords) in entry.signature.parameters.items():
+        named = [each for each in found if each.name in keywords]
+        if named:
+            assert position == (None if named[0].kind is named[0].KEYWORD_ONLY else found.index(named[0])), role
+        elif keywords and position is not None and position < len(found):
+            assert found[position].kind in (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.VAR_POSITIONAL), role
+        else:
+            assert role != "key"
 
 
 @pytest.mark.parametrize("name", RANDOM)
@@ -167,14 +178,3 @@ def test_an_equinox_constructor_splits_inside_if_its_row_says_so(name, arguments
 def test_a_linen_cell_starts_from_zeros_whatever_the_key(name):
     cell = resolve(name)(2, (1,)) if "Conv" in name else resolve(name)(2)
     assert not any(jnp.any(part) for part in jax.tree.leaves(cell.initialize_carry(random.key(0), (1, 2, 2))))
-
-
-@pytest.mark.parametrize("name", with_effect(Effect.SCAN, Effect.FORI_LOOP, Effect.WHILE_LOOP, Effect.LAX_MAP))
-def test_a_loop_takes_its_body_and_carry_as_lax_does(name):
-    usual = {
-        Effect.SCAN: ["f", "init", "xs"],
-        Effect.FORI_LOOP: ["lower", "upper", "body_fun", "init_val"],
-        Effect.WHILE_LOOP: ["cond_fun", "body_fun", "init_val"],
-        Effect.LAX_MAP: ["f", "xs"],
-    }[INSTALLED[name].effect]
-    assert [parameter.name for parameter in parameters(name)][: len(usual)] == usual

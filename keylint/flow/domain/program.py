@@ -11,6 +11,7 @@ from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.values import Record, Transformed, Value
 from keylint.knowledge.custom import CustomFunctions
 from keylint.knowledge.entry import Effect, Entry
+from keylint.knowledge.signatures import Role
 from keylint.semantic.relevance import Relevance
 from keylint.syntax import ir
 from keylint.syntax.project import Project
@@ -26,6 +27,9 @@ class LibraryCall(NamedTuple):
     entry: Entry
     arguments: Arguments
     node: ir.Node
+
+    def get(self, role: Role) -> Value | None:
+        return self.arguments.get(*self.entry.at(role))
 
     @property
     def name(self) -> str:

@@ -85,7 +85,7 @@ def _unvarying(trail: Trail, use: Use, region: Region, ancestors: list[Value]) -
 def _has_named_axis(lanes: Region) -> bool:
     """Whether unseen code can ask which lane it is in, and so fold that into a key."""
     assert lanes.transform is not None
-    name = lanes.transform.options.get(1 if "pmap" in lanes.name else None, "axis_name")
+    name = lanes.transform.options.get(*lanes.transform.entry.at("axis_name"))
     return lanes.transform.entry.effect is Effect.SHARD_MAP or (name is not None and not is_none(name))
 
 

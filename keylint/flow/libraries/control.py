@@ -51,8 +51,7 @@ def loop(run: Run, region: Region, init: Value, step: Callable[[Value, Value], V
 
 
 def scan(run: Run, call: LibraryCall) -> Value | None:
-    get = call.arguments.get
-    body, init, xs, length = get(0, "f"), get(1, "init"), get(2, "xs") or run.none, get(3, "length")
+    body, init, xs, length = call.get("function"), call.get("carry"), call.get("xs") or run.none, call.get("length")
     if body is None or init is None:
         return None
     region, outputs = _region(run, call), [run.none]
@@ -68,8 +67,7 @@ def scan(run: Run, call: LibraryCall) -> Value | None:
 
 
 def fori_loop(run: Run, call: LibraryCall) -> Value | None:
-    get = call.arguments.get
-    first, body, init = get(0, "lower") or run.terms.constant(0), get(2, "body_fun"), get(3, "init_val")
+    first, body, init = call.get("lower") or run.terms.constant(0), call.get("function"), call.get("carry")
     if body is None or init is None:
         return None
     region = _region(run, call)
@@ -81,8 +79,7 @@ def fori_loop(run: Run, call: LibraryCall) -> Value | None:
 
 
 def while_loop(run: Run, call: LibraryCall) -> Value | None:
-    get = call.arguments.get
-    test, body, init = get(0, "cond_fun"), get(1, "body_fun"), get(2, "init_val")
+    test, body, init = call.get("condition"), call.get("function"), call.get("carry")
     if body is None or init is None:
         return None
     region = _region(run, call)
@@ -93,7 +90,7 @@ def while_loop(run: Run, call: LibraryCall) -> Value | None:
 
 
 def lax_map(run: Run, call: LibraryCall) -> Value | None:
-    body, xs = call.arguments.get(0, "f"), call.arguments.get(1, "xs")
+    body, xs = call.get("function"), call.get("xs")
     if body is None or xs is None:
         return None
     region, results = _region(run, call), [run.none]
@@ -117,15 +114,16 @@ def _branches(run: Run, branches: list[tuple[Guard, Value, Arguments]]) -> Value
     return choose(run, results)
 
 
-def _operands(arguments: Arguments, skipped: int) -> Arguments:
+def _operands(call: LibraryCall) -> Arguments:
+    arguments, skipped = call.arguments, call.entry.signature.arity
     single = arguments.keywords.get("operand")
     return Arguments([single] if single else arguments.positional[skipped:], {}, arguments.loose, arguments.open)
 
 
 def cond(run: Run, call: LibraryCall) -> Value | None:
     arguments = call.arguments
-    predicate, then, otherwise = arguments.get(0, "pred"), arguments.get(1, "true_fun"), arguments.get(2, "false_fun")
-    operands = [_operands(arguments, 3)] * 2
+    predicate, then, otherwise = call.get("selector"), call.get("true_fun"), call.get("false_fun")
+    operands = [_operands(call)] * 2
     if (
         len(arguments.positional) == 5
         and not underlying(then)
@@ -143,23 +141,23 @@ def cond(run: Run, call: LibraryCall) -> Value | None:
 
 
 def switch(run: Run, call: LibraryCall) -> Value | None:
-    index, branches = call.arguments.get(0, "index"), call.arguments.get(1, "branches")
+    index, branches = call.get("selector"), call.get("branches")
     if index is None or branches is None:
         return None
     run.observe(index)
     functions = sequences.some_items(run, branches, call.node)[: bounds.ITEMS.limit] or [run.fresh()]
     cases = (run.paths.case(("switch", index.identity), position) for position in range(len(functions)))
-    operands = _operands(call.arguments, 2)
+    operands = _operands(call)
     return _branches(run, [(case, each, operands) for case, each in zip(cases, functions, strict=True)])
 
 
 def call_first(run: Run, call: LibraryCall) -> Value | None:
-    function = call.arguments.get(0, "fun")
+    function = call.get("function")
     return function and run.fresh(calls.call(run, function, Arguments(call.arguments.positional[1:])))
 
 
 def dry_run(run: Run, call: LibraryCall) -> Value | None:
-    if (function := call.arguments.get(0, "fun")) is None:
+    if (function := call.get("function")) is None:
         return None
     with run.under(run.ambient._replace(recording=False)):
         calls.call(run, function, call.arguments.after(1))

@@ -15,7 +15,7 @@ _VARIABLES = ("params", "state")
 
 
 def transform(run: Run, call: LibraryCall) -> Value | None:
-    if (function := call.arguments.get(0, "f")) is None:
+    if (function := call.get("function")) is None:
         return None
     pair, function = run.record("object"), inference.refine(run, function, call.node)
 
@@ -37,7 +37,7 @@ def transform(run: Run, call: LibraryCall) -> Value | None:
 def call_half(run: Run, half: Transformed, function: Value, arguments: Arguments) -> Value:
     """`apply` is known to use its key only once the function is seen to ask for one."""
     is_init = half.name == "init"
-    position = 0 if is_init else half.entry.position or 0
+    position = 0 if is_init else 1 + half.entry.with_state
     key, uses = arguments.get(position, "rng"), []
     if key is not None:
         prove_keys(run, key)

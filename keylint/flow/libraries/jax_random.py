@@ -3,7 +3,6 @@
 from keylint.flow.domain.choices import blend, possible, spread
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
-from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.structure import lineage, taint_of, terms_of
 from keylint.flow.domain.trail import Action, Folded, Seeded, Wrapped
 from keylint.flow.domain.values import (
@@ -37,12 +36,8 @@ from keylint.knowledge.samplers import ROUTES, Route
 _SPLIT = Entry(Effect.SPLIT)
 
 
-def _key(call: LibraryCall) -> Value | None:
-    return call.arguments.get(0, *call.entry.keywords, "keys", "key_bits_array")
-
-
-def _chosen_generator(arguments: Arguments) -> Value | None:
-    choices = (arguments.get(None, keyword) for keyword in ("impl", "dtype"))
+def _chosen_generator(call: LibraryCall) -> Value | None:
+    choices = call.get("impl"), call.get("dtype")
     return next((choice for choice in choices if choice is not None and not is_none(choice)), None)
 
 
@@ -52,7 +47,7 @@ def _generator_name(choice: Value) -> str | None:
 
 
 def generator_of(run: Run, call: LibraryCall) -> Value:
-    result, named = run.fresh(), call.arguments.get(0, "keys", "impl_spec")
+    result, named = run.fresh(), call.get("key")
     result.rule_out_key()
     generator = _generator_name(named) if named and not is_none(named) else run.ambient.configuration.generator
     result.resemble(result, Form(generator=generator))
@@ -60,7 +55,7 @@ def generator_of(run: Run, call: LibraryCall) -> Value:
 
 
 def seed(run: Run, call: LibraryCall) -> Seed:
-    given, choice = call.arguments.get(0, "seed") or run.fresh(), _chosen_generator(call.arguments)
+    given, choice = call.get("seed") or run.fresh(), _chosen_generator(call)
     configuration = run.ambient.configuration
     generator = configuration.generator if choice is None else _generator_name(choice)
     form = Form(0, call.entry.effect is Effect.LEGACY_SEED, generator, seeded=True)
@@ -79,8 +74,8 @@ def seed(run: Run, call: LibraryCall) -> Seed:
 
 
 def split(run: Run, call: LibraryCall) -> Value | None:
-    default = run.terms.constant(2) if call.entry.keywords == ("key",) else run.fresh()
-    key, size = _key(call), call.arguments.get(1, "num") or default
+    default = run.terms.constant(2) if call.entry.has("num") else run.fresh()
+    key, size = call.get("key"), call.get("num") or default
     return key and spread(run, key, lambda option: _split(run, option, size))
 
 
@@ -99,7 +94,7 @@ def _split(run: Run, key: Value, size: Value) -> Value:
 
 
 def fold_in(run: Run, call: LibraryCall) -> Value | None:
-    key, data = _key(call), call.arguments.get(1, "data") or run.fresh()
+    key, data = call.get("key"), call.get("data") or run.fresh()
     return key and spread(run, key, lambda option: spread(run, data, lambda one: _fold(run, option, one)))
 
 
@@ -141,23 +136,23 @@ def _may_have_moved(number: Value) -> bool:
 
 
 def clone(run: Run, call: LibraryCall) -> Value | None:
-    if (key := _key(call)) is None:
+    if (key := call.get("key")) is None:
         return None
     prove_keys(run, key)
     return blend(run, *possible(run, key))
 
 
 def key_data(run: Run, call: LibraryCall) -> Value | None:
-    if (key := _key(call)) is None:
+    if (key := call.get("key")) is None:
         return None
     prove_keys(run, key)
     return KeyData(run.varying | taint_of(key), key, run.top)
 
 
 def wrap_key_data(run: Run, call: LibraryCall) -> Value | None:
-    if (data := _key(call)) is None:
+    if (data := call.get("key")) is None:
         return None
-    choice = _chosen_generator(call.arguments)
+    choice = _chosen_generator(call)
     if choice is None and not call.arguments.open:
         run.note(Wrapped(run.now(), data, run.ambient.configuration.generator))
     key = fresh_key(run, Form(raw=False, generator=_generator_name(choice) if choice else None), data)
@@ -179,13 +174,13 @@ def make(run: Run, call: LibraryCall) -> Value:
 
 def draw(run: Run, call: LibraryCall) -> Value:
     entry, arguments = call.entry, call.arguments
-    if not entry.keywords:
+    if not entry.has("key"):
         return _draw_from_any_key(run, call)
     if entry.dropout and (call.callee.type.evaluating or linen.in_evaluation_mode(arguments)):
         return run.fresh(*arguments.values())
     unseen.resume(run, call.callee, arguments)
     result = Drawn(run.varying | taint_of(*arguments.values()))
-    result.type, key = Type(call.name + "()"), arguments.get(entry.position, *entry.keywords)
+    result.type, key = Type(call.name + "()"), call.get("key")
     if key is not None:
         if call.name.startswith("jax.") or entry.dropout:
             take_one(run, key)

@@ -16,7 +16,7 @@ from keylint.knowledge.flax import CARRY, PARAMETER_STREAM
 def nnx_scan(run: Run, wrapped: Transformed, target: Value, arguments: Arguments, region: Region) -> Value:
     """Each argument is the carry, is scanned over, or is given whole to every step, which then starts over."""
     usual, node = run.record("tuple", [run.terms.external(CARRY), run.terms.constant(0)]), run.top.node
-    in_axes, out_axes = (wrapped.options.get(None, name) or usual for name in ("in_axes", "out_axes"))
+    in_axes, out_axes = (wrapped.options.get(*wrapped.entry.at(role)) or usual for role in ("in_axes", "out_axes"))
     given = [argument.value for argument in arguments.positional]
     ins = in_axes.items if isinstance(in_axes, Record) and in_axes.items else [in_axes] * len(given)
     outs = out_axes.items if isinstance(out_axes, Record) and out_axes.items else [out_axes]
@@ -71,7 +71,7 @@ def linen_lift(run: Run, call: LibraryCall) -> Value | None:
             if name == PARAMETER_STREAM:
                 if has_own_weights:
                     run.note(Unsplit(run.now(splits.node), run.top, name, ()))
-            elif uses := _draws(run, get(0, "target"), name):
+            elif uses := _draws(run, call.get("function"), name):
                 run.note(Unsplit(run.now(splits.node), run.top, name, uses))
     return None
 

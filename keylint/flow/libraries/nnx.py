@@ -26,12 +26,11 @@ _STATE = Type(flax.STATE)
 
 
 def layer(run: Run, call: LibraryCall) -> Value:
-    """The row's `keywords` name the layer's rate of dropout, if it has one."""
     entry, arguments = call.entry, call.arguments
     source = arguments.get(None, STREAMS_KEYWORD) or run.none
     result: Value = Drawn(run.varying | taint_of(*arguments.values()))
     uses = streams.draw_from(run, source, flax.PARAMETER_STREAM, call.function, _WEIGHTS) if _has_weights(call) else []
-    rate = arguments.get(entry.position, *entry.keywords)
+    rate = call.get("rate")
     if entry.dropout and rate is not None and rate.number != 0:
         result = _dropout_layer(run, arguments, rate, narrow(run, source))
     result.type = Type(call.name + "()")
@@ -61,7 +60,7 @@ def _dropout_layer(run: Run, arguments: Arguments, rate: Value, source: Value) -
 
 
 def sequential(run: Run, call: LibraryCall) -> Value:
-    given = call.arguments.get(0, "layers") if call.entry.keywords else None
+    given = call.get("layers")
     if given is not None and not isinstance(given, Record):
         return plain.opaque(run, call)
     items = given.items if isinstance(given, Record) else call.arguments.values()

@@ -11,7 +11,7 @@ from keylint.knowledge.jax import MESH_SHARDINGS
 
 
 def assemble(run: Run, call: LibraryCall) -> Value:
-    part = call.arguments.get(call.entry.position, *call.entry.keywords)
+    part = call.get("value")
     if part and taint_of(part) & run.trail.draw_bits:
         shape = call.arguments.get(2, "global_shape")
         is_whole = any(map(_is_replicated, call.arguments.values())) or (shape is not None and shape.parent is part)

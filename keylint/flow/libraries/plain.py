@@ -28,7 +28,7 @@ def agreed(run: Run, call: LibraryCall) -> Value:
 
 
 def same(run: Run, call: LibraryCall) -> Value | None:
-    return call.arguments.get(call.entry.position)
+    return call.get("value")
 
 
 def copy(run: Run, call: LibraryCall) -> Value | None:
@@ -52,7 +52,7 @@ def field(run: Run, call: LibraryCall) -> Value:
 
 
 def partial(run: Run, call: LibraryCall) -> Value | None:
-    function = call.arguments.get(0)
+    function = call.get("function")
     return function and Partial(function, call.arguments.after(1), run.top)
 
 

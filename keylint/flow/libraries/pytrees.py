@@ -83,12 +83,12 @@ def stacked(run: Run, tree: Value) -> Value:
 
 
 def tree_map(run: Run, call: LibraryCall) -> Value | None:
-    function, trees = call.arguments.get(0, "f"), [argument.value for argument in call.arguments.positional[1:]]
+    function, trees = call.get("function"), [argument.value for argument in call.arguments.positional[1:]]
     if function is None or not trees:
         return None
 
     def apply(*leaves: Value) -> Value:
-        paths = [run.fresh()] if call.entry.position else []
+        paths = [run.fresh()] if call.entry.with_path else []
         return calls.call(run, function, Arguments.of(*paths, *leaves))
 
     if trees[0].is_key and not isinstance(trees[0], Record):

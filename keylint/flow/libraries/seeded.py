@@ -15,8 +15,7 @@ from keylint.semantic.index import index_of
 
 def draw(run: Run, call: LibraryCall) -> Value | None:
     """It draws from a key, from a stream, or from the key that it makes of an integer."""
-    entry = call.entry
-    given = call.arguments.get(entry.position, *entry.keywords)
+    given = call.get("key")
     # Keras has other back ends, on which none of this is about JAX.
     is_on_jax = not call.name.startswith("keras.") or run.varying or index_of(run.frame.module).units_with("jax")
     if given is None or not is_on_jax:
@@ -27,7 +26,7 @@ def draw(run: Run, call: LibraryCall) -> Value | None:
         option = streams.take(run, stream) if stream else _key_of(run, call, option)
         if isinstance(option, Constant) or (call.name.startswith("keras.") and not run.may_be_key(option)):
             return run.fresh(*call.arguments.values())
-        drawing = replace(entry, effect=Effect.DRAW, position=0, takes_seed=True)
+        drawing = replace(call.entry, effect=Effect.DRAW, spelled="_: key", takes_seed=True)
         return jax_random.draw(run, call._replace(entry=drawing, arguments=Arguments.of(option).then(call.arguments)))
 
     return spread(run, given, from_option)
@@ -35,7 +34,7 @@ def draw(run: Run, call: LibraryCall) -> Value | None:
 
 def seed_handler(run: Run, call: LibraryCall) -> Value | None:
     """A seeded model draws each time that it is run. With no model, the handler seeds the block that it opens."""
-    model, given = call.arguments.get(0, "fn"), call.arguments.get(1, *call.entry.keywords)
+    model, given = call.get("function"), call.get("key")
     if given is None or call.arguments.get(2, "hide_types") is not None:
         return None
     if model is None or is_none(model):
@@ -57,8 +56,7 @@ def _key_of(run: Run, call: LibraryCall, given: Value) -> Value:
 
 def split(run: Run, call: LibraryCall) -> Value | None:
     """`split_seed`, which folds its salt in first."""
-    get = call.arguments.get
-    key, size, salt = get(0, "seed"), get(1, "n") or run.terms.constant(2), get(2, "salt")
+    key, size, salt = call.get("key"), call.get("num") or run.terms.constant(2), call.get("salt")
     if key is not None and salt is not None and not is_none(salt):
-        key = jax_random.fold_in(run, call._replace(arguments=Arguments.of(key, salt)))
+        key = jax_random.fold_in(run, call._replace(entry=Entry(Effect.FOLD), arguments=Arguments.of(key, salt)))
     return key and jax_random.split(run, call._replace(arguments=Arguments([Argument(key), Argument(size)])))

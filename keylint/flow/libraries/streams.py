@@ -49,11 +49,11 @@ _SEED = Entry(Effect.SEED)
 
 
 def make(run: Run, call: LibraryCall) -> Value:
-    """A row that names the keyword of its key makes one stream. Otherwise each argument starts a stream of its name."""
-    entry, arguments = call.entry, call.arguments
-    if entry.keywords:
-        given = arguments.get(0, *entry.keywords) or run.none
-        stream = new_stream(run, text_of(arguments.get(None, "tag")) or "", starts(run, call, {"": given})[""])
+    """A row with a `key` in its signature makes one stream. Otherwise each argument starts a stream of its name."""
+    entry = call.entry
+    if entry.has("key"):
+        given = call.get("key") or run.none
+        stream = new_stream(run, text_of(call.get("tag")) or "", starts(run, call, {"": given})[""])
         stream.is_pytree, stream.is_pure = call.name.startswith("flax."), entry.threads_state
         return stream
     started = starts(run, call, _named(run, call))

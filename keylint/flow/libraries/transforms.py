@@ -39,7 +39,7 @@ _TRACED = Entry(Effect.TRACE)
 
 
 def wrap(run: Run, call: LibraryCall) -> Value:
-    target = call.arguments.get(0, "fun", "f", "target")
+    target = call.get("function")
     if target is not None:
         target = inference.refine(run, target, call.node)
         if call.entry.effect is Effect.CHECKPOINT:
@@ -88,7 +88,7 @@ def forward_and_backward(run: Run, call: LibraryCall) -> Value:
 
 def call_on_primals(run: Run, call: LibraryCall) -> Value | None:
     """`jvp`, which takes the function's arguments as a tuple."""
-    function, primals = call.arguments.get(0, "fun", "f", "fn"), call.arguments.get(1, "primals")
+    function, primals = call.get("function"), call.get("primals")
     if function is None or primals is None:
         return None
     items = sequences.items(run, primals, call.node)
@@ -97,7 +97,7 @@ def call_on_primals(run: Run, call: LibraryCall) -> Value | None:
 
 def call_traced(run: Run, call: LibraryCall) -> Value | None:
     """A solver or a parallel scan, which traces its function and runs it any number of times."""
-    if (function := call.arguments.get(0, "func", "fn")) is None:
+    if (function := call.get("function")) is None:
         return None
     traced = Transformed(call.function, _TRACED, inference.refine(run, function, call.node), Arguments(), run.top)
     return apply(run, traced, call.arguments.after(1))
@@ -138,7 +138,7 @@ def _gradient(run: Run, wrapped: Transformed, result: Value, node: ir.Node) -> V
     gradient = run.fresh(result)
     gradient.taint |= GRADIENT_BIT
     run.trail.fates.differentiated |= gradient.taint
-    if wrapped.options.get(None, "has_aux") is None:
+    if wrapped.options.get(*wrapped.entry.at("has_aux")) is None:
         return gradient
     extra, with_value = sequences.element(run, result, run.terms.constant(1), node), "value" in wrapped.name
     pair = run.record("tuple", [run.fresh(result) if with_value else gradient, extra])
@@ -163,17 +163,17 @@ def _listed(option: Value | None) -> list[Value]:
 
 
 def is_static_parameter(wrapped: Transformed, position: int, name: str) -> bool:
-    numbers, names = (_listed(wrapped.options.get(None, option)) for option in ("static_argnums", "static_argnames"))
+    get, at = wrapped.options.get, wrapped.entry.at
+    numbers, names = _listed(get(*at("static_argnums"))), _listed(get(*at("static_argnames")))
     return any(number.number == position for number in numbers) or name in map(text_of, names)
 
 
 def _map_lanes(run: Run, wrapped: Transformed, target: Value, arguments: Arguments, node: ir.Node) -> Value:
-    options, sharded, zero = wrapped.options, wrapped.entry.effect is Effect.SHARD_MAP, run.terms.constant(0)
-    by_position = None if "pmap" in wrapped.name else 1
-    axes = options.get(2, "in_specs", "in_axes") if sharded else options.get(by_position, "in_axes")
-    if isinstance(axes, Record) and axes.kind == "dict" and wrapped.name.startswith("filter_"):
+    options, entry, zero = wrapped.options, wrapped.entry, run.terms.constant(0)
+    axes = options.get(*entry.at("in_axes"))
+    if isinstance(axes, Record) and axes.kind == "dict" and entry.axes_by_name:
         axes = _by_name(run, axes, target)
-    static = {position.number for position in _listed(options.get(None, "static_broadcasted_argnums"))}
+    static = {position.number for position in _listed(options.get(*entry.at("static_argnums")))}
     region = region_of(run, wrapped)
     with run.inside(region):
         lane = run.counter(region, 0)

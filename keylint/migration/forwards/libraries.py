@@ -72,13 +72,13 @@ def _computes(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> 
 def _derives(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> bool:
     """Say whether the function takes the key as a key."""
     slot, held, given = handing.slot, handing.held, handing.given or ()
-    is_key = slot.is_at(entry.position, *entry.keywords, "keys")
+    is_key = slot.is_at(*entry.at("key"))
     is_bare = held.is_guess or any(not case.steps for case in held.cases())
     match entry.effect:
         case Effect.SEED | Effect.LEGACY_SEED:
             return held.rank == 0  # a whole key as a seed raises, raw or typed, so no working program comes this way
         case Effect.SPLIT if is_key:
-            size = ir.argument(given, 1, "num")
+            size = ir.argument(given, *entry.at("num"))
             if is_bare:
                 handing.resume(KEY.stacked(len(size.items) if isinstance(size, ir.Display) else 1))
         case Effect.FOLD | Effect.CLONE if is_key:
@@ -87,7 +87,7 @@ def _derives(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> b
         case Effect.UNWRAP | Effect.GENERATOR_OF:
             pass
         case Effect.DRAW | Effect.STREAM_DRAW | Effect.SEED_HANDLER if not callee.name.startswith("jax.random."):
-            if is_key or not entry.keywords:
+            if is_key or not entry.has("key"):
                 streams.reach_callbacks(graph, callee, handing)
                 if "split" in words(callee.last):
                     handing.resume(held.inside(DEEP))
@@ -109,7 +109,7 @@ def _moves(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> boo
     others = [each.value for each in (given or ())[1:]]
     match entry.effect:
         case Effect.SAME | Effect.AWAIT | Effect.COPY:
-            if slot.is_at(entry.position):
+            if slot.is_at(*entry.at("value")):
                 handing.resume(held)
         case Effect.CONSTRAIN if slot.position == 0:
             if held.is_exposed and not all(is_none(each) or _is_device(graph, each) for each in others):
@@ -143,15 +143,15 @@ def _moves(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> boo
         case Effect.SELECT if held.is_array_like:
             graph.stop(Hazard.INSPECTED, node)
         case Effect.SCAN | Effect.FORI_LOOP | Effect.WHILE_LOOP:
-            transforms.loop(graph, entry.effect, handing)
+            transforms.loop(graph, entry, handing)
         case Effect.LAX_MAP:
-            transforms.lax_map(graph, handing)
+            transforms.lax_map(graph, entry, handing)
         case Effect.COND | Effect.SWITCH:
-            transforms.branch(graph, entry.effect, handing)
+            transforms.branch(graph, entry, handing)
         case Effect.CALL | Effect.DRY_RUN:
-            transforms.call_first(graph, entry.effect, handing)
+            transforms.call_first(graph, entry, handing)
         case Effect.TREE_MAP:
-            transforms.tree_map(graph, bool(entry.position), handing)
+            transforms.tree_map(graph, entry, handing)
         case _:
             return False
     return True

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from keylint.knowledge.conventions import DRAWING_METHODS, is_key_name
-from keylint.knowledge.entry import Effect
+from keylint.knowledge.entry import Effect, Entry
 from keylint.migration.forwards import calls, uses
 from keylint.migration.walk.graph import Graph, Resume
 from keylint.migration.walk.holding import RESULT, Held, Kind, item
@@ -35,7 +35,7 @@ _SHARDINGS = ("in_shardings", "out_shardings", "in_axis_resources", "out_axis_re
 def wrapped(graph: Graph, callee: Wrapped, handing: Handing) -> None:
     """The key is an argument of a wrapped function."""
     given, slot, held = handing.given, handing.slot, handing.held
-    resume = partial(_result, graph, handing.node, callee.name, callee.effect, callee.given, handing.resume)
+    resume = partial(_result, graph, handing.node, callee.name, callee.entry, callee.given, handing.resume)
     match callee.effect:
         case None if isinstance(callee.target, Container):
             graph.stop(Hazard.LOST, handing.node)
@@ -62,16 +62,17 @@ def wrapped(graph: Graph, callee: Wrapped, handing: Handing) -> None:
 
 
 def _result(
-    graph: Graph, node: ir.Node, name: str, effect: Effect | None, options: Given, resume: Resume, held: Held
+    graph: Graph, node: ir.Node, name: str, entry: Entry | None, options: Given, resume: Resume, held: Held
 ) -> None:
     """Say what the wrapped function gives, if the function in it gives this."""
+    effect = entry and entry.effect
     if not held.is_exposed and not held.is_guess:
         resume(held)
-    elif effect is Effect.VMAP:
-        if (axes := ir.argument(options, None, "out_axes")) and number_in(axes) != 0:
+    elif entry and effect is Effect.VMAP:
+        if (axes := ir.argument(options, *entry.at("out_axes"))) and number_in(axes) != 0:
             graph.stop(Hazard.SIGNATURE, node)
         resume(held.stacked())
-    elif effect in (Effect.SHARD_MAP, Effect.TRACE) or ir.argument(options, None, *_SHARDINGS[1::2]):
+    elif effect in (Effect.SHARD_MAP, Effect.TRACE, Effect.AXES_SCAN) or ir.argument(options, None, *_SHARDINGS[1::2]):
         graph.stop(Hazard.SIGNATURE, node)
     elif effect is Effect.GRAD and name == "checkify":
         resume(held.inside(item(1)))
@@ -84,8 +85,9 @@ def _result(
 def _lane(graph: Graph, callee: Wrapped, handing: Handing) -> Held | None:
     """What one lane gets of the argument."""
     slot, held = handing.slot, handing.held
-    axes = ir.argument(callee.given, None if "pmap" in callee.name else 1, "in_axes") if slot.keyword is None else None
-    static = ir.argument(callee.given, None, "static_broadcasted_argnums")
+    assert callee.entry
+    axes = ir.argument(callee.given, *callee.entry.at("in_axes")) if slot.keyword is None else None
+    static = ir.argument(callee.given, *callee.entry.at("static_argnums"))
     if static and slot.position in map(number_in, static.items if isinstance(static, ir.Display) else [static]):
         return held
     for step in (item(None if slot.is_open else slot.position), *held.steps):
@@ -139,13 +141,13 @@ def wrap(graph: Graph, callee: Library, handing: Handing) -> None:
     def resume(result: Held) -> None:
         handing.resume(result.inside(RESULT))
 
-    if slot.is_at(0, "fun", "f"):
+    if (entry := callee.applied_entry) and slot.is_at(*entry.at("function")):
         options = (*(given or ()), *callee.given)
         is_plain = effect is not Effect.PARTIAL or len(options) == 1
         if held.kind is Kind.MADE and not is_plain:
             graph.stop(Hazard.NAMES_GENERATOR, handing.node)
         elif held.kind in (Kind.RESULT, Kind.MADE):
-            _result(graph, handing.node, callee.last, effect, options, resume, held.rest)
+            _result(graph, handing.node, callee.last, entry, options, resume, held.rest)
         else:
             handing.resume(held)
     elif effect is Effect.PARTIAL and given:
@@ -170,17 +172,10 @@ def _given_back(graph: Graph, handing: Handing, resume: Resume) -> None:
             calls.call_object(graph, case, resume)
 
 
-_LOOPS = {
-    Effect.SCAN: ((0, "f"), (1, "init"), 0),
-    Effect.FORI_LOOP: ((2, "body_fun"), (3, "init_val"), 1),
-    Effect.WHILE_LOOP: ((1, "body_fun"), (2, "init_val"), 0),
-}
-"""Where a loop takes its body and its first carry, and where the body takes the carry."""
-
-
-def loop(graph: Graph, effect: Effect, handing: Handing) -> None:
+def loop(graph: Graph, entry: Entry, handing: Handing) -> None:
     node, slot, held, given = handing.node, handing.slot, handing.held, handing.given or ()
-    (body, init, position), carried = _LOOPS[effect], set[Held]()
+    effect, body, carried = entry.effect, entry.at("function"), set[Held]()
+    position = int(effect is Effect.FORI_LOOP)  # its body takes the index before the carry
 
     def carry(side: str, held: Held) -> None:
         graph.meet(node, side, 2, held)
@@ -189,7 +184,9 @@ def loop(graph: Graph, effect: Effect, handing: Handing) -> None:
             handing.resume(held.inside(item(0)) if effect is Effect.SCAN else held)
             _run(graph, ir.argument(given, *body), handing.onward(calls.Slot(position), held, stepped))
             if effect is Effect.WHILE_LOOP:
-                _run(graph, ir.argument(given, 0, "cond_fun"), handing.onward(calls.Slot(0), held, calls.ignore))
+                _run(
+                    graph, ir.argument(given, *entry.at("condition")), handing.onward(calls.Slot(0), held, calls.ignore)
+                )
 
     def stepped(result: Held) -> None:
         if effect is not Effect.SCAN:
@@ -202,30 +199,33 @@ def loop(graph: Graph, effect: Effect, handing: Handing) -> None:
 
     if slot.is_at(*body):
         _given_back(graph, handing, stepped)
-    if slot.is_at(*init):
+    if slot.is_at(*entry.at("carry")):
         carry("init", held)
-    if effect is Effect.SCAN and slot.is_at(2, "xs") and (each := sliced(graph, node, held)):
+    if slot.is_at(*entry.at("xs")) and (each := sliced(graph, node, held)):
         _run(graph, ir.argument(given, *body), handing.onward(calls.Slot(1), each, stepped))
 
 
-def lax_map(graph: Graph, handing: Handing) -> None:
+def lax_map(graph: Graph, entry: Entry, handing: Handing) -> None:
     def resume(result: Held) -> None:
         handing.resume(result.stacked())
 
-    if handing.slot.is_at(0, "f"):
+    if handing.slot.is_at(*entry.at("function")):
         _given_back(graph, handing, resume)
     elif each := sliced(graph, handing.node, handing.held):
-        _run(graph, ir.argument(handing.given or (), 0, "f"), handing.onward(calls.Slot(0), each, resume))
+        _run(
+            graph, ir.argument(handing.given or (), *entry.at("function")), handing.onward(calls.Slot(0), each, resume)
+        )
 
 
-def branch(graph: Graph, effect: Effect, handing: Handing) -> None:
+def branch(graph: Graph, entry: Entry, handing: Handing) -> None:
     node, slot, held, given = handing.node, handing.slot, handing.held, handing.given or ()
-    listed = _spelled_out(graph, ir.argument(given, 1, "branches"))
+    effect, first = entry.effect, entry.signature.arity
+    listed = _spelled_out(graph, ir.argument(given, *entry.at("branches")))
     if effect is Effect.COND:
-        arms, first = [ir.argument(given, 1, "true_fun"), ir.argument(given, 2, "false_fun")], 3
+        arms = [ir.argument(given, *entry.at("true_fun")), ir.argument(given, *entry.at("false_fun"))]
     else:
         is_plain = isinstance(listed, ir.Display) and not any(type(each) is ir.Starred for each in listed.items)
-        arms, first = [*listed.items] if is_plain and isinstance(listed, ir.Display) else [], 2
+        arms = [*listed.items] if is_plain and isinstance(listed, ir.Display) else []
 
     def met(side: object, sides: int = len(arms)) -> Resume:
         def resume(result: Held) -> None:
@@ -243,8 +243,8 @@ def branch(graph: Graph, effect: Effect, handing: Handing) -> None:
             functions = [each for table in tables for each in contents.select(graph.sources, table, None)]
             for side, function in enumerate(functions):
                 calls.invoke(graph, function, handing.onward(operand, resume=met(side, len(functions))))
-    elif effect is Effect.COND and held.steps and not slot.is_at(0, "pred"):
-        _given_back(graph, handing, met(int(slot.is_at(2, "false_fun"))))
+    elif effect is Effect.COND and held.steps and not slot.is_at(*entry.at("selector")):
+        _given_back(graph, handing, met(int(slot.is_at(*entry.at("false_fun")))))
     elif effect is Effect.SWITCH and held.kind is Kind.ITEM:
         index = held.steps[0].position
         _given_back(graph, replace(handing, held=held.rest), met(index, 1 if index is None else len(arms) or 2))
@@ -252,19 +252,23 @@ def branch(graph: Graph, effect: Effect, handing: Handing) -> None:
         graph.stop(Hazard.LOST, node)
 
 
-def call_first(graph: Graph, effect: Effect, handing: Handing) -> None:
+def call_first(graph: Graph, entry: Entry, handing: Handing) -> None:
     """`eval_shape` and `vjp`, which call their first argument with the others."""
 
     def resume(result: Held) -> None:
-        if effect is Effect.CALL:
+        if entry.effect is Effect.CALL:
             handing.resume(result.scattered())
         elif result.is_exposed:
             graph.stop(Hazard.INSPECTED, handing.node)
 
-    if handing.slot.is_at(0, "fun"):
+    if handing.slot.is_at(*entry.at("function")):
         _given_back(graph, handing, resume)
     else:
-        _run(graph, ir.argument(handing.given or (), 0, "fun"), handing.onward(handing.slot.shifted(-1), resume=resume))
+        _run(
+            graph,
+            ir.argument(handing.given or (), *entry.at("function")),
+            handing.onward(handing.slot.shifted(-1), resume=resume),
+        )
 
 
 def _meet_other_trees(graph: Graph, handing: Handing) -> None:
@@ -275,16 +279,18 @@ def _meet_other_trees(graph: Graph, handing: Handing) -> None:
             graph.meet(handing.node, handing.slot.position, count, handing.held)
 
 
-def tree_map(graph: Graph, takes_path: bool, handing: Handing) -> None:
+def tree_map(graph: Graph, entry: Entry, handing: Handing) -> None:
     slot = handing.slot
-    if slot.is_at(0, "f"):
+    if slot.is_at(*entry.at("function")):
         _given_back(graph, handing, lambda result: handing.resume(result.scattered()))
         if not slot.is_open:
             return
     if slot.position is not None:
         way, leaf = handing.held.leaf
-        function = ir.argument(handing.given or (), 0, "f")
-        onward = handing.onward(slot.shifted(takes_path - 1), leaf, lambda result: handing.resume(result.inside(*way)))
+        function = ir.argument(handing.given or (), *entry.at("function"))
+        onward = handing.onward(
+            slot.shifted(entry.with_path - 1), leaf, lambda result: handing.resume(result.inside(*way))
+        )
         _run(graph, function, onward)
         _meet_other_trees(graph, handing)
         if way and ir.argument(handing.given or (), None, "is_leaf"):

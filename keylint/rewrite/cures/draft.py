@@ -7,8 +7,9 @@ from contextlib import suppress
 from itertools import islice
 
 from keylint.knowledge.conventions import words
-from keylint.knowledge.lookup import canonical
-from keylint.rewrite.cures.sites import Site, UnsureError, require
+from keylint.knowledge.lookup import canonical, library_entry
+from keylint.knowledge.signatures import Role
+from keylint.rewrite.cures.sites import Site, UnsureError, argument, require
 from keylint.rewrite.cures.variables import is_cell, parameter
 from keylint.rewrite.imports import Imports
 from keylint.rewrite.proposal import Change, Proposal
@@ -36,6 +37,13 @@ class Draft:
         return (
             site is not None and isinstance(site.node, ir.Call) and self.meaning(site.of(site.node.callee)) in functions
         )
+
+    def argument(self, call: Site, role: Role) -> ir.Node | None:
+        """What a call of a library function gives for a role of its signature."""
+        entry = library_entry(self.meaning(call.of(call.node.callee))) if isinstance(call.node, ir.Call) else None
+        if entry is None:
+            raise UnsureError
+        return argument(call.node, *entry.at(role))
 
     def _from_other_cells(self, site: Site) -> dict[str, str]:
         """A marimo cell gets its imports as parameters."""

@@ -14,7 +14,7 @@ def _application(draft: Draft, vmap: Site) -> tuple[Site, ir.Call]:
     """The one call of the mapped function."""
     require(draft.calls(vmap, VMAP) and vmap.parent)
     assert vmap.parent is not None
-    out_axes = argument(vmap.node, 2, "out_axes")
+    out_axes = draft.argument(vmap, "out_axes")
     require(out_axes is None or ("None" not in vmap.of(out_axes).text and not names_in(out_axes)))
     callee, statement = vmap, vmap.parent.node
     if isinstance(statement, ir.Assign) and isinstance(statement.targets[0], ir.Name) and vmap.scope:
@@ -29,9 +29,9 @@ def _application(draft: Draft, vmap: Site) -> tuple[Site, ir.Call]:
     return call, call.node
 
 
-def _axes(vmap: Site, call: ir.Call) -> list[ir.Node] | None:
+def _axes(draft: Draft, vmap: Site, call: ir.Call) -> list[ir.Node] | None:
     """`in_axes`, with an item for each positional argument. None where it is left out."""
-    axes = argument(vmap.node, 1, "in_axes")
+    axes = draft.argument(vmap, "in_axes")
     if axes is None:
         return None
     if not isinstance(axes, ir.Display) or len(axes.items) != sum(not each.keyword for each in call.arguments):
@@ -73,7 +73,7 @@ def _lane_keys(draft: Draft, key: Key, call: Site, count: str) -> tuple[str, str
 def map_over_argument(draft: Draft, key: Key, vmap: Site) -> str:
     """The key is an argument whose axis is None."""
     call, node = _application(draft, vmap)
-    axes = _axes(vmap, node) or []
+    axes = _axes(draft, vmap, node) or []
     axis = next((axis for axis, given in zip(axes, node.arguments, strict=False) if given.value is key.site.node), None)
     if not isinstance(axis, ir.Constant) or axis.value is not None:
         raise UnsureError
@@ -86,9 +86,9 @@ def map_over_argument(draft: Draft, key: Key, vmap: Site) -> str:
 def map_over_captured(draft: Draft, key: Key, vmap: Site) -> str:
     """The mapped function takes the key from the code around it."""
     call, node = _application(draft, vmap)
-    body, function = body_of(vmap, argument(vmap.node, 0, "fun"), key.site)
+    body, function = body_of(vmap, draft.argument(vmap, "function"), key.site)
     require(len(function.parameters) == len(node.arguments) and not any(each.keyword for each in node.arguments))
-    axes = _axes(vmap, node)
+    axes = _axes(draft, vmap, node)
     count = _lanes(draft, call, node, axes)
     if body.statement == call.statement:
         keys, words = _lane_keys(draft, key, call, count)
@@ -100,7 +100,7 @@ def map_over_captured(draft: Draft, key: Key, vmap: Site) -> str:
     add_parameter(draft, function, name)
     draft.replace(key.site.node, name)
     draft.append(node, keys)
-    if given := argument(vmap.node, 1, "in_axes"):
+    if given := draft.argument(vmap, "in_axes"):
         draft.append(given, "0")
     return words
 

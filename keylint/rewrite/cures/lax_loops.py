@@ -3,17 +3,17 @@
 from keylint.rewrite.cures.bodies import ARANGE, body_of, length
 from keylint.rewrite.cures.draft import Draft
 from keylint.rewrite.cures.keys import FOLD, SPLIT, Key, own_parent
-from keylint.rewrite.cures.sites import Site, UnsureError, argument, bound_by, is_lambda, is_path, require
+from keylint.rewrite.cures.sites import Site, UnsureError, bound_by, is_lambda, is_path, require
 from keylint.syntax import ir
 
 
 def fold_counter(draft: Draft, key: Key, loop: Site) -> str:
     if draft.calls(loop, "jax.lax.fori_loop"):
-        given, position = argument(loop.node, 2, "body_fun"), 0
+        given, position = draft.argument(loop, "function"), 0
     else:
         require(draft.calls(loop, "jax.lax.scan", "jax.lax.map"))
-        given, position = argument(loop.node, 0, "f"), int(draft.calls(loop, "jax.lax.scan"))
-        steps = argument(loop.node, position + 1, "xs")
+        given, position = draft.argument(loop, "function"), int(draft.calls(loop, "jax.lax.scan"))
+        steps = draft.argument(loop, "xs")
         require(steps and draft.calls(loop.of(steps), ARANGE) and len(ir.children(steps)) == 2)
     body, function = body_of(loop, given, key.site)
     require(len(function.parameters) > position)
@@ -36,9 +36,9 @@ def _is_deleted(body: Site, name: str) -> bool:
 
 def scan_over_keys(draft: Draft, key: Key, loop: Site) -> str:
     require(draft.calls(loop, "jax.lax.scan"))
-    body, function = body_of(loop, argument(loop.node, 0, "f"), key.site)
+    body, function = body_of(loop, draft.argument(loop, "function"), key.site)
     require(len(function.parameters) == 2)
-    item, steps, count = function.parameters[1], argument(loop.node, 2, "xs"), argument(loop.node, 3, "length")
+    item, steps, count = function.parameters[1], draft.argument(loop, "xs"), draft.argument(loop, "length")
     require(item.annotation is None and not _is_deleted(body, item.name))
     parent, prepared = own_parent(draft, key, body.statement, "scan")
     name, split = draft.subkey(key.site, "step"), draft.spell(SPLIT, loop)

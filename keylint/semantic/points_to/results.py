@@ -53,7 +53,7 @@ def effect_of(callee: Value) -> Effect | None:
     if isinstance(callee, Wrapped) and callee.effect is Effect.PARTIAL:
         return effect_of(callee.target)
     if isinstance(callee, Library):
-        entry = callee.entry or (Library(callee.name[:-2]).entry if callee.name.endswith("()") else None)
+        entry = callee.applied_entry
         effect = _ALIKE.get(entry.effect, entry.effect) if entry else None
         return effect if callee.entry or effect in WRAPPERS else None
     return None
@@ -131,16 +131,17 @@ def _of_library(sources: Sources, callee: Library, given: Given, call: ir.Call, 
         return sources.of(node, bindings) if node else ()
 
     entry, effect, name = callee.entry, effect_of(callee), callee.last
-    if effect in WRAPPERS and ir.argument(given, 0, "fun", "f"):
+    row = callee.applied_entry
+    if row and effect in WRAPPERS and ir.argument(given, *row.at("function")):
         options = given if entry else (*given, *callee.given)
-        for target in values(0, "fun", "f"):
+        for target in values(*row.at("function")):
             is_jitted = isinstance(target, Wrapped) and target.effect is Effect.JIT
             if effect is Effect.JIT and is_jitted and not any("shard" in (each.keyword or "") for each in options):
                 yield target  # as in `model.apply = jit(model.apply)`, which would otherwise nest without end
                 continue
-            yield Wrapped(name, effect, target, options) if _depth(target) < _MOST_WRAPPERS else UNKNOWN
+            yield Wrapped(name, effect, target, options, row) if _depth(target) < _MOST_WRAPPERS else UNKNOWN
     elif entry and effect in _HANDS_BACK:
-        yield from values(entry.position)
+        yield from values(*entry.at("value"))
     elif effect is Effect.FIELD:
         yield from values(None, "default")
         for factory in values(None, "default_factory"):

@@ -77,6 +77,11 @@ class Library:
         return library_entry(self.name)
 
     @property
+    def applied_entry(self) -> Entry | None:
+        """Its row, or that of the transform which was given its options first, as `jit(static_argnums=0)` is."""
+        return self.entry or (library_entry(self.name[:-2]) if self.name.endswith("()") else None)
+
+    @property
     def last(self) -> str:
         return self.name.removesuffix("()").rpartition(".")[2]
 
@@ -92,6 +97,7 @@ class Wrapped:
     effect: Effect | None
     target: "Value"
     given: Given
+    entry: Entry | None = None
 
 
 @dataclass(frozen=True, slots=True)
