@@ -50,6 +50,7 @@ MASKS = Bound(16, "selections that one draw passes through", "the later ones cou
 
 PARTNERS = Bound(16, "earlier uses of an equal key", "a use is compared with the latest ones only")
 COMPARED_DRAWS = Bound(64, "draws that one use leads to", "the later ones cannot make its reuse an error")
+EXPLAINED_STEPS = Bound(8, "steps on one way of a lineage", "those in the middle are only counted")
 KEY_STEPS = Bound(20_000, "steps in following one raw key", "the key stays raw")
 KEY_DEPTH = Bound(4, "containers around a raw key", "it may lie anywhere in the outermost")
 ALIASES = Bound(100, "places that a table of functions gets to", "a raw key that is handed to one of them stays raw")

@@ -5,6 +5,7 @@ import operator
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from itertools import starmap
 from typing import Literal
 
 from keylint.facts import Fact, Facts, Need, Span
@@ -151,6 +152,8 @@ def _related(span: Span, message: str) -> Related:
 
 
 def _finding(rule: Rule, report: Report) -> Finding:
+    from keylint.flow.faults.lineage import ways
+
     span = report.fact.span
     source = span.module.source
     related = [_related(other, message) for other, message in dict(reversed(report.related)).items() if other != span]
@@ -169,4 +172,5 @@ def _finding(rule: Rule, report: Report) -> Finding:
         label=report.label,
         related=tuple(reversed(related)),
         fix=fix,
+        lineage=tuple(tuple(starmap(_related, way)) for way in ways(report.fact)) or None,
     )

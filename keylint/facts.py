@@ -101,6 +101,8 @@ class KeyUse:
     """`key` is only something that holds the key, such as a model."""
     handles: tuple[Handle, ...] = field(default=(), compare=False)
     """One for each call on the way to the use that spells the key out, outermost first."""
+    record: object = field(default=None, compare=False, repr=False)
+    """The interpreter's own record of the use, from which its lineage is worked out if it is reported."""
 
 
 @dataclass(frozen=True)
@@ -172,7 +174,7 @@ class Sharing(Fact):
     evident: bool
     """At least one use is known, and the value is a key on evidence."""
     excuse: Excuse | None = None
-    draws: tuple[Span, ...] = ()
+    draws: tuple[KeyUse, ...] = ()
     """Two draws that get equal bits because of it, and whose values are both used. Empty if none were seen."""
 
     @property

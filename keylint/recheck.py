@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from keylint.facts import TIES, DuplicateKey, Excuse, Fact, Facts, Reuse, Sharing
+from keylint.facts import DuplicateKey, Fact, Facts, Reuse, Sharing
 from keylint.flow.analysis import analyse_units
 from keylint.knowledge.custom import CustomFunctions
-from keylint.rewrite.cures.choice import cures
+from keylint.rewrite.cures.choice import cures, linked
 from keylint.rewrite.proposal import Change, Proposal
 from keylint.rule import Judged
 from keylint.semantic.index import index_of
@@ -16,6 +16,7 @@ from keylint.source.errors import SourceError
 from keylint.source.file import Source
 from keylint.syntax import ir
 from keylint.syntax.module import Module
+from keylint.syntax.project import Project
 
 Roots = frozenset[ir.Unit | None]
 
@@ -27,9 +28,9 @@ _CHARACTERS_A_CALL = 200
 """Outlining so much edited text costs what running one call does."""
 CROWD = 24
 """A unit with more findings gets no cures, since the cost of writing and checking them grows with their square."""
+CALLERS = 16
+"""So many units of other files, which call the edited code, are run again."""
 _RANKS = {"note": 0, "warning": 1, "error": 2}
-_INDIFFERENT = frozenset({Excuse.ONLY_REPORTED, Excuse.TIMED, Excuse.OTHER_SUBKEYS})
-"""Nothing rests on the equal numbers of these."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,13 @@ class _Outcome:
     """The rank of the severity at each place that has a finding by default."""
     flagged: frozenset[int]
     """The places of all findings, of any rule."""
-    shared: frozenset[int]
+    shared: frozenset[tuple[int, ...]]
+    """The pairs of places that get equal keys."""
     tied: frozenset[tuple[int, ...]]
-    """The pairs of places that need equal numbers."""
+    """Those of them that need equal keys."""
+
+    def is_worse_than(self, *earlier: "_Outcome") -> bool:
+        return any(all(rank > each.faults.get(place, -1) for each in earlier) for place, rank in self.faults.items())
 
 
 class Recheck:
@@ -61,6 +66,8 @@ class Recheck:
     def first_cure(self, fact: Fact) -> Proposal | None:
         if self._crowds[self._unit_of(fact)] > CROWD or self._cost(self._roots_for(fact)) > self._allowance:
             return None
+        if isinstance(fact, Sharing) and any(each.is_tied for each in linked(fact, self._facts.of(Sharing))):
+            return None
         return next((cure for cure in cures(fact, self._facts) if self._holds(cure, fact)), None)
 
     def _cost(self, roots: Roots) -> int:
@@ -78,13 +85,11 @@ class Recheck:
         return _outcome(self._facts, self._reports, lambda offset: offset)
 
     @cached_property
-    def _meant(self) -> list[int]:
+    def _meant(self) -> set[tuple[int, ...]]:
         """Where the code, or a comment, shows that a key is shared on purpose."""
-        source, facts = self._facts.module.source, self._facts.of(Sharing)
-        excused = [fact for fact in facts if fact.evident and fact.excuse and fact.excuse not in _INDIFFERENT]
-        silenced = [r.fact for rule, r in self._reports if source.silences(rule.code, r.fact.span.start)]
-        places = (fact.span.start for fact in (*excused, *silenced) if isinstance(fact, Sharing))
-        return list(places)
+        source, tied = self._facts.module.source, (fact for fact in self._facts.of(Sharing) if fact.is_tied)
+        silenced = (r.fact for rule, r in self._reports if source.silences(rule.code, r.fact.span.start))
+        return {_places(fact, lambda offset: offset) for fact in (*tied, *silenced) if isinstance(fact, Sharing)}
 
     def _holds(self, cure: Proposal, fact: Fact) -> bool:
         """Whether the finding is gone, no other is new or worse, and all that was shared on purpose still is."""
@@ -92,16 +97,34 @@ class Recheck:
         after = self._check(cure.changes, roots)
         if after is None or fact.span.start in after.flagged:
             return False
-        parted = [place for place in self._meant if place not in after.shared and place != fact.span.start]
-        worse = [place for place, rank in after.faults.items() if rank > self._before.faults.get(place, -1)]
-        untied = self._before.tied - after.tied - {_places(fact, lambda offset: offset)}
-        if not parted and not worse and not untied:
+        parted = self._meant - after.shared
+        if parted or after.is_worse_than(self._before):
+            # The units that were left out may be what makes the difference.
+            before = self._check((), roots)
+            if before is None or parted & before.shared or after.is_worse_than(before, self._before):
+                return False
+        return self._spares_callers(cure.changes, roots)
+
+    def _spares_callers(self, changes: Sequence[Change], roots: Roots) -> bool:
+        """A helper that starts to split its key may now make the very key that a caller in another file derives."""
+        callers = _callers(
+            self._facts, [root for root in roots if root and not self._facts.runs[root].is_self_contained]
+        )
+        if not callers:
             return True
-        # The units that were left out may be what makes the difference.
-        before = self._check((), roots)
-        if before is None or any(place in before.shared for place in parted) or untied & before.tied:
-            return False
-        return all(after.faults[place] <= before.faults.get(place, -1) for place in worse)
+        project = self._facts.project
+        edited = Project(project.workspace, shortcuts=project.shortcuts)
+        edited.module_of(_edited(self._facts.module.source, changes))
+
+        def outcome(within: Project, source: Source, starts: set[int | None]) -> _Outcome:
+            facts = analyse_units(
+                within, within.module_of(source), self._custom, lambda unit: (unit and unit.start) in starts
+            )
+            self._allowance -= sum(ran.calls for ran in facts.runs.values())
+            return _outcome(facts, self._judge(facts), lambda offset: offset)
+
+        pairs = ((outcome(edited, *each), outcome(project, *each)) for each in callers)
+        return not any(after.is_worse_than(before) or before.tied - after.shared for after, before in pairs)
 
     def _roots_for(self, fact: Fact, *edited: int) -> Roots:
         """Only a caller's run may show that a parameter is a key. Without that run, any edit would seem a cure."""
@@ -148,6 +171,22 @@ class Recheck:
         return _outcome(facts, self._judge(facts), lambda offset: _traced_back(offset, changes))
 
 
+def _callers(facts: Facts, units: list[ir.Unit]) -> list[tuple[Source, set[int | None]]]:
+    """The nearest units of other files that may call these, by their offsets. None is a module's own statements."""
+    reached = [(facts.module, unit) for unit in units]
+    for home, unit in reached:
+        owner = index_of(home).units_at(unit.start)[0].name
+        name = owner if unit.name.startswith("__") else unit.name
+        for module in [home, *facts.project.importers(home, [owner])] if name else ():
+            found = (each for each in index_of(module).units_with(name) if module is not facts.module)
+            reached += [(module, each) for each in found if (module, each) not in reached]
+            del reached[len(units) + CALLERS :]
+    starts: dict[Module, set[int | None]] = {}
+    for module, unit in reached[len(units) :]:
+        starts.setdefault(module, set()).add(unit.start if unit.kind == "def" else None)
+    return [(module.source, offsets) for module, offsets in starts.items()]
+
+
 def _outcome(facts: Facts, reports: Iterable[Judged], old: Callable[[int], int]) -> _Outcome:
     faults: dict[int, int] = {}
     flagged = set()
@@ -155,8 +194,8 @@ def _outcome(facts: Facts, reports: Iterable[Judged], old: Callable[[int], int])
         flagged.add(place := old(report.fact.span.start))
         if rule.on_by_default and (rank := _RANKS[report.severity or rule.severity]):
             faults[place] = max(rank, faults.get(place, 0))
-    shared = frozenset(old(fact.span.start) for fact in facts.of(Sharing))
-    tied = frozenset(_places(fact, old) for fact in facts.of(Sharing) if fact.excuse in TIES)
+    shared = frozenset(_places(fact, old) for fact in facts.of(Sharing))
+    tied = frozenset(_places(fact, old) for fact in facts.of(Sharing) if fact.is_tied)
     return _Outcome(faults, frozenset(flagged), shared, tied)
 
 

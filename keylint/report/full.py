@@ -5,13 +5,16 @@ from itertools import groupby, starmap, takewhile
 from operator import attrgetter
 
 from keylint.findings import Finding, Lineage, Place
+from keylint.report import concise
 from keylint.report.excerpt import Mark, marked_row, width
-from keylint.report.text import Palette, counted, footnotes, visible, where
+from keylint.report.text import Palette, counted, footnotes, is_refuted, visible, where
 from keylint.rule import Rule
 from keylint.source.file import Source
 
 Sources = Callable[[str], Source | None]
 _MAX_LISTED_ROWS = 5
+_SCREEN_ROWS = 40
+_MAX_RECAP = 15
 
 
 def render(
@@ -25,7 +28,30 @@ def render(
     if fold:
         groups = groupby(sorted(many, key=attrgetter("code")), attrgetter("code", "filename"))
         blocks += [_folded(list(in_file), subjects[code], palette) for (code, _), in_file in groups]
-    return "".join(blocks)
+    text = "".join(blocks)
+    if len(findings) > 1 and text.count("\n") > _SCREEN_ROWS:
+        text += "\n" * (not text.endswith("\n\n")) + _recap(findings, palette)
+    return text
+
+
+def _recap(findings: Sequence[Finding], palette: Palette) -> str:
+    """The errors in a line each, since the end of a long output is what stays on the screen."""
+    errors = sorted((each for each in findings if each.severity == "error" and not is_refuted(each)), key=_harm)
+    if not errors:
+        return ""
+    heading = "The error:" if len(errors) == 1 else f"The {len(errors)} errors, worst first:"
+    rest = f"... and {len(errors) - _MAX_RECAP} more, above.\n" if len(errors) > _MAX_RECAP else ""
+    return f"{palette.paint('error', heading)}\n{concise.render(errors[:_MAX_RECAP], palette)}{rest}\n"
+
+
+def _harm(finding: Finding) -> tuple[bool, bool, bool]:
+    """Sorts the worst first: misuse before code that went unchecked, a repeat in every step before a single one.
+
+    One use that repeats itself takes the same way twice. Numbers that are frozen while tracing have no way.
+    """
+    is_single = finding.lineage is not None and len(set(finding.lineage)) > 1
+    is_confirmed = finding.confirmation is not None and finding.confirmation.verdict == "confirmed"
+    return finding.code.startswith("KEY0"), is_single, not is_confirmed
 
 
 def _block(finding: Finding, sources: Sources, palette: Palette) -> Iterator[str]:
@@ -48,16 +74,22 @@ def _block(finding: Finding, sources: Sources, palette: Palette) -> Iterator[str
     def footnote(title: str, text: str) -> str:
         return f"{margin} {palette.paint('frame', '=')} {palette.paint('strong', title)}: {visible(text)}"
 
-    if finding.lineage and not finding.context and _adds_to(marks, finding.lineage):
-        yield footnote("lineage", "how both uses come by the same key")
+    if finding.lineage and not finding.context and not _is_plain_to_see(finding, finding.lineage, sources):
+        yield footnote("lineage", "how the uses come by the same key")
         yield from (f"{margin}     {line}" for line in _tree(finding.lineage))
     yield from starmap(footnote, footnotes(finding))
 
 
-def _adds_to(marks: list[Mark], lineage: Lineage) -> bool:
-    """Whether the key passes through a row that the excerpts do not show."""
-    shown = {_row(mark.place) for mark in marks}
-    return any(_row(step) not in shown for way in lineage for step in way[1:])
+def _is_plain_to_see(finding: Finding, lineage: Lineage, sources: Sources) -> bool:
+    """Whether its own excerpt shows every row that the key passes through, and both uses under one name."""
+
+    def code(place: Place) -> str | None:
+        source, start, end = sources(place.filename), place.location, place.end_location
+        return source.row_text(place.cell, start.row)[start.column - 1 : end.column - 1] if source else None
+
+    shown = {_row(place) for place in (finding, *finding.related) if place.filename == finding.filename}
+    is_named_alike = len(set(lineage)) == 1 or code(finding) in map(code, finding.related)
+    return is_named_alike and shown.issuperset(_row(step) for way in lineage for step in way[1:-1])
 
 
 def _row(place: Place) -> str:

@@ -73,7 +73,8 @@ def settle(tasks: Sequence[Task], perform_round: Callable[[Sequence[Task]], list
     """Perform the tasks and write their changes, until a round changes nothing.
 
     The analysis reads imported modules from disk. So nothing is written until a whole round is done, which makes the
-    result the same in any order, and files that still have findings are looked at again once others have changed.
+    result the same in any order, and each file is looked at again once others have changed: a cure in a helper
+    can bring out a fault in a caller that had none.
     """
     results = {task.path: Result(task, Checked()) for task in tasks}
     for _ in range(_MAX_ROUNDS):
@@ -84,11 +85,16 @@ def settle(tasks: Sequence[Task], perform_round: Callable[[Sequence[Task]], list
             results[task.path] = replace(result, mended=earlier + result.mended)
             if result.mended:
                 written.add(task.path)
-        unsettled = (result.task for result in results.values() if result.checked.findings and not result.failure)
+        unsettled = (result.task for result in results.values() if _may_have_changed(result))
         tasks = [task for task in unsettled if len(written) > (task.path in written)]
         if not tasks:
             break
     return list(results.values())
+
+
+def _may_have_changed(result: Result) -> bool:
+    """A safe fix changes no key, so it leaves a clean file clean."""
+    return bool(result.checked.findings or result.task.settings.unsafe_fixes) and not result.failure
 
 
 def once_changed(task: Task, outcome: Outcome) -> Result:

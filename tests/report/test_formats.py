@@ -65,7 +65,7 @@ def with_lineage():
 def test_full_draws_a_lineage_as_a_tree_unless_the_excerpt_says_it_all():
     finding, source = with_lineage()
     assert full.render([finding], (), lambda name: source, Palette()).splitlines()[7:-1] == [
-        "   = lineage: how both uses come by the same key",
+        "   = lineage: how the uses come by the same key",
         "       root()        a.py:2",
         "       split(乱)[1]  a.py:3",
         "       |- f          a.py:1",
@@ -110,6 +110,16 @@ def test_full_folds_legacy_keys_after_the_bugs(cli, write, legacy, reuse):
     out = cli().out
     assert out.startswith("error[KEY101]")
     assert out.endswith("\n\nnote[KEY401] a.py: 2 uses of the legacy `PRNGKey` (lines 3, 4)\n")
+
+
+def test_a_long_report_ends_with_its_errors_worst_first(cli, write, reuse):
+    write("a.py", reuse)
+    assert "worst first" not in cli().out
+    for name in "bcdef":
+        write(f"{name}.py", reuse)
+    write("z.py", "import jax\n\n\ndef f(key):\n    return [jax.random.normal(key) for _ in range(9)]\n")
+    recap = cli().out.partition("\n\nThe 7 errors, worst first:\n")[2].split("\n")
+    assert [line.partition(".")[0] for line in recap if line] == [*"zabcdef"]
 
 
 def test_after_a_fix_each_legacy_key_says_why_it_stayed(cli, write):

@@ -153,6 +153,7 @@ def seen_from(use: Use, call: Call) -> KeyUse:
         key=key if argument else _on_receiver(key, use, call),
         held=held,
         handles=handles(use),
+        record=use,
         callee=_drawer(use, call),
         action=_ACTIONS[use.action],
         known=use.is_known,

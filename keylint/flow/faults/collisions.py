@@ -6,13 +6,13 @@ from itertools import takewhile
 from typing import Literal
 
 from keylint import bounds
-from keylint.facts import TIES, DuplicateKey, Fact, Gap, Repeat, Reuse, Span
+from keylint.facts import TIES, DuplicateKey, Fact, Gap, KeyUse, Repeat, Reuse, Span
 from keylint.flow.domain.stack import Region, RegionKind
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, Trail, Use
 from keylint.flow.domain.values import Fold, Seed, Value
 from keylint.flow.faults import derivations
-from keylint.flow.faults.blame import argument_span, is_handed_state, locate, repeater, seen_from, tokens
+from keylint.flow.faults.blame import is_handed_state, locate, repeater, seen_from, tokens
 from keylint.flow.faults.causes import cause_of
 from keylint.flow.faults.culprits import calls_to_show, is_plain_in, is_same_call
 from keylint.flow.faults.excuses import excuse_for
@@ -177,9 +177,8 @@ class Collisions:
             excuse=excuse,
         )
 
-    def _draws(self, first: Use, second: Use) -> tuple[Span, ...]:
-        draws = self._repeats.between(first, second) or ()
-        return tuple(argument_span(draw.call, draw.key) or draw.call.span for draw in draws)
+    def _draws(self, first: Use, second: Use) -> tuple[KeyUse, ...]:
+        return tuple(seen_from(draw, draw.call) for draw in self._repeats.between(first, second) or ())
 
     def _duplicate(self, first: Use, second: Use, fork: tuple[Value, Value], *, surely: bool) -> DuplicateKey | None:
         makers = [maker for step in fork if (maker := derivations.maker(step))]

@@ -1,7 +1,7 @@
 """Which cures to try for a fact, and in which order."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -17,6 +17,8 @@ from keylint.facts import (
     Repeat,
     Restart,
     Reuse,
+    Sharing,
+    Span,
     StuckKey,
 )
 from keylint.rewrite.cures import lanes, lax_loops, runs
@@ -122,13 +124,26 @@ def _neighbours(reuse: Reuse, key: Key, facts: Facts) -> list[Key]:
     return sorted(alike, key=lambda each: each.site.node.start)
 
 
+def _uses(fact: Sharing) -> list[KeyUse]:
+    return [use for use in (fact.other, fact.use) if use] if isinstance(fact, Reuse | DuplicateKey) else []
+
+
+def linked(fact: Sharing, others: Iterable[Sharing]) -> list[Sharing]:
+    """The fact, and those that are about the same key because a chain of common uses leads to them."""
+    by_use: dict[Span, list[Sharing]] = {}
+    for other in others:
+        for use in _uses(other):
+            by_use.setdefault(use.span, []).append(other)
+    found = [fact]
+    for each in found:
+        found += [other for use in _uses(each) for other in by_use.pop(use.span, ())]
+    return found
+
+
 def _linked(reuse: Reuse, facts: Facts, counts: Callable[[Reuse], bool]) -> list[KeyUse]:
     """The uses that share one key with this pair, in the order of the text."""
-    pairs = [each for each in facts.of(Reuse) if each.repeat is Repeat.SEQUENCE and counts(each)]
-    found = {use.span: use for use in reuse.uses}
-    for pair in (*pairs, *reversed(pairs)):
-        if any(use.span in found for use in pair.uses):
-            found = {use.span: use for use in pair.uses} | found
+    pairs = (each for each in facts.of(Reuse) if each.repeat is Repeat.SEQUENCE and counts(each))
+    found = {use.span: use for pair in reversed(linked(reuse, pairs)) for use in _uses(pair)}
     return sorted((use for use in found.values() if use.span.module is facts.module), key=lambda use: use.span.start)
 
 

@@ -1,0 +1,110 @@
+"""Explain how keys came to their uses, by reading their derivation terms backwards.
+
+Nothing here runs during the analysis. A fact only keeps its uses, and is explained if it is reported.
+"""
+
+from collections.abc import Sequence
+from typing import cast
+
+from keylint import bounds
+from keylint.facts import (
+    CapturedKey,
+    ConstantKey,
+    DroppedStream,
+    DuplicateKey,
+    EqualStreams,
+    Fact,
+    KeyUse,
+    Restart,
+    Reuse,
+    Span,
+    StuckKey,
+)
+from keylint.flow.domain.stack import Call, Frame
+from keylint.flow.domain.structure import whole_lineage
+from keylint.flow.domain.trail import Use
+from keylint.flow.domain.values import Member, Parameter, Split, Value
+from keylint.flow.faults.blame import argument_span
+from keylint.flow.faults.derivations import maker
+
+Step = tuple[Span, str]
+Way = list[Step]
+
+
+def ways(fact: Fact) -> list[Way]:
+    """For a repeat, the way to each of its draws from where their keys were one."""
+    if isinstance(fact, EqualStreams) and fact.draws:
+        pairs = ((fact.other or fact.span, fact.draws[0]), (fact.span, fact.draws[-1]))
+        return [[_written(start), _written(draw)] for start, draw in pairs]
+    if isinstance(fact, DroppedStream):
+        return [[_written(span) for span in (fact.call, fact.repeater.span, fact.draw)]] * 2
+    uses = [cast(Use, use.record) for use in _repeating(fact)]
+    if not uses:
+        return []
+    first, second = (_derivations(use.key) for use in uses)
+    # What lies above the last key that both come from explains nothing. A use that repeats itself needs it all.
+    common = sum(one is other for one, other in zip(first, second, strict=False)) if uses[0] is not uses[1] else 1
+    outside = set(uses[0].call.chain()) & set(uses[1].call.chain()) if uses[0] is not uses[1] else set()
+    return [
+        _way(keys[max(common - 1, 0) :], use.call, outside) for keys, use in zip((first, second), uses, strict=True)
+    ]
+
+
+def _repeating(fact: Fact) -> Sequence[KeyUse]:
+    if isinstance(fact, Reuse | DuplicateKey):
+        return fact.draws or (fact.other or fact.use, fact.use)
+    return (fact.use, fact.use) if isinstance(fact, StuckKey | CapturedKey | ConstantKey | Restart) else ()
+
+
+def _derivations(key: Value) -> list[Value]:
+    """The key's root, and each key that was derived on the way down from it. A subkey stands for its split."""
+    keys: list[Value] = []
+    for each in whole_lineage(key):
+        if not (keys and maker(keys[-1]) is maker(each)):
+            keys.append(each)
+    return [each for each in reversed(keys) if maker(each) or each is keys[-1]]
+
+
+def _way(keys: list[Value], end: Call | None, entered: set[Call]) -> Way:
+    """The steps that make each of the keys, and then the call. Before each come the calls that lead down to it."""
+    events = [(call, _index(key)) for key in keys if (call := maker(key))] + ([(end, "")] if end else [])
+    steps = [] if maker(keys[0]) or not events else _source(keys[0], events[0][0])
+    for call, index in events:
+        chain = call.chain()
+        leading = [each for each in chain[:-1] if each not in entered] if steps else []
+        steps += (_written(each.span) for each in leading[:1])
+        steps.append(_written(call.span, index))
+        entered = entered.union(chain)
+    return _shortened(list(dict.fromkeys(steps)))
+
+
+def _source(key: Value, first: Call) -> Way:
+    """Where a key that was not made in sight comes in: as a parameter, or else where it is first handed to a call."""
+    for call in first.chain():
+        frame: Frame | None = call.frame
+        while frame and type(key) is Parameter:
+            if frame.function and key.source in frame.function.parameters:
+                return [(frame.span(key.source), f"{key.source.name}, given to {frame.function.name}")]
+            frame = frame.parent
+    spans = (argument_span(call, key) for call in reversed(first.chain()))
+    return [_written(span) for span in spans if span][:1]
+
+
+def _index(key: Value) -> str:
+    if type(key) is not Member or not isinstance(key.parent, Split):
+        return ""
+    return f"[{key.step.number if key.step.fixed else key.step.name or 'i'}]"
+
+
+def _written(span: Span, suffix: str = "") -> Step:
+    prefix = "jax.random." if span.text.startswith("jax.random.") else ""
+    return span, Span(span.module, span.start + len(prefix), span.end).quote + suffix
+
+
+def _shortened(steps: Way) -> Way:
+    """The middle of a long chain is the same step over and over."""
+    half = bounds.EXPLAINED_STEPS.limit // 2
+    if len(steps) <= 2 * half:
+        return steps
+    span, words = steps[half - 1]
+    return [*steps[: half - 1], (span, f"{words}, and {len(steps) - 2 * half} more steps"), *steps[-half:]]
