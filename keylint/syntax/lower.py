@@ -131,7 +131,13 @@ class Lowering(ExpressionLowering):
             self.take(")")
         return ir.Import(start, self.position, aliases)
 
-    lower_LazyImport, lower_LazyImportFrom = lower_Import, lower_ImportFrom
+    def lower_LazyImport(self, node: Any) -> ir.Node:
+        start = self.take("lazy")
+        lowered = self.lower_ImportFrom(node) if hasattr(node, "module") else self.lower_Import(node)
+        lowered.start = start
+        return lowered
+
+    lower_LazyImportFrom = lower_LazyImport
 
     def lower_If(self, node: cst.If) -> ir.Node:
         branches: list[ir.Branch] = []

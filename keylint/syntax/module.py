@@ -14,7 +14,7 @@ from keylint.syntax.outline import outline
 from keylint.syntax.parse import PieceError, parse_module
 
 WORD = re.compile(r"[^\W\d]\w*")
-_COMPOUND = re.compile(r"\s*(?:if|try|with|for|while|match|async|type|import|from)\b")
+_COMPOUND = re.compile(r"\s*(?:if|try|with|for|while|match|async|type|lazy|import|from)\b")
 _BRACKET_OR_EQUALS = re.compile(r"[][(){}]|(?<![=!<>])=(?!=)")
 
 

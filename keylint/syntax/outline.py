@@ -11,7 +11,7 @@ from keylint.syntax.parse import PieceError, parse_piece
 _FIRST_LINE = re.compile(r"^([ \t]*)\S", re.MULTILINE)
 _FORM_FEED_BEFORE_CODE = re.compile(r"\f[ \t]*\S")
 _CONTINUES = re.compile(r"[ \t]*(?:else|elif|except|finally)\b")
-_HEAD = re.compile(r"[ \t]*(?:(?:async\s+)?(def|class)\s+([^\s(:\[]+)|(import|from)\b)")
+_HEAD = re.compile(r"[ \t]*(?:(?:async\s+)?(def|class)\s+([^\s(:\[]+)|(?:lazy[\s\\]+)?(import|from)\b)")
 
 
 class _Outliner:

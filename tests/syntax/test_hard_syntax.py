@@ -12,6 +12,7 @@ NEWER = {
     "nested quotes": 'x = f"{a["#"]} {f"{a}"}"',
     "comment in a field": 'x = f"{a  # key\n}"',
     "template string": 'x = t"{a!r} key"',
+    "unpacking in a comprehension": "x = [*b for b in a], {**b for b in a}",
     "except without brackets": "try: pass\n    except A, B: pass",
 }
 WITHIN_LIMITS = {
@@ -45,6 +46,25 @@ def assert_finds_the_reuse(cli, program):
 @pytest.mark.parametrize("syntax", NEWER)
 def test_newer_syntax_is_read(syntax, padding, cli):
     assert_finds_the_reuse(cli, padding + before_a_reuse(NEWER[syntax]))
+
+
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "lazy import jax",
+        "lazy import os; lazy import jax",
+        "if a:\n    lazy import jax.random",
+        "lazy from b import jax",
+    ],
+)
+def test_a_lazy_import_binds_its_name(imports, cli, write):
+    write("b.py", "lazy import jax\n")
+    assert_finds_the_reuse(cli, before_a_reuse("pass").replace("import jax", imports))
+
+
+def test_a_lazy_import_goes_whole_once_it_is_unused(cli):
+    fixed = cli("--fix", "-", stdin="import jax\nlazy from jax.random import PRNGKey\njax.random.bits(PRNGKey(0))\n")
+    assert fixed.out == "import jax\njax.random.bits(jax.random.key(0))\n"
 
 
 @pytest.mark.parametrize("shape", WITHIN_LIMITS)
