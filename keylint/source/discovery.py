@@ -8,14 +8,15 @@ from pathlib import Path
 from keylint.source import gitignore
 
 SUFFIXES = (".py", ".pyi", ".ipynb")
-SKIPPED_FOLDERS = frozenset(
+_SKIPPED_FOLDERS = frozenset(
     {
         *(".bzr", ".git", ".hg", ".svn"),
-        *(".direnv", ".eggs", ".nox", ".pyenv", ".tox", ".venv", "__pypackages__", "site-packages", "venv"),
+        *(".direnv", ".eggs", ".nox", ".pyenv", ".tox", ".venv", "__pypackages__", "site-packages"),
         *(".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".pytype", ".ruff_cache", "__pycache__"),
-        *("_build", "buck-out", "dist", "node_modules"),
+        *("buck-out", "node_modules"),
     }
 )
+_SKIPPED_UNLESS_PACKAGES = ("_build", "dist", "venv")
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 
@@ -37,6 +38,14 @@ def find_files(paths: Iterable[Path], is_excluded: Callable[[Path], bool]) -> li
     return sorted(by_target.values(), key=str)
 
 
+def is_skipped_folder(path: str) -> bool:
+    """Whether a tool made the folder. A package's own `dist` holds distributions, not builds."""
+    parent, name = os.path.split(path)
+    if name in _SKIPPED_UNLESS_PACKAGES:
+        return not any(os.path.isfile(os.path.join(folder, "__init__.py")) for folder in (path, parent))
+    return name in _SKIPPED_FOLDERS
+
+
 def _walk(top: Path, is_excluded: Callable[[Path], bool]) -> Iterator[Path]:
     pending = [(top, gitignore.around(top))]
     while pending:
@@ -51,7 +60,7 @@ def _walk(top: Path, is_excluded: Callable[[Path], bool]) -> Iterator[Path]:
         ignores = gitignore.entering(ignores, folder)
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
-            if not (entry.name not in SKIPPED_FOLDERS if is_folder else _is_source_file(entry)):
+            if is_skipped_folder(entry.path) if is_folder else not _is_source_file(entry):
                 continue
             path = folder / entry.name
             if gitignore.is_ignored(ignores, path, is_folder) or is_excluded(path):

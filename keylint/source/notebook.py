@@ -42,6 +42,8 @@ def join_cells(document: str) -> tuple[str, str, tuple[Cell, ...]]:
 
 
 def _code_cells(document: str) -> list[tuple[int, str]]:
+    if not document.strip():  # Editors make a new notebook as an empty file, and open one as such.
+        return []
     try:
         notebook = json.loads(document)
     except (ValueError, RecursionError) as error:

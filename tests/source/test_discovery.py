@@ -37,6 +37,13 @@ def test_environments_and_other_kinds_of_file_are_skipped(write):
     assert names("c.txt", "any", "missing.py") == ["any/f.py", "c.txt", "missing.py"]
 
 
+def test_a_package_is_not_taken_for_build_output(write):
+    own = ["a/dist/__init__.py", "a/dist/normal.py", "b/__init__.py", "b/_build/graph.py"]
+    for name in (*own, "dist/b/__init__.py", "docs/_build/conf.py"):
+        write(name)
+    assert names(".") == own
+
+
 def test_the_same_files_as_git_lists(write, shell):
     shell("git", "init", "-q")
     write(".gitignore", "\ufeffbuild/\r\n/top.py\n*_gen.py\n!\nsrc/**/deep.py\n")

@@ -100,9 +100,13 @@ def test_outputs_do_not_count_towards_the_size_limit(places, notebook):
     assert places(json.dumps(document)) == [("KEY101", 2, 1, 24)]
 
 
-@pytest.mark.parametrize("document", ["", "{", "[]", '{"cells": [1]}', '{"worksheets": []}'])
+@pytest.mark.parametrize("document", ["{", "[]", '{"cells": [1]}', '{"worksheets": []}'])
 def test_a_malformed_notebook_is_unreadable(places, document):
     assert places(document) == [("KEY001", None, 1, 1)]
+
+
+def test_an_empty_file_is_an_empty_notebook(places):
+    assert places("") == places("\n") == []
 
 
 def test_the_excerpt_shows_the_cell_as_written(cli, write, notebook):
