@@ -16,7 +16,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         # Imported here so that Ctrl-C during start-up ends as cleanly as it does later.
         from keylint.cli.command import run
+        from keylint.cli.signals import unwinding_on_termination
 
-        return run(arguments)
+        with unwinding_on_termination():
+            return run(arguments)
     except KeyboardInterrupt:
         return _INTERRUPTED

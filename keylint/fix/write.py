@@ -1,4 +1,8 @@
-"""Replacing a file's contents at one stroke, so that it is always wholly old or wholly new."""
+"""Replacing a file's contents and nothing else about it, so that it ends wholly old or wholly new.
+
+A new file is renamed over it where that can be made alike in all else. Otherwise, as with a colleague's file, it is
+written in place.
+"""
 
 import os
 import stat
@@ -31,12 +35,44 @@ def _replace(target: Path, before: bytes, after: bytes) -> None:
             file.write(after)
             file.flush()
             os.fsync(file)
-        if hasattr(os, "chown"):
-            with suppress(PermissionError):
-                os.chown(temporary, status.st_uid, status.st_gid)
-        os.chmod(temporary, stat.S_IMODE(status.st_mode))
+        is_alike = _copy_metadata(target, status, temporary)
         if target.read_bytes() != before:
             raise FixError("it changed after keylint read it")
-        os.replace(temporary, target)
+        if is_alike:
+            os.replace(temporary, target)
+        else:
+            temporary.unlink()  # It has shown that there is room.
+            _overwrite(target, before, after)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _copy_metadata(target: Path, status: os.stat_result, temporary: Path) -> bool:
+    """Whether the new file could be given the old one's owner, group, mode and extended attributes, ACLs among them."""
+    if not hasattr(os, "listxattr"):  # Only on Linux can Python see them all.
+        return False
+    try:
+        os.chown(temporary, status.st_uid, status.st_gid)
+        os.chmod(temporary, stat.S_IMODE(status.st_mode))
+        wanted = {name: os.getxattr(target, name) for name in os.listxattr(target)}
+        for name in set(os.listxattr(temporary)) - wanted.keys():  # The folder's default ACL.
+            os.removexattr(temporary, name)
+        for name, value in wanted.items():
+            os.setxattr(temporary, name, value)
+    except OSError:
+        return False
+    return True
+
+
+def _overwrite(target: Path, before: bytes, after: bytes) -> None:
+    def put(data: bytes) -> None:
+        with open(target, "r+b") as file:
+            file.write(data)
+            file.truncate()
+
+    try:
+        put(after)
+    except BaseException:
+        with suppress(OSError):
+            put(before)
+        raise

@@ -89,6 +89,7 @@ def in_workers(
 
 def _serve(connection: Connection, prepare: Callable[[], Callable[[Item], Result]], items: Sequence[Item]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and the parent answers for all.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A forked worker has the parent's handler.
     parent = multiprocessing.parent_process()
     assert parent is not None
 

@@ -84,6 +84,49 @@ def test_a_read_only_file_is_left_and_the_rest_are_fixed(cli, write, legacy):
     assert locked.read_text() == legacy != other.read_text()
 
 
+def test_extended_attributes_stay(cli, write, legacy):
+    path = write("a.py", legacy)
+    try:
+        os.setxattr(path, "user.origin", b"lab")
+    except (AttributeError, OSError):
+        pytest.skip("no extended attributes here")
+    assert cli("--fix").status == 0
+    assert "PRNGKey" not in path.read_text() and os.getxattr(path, "user.origin") == b"lab"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as two users")
+def test_a_colleagues_file_keeps_its_owner_and_group(shell):
+    script = """
+import os, pathlib, tempfile
+from keylint.fix.write import replace_contents
+
+with tempfile.TemporaryDirectory() as folder:
+    path = pathlib.Path(folder, "a.py")
+    path.write_text("the old text")
+    for each, mode in ((folder, 0o770), (path, 0o660)):
+        os.chown(each, 2001, 3000)
+        os.chmod(each, mode)
+    os.setgroups([3000]); os.setegid(2002); os.seteuid(2002)
+    replace_contents(path, b"the old text", b"new")
+    os.seteuid(0)
+    print(path.read_text(), path.stat().st_uid, path.stat().st_gid, oct(path.stat().st_mode), os.listdir(folder))
+"""
+    assert shell("python", "-c", script).out == "new 2001 3000 0o100660 ['a.py']\n"
+
+
+def test_sigterm_during_a_write_leaves_nothing_behind(shell, write, legacy):
+    path = write("a.py", legacy)
+    script = """
+import os, signal, sys
+from keylint.cli import main
+
+sys.addaudithook(lambda event, _: event == "os.chmod" and os.kill(os.getpid(), signal.SIGTERM))
+main(["--fix"])
+"""
+    assert shell("python", "-c", script).status == 143
+    assert (path.read_text(), os.listdir()) == (legacy, ["a.py"])
+
+
 def test_a_write_that_runs_out_of_room_leaves_the_file(shell, write, legacy):
     path = write("a.py", legacy)
     limit = f"import os, resource; resource.setrlimit({resource.RLIMIT_FSIZE}, (10, 10)); "
