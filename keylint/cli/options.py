@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
@@ -11,6 +12,7 @@ from keylint.config.lookup import Configuration
 from keylint.config.patterns import patterns
 from keylint.config.selection import Selection, prefixes
 from keylint.config.settings import OUTPUT_FORMATS, SEVERITIES
+from keylint.source.discovery import SUFFIXES
 
 _EXIT_STATUS = """exit status: 1 if a finding at or above --fail-on remains; 2 for a wrong flag or setting, or a change
 that could not be written; else 0. Settings are read from [tool.keylint] in the nearest pyproject.toml."""
@@ -30,7 +32,7 @@ class _Parser(argparse.ArgumentParser):
 
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     """Raises `ConfigError` for flags that are wrong, or wrong together."""
-    options = parser().parse_intermixed_args(arguments)
+    options = parser().parse_intermixed_args(list(map(_as_argument, sys.argv[1:] if arguments is None else arguments)))
     for first, others in _CONFLICTS.items():
         for other in others:
             if getattr(options, first) and getattr(options, other):
@@ -47,6 +49,12 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
             raise ConfigError(f"--{name} cannot be used with standard input".replace("_", "-"))
     options.remedy = "noqa" if options.add_noqa else "fix" if options.fix or options.diff else None
     return options
+
+
+def _as_argument(word: str) -> str:
+    """pre-commit and the shell's `*` put no `--` before names, so a source file may look like a flag."""
+    is_source = word.startswith("-") and word.lower().endswith(SUFFIXES) and os.path.isfile(word)
+    return os.path.join(os.curdir, word) if is_source else word
 
 
 def configuration(options: argparse.Namespace) -> Configuration:

@@ -1,5 +1,6 @@
 """The standard streams: writing to them, colour and progress."""
 
+import errno
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -23,7 +24,7 @@ def write(stream: TextIO | None, output: str | bytes) -> None:
     except OSError as error:
         # Otherwise Python tries the same bytes again as it exits, and complains.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        if not isinstance(error, BrokenPipeError):
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second.
             raise
 
 
@@ -43,7 +44,10 @@ def complain(message: str) -> None:
 def palette(stream: TextIO | None) -> Palette:
     if os.environ.get("NO_COLOR"):
         return Palette()
-    return Palette(bool(os.environ.get("FORCE_COLOR")) or (_is_terminal(stream) and os.environ.get("TERM") != "dumb"))
+    # Windows' old console prints escapes as text. The terminals there that obey them each set one of these.
+    has_colour = sys.platform != "win32" or not os.environ.keys().isdisjoint(("WT_SESSION", "TERM", "TERM_PROGRAM"))
+    is_able = has_colour and _is_terminal(stream) and os.environ.get("TERM") != "dumb"
+    return Palette(bool(os.environ.get("FORCE_COLOR")) or is_able)
 
 
 @contextmanager

@@ -89,6 +89,12 @@ def test_colour_on_a_terminal_unless_no_color(write, reuse):
     assert on_terminal(NO_COLOR="1").startswith(b"error[KEY101]")
 
 
+def test_a_source_file_may_be_named_like_a_flag(shell, write, reuse):
+    write("-t.py", reuse)
+    run = shell("keylint", "--force-exclude", "-t.py")
+    assert run.status == 1 and "-t.py:6:28" in run.out
+
+
 def test_an_ascii_terminal_gets_escapes_not_an_error(shell, write, reuse):
     write("é.py", reuse)
     assert "\\xe9.py:6:28" in shell("keylint", env=os.environ | {"PYTHONIOENCODING": "ascii"}).out
