@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,7 +18,17 @@ Kind = Literal["file", "folder", "other", "missing"]
 Stamp = str
 """A path of a `Record`, a NUL, and a few characters that change when what was found there does."""
 
-_NOT_SOURCE = frozenset({"node_modules", "site-packages", "__pycache__"})
+_NOT_SOURCE = re.compile(
+    r"node_modules|site-packages|__pycache__|\.(?:git|hg|svn|bzr|\w*cache|ipynb_checkpoints|pytype)"
+    r"|\.(?:[nt]ox|(?:v|py|dir)env|eggs|conda|pixi|local)"
+)
+_MANIFEST = re.compile(
+    r"(?:pyproject|pixi|\.?pytest)\.toml|setup\.(?:py|cfg)|(?:tox|\.?pytest)\.ini|(?:uv|poetry|pdm)\.lock|Pipfile|\.env(?:rc)?"
+    r"|.*(?:requirements|constraints).*\.(?:txt|in)|(?:env|conda).*\.ya?ml"
+)
+_SHEBANG = re.compile(rb"#!.*\b(?:i?python|uv\b)")
+_MOST_SCRIPTS = 500
+"""A folder with more files that have no suffix holds data, and they are not opened."""
 
 
 class Cancelled(BaseException):
@@ -45,10 +56,14 @@ class Record:
 
 @dataclass(frozen=True)
 class Listing:
-    """The names of a folder's Python files and notebooks, and of its folders that may hold code. Both are sorted."""
+    """The names of a folder's Python files, scripts and notebooks, and of its folders that may hold code, sorted."""
 
     files: tuple[str, ...]
     folders: tuple[str, ...]
+    links: tuple[tuple[str, str], ...] = ()
+    """Those of them that are symbolic links, each with its real path as seen from the folder."""
+    manifests: tuple[str, ...] = ()
+    """The files that may pin a dependency or set a variable of the environment."""
 
 
 class Workspace:
@@ -112,17 +127,24 @@ class Workspace:
 
     def _list(self, folder: str) -> Listing:
         is_folder: dict[str, bool] = {}
+        linked: set[str] = set()
         with suppress(OSError), os.scandir(folder) as entries:
-            is_folder = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
+            for entry in entries:
+                linked.update([entry.name] if entry.is_symlink() else [])
+                is_folder[entry.name] = os.path.isdir(entry) if entry.name in linked else entry.is_dir()
         for path in map(Path, self._unsaved):
             if path.is_relative_to(folder):
                 name, *below = path.relative_to(folder).parts
                 is_folder.setdefault(name, bool(below))
-        names = sorted(is_folder)
-        return Listing(
-            tuple(name for name in names if not is_folder[name] and name.endswith((".py", ".ipynb"))),
-            tuple(name for name in names if is_folder[name] and not name.startswith(".") and name not in _NOT_SOURCE),
-        )
+        folders = [name for name in sorted(is_folder) if is_folder[name] and not _NOT_SOURCE.fullmatch(name)]
+        others = [name for name in sorted(is_folder) if not is_folder[name]]
+        bare = [name for name in others if "." not in name]
+        scripts = {name for name in bare if len(bare) <= _MOST_SCRIPTS and _is_script(os.path.join(folder, name))}
+        files = [name for name in others if name in scripts or name.lower().endswith((".py", ".pyw", ".ipynb"))]
+        links = [(name, _real_path(folder, name)) for name in (*files, *folders) if name in linked]
+        in_requirements = os.path.basename(folder) == "requirements"
+        manifests = [name for name in others if _MANIFEST.fullmatch(name) or (in_requirements and name[-4:] == ".txt")]
+        return Listing(tuple(files), tuple(folders), tuple(links), tuple(manifests))
 
     def stamps(self, paths: Iterable[str]) -> list[Stamp]:
         """What this snapshot saw on disk at paths that it was asked about."""
@@ -170,6 +192,21 @@ def still_holds(stamp: Stamp) -> bool:
         with suppress(SourceError):
             workspace.saved_bytes(path)
     return workspace.stamps([path]) == [stamp]
+
+
+def _is_script(path: str) -> bool:
+    with suppress(OSError):
+        if os.path.isfile(path):  # opening a pipe would block
+            with open(path, "rb") as file:
+                return bool(_SHEBANG.match(file.readline(200)))
+    return False
+
+
+def _real_path(folder: str, name: str) -> str:
+    real = os.path.realpath(os.path.join(folder, name))
+    with suppress(ValueError):  # It may be on another Windows drive.
+        return os.path.relpath(real, os.path.realpath(folder))
+    return real
 
 
 def _digest(data: bytes) -> str:

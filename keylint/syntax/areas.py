@@ -15,6 +15,8 @@ from keylint.syntax.layout import ROOT_MARKERS, Layout
 MAX_FILES = 10_000
 LOOSE_LEVELS = 3
 """How many folders may lie between the current one and a script, for both to count as one unmarked project."""
+_LINKED_LEVELS = 1
+"""A linked folder is often a data set, so the search ends at the next level of it that has no code."""
 _BUILT = re.compile(r"(?:lib|bdist|temp|scripts)(?:[.-].*)?")
 _SETS_PATH = re.compile(r"\bsys\.path\b|\baddsitedir\b|\bfrom sys import [^\n]*\bpath\b")
 
@@ -69,7 +71,20 @@ def loose_scripts(own: tuple[Area, ...], workspace: Workspace) -> tuple[list[Sou
 
 def files_in(area: Area, workspace: Workspace) -> list[str]:
     """At most `MAX_FILES` paths."""
-    return workspace.remember((area, "files"), lambda: list(islice(_files(area, workspace), MAX_FILES)))
+    return _contents(area, workspace)[0]
+
+
+def links_in(area: Area, workspace: Workspace) -> dict[str, str]:
+    """The symbolic links that give a second path to a file or folder of the area, each with the first."""
+    return _contents(area, workspace)[1]
+
+
+def _contents(area: Area, workspace: Workspace) -> tuple[list[str], dict[str, str]]:
+    def search() -> tuple[list[str], dict[str, str]]:
+        links: dict[str, str] = {}
+        return list(islice(_files(area, workspace, Path(area.folder), links), MAX_FILES)), links
+
+    return workspace.remember((area, "files"), search)
 
 
 def plain(text: str) -> str:
@@ -77,17 +92,25 @@ def plain(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFKC", text)
 
 
-def _files(area: Area, workspace: Workspace) -> Iterator[str]:
+def _files(area: Area, workspace: Workspace, top: Path, links: dict[str, str], linked: int = 0) -> Iterator[str]:
+    """`linked` counts the folders since a link out of `top`, or since the last with code beyond such a link."""
     listing = workspace.listing(area.folder)
     is_package = "__init__.py" in listing.files
     if not area.packages and (is_package or (area.depth < LOOSE_LEVELS and _is_root(area.folder, workspace))):
         return
+    targets = {name: Path(os.path.normpath(os.path.join(area.folder, real))) for name, real in listing.links}
+    inner = {name: str(target) for name, target in targets.items() if target.is_relative_to(top) and not linked}
+    links |= {os.path.join(area.folder, name): target for name, target in inner.items()}
     yield from (os.path.join(area.folder, name) for name in listing.files)
+    if linked > _LINKED_LEVELS and not listing.files:
+        return
     holds_copies = os.path.basename(area.folder) == "build" and not is_package
     for name in listing.folders if area.depth else ():
         folder = os.path.join(area.folder, name)
-        if not (holds_copies and _BUILT.fullmatch(name)) and not _is_environment(folder, workspace):
-            yield from _files(Area(folder, area.depth - 1, area.packages), workspace)
+        is_cycle = name in targets and (linked or name in inner or top.is_relative_to(targets[name]))
+        if not is_cycle and not (holds_copies and _BUILT.fullmatch(name)) and not _is_environment(folder, workspace):
+            below = 1 if name in targets or (linked and listing.files) else linked and linked + 1
+            yield from _files(Area(folder, area.depth - 1, area.packages), workspace, top, links, below)
 
 
 def _is_root(folder: str, workspace: Workspace) -> bool:

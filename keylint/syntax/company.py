@@ -4,14 +4,16 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from keylint.source.errors import SourceError
-from keylint.source.file import Source
-from keylint.syntax.areas import MAX_FILES, Area, areas_around, files_in, loose_scripts, plain
+from keylint.source.file import Source, display_name
+from keylint.source.lines import normalise_line_ends
+from keylint.source.magics import blank
+from keylint.syntax.areas import MAX_FILES, Area, areas_around, files_in, links_in, loose_scripts, plain
 from keylint.syntax.imports import imports_in
 from keylint.syntax.layout import NEVER_FOLLOWED
 from keylint.syntax.mask import mask
@@ -25,6 +27,7 @@ _LOADERS = (
 )
 _RUN_MAGIC = re.compile(r"^\s*%run\b.*?(\w+)(?:\.py|\.ipynb)?\b[\"']?(?:\s|$)", re.MULTILINE)
 _LITERAL = re.compile(r"""\s*["'](\w[\w.]*)["']\s*\)""")
+_JSON_STRING = re.compile(r'"((?:[^"\\\n]|\\.)*)"')
 _RUN_FIRST = ("__init__.py", "conftest.py")
 
 
@@ -44,13 +47,20 @@ class _Graph:
     loaders: set[str] = field(default_factory=set)
     open_loaders: set[str] = field(default_factory=set)
     """Those that may load any module."""
+    closed: list[str] = field(default_factory=list)
+    """The files of which nothing could be read."""
 
 
 class Company(NamedTuple):
-    """The files of one program. With `loads_by_name`, one of them loads a module by a computed name."""
+    """The files of one program. With `loads_by_name`, one of them loads a module by a computed name.
+
+    The `closed` files could not be opened or are too large, so they may import and use anything.
+    """
 
     paths: list[str]
     loads_by_name: bool
+    closed: list[str]
+    is_cut_short: bool = False
 
 
 class Neighbours:
@@ -59,7 +69,37 @@ class Neighbours:
     def __init__(self, resolver: Resolver, path: Path, libraries: Collection[str]) -> None:
         self._resolver, self._workspace, self._layout = resolver, resolver.workspace, resolver.layout
         self._path, self._libraries = path, libraries
-        self.module_in = resolver.module_in
+
+    def module_in(self, path: str) -> Module | None:
+        """For a file that does not parse or decode, a module with no code, whose source has only what is `written`."""
+
+        def stand_in() -> Module | None:
+            source = self._source(path)
+            return source and Module(replace(source, text=blank(source.written)), piecewise=True)
+
+        return self._resolver.module_in(path) or self._workspace.remember((path, "stand-in"), stand_in)
+
+    def _source(self, path: str) -> Source | None:
+        def salvage() -> Source:
+            try:
+                text = normalise_line_ends(self._workspace.saved_bytes(path).decode("latin-1").replace("\0", ""))
+            except SourceError:
+                text = ""
+            if path.endswith(".ipynb"):
+                text = "\n".join(_JSON_STRING.findall(text)).replace("\\n", "\n") + "\n"
+            return Source(display_name(Path(path)), Path(path), blank(text), text)
+
+        if (source := self._workspace.find_source(path)) or self._workspace.kind(path) != "file":
+            return source
+        return self._workspace.remember((path, "salvaged"), salvage)
+
+    def _unlinked(self, path: str) -> str:
+        """The path by which the search of the areas knows the file."""
+        for area in self._areas:
+            for link, target in links_in(area, self._workspace).items():
+                if (path + os.sep).startswith(link + os.sep):
+                    return target + path.removeprefix(link)
+        return path
 
     @cached_property
     def _areas(self) -> tuple[Area, ...]:
@@ -80,7 +120,8 @@ class Neighbours:
 
     def targets(self, importer: Module, dotted: str) -> list[Target]:
         """What an import may give. Where it leads nowhere, `sys.path` may have been set to any folder around."""
-        found = self._resolver.resolve(importer, dotted)
+        if found := self._resolver.resolve(importer, dotted):
+            found = self._resolver.module_in(self._unlinked(str(found[0].source.path))) or found[0], found[1]
         if found and not _header_of(importer.source).sets_path:
             return [found]
         above, _, last = dotted.rpartition(".")
@@ -131,10 +172,11 @@ class Neighbours:
         def imported(folder: str, dotted: str) -> list[str]:
             stem, parts = self._layout.start(Path(folder, "_"), dotted) or ("", [])
             stems = (os.sep.join([stem, *parts[:count]]) for count in range(len(parts) + 1)) if stem else ()
-            return list(filter(None, map(file_of, stems))) or by_name(dotted)
+            return [*map(self._unlinked, filter(None, map(file_of, stems)))] or by_name(dotted)
 
         for path in paths:
-            if source := self._workspace.find_source(path):
+            if source := self._source(path):
+                graph.closed += [] if source.written or self._workspace.find_source(path) else [path]
                 header, folder = _header_of(source), os.path.dirname(path)
                 graph.loads[path].update(run_first(folder), *(imported(folder, name) for name in header.names))
                 graph.loads[path].update(*map(by_name, header.names if header.sets_path else ()))
@@ -146,7 +188,7 @@ class Neighbours:
 
     def _texts(self) -> dict[str, str]:
         def read() -> dict[str, str]:
-            sources = ((path, self._workspace.find_source(path)) for path in sorted(self._paths(self._areas)))
+            sources = ((path, self._source(path)) for path in sorted(self._paths(self._areas)))
             return {path: plain(source.written) for path, source in sources if source}
 
         return self._workspace.remember((self._areas, "texts"), read)
@@ -165,14 +207,14 @@ class Neighbours:
             (self._areas, find), lambda: [(path, each) for path, text in self._texts().items() for each in find(text)]
         )
 
-    def company(self, may_be_loaded: Callable[[str], bool]) -> Company | None:
-        """Whatever imports the file, however indirectly, and all that those import. None if there are too many files.
+    def company(self, may_be_loaded: Callable[[str], bool]) -> Company:
+        """Whatever imports the file, however indirectly, and all that those import.
 
         A computed name may load any module for whose name `may_be_loaded` holds.
         """
         areas = self._areas
         if any(len(files_in(area, self._workspace)) >= MAX_FILES for area in areas):
-            return None
+            return Company([], False, [], is_cut_short=True)
         graph = self._workspace.remember((areas, "imports"), lambda: self._graph(areas))
         paths = _closure(_closure([str(self._path)], graph.loaded_by), graph.loads)
         if not graph.open_loaders.isdisjoint(paths):
@@ -180,13 +222,14 @@ class Neighbours:
             paths.update(path for path in modules if may_be_loaded(os.path.basename(path).removesuffix(".py")))
         elif graph.open_loaders and may_be_loaded(self._path.stem):
             paths |= _closure(_closure(graph.open_loaders, graph.loaded_by), graph.loads)
-        return Company(sorted(paths), not graph.loaders.isdisjoint(paths))
+        return Company(sorted(paths), not graph.loaders.isdisjoint(paths), graph.closed)
 
 
 def _header_of(source: Source) -> _Header:
     header = _header(source.text)
-    scripts = _RUN_MAGIC.findall(source.written) if source.is_notebook else ()
-    return header._replace(names=header.names.union(scripts)) if scripts else header
+    if source.text == source.written:
+        return header
+    return header._replace(names=header.names.union(_header(source.written).names, _RUN_MAGIC.findall(source.written)))
 
 
 @lru_cache(maxsize=MAX_FILES // 2)

@@ -6,10 +6,13 @@ from keylint.facts import Facts, LegacyKey, Need
 from keylint.rewrite.names import plan
 from keylint.rule import Report, Rule
 
+TOGETHER = "migrates together with this call"
+
 
 def check(facts: Facts) -> Iterator[Report]:
     fixes = plan(facts)
-    for key in facts.of(LegacyKey):
+    keys = list(facts.of(LegacyKey))
+    for key in keys:
         message, advice, related = "`PRNGKey` makes a raw uint32 key", "write `jax.random.key` for a typed key", []
         fix = fixes.get(key.span.start)
         if obstacle := key.obstacle:
@@ -21,6 +24,8 @@ def check(facts: Facts) -> Iterator[Report]:
             advice += "; `keylint --diff` shows where that is safe, and `--select KEY401` says why not"
         elif fix is None:
             advice += ", together with the keys that it meets and the import that it needs"
+        partners = (other for other in keys if facts.with_migration and other.group == key.group and other is not key)
+        related += ((other.span, TOGETHER) for other in partners)
         yield Report(key, message, advice, "a raw key", related, fix=fix)
 
 

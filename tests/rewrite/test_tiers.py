@@ -1,7 +1,7 @@
 """Each `PRNGKey` gets the tier that its program marks, and real JAX agrees.
 
 A comment marks a call as `safe`, `unsafe` or `stays`, and the line that its finding points at as `use`. `lost` marks a
-call that stays because the analysis cannot follow it, so that its finding has no use to point at.
+call that is unsafe to migrate because the analysis cannot follow it.
 """
 
 import re
@@ -28,7 +28,7 @@ def judged(finding):
         return Path(place["filename"]).name, place["location"]["row"], word
 
     if "cannot follow" in finding["message"]:
-        assert finding["fix"] is None
+        assert finding["fix"]["applicability"] == "unsafe"
         return [at(finding, "lost")]
     tier = finding["fix"]["applicability"] if finding["fix"] else "stays"
     return [at(finding, tier)] + ([] if tier == "safe" else [at((finding["related"] or [finding])[0], "use")])
@@ -181,3 +181,79 @@ def test_what_a_dependency_builds_from_a_key_may_hold_it(
         cli("--fix", "--unsafe-fixes")
         with pytest.raises(TypeError):
             printed()
+
+
+READER = "from seeds import root\nprint(root()[1])\n"
+
+
+def obstacle(cli, path):
+    (finding,) = cli("--select=KEY401", "--output-format=json", path).json
+    place = (finding["related"] or [finding])[0]
+    tier = finding["fix"] and finding["fix"]["applicability"]
+    return tier, finding["message"], Path(place["filename"]).name, place["location"]["row"]
+
+
+@pytest.mark.parametrize("reader", [".github/scripts/use.py", "bin/train", "linked/use.py", "linked/deep/use.py"])
+def test_a_reader_is_found_where_no_check_looks(reader, project, write, cli, tmp_path_factory):
+    (project / "linked").symlink_to(tmp_path_factory.mktemp("elsewhere"), target_is_directory=True)
+    (project / "loop").symlink_to(project, target_is_directory=True)
+    seeds = write("seeds.py", SEEDS)
+    write(reader, "#!/usr/bin/env python\n" + READER)
+    tier, _, name, row = obstacle(cli, seeds)
+    assert (tier, name, row) == (None, Path(reader).name, 3)
+
+
+def test_a_reader_is_found_that_imports_through_a_link(project, write, cli):
+    write("pyproject.toml")
+    seeds = write("lib/seeds.py", SEEDS)
+    write("examples/use.py", READER.replace("seeds", "shared.seeds"))
+    (project / "examples" / "shared").symlink_to(project / "lib", target_is_directory=True)
+    assert obstacle(cli, seeds)[::2] == (None, "use.py")
+
+
+UNREAD = {
+    "bracket.py": READER.encode() + b"x = (\n",
+    "statement.py": b"from seeds import root\nprint(root()[1] +)\n",
+    "method.py": b"class A:\n    def f(self):\n        import seeds\n        seeds.root()[1] +\n",
+    "latin.py": READER.encode() + b"# caf\xe9\n",
+    "cut.ipynb": b'{"cells": [{"source": ["from seeds import root\\n", "print(root()[1])"',
+    "large.py": READER.encode() + b"\n" * 10_000_001,
+}
+
+
+@pytest.mark.parametrize("name", UNREAD)
+def test_a_reader_that_cannot_be_read_makes_the_fix_unsafe(name, project, write, cli):
+    seeds = write("seeds.py", SEEDS)
+    (project / name).write_bytes(UNREAD[name])
+    tier, message, place, _ = obstacle(cli, seeds)
+    assert (tier, place) == ("unsafe", name)
+    assert ("too large" if name == "large.py" else "cannot parse or decode") in message
+
+
+@pytest.mark.parametrize("cell", ["print(root()[1]", "for x in root()", "%timeit root()[1]"])
+def test_a_cell_that_cannot_be_read_makes_the_fix_unsafe(cell, write, notebook, cli):
+    write("draft.ipynb", notebook("from seeds import root", cell))
+    assert obstacle(cli, write("seeds.py", SEEDS))[::2] == ("unsafe", "draft.ipynb")
+
+
+def test_a_broken_file_that_cannot_get_the_key_is_no_obstacle(write, cli):
+    write("other.py", "root = (\n")
+    assert obstacle(cli, write("seeds.py", SEEDS))[0] == "safe"
+
+
+@pytest.mark.parametrize(("use", "stays"), [("jax.random.normal(key)", False), ("key[1]", True)])
+def test_unsafe_fixes_migrate_a_lost_key_unless_it_also_reaches_a_hazard(use, stays, write, cli):
+    write("draft.py", "from seeds import root\nroot(\n")
+    write("use.py", f"import jax\nfrom seeds import root\nkey = root()\neval('key')\nprint({use})\n")
+    seeds = write("seeds.py", SEEDS)
+    cli("--select=KEY401", "--fix", seeds)
+    assert seeds.read_text() == SEEDS
+    cli("--select=KEY401", "--fix", "--unsafe-fixes", seeds)
+    assert ("PRNGKey" in seeds.read_text()) == stays
+
+
+def test_keys_that_meet_name_each_other(write, cli):
+    keys = "a = jax.random.PRNGKey(0)\nb = jax.random.PRNGKey(1)\nc = jax.random.PRNGKey(2)\n"
+    write("main.py", f"import jax\n{keys}jax.random.normal(jax.numpy.where(True, a, b))\n")
+    findings = cli("--select=KEY401", "--output-format=json").json
+    assert [[each["location"]["row"] for each in finding["related"]] for finding in findings] == [[3], [2], []]

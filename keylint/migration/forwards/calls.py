@@ -145,7 +145,7 @@ def invoke_all(graph: Graph, callee: ir.Node, handing: Handing) -> None:
 
 def invoke(graph: Graph, callee: Value, handing: Handing) -> None:
     if handing.depth > _MOST_NESTED:
-        graph.stop(Hazard.LOST, handing.node)
+        graph.stop(Hazard.TOO_DEEP, handing.node)
         return
     match callee:
         case Function():
@@ -165,7 +165,7 @@ def invoke(graph: Graph, callee: Value, handing: Handing) -> None:
             libraries.call(graph, callee, handing)
         case _ if callee is UNKNOWN and handing.held.kind is not Kind.ATTRIBUTE:
             # What is read from a plain object is found by its name, wherever the object goes.
-            graph.stop(Hazard.LOST, handing.node)
+            graph.stop(Hazard.UNKNOWN_CALLEE, handing.node)
 
 
 def _function(graph: Graph, function: Function, handing: Handing) -> None:

@@ -7,7 +7,7 @@ from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.holding import DEEP, ENTRY, ITEM, RESULT, Held, Kind, Step, item
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.annotations import says_raw
-from keylint.semantic.lookup.trees import Definition
+from keylint.semantic.lookup.trees import Definition, Unread
 from keylint.semantic.lookup.variables import Variable
 from keylint.semantic.points_to import callers, contents, references
 from keylint.semantic.points_to.values import (
@@ -110,10 +110,10 @@ def written(graph: Graph, write: ir.Node, held: Held) -> None:
     function = graph.trees.function_around(write)
     go = graph.go if function is variable.scope or isinstance(variable.scope, ir.Comprehension) else graph.jump
     for read in variable.reads_after(write):
-        if held.steps or not _is_ruled_out(graph, read):
+        if held.steps or type(read) is not ir.Name or not _is_ruled_out(graph, read):
             go(uses.value, read, held)
     if blind := _blind_reader(graph, variable):
-        graph.stop(Hazard.LOST, blind)
+        graph.stop(Hazard.REFLECTION, blind)
     if isinstance(variable.scope, Module | ir.Class):
         graph.jump(_exported, write, held)
 
@@ -186,7 +186,7 @@ def _through_module(graph: Graph, write: ir.Node, name: str, held: Held) -> None
     """Code that has the module as a value may read a global without naming it as an attribute."""
     is_data, module = held.kind not in (Kind.RESULT, Kind.MADE), graph.trees.module(write)
     if name == "__getattr__" or (is_data and references.is_a_value(graph.sources, module)):
-        graph.stop(Hazard.LOST, write)
+        graph.stop(Hazard.REFLECTION, write)
     for text in graph.circle.find(name, "attribute") if graph.circle.loads_by_name else ():
         read = graph.trees.parent[text]
         if isinstance(read, ir.Subscript) and read.index is text and isinstance(read.value, ir.Call | ir.Name):
@@ -210,8 +210,10 @@ def _called_by_name(graph: Graph, function: ir.Function, result: Held) -> None:
                 if is_test_name(holder.name) or is_decorated(holder, "fixture"):
                     graph.jump(written, node, result)
                     graph.jump(written, node, result.rest if result.kind is Kind.ITEM else None)
+            elif type(node) is Unread:
+                graph.jump(uses.value, node, result)
             elif graph.circle.naming_call(node):
-                graph.stop(Hazard.LOST, node)
+                graph.stop(Hazard.REFLECTION, node)
     elif graph.trees.class_of(function):
         for node in graph.circle.find(function.name, "attribute"):
             if (call := graph.circle.naming_call(node)) and ir.last_name(call) not in ("getattr", "hasattr"):
@@ -266,7 +268,7 @@ def set_attribute(graph: Graph, receiver: ir.Node, name: str | None, held: Held,
             for read in (*variable.reads, *references.foreign_reads(graph.sources, variable)):
                 graph.jump(uses.value, read, held)
         elif name is None:
-            graph.stop(Hazard.LOST, node)
+            graph.stop(Hazard.REFLECTION, node)
         else:
             if isinstance(value, Library) and value is not OUTSIDE:
                 graph.stop(Hazard.PACKED, node)
@@ -351,7 +353,7 @@ def _hold_in_result(graph: Graph, call: ir.Call, held: Held) -> None:
                 if isinstance(node, ir.Return) and node.value:
                     graph.jump(hold, node.value, held)
         elif callee is UNKNOWN and held.steps[0].name is None:
-            graph.stop(Hazard.LOST, call)
+            graph.stop(Hazard.UNKNOWN_HOLDER, call)
 
 
 def _hold_in_variable(graph: Graph, write: ir.Node, held: Held) -> None:
@@ -383,7 +385,7 @@ def _hold_in_argument(graph: Graph, parameter: ir.Parameter, held: Held) -> None
         if node:
             graph.jump(hold, node, held)
         elif name is None:
-            graph.stop(Hazard.LOST, parameter)
+            graph.stop(Hazard.UNKNOWN_HOLDER, parameter)
         elif held.kind is Kind.ENTRY:
             # Its callers cannot all be found, so whatever reads an entry of that name may get the key.
             for text in graph.circle.find(name, "attribute"):

@@ -10,7 +10,7 @@ from keylint.migration.forwards import calls, stores, uses
 from keylint.migration.walk.graph import Graph, Step
 from keylint.migration.walk.holding import KEY, RESULT, Held, Kind, item
 from keylint.migration.walk.obstacles import Hazard
-from keylint.semantic.lookup.trees import Definition
+from keylint.semantic.lookup.trees import Definition, Unread
 from keylint.semantic.points_to import attributes, contents, references
 from keylint.semantic.points_to.values import (
     UNKNOWN,
@@ -131,7 +131,7 @@ def _unwrap_haiku(graph: Graph, made: Library) -> tuple[list[str], list[Value]]:
 def _sources(graph: Graph, library: str, test: ir.Node) -> None:
     for name in passage.STREAM_SOURCES[library]:
         for node in graph.circle.find(name, "any"):
-            if isinstance(node, ir.Attribute | ir.Name) and not graph.trees.assignment_of(node):
+            if isinstance(node, ir.Attribute | ir.Name | Unread) and not graph.trees.assignment_of(node):
                 if test is graph.anchor or _test_around(graph, node) in (None, test):
                     graph.jump(_source, node, KEY.stacked(int(name.endswith("s"))).inside(RESULT))
 

@@ -48,6 +48,9 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
         held.is_exposed or (hazard is Hazard.LOST and held.kind is not Kind.ATTRIBUTE)
     ):
         graph.stop(hazard, node)
+        if hazard is Hazard.LOST:  # what is likely to come next may still show a hazard
+            _reach_code(graph, callee, handing)
+            handing.resume(held.scattered())
     elif name in passage.SAME_OBJECT and handing.slot.position is None and not callee.name.endswith("()"):
         method = node.callee if isinstance(node, ir.Call) else None
         replace_field(graph, method.value if isinstance(method, ir.Attribute) else None, handing)

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from keylint import bounds
 from keylint.migration.walk.holding import Held
-from keylint.migration.walk.obstacles import Hazard
-from keylint.semantic.lookup.trees import OutOfSightError
+from keylint.migration.walk.obstacles import UNREAD, Hazard
+from keylint.semantic.lookup.trees import Unread
 from keylint.semantic.points_to.sources import Sources
 from keylint.semantic.points_to.values import Bindings, Function, Values
 from keylint.syntax import ir
@@ -66,6 +66,7 @@ class Walk:
 
     stop: Stop | None = None
     meetings: list[Meeting] = field(default_factory=list)
+    is_lost: bool = False
     is_cut_short: bool = False
 
 
@@ -95,10 +96,10 @@ class Graph:
             elif type(vertex) is Stop:
                 if vertex.hazard.blocks:
                     return Walk(vertex, walk.meetings)
-                walk.stop = walk.stop or vertex
+                walk.stop, walk.is_lost = walk.stop or vertex, walk.is_lost or vertex.hazard.is_lost
             elif type(vertex) is Place:
                 if len(self._seen) > bounds.KEY_STEPS.limit:
-                    return Walk(Stop(Hazard.LOST, vertex.node), walk.meetings, is_cut_short=True)
+                    return Walk(walk.stop or Stop(Hazard.TOO_FAR, start.node), walk.meetings, True, True)
                 self._visit(vertex)
         return walk
 
@@ -111,10 +112,13 @@ class Graph:
         self.circle.project.workspace.check_cancelled()
         self._edges[place] = {}
         try:
-            place.step(self, place.node, place.held)
-        except (OutOfSightError, RecursionError):
+            if type(place.node) is Unread:
+                self.stop(UNREAD[place.node.cause], place.node)
+            else:
+                place.step(self, place.node, place.held)
+        except RecursionError:
             self.current = place
-            self.stop(Hazard.LOST, place.node)
+            self.stop(Hazard.TOO_DEEP, place.node)
 
     def _reach(self, vertex: Vertex) -> None:
         if vertex not in self._seen and self.current in self._seen:
@@ -137,7 +141,7 @@ class Graph:
 
     def stop(self, hazard: Hazard, node: ir.Node) -> None:
         # A key that is only guessed at is no reason to hold a call back, unless it would be saved.
-        if not self.current.held.is_guess or not hazard.blocks:
+        if not self.current.held.is_guess or not (hazard.blocks or hazard.is_lost):
             self._link(Stop(hazard, node))
 
     def meet(self, node: ir.Node, side: Hashable, sides: int, held: Held) -> None:
@@ -175,6 +179,6 @@ class Graph:
             for self.current, resume in list(self._callers[here.entry]):  # noqa: B020
                 try:
                     resume(held)
-                except OutOfSightError:
-                    self.stop(Hazard.LOST, self.current.node)
+                except RecursionError:
+                    self.stop(Hazard.TOO_DEEP, self.current.node)
             self.current = here

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from keylint import bounds
 from keylint.knowledge.conventions import is_random_key_name
-from keylint.semantic.lookup.trees import OutOfSightError
 from keylint.syntax import ir
 
 _MOST_AXES = 3
@@ -104,7 +103,7 @@ class Held(NamedTuple):
             runs = groupby((steps[0], *vague, steps[-1]))
             steps = tuple(each for step, run in runs for each in ((step,) if step == DEEP else run))
             if len(steps) > 2 * bounds.KEY_DEPTH.limit:
-                raise OutOfSightError
+                raise RecursionError
         return Held(steps, self.rank)
 
     def scattered(self) -> "Held":

@@ -19,7 +19,9 @@ def join(graph: Graph, walks: Walks) -> dict[ir.Node, list[ir.Node]]:
     for origin, walk in walks.items():
         for meeting in (each for each in walk.meetings if not each.held.is_guess):
             others = {each: keys for each, keys in met[meeting.node].items() if each.held.may_coincide(meeting.held)}
-            if not (walk.stop and walk.stop.hazard.blocks) and not _is_matched(graph, meeting, others):
+            # A loop's body may hand the carry on by the way that was lost.
+            is_open = (walk.stop and walk.stop.hazard.blocks) or (walk.is_lost and meeting.side == "init")
+            if not is_open and not _is_matched(graph, meeting, others):
                 walk.stop = Stop(Hazard.MEETS_UNKNOWN, meeting.node)
             own = {each.side for each, keys in others.items() if origin in keys}
             for partner in (key for each, keys in others.items() if each.side not in own for key in keys):

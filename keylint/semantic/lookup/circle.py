@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from keylint.knowledge.conventions import is_test_file
 from keylint.knowledge.lookup import KEY_LIBRARIES
 from keylint.semantic.index import index_of
-from keylint.semantic.lookup.trees import OutOfSightError, Sought, Trees
+from keylint.semantic.lookup.trees import Sought, Trees, Unread
 from keylint.semantic.lookup.variables import Variable, Variables
 from keylint.syntax import ir
 from keylint.syntax.company import Company
@@ -37,9 +37,15 @@ class Circle:
 
     @cached_property
     def _company(self) -> Company:
-        if (company := self.neighbours.company(lambda stem: not is_test_file(stem))) is None:
-            raise OutOfSightError
-        return company
+        return self.neighbours.company(lambda stem: not is_test_file(stem))
+
+    @cached_property
+    def unread(self) -> list[ir.Node]:
+        """Code of which not even the words are known."""
+        if self._company.is_cut_short:
+            return [self.trees.unread(self.home, Unread(0, 0, "too many files"))]
+        modules = filter(None, map(self._module_in, self._company.closed))
+        return [self.trees.unread(module, Unread(0, 0, "not read")) for module in modules]
 
     @cached_property
     def _paths(self) -> frozenset[str]:
@@ -70,7 +76,7 @@ class Circle:
     def find(self, word: str, sought: Sought) -> list[ir.Node]:
         if (word, sought) not in self._found:
             found = (self.trees.in_module(module, word, sought) for module in self.having(word))
-            self._found[word, sought] = [node for nodes in found for node in nodes]
+            self._found[word, sought] = [node for nodes in (*found, self.unread) for node in nodes]
         return self._found[word, sought]
 
     def is_patched_by_path(self, module: Module, name: str) -> bool:
@@ -95,13 +101,16 @@ class Circle:
         """Each `receiver.name` and `getattr(receiver, "name")`, with its receiver."""
         trees = self.trees
         for node in self.find(name, "attribute"):
-            if type(node) is ir.Attribute:
+            if type(node) is Unread:
+                yield node, node
+            elif type(node) is ir.Attribute:
                 if isinstance(trees.assignment_of(node), ir.AugmentedAssign | None):
                     yield node, node.value
             elif (call := self.naming_call(node)) and ir.last_name(call) == "getattr":
                 yield call, call.arguments[0].value
             elif call and ir.last_name(call) in ("attrgetter", "methodcaller"):
-                raise OutOfSightError
+                unread = trees.unread(trees.module(call), Unread(call.start, call.end, "reflection"))
+                yield unread, unread
 
     def computed_reads(self, word: str) -> list[ir.Call]:
         """Each `getattr` of a computed name, in the modules that have the word."""

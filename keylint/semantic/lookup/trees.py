@@ -10,9 +10,9 @@ from keylint.facts import Span
 from keylint.knowledge.python import DESCRIPTORS
 from keylint.semantic.cells import cells_of
 from keylint.semantic.index import index_of
-from keylint.source.errors import NotAnalysedError
+from keylint.source.words import whole
 from keylint.syntax import ir
-from keylint.syntax.module import Module
+from keylint.syntax.module import WORD, Module
 
 Sought = Literal[
     "any",
@@ -46,8 +46,11 @@ _VALUE = re.compile(r"\s*=\s*(\w+)(?![\w.]*\.(?:jit|vmap|with_\w*partitioning)\b
 _PATCHES = re.compile(r"setattr|patch")
 
 
-class OutOfSightError(Exception):
-    """Code that may matter cannot be read."""
+@dataclass(slots=True, eq=False)
+class Unread(ir.Node):
+    """Stands for code that could not be analysed. It may read or write any name that it mentions."""
+
+    cause: Literal["not parsed", "not read", "too many files", "reflection"] = "not parsed"
 
 
 @dataclass(slots=True, eq=False)
@@ -113,10 +116,16 @@ class Trees:
 
     def in_module(self, module: Module, word: str, sought: Sought = "any") -> list[ir.Node]:
         if (module, word, sought) not in self._found:
-            if sought != "import" and module.source.is_notebook and module.source.hides(word):
-                raise OutOfSightError
-            self._found[module, word, sought] = self._search(module, word, sought, 0, len(module.text))
+            found = self._found[module, word, sought] = self._search(module, word, sought, 0, len(module.text))
+            source = module.source
+            for use in re.finditer(whole(word), source.written) if source.written != source.text else ():
+                if not source.text.startswith(word, use.start()):  # as in a notebook's magic
+                    found.append(self.unread(module, Unread(*use.span())))
         return self._found[module, word, sought]
+
+    def unread(self, module: Module, node: Unread, owner: ir.Node | None = None) -> Unread:
+        self.parent[node], self._homes[node] = owner, (module, ir.Unit(node.start, node.end, "other", "", list))
+        return node
 
     def _search(self, module: Module, word: str, sought: Sought, start: int, end: int) -> list[ir.Node]:
         index, text = index_of(module), module.text
@@ -136,12 +145,13 @@ class Trees:
             for outer in index_of(module).units_at(unit.start)[:-1]:
                 if outer is not unit:
                     self.words_of(module, outer)
-                    owner = outer.statements[0]
+                    owner = next(iter(outer.statements), None)
             statements = module.aliases(unit) if unit.kind == "import" else unit.statements
-            # Code that is not valid never runs. What only the parser rejects may.
-            if any(isinstance(e, NotAnalysedError) and unit.start <= e.offset <= unit.end for e in module.damage):
-                raise OutOfSightError
             words = self._words[unit] = {}
+            if not statements and any(unit.start <= error.offset <= unit.end for error in module.damage):
+                for word in WORD.finditer(module.text, unit.start, unit.end):
+                    if word[0] not in words:
+                        words[word[0]] = [self.unread(module, Unread(*word.span()), owner)]
             for statement in statements:
                 self._enter(statement, owner, words, with_members=unit.kind != "class")
                 self._homes[self.definition.get(statement, statement)] = module, unit

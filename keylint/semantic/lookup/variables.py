@@ -6,7 +6,7 @@ from sys import maxsize
 from typing import NamedTuple
 
 from keylint.semantic.index import index_of
-from keylint.semantic.lookup.trees import Definition, Trees
+from keylint.semantic.lookup.trees import Definition, Trees, Unread
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
@@ -26,15 +26,16 @@ class Variable:
         self.scope, self.name, self.writes = scope, name, writes
 
     @cached_property
-    def reads(self) -> list[ir.Name]:
+    def reads(self) -> list[ir.Node]:
         trees, scope = self._trees, self.scope
         is_global = isinstance(scope, Module)
         found = trees.in_module(scope, self.name, "variable") if is_global else trees.within(scope, self.name)  # type: ignore[arg-type]
         names = (node for node in found if type(node) is ir.Name)
         names = (node for node in names if isinstance(trees.assignment_of(node), ir.AugmentedAssign | None))
-        return [node for node in names if self._variables.of(node, self.name) is self]
+        unread = (node for node in found if type(node) is Unread)
+        return [*(node for node in names if self._variables.of(node, self.name) is self), *unread]
 
-    def reads_after(self, write: ir.Node) -> list[ir.Name]:
+    def reads_after(self, write: ir.Node) -> list[ir.Node]:
         return [read for read in self.reads if self._reaches(write, read)]
 
     def writes_before(self, read: ir.Node) -> list[ir.Node]:
@@ -68,7 +69,9 @@ class Variable:
         return _Stretch(write.end, 0)
 
     def _reaches(self, write: ir.Node, read: ir.Node) -> bool:
-        if len(self.writes) == 1 or write not in self._stretches or self._may_run_in_any_order:
+        if len(self.writes) == 1 or write not in self._stretches or isinstance(self.scope, ir.Comprehension):
+            return True
+        if Unread in (type(read), type(write)):
             return True
         written = self._stretches[write].start
         last = max((each.start for each in self._stretches.values() if each.start <= read.start < each.end), default=-1)
@@ -85,10 +88,6 @@ class Variable:
         made = (above for above in trees.above(read) if type(above) is ir.Comprehension)
         kept = (each for each in made if isinstance(trees.parent[each], ir.Assign))
         return any(trees.module(each).text[each.start] not in "[{" for each in kept)
-
-    @cached_property
-    def _may_run_in_any_order(self) -> bool:
-        return isinstance(self.scope, ir.Comprehension)
 
     def _are_alternatives(self, write: ir.Node, read: ir.Node) -> bool:
         """Whether the write lies in an arm of an `if` that the read, which comes later, cannot follow."""
@@ -156,7 +155,7 @@ class Variables:
     def _is_write(self, node: ir.Node, name: str) -> bool:
         if type(node) is ir.Name:
             return self.trees.assignment_of(node) is not None
-        return isinstance(node, ir.Parameter | Definition | ir.Alias) and node.name == name
+        return type(node) is Unread or (isinstance(node, ir.Parameter | Definition | ir.Alias) and node.name == name)
 
     def own(self, scope: ir.Node, name: str) -> Variable | None:
         """The variable of this name that the function, comprehension or class has itself."""

@@ -10,7 +10,7 @@ from keylint import bounds
 from keylint.knowledge.conventions import is_class_name
 from keylint.knowledge.lookup import KEY_LIBRARIES, canonical
 from keylint.knowledge.passage import SAME_FUNCTION, SAME_OBJECT
-from keylint.semantic.lookup.trees import Definition
+from keylint.semantic.lookup.trees import Definition, Unread
 from keylint.semantic.points_to import callers, contents, references, results
 from keylint.semantic.points_to.values import (
     OUTSIDE,
@@ -108,6 +108,9 @@ def _of_class(sources: Sources, base: Instance | Class | Parent, name: str) -> I
         writes = classes.members(cls, name, is_exact=base.is_exact)
     for write in writes:
         yield from member(sources, write, on_class=isinstance(base, Class))
+    if not (sources.is_rough or isinstance(base, Parent) or base.is_exact):
+        unread = (node for node in sources.circle.find(name, "provider") if type(node) is Unread)
+        yield from (UNKNOWN for node in unread if _may_define(sources, node))  # an override, perhaps
     is_method = bool(writes) and all(isinstance(write, Definition) for write in writes)
     stored = () if is_method and sources.is_rough else tuple(_stored(sources, name, cls))
     yield from stored
@@ -202,7 +205,9 @@ def _by_name(sources: Sources, name: str) -> Iterator[Value]:
     yield Library(f".().{name}")
     for node in circle.find(name, "provider"):
         call = circle.naming_call(node)
-        if isinstance(node, Definition) or (type(node) is ir.Name and trees.assignment_of(node)):
+        if type(node) is Unread:
+            yield from [UNKNOWN] if _may_define(sources, node) else ()
+        elif isinstance(node, Definition) or (type(node) is ir.Name and trees.assignment_of(node)):
             if trees.class_of(node):
                 yield from member(sources, node)
             elif not trees.function_around(node) and references.is_handed_about(sources, trees.module(node)):
@@ -218,6 +223,10 @@ def _by_name(sources: Sources, name: str) -> Iterator[Value]:
         for node in trees.in_module(module, "namedtuple") if name in module.text else ():
             if (call := trees.call_of(node)) and name in module.text[call.start : call.end]:
                 yield from callers.given_for_tuple(sources, call, name)
+
+
+def _may_define(sources: Sources, node: Unread) -> bool:
+    return node.cause != "not parsed" or sources.trees.module(node).source.written.endswith("def ", 0, node.start)
 
 
 def models(sources: Sources, name: str) -> Values:

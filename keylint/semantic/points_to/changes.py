@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from keylint import bounds
+from keylint.semantic.lookup.trees import Unread
 from keylint.semantic.points_to import attributes, references
 from keylint.semantic.points_to.values import (
     UNKNOWN,
@@ -40,7 +41,7 @@ def _added_to(sources: Sources, container: Container) -> Iterator[Value]:
     pending: list[ir.Node | None] = [*_reads(sources, start)] if isinstance(start, ir.Parameter) else [start]
     seen = set(pending)
     for node in pending:
-        if node is None or len(seen) > bounds.ALIASES.limit:
+        if node is None or type(node) is Unread or len(seen) > bounds.ALIASES.limit:
             yield UNKNOWN
             return
         yield from _added_at(sources, node, container)

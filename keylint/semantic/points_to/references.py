@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from keylint.knowledge.conventions import is_test_file
 from keylint.semantic.lookup.circle import name_of_module
-from keylint.semantic.lookup.trees import Definition
+from keylint.semantic.lookup.trees import Definition, Unread
 from keylint.semantic.lookup.variables import Variable
 from keylint.semantic.points_to import attributes
 from keylint.semantic.points_to.values import UNKNOWN, Class, Instance, Library, Namespace, Parent, Value
@@ -41,8 +41,9 @@ def foreign_reads(sources: Sources, variable: Variable) -> Iterator[ir.Node]:
     for name in dict.fromkeys(each.name for each in pending):
         holders = [each.scope for each in pending if each.name == name and isinstance(each.scope, Module)]
         for read, receiver in circle.attribute_reads(name):
-            if _may_be_module(sources, receiver, holders):
+            if type(read) is Unread or _may_be_module(sources, receiver, holders):
                 yield read
+        yield from (node for node in circle.find(name, "import") if type(node) is Unread)
     holders = [each.scope for each in pending if isinstance(each.scope, Module)]
     for call in (call for holder in holders for call in circle.computed_reads(name_of_module(holder))):
         if any(Namespace(holder) in sources.rough.of(call.arguments[0].value) for holder in holders):

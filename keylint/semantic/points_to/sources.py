@@ -11,7 +11,7 @@ from keylint import bounds
 from keylint.knowledge.lookup import KEY_LIBRARIES, canonical, library_entry, overrules_source
 from keylint.knowledge.passage import ADDS_RULES, DISPATCHERS
 from keylint.semantic.lookup.circle import Circle
-from keylint.semantic.lookup.trees import Definition
+from keylint.semantic.lookup.trees import Definition, Unread
 from keylint.semantic.lookup.variables import Variable
 from keylint.semantic.points_to import attributes, callers, contents, results
 from keylint.semantic.points_to.classes import Classes
@@ -131,7 +131,7 @@ class Sources:
                 yield from (*self.of(node.then, bindings), *self.of(node.otherwise, bindings))
             case ir.Assign(value=ir.Node() as value) | ir.Starred(value=value):
                 yield from self.of(value, bindings)
-            case ir.Operation(operator="yield"):
+            case ir.Operation(operator="yield") | Unread():
                 yield UNKNOWN
             case ir.Operation(operator="+") if any(number_in(each) is not None for each in node.operands):
                 yield PLAIN
