@@ -8,11 +8,11 @@ from keylint.facts import Facts, Gap, LegacyKey, Obstacle
 from keylint.migration.forwards import uses
 from keylint.migration.mentions import find_mentions
 from keylint.migration.walk import meetings
+from keylint.migration.walk.access_paths import MADE, AccessPath
 from keylint.migration.walk.graph import Graph, Place
-from keylint.migration.walk.holding import MADE, Held
 from keylint.semantic.index import index_of
-from keylint.semantic.lookup.circle import Circle
-from keylint.semantic.points_to.sources import Sources
+from keylint.semantic.lookup.program import ProgramIndex
+from keylint.semantic.points_to.solver import PointsTo
 
 
 def add_mentions(facts: Facts) -> None:
@@ -26,11 +26,11 @@ def add_mentions(facts: Facts) -> None:
 
 
 def _judged(facts: Facts, raw: list[LegacyKey]) -> Iterator[LegacyKey]:
-    circle = Circle(facts.project, facts.module)
-    graph = Graph(Sources(circle, Sources(circle)), raw[0].node)
+    program = ProgramIndex(facts.project, facts.module)
+    graph = Graph(PointsTo(program, PointsTo(program)), raw[0].node)
     for mention in raw:
         graph.trees.words_of(facts.module, index_of(facts.module).units_at(mention.node.start)[-1])
-    walks = {each.node: graph.walk(Place(uses.value, each.node, Held((MADE,)), None)) for each in raw}
+    walks = {each.node: graph.walk(Place(uses.value, each.node, AccessPath((MADE,)), None)) for each in raw}
     facts.gaps += (Gap(each.span, str(bounds.KEY_STEPS)) for each in raw if walks[each.node].is_cut_short)
     groups = meetings.join(graph, walks)
     for mention in raw:

@@ -9,7 +9,7 @@ from pathlib import Path
 from keylint.source.file import Source
 from keylint.source.workspace import Workspace
 from keylint.syntax.areas import areas_around
-from keylint.syntax.company import Neighbours
+from keylint.syntax.import_graph import ImportGraph
 from keylint.syntax.importers import Importers
 from keylint.syntax.limits import check_long_lines
 from keylint.syntax.mentions import mentioning
@@ -71,9 +71,9 @@ class Project:
             modules = {module for name in names for module in self._importers.of(home, name)}
         return sorted(modules, key=lambda module: module.source.path)
 
-    def neighbours(self, home: Module, libraries: Collection[str]) -> Neighbours:
+    def import_graph(self, home: Module, libraries: Collection[str]) -> ImportGraph:
         """What imports what around `home`. Ask it only while `on_behalf_of` that module."""
-        return Neighbours(self._resolver, home.source.path, libraries)
+        return ImportGraph(self._resolver, home.source.path, libraries)
 
     def on_behalf_of(self, home: Module) -> AbstractContextManager[None]:
         return self.workspace.recording(self._resolver.records[home])

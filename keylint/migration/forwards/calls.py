@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from keylint.migration.forwards import gradients, libraries, stores, transforms, uses
+from keylint.migration.walk.access_paths import ENTRY, ITEM, KEY, AccessPath, Kind, Step, item
 from keylint.migration.walk.graph import Graph, Resume
-from keylint.migration.walk.holding import ENTRY, ITEM, KEY, Held, Kind, Step, item
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.lookup.trees import Definition
 from keylint.semantic.points_to import attributes, changes, results
@@ -53,42 +53,42 @@ class Handing:
 
     node: ir.Node
     slot: Slot
-    held: Held
+    path: AccessPath
     resume: Resume
     given: Given | None = None
     depth: int = 0
 
-    def onward(self, slot: Slot, held: Held | None = None, resume: Resume | None = None) -> Handing:
+    def onward(self, slot: Slot, path: AccessPath | None = None, resume: Resume | None = None) -> Handing:
         """The key as a library hands it to a function."""
-        return Handing(self.node, slot, held or self.held, resume or self.resume, None, self.depth + 1)
+        return Handing(self.node, slot, path or self.path, resume or self.resume, None, self.depth + 1)
 
 
-def ignore(_: Held) -> None:
+def ignore(_: AccessPath) -> None:
     """Nothing is done with the result."""
 
 
-def argument(graph: Graph, node: ir.Argument, held: Held) -> None:
+def argument(graph: Graph, node: ir.Argument, path: AccessPath) -> None:
     call = graph.trees.parent[node]
     assert isinstance(call, ir.Call)
     before = call.arguments[: call.arguments.index(node)]
     position, is_open = sum(each.keyword is None for each in before), any(each.keyword == "*" for each in before)
-    slots: list[tuple[Slot, Held | None]] = []
+    slots: list[tuple[Slot, AccessPath | None]] = []
     if node.keyword == "*":
-        index = held.steps[0].position if held.kind in (Kind.ITEM, Kind.FIELD) else None
+        index = path.steps[0].position if path.kind in (Kind.ITEM, Kind.FIELD) else None
         slot = Slot(position + max(index or 0, 0), is_open=is_open or index is None)
-        slots += ((slot, each) for each in uses.items(graph, node, held))
+        slots += ((slot, each) for each in uses.items(graph, node, path))
     elif node.keyword == "**":
-        for case in (case for case in held.cases() if case.steps):
+        for case in (case for case in path.cases() if case.steps):
             name = case.steps[0].name
             slots.append((Slot(keyword=name, is_open=name is None), case.at_name(name)))
     else:
-        slots.append((Slot(keyword=node.keyword) if node.keyword else Slot(position, is_open=is_open), held))
+        slots.append((Slot(keyword=node.keyword) if node.keyword else Slot(position, is_open=is_open), path))
 
-    def resume(result: Held) -> None:
+    def resume(result: AccessPath) -> None:
         graph.go(uses.value, call, result)
 
     if call in graph.trees.decorations and isinstance(decorated(node), ir.Class):
-        resume(held)
+        resume(path)
     for slot, inner in slots:
         if inner is not None:
             handing = Handing(call, slot, inner, resume, tuple(call.arguments))
@@ -112,7 +112,7 @@ def _updates_array(call: ir.Call) -> bool:
 
 def _adds_to_container(graph: Graph, call: ir.Call, handing: Handing) -> bool:
     """Say whether the receiver is surely a container, and follow the key into it if it may be one."""
-    method, slot, held = call.callee, handing.slot, handing.held
+    method, slot, path = call.callee, handing.slot, handing.path
     if not isinstance(method, ir.Attribute) or method.name not in changes.ADDERS | changes.MERGERS | {"get", "pop"}:
         return False
     receivers = graph.receivers(method.value)
@@ -121,19 +121,19 @@ def _adds_to_container(graph: Graph, call: ir.Call, handing: Handing) -> bool:
         if not any(isinstance(each, Container) or is_container(each) for each in receivers):
             return False
     if method.name in ("get", "pop", "setdefault"):
-        if slot.position == 0 and held.is_array_like:
+        if slot.position == 0 and path.is_array_like:
             graph.stop(Hazard.ARITHMETIC, call)
-        handing.resume(held)
+        handing.resume(path)
     if method.name in changes.ADDERS:
-        graph.go(stores.hold, method.value, held.inside(ENTRY if method.name == "setdefault" else ITEM))
+        graph.go(stores.hold, method.value, path.inside(ENTRY if method.name == "setdefault" else ITEM))
     elif method.name == "update":
         # An optimiser or an agent has this method too, but takes several arguments.
         if slot.keyword and (is_sure or not any(each.keyword is None for each in call.arguments)):
-            graph.go(stores.hold, method.value, held.inside(Step(Kind.ENTRY, slot.keyword)))
-        elif held.steps and (is_sure or len(call.arguments) == 1):
-            graph.go(stores.hold, method.value, held if held.kind is Kind.ENTRY else held.scattered())
+            graph.go(stores.hold, method.value, path.inside(Step(Kind.ENTRY, slot.keyword)))
+        elif path.steps and (is_sure or len(call.arguments) == 1):
+            graph.go(stores.hold, method.value, path if path.kind is Kind.ENTRY else path.scattered())
     elif method.name in changes.MERGERS:
-        for each in uses.items(graph, call, held):
+        for each in uses.items(graph, call, path):
             graph.go(stores.hold, method.value, each.inside(ITEM))
     return is_sure
 
@@ -151,11 +151,11 @@ def invoke(graph: Graph, callee: Value, handing: Handing) -> None:
         case Function():
             _function(graph, callee, handing)
         case Class():
-            heirs = [] if callee.is_exact else graph.sources.classes.heirs(callee.node)
-            for cls in (callee.node, *heirs):
+            subclasses = [] if callee.is_exact else graph.solver.classes.subclasses(callee.node)
+            for cls in (callee.node, *subclasses):
                 _construct(graph, cls, handing)
         case Instance():
-            for method in attributes.attribute(graph.sources, callee, "__call__"):
+            for method in attributes.attribute(graph.solver, callee, "__call__"):
                 invoke(graph, method, replace(handing, depth=handing.depth + 1))
         case Wrapped():
             transforms.wrapped(graph, callee, handing)
@@ -163,7 +163,7 @@ def invoke(graph: Graph, callee: Value, handing: Handing) -> None:
             gradients.call(graph, callee, handing)
         case Library():
             libraries.call(graph, callee, handing)
-        case _ if callee is UNKNOWN and handing.held.kind is not Kind.ATTRIBUTE:
+        case _ if callee is UNKNOWN and handing.path.kind is not Kind.ATTRIBUTE:
             # What is read from a plain object is found by its name, wherever the object goes.
             graph.stop(Hazard.UNKNOWN_CALLEE, handing.node)
 
@@ -179,20 +179,20 @@ def _function(graph: Graph, function: Function, handing: Handing) -> None:
             graph.takes_code[function.node] = _takes_code(graph, function.node)
         if graph.takes_code[function.node]:
             function = results.called_with(function, handing.given)
-    slot, held = handing.slot, handing.held
+    slot, path = handing.slot, handing.path
     positional = [each for each in parameters if each.kind == "positional"]
     is_named = any(each.name == slot.keyword and each.kind in ("positional", "keyword") for each in parameters)
     for position, parameter in enumerate(parameters):
-        inner: Held | None = None
+        inner: AccessPath | None = None
         if parameter.kind == "*":
             if slot.position is not None and (slot.is_open or slot.position >= len(positional)):
-                inner = held.inside(item(None if slot.is_open else slot.position - len(positional)))
+                inner = path.inside(item(None if slot.is_open else slot.position - len(positional)))
         elif parameter.kind == "**":
             if slot.position is None and not is_named:
-                inner = held.inside(Step(Kind.ENTRY, slot.keyword))
+                inner = path.inside(Step(Kind.ENTRY, slot.keyword))
         elif slot.is_at(position if parameter.kind == "positional" else None, parameter.name):
             is_taken = slot.is_open and any(each.keyword == parameter.name for each in handing.given or ())
-            inner = None if is_taken else held
+            inner = None if is_taken else path
         if inner is not None:
             graph.enter(stores.written, function, parameter, inner, handing.resume)
 
@@ -231,29 +231,31 @@ _WRAP = frozenset({"jit", "vmap", "pmap", "partial", "scan", "grad", "value_and_
 _RUN = frozenset({"cond", "switch", "fori_loop", "while_loop"})
 
 
-def enter(graph: Graph, function: Function, position: int, held: Held) -> None:
-    _function(graph, function, Handing(function.node, Slot(position), held, ignore))
+def enter(graph: Graph, function: Function, position: int, path: AccessPath) -> None:
+    _function(graph, function, Handing(function.node, Slot(position), path, ignore))
 
 
-def call_method(graph: Graph, node: ir.Node, receiver: Instance | Class, name: str, slot: Slot, held: Held) -> None:
-    is_defined = graph.sources.classes.members(receiver.node, name, is_exact=receiver.is_exact)
-    for method in attributes.attribute(graph.sources, receiver, name) if is_defined else ():
+def call_method(
+    graph: Graph, node: ir.Node, receiver: Instance | Class, name: str, slot: Slot, path: AccessPath
+) -> None:
+    is_defined = graph.solver.classes.members(receiver.node, name, is_exact=receiver.is_exact)
+    for method in attributes.attribute(graph.solver, receiver, name) if is_defined else ():
         if not isinstance(method, Library):
-            invoke(graph, method, Handing(node, slot, held, ignore))
+            invoke(graph, method, Handing(node, slot, path, ignore))
 
 
 def _construct(graph: Graph, cls: ir.Class, handing: Handing) -> None:
-    classes, sources = graph.sources.classes, graph.sources
-    for stand_in in sources.rough.of(graph.trees.definition[cls].value) if cls.decorators else ():
+    classes, solver = graph.solver.classes, graph.solver
+    for stand_in in solver.rough.of(graph.trees.definition[cls].value) if cls.decorators else ():
         if isinstance(stand_in, Function):
             invoke(graph, stand_in, handing.onward(handing.slot))
     for metaclass in classes.metaclasses(cls):
-        call_method(graph, handing.node, Instance(metaclass), "__call__", handing.slot, handing.held)
+        call_method(graph, handing.node, Instance(metaclass), "__call__", handing.slot, handing.path)
     if classes.members(cls, "__new__"):
-        for method in attributes.attribute(graph.sources, Class(cls), "__new__"):
+        for method in attributes.attribute(graph.solver, Class(cls), "__new__"):
             invoke(graph, method, handing.onward(handing.slot.shifted(1)))
     if writes := classes.members(cls, "__init__"):
-        for method in (value for write in writes for value in attributes.member(graph.sources, write)):
+        for method in (value for write in writes for value in attributes.member(graph.solver, write)):
             invoke(graph, method, replace(handing, resume=ignore))
     elif not fill_fields(graph, cls, handing):
         for base in classes.outer_bases(cls):
@@ -262,7 +264,7 @@ def _construct(graph: Graph, cls: ir.Class, handing: Handing) -> None:
 
 def fill_fields(graph: Graph, cls: ir.Class, handing: Handing) -> bool:
     """Do what the constructor of a dataclass or a named tuple does, and say whether the key is given for a field."""
-    classes, slot = graph.sources.classes, handing.slot
+    classes, slot = graph.solver.classes, handing.slot
     names: list[str | None] = [name for i, name in enumerate(classes.fields(cls)) if slot.is_at(i, name)]
     has_more = any(
         not base.startswith(("typing", "collections", "flax.linen", "flax.struct", "equinox"))
@@ -271,23 +273,23 @@ def fill_fields(graph: Graph, cls: ir.Class, handing: Handing) -> bool:
     if names and has_more and slot.position is not None:
         names = [None]  # the fields of a library's base class come first
     for name in names:
-        whole = handing.held.inside(stores.field_step(graph, cls, name))
+        whole = handing.path.inside(stores.field_step(graph, cls, name))
         handing.resume(whole)
         graph.jump(_constructed, cls, whole)
     return bool(names)
 
 
-def _constructed(graph: Graph, cls: ir.Node, whole: Held) -> None:
+def _constructed(graph: Graph, cls: ir.Node, whole: AccessPath) -> None:
     assert isinstance(cls, ir.Class)
     stores.run_methods(graph, cls, whole, by_name=True)
-    for method in graph.sources.classes.methods(cls, lambda name, _: name == "__post_init__"):
+    for method in graph.solver.classes.methods(cls, lambda name, _: name == "__post_init__"):
         if len(method.parameters) > 1:
             _function(graph, Function(method, True), Handing(cls, Slot(0, is_open=True), whole.rest, ignore))
 
 
-def callee(graph: Graph, call: ir.Call, held: Held) -> None:
+def callee(graph: Graph, call: ir.Call, path: AccessPath) -> None:
     """The value that holds the key is called."""
-    for case in held.cases():
+    for case in path.cases():
         if case.kind is Kind.MADE:
             options = [each for each in call.arguments if each.keyword is not None or each is not call.arguments[0]]
             if any(each.keyword != "seed" and not is_none(each.value) for each in options):
@@ -301,8 +303,8 @@ def callee(graph: Graph, call: ir.Call, held: Held) -> None:
             call_object(graph, case, lambda result: graph.go(uses.value, call, result))
 
 
-def call_object(graph: Graph, held: Held, resume: Resume) -> None:
-    cls = held.steps[0].cls
-    for write in graph.sources.classes.members(cls, "__call__", is_exact=False) if cls else ():
+def call_object(graph: Graph, path: AccessPath, resume: Resume) -> None:
+    cls = path.steps[0].cls
+    for write in graph.solver.classes.members(cls, "__call__", is_exact=False) if cls else ():
         if isinstance(write, Definition) and isinstance(method := write.subject, ir.Function) and method.parameters:
-            graph.enter(stores.written, Function(method), method.parameters[0], held, resume)
+            graph.enter(stores.written, Function(method), method.parameters[0], path, resume)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from keylint.migration.forwards import calls, uses
+from keylint.migration.walk.access_paths import AccessPath, item
 from keylint.migration.walk.graph import Graph
-from keylint.migration.walk.holding import Held, item
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.points_to.values import Rules, number_in
 from keylint.syntax import ir
@@ -16,30 +16,30 @@ if TYPE_CHECKING:
 
 
 def call(graph: Graph, rules: Rules, handing: Handing) -> None:
-    node, position, held = handing.node, handing.slot.position, handing.held
+    node, position, path = handing.node, handing.slot.position, handing.path
     fixed, first = _not_differentiated(rules.definition), ir.argument(rules.given, 0, "fwd", "jvp")
     if position is None or handing.slot.is_open or fixed is None or first is None:
         graph.stop(Hazard.LOST, node)
         return
 
-    def forward(result: Held) -> None:
+    def forward(result: AccessPath) -> None:
         for each in uses.items(graph, node, result, 0):
             handing.resume(each)
         for each in uses.items(graph, node, result, 1) if backward else ():
             run(backward, len(fixed), each)
 
-    def run(rule: ir.Node | None, slot: int, given: Held) -> None:
+    def run(rule: ir.Node | None, slot: int, given: AccessPath) -> None:
         if rule:
             resume = calls.ignore if rule is backward else forward
             calls.invoke_all(graph, rule, handing.onward(calls.Slot(slot), given, resume))
 
     backward = ir.argument(rules.given, 1, "bwd")
     if backward:
-        run(first, position, held)
+        run(first, position, path)
     if position in fixed:
-        run(backward or first, fixed.index(position), held)
+        run(backward or first, fixed.index(position), path)
     elif not backward:
-        run(first, len(fixed), held.inside(item(position - sum(each < position for each in fixed))))
+        run(first, len(fixed), path.inside(item(position - sum(each < position for each in fixed))))
 
 
 def _not_differentiated(definition: ir.Node) -> list[int] | None:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from keylint.knowledge.conventions import words
 from keylint.knowledge.entry import Effect, Entry
 from keylint.migration.forwards import builtins, methods, streams, transforms, unseen
+from keylint.migration.walk.access_paths import DEEP, ITEM, KEY, STREAM, AccessPath, Kind, Step
 from keylint.migration.walk.graph import Graph
-from keylint.migration.walk.holding import DEEP, ITEM, KEY, STREAM, Held, Kind, Step
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.points_to import callers, changes, results
 from keylint.semantic.points_to.classes import tuple_fields
@@ -39,11 +39,11 @@ _MOVE_TREES = ("jax.device_put_", "flax.jax_utils.", "flax.training.common_utils
 
 def call(graph: Graph, callee: Library, handing: Handing) -> None:
     entry, effect = callee.entry, results.effect_of(callee)
-    if handing.held.is_guess and handing.held.kind is not Kind.RESULT:
+    if handing.path.is_guess and handing.path.kind is not Kind.RESULT:
         if callee.name.startswith(_GO_OVER_LEAVES):
             graph.stop(Hazard.MAPPED, handing.node)
         elif callee.name.startswith(_MOVE_TREES):
-            handing.resume(handing.held)
+            handing.resume(handing.path)
     if effect in results.WRAPPERS:
         transforms.wrap(graph, callee, handing)
     elif callee.name.startswith("builtins.") and "()" not in callee.name and entry is None:
@@ -51,7 +51,7 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
     elif callee.name.startswith("jax.stages."):
         graph.stop(Hazard.SIGNATURE, handing.node)
     elif callee.name == "dataclasses.asdict":
-        handing.resume(methods.as_dict(handing.held))
+        handing.resume(methods.as_dict(handing.path))
     elif entry is None or entry.effect in _LIKE_UNSEEN:
         unseen.call(graph, callee, handing)
     elif not (_derives(graph, callee, entry, handing) or _moves(graph, callee, entry, handing)):
@@ -59,44 +59,44 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
 
 
 def _computes(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> None:
-    held = handing.held
+    path = handing.path
     takes_trees = entry.effect is Effect.HOST_ARRAY or not callee.name.startswith(_TAKE_ONLY_ARRAYS)
-    if held.is_array_like or (held.is_exposed and (takes_trees or held.kind is not Kind.DEEP)):
+    if path.is_array_like or (path.is_exposed and (takes_trees or path.kind is not Kind.DEEP)):
         graph.stop(_HAZARDS.get(entry.effect, Hazard.NUMERIC), handing.node)
-    elif held.is_guess and callee.name.startswith(("flax.serial", "flax.training.check", "equinox.tree_serial")):
+    elif path.is_guess and callee.name.startswith(("flax.serial", "flax.training.check", "equinox.tree_serial")):
         graph.stop(Hazard.SAVED, handing.node)
-    elif takes_trees and not held.is_guess and entry.effect is not Effect.LOG and held.kind is not Kind.ATTRIBUTE:
+    elif takes_trees and not path.is_guess and entry.effect is not Effect.LOG and path.kind is not Kind.ATTRIBUTE:
         graph.stop(Hazard.LOST, handing.node)
 
 
 def _derives(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> bool:
     """Say whether the function takes the key as a key."""
-    slot, held, given = handing.slot, handing.held, handing.given or ()
+    slot, path, given = handing.slot, handing.path, handing.given or ()
     is_key = slot.is_at(*entry.at("key"))
-    is_bare = held.is_guess or any(not case.steps for case in held.cases())
+    is_bare = path.is_guess or any(not case.steps for case in path.cases())
     match entry.effect:
         case Effect.SEED | Effect.LEGACY_SEED:
-            return held.rank == 0  # a whole key as a seed raises, raw or typed, so no working program comes this way
+            return path.rank == 0  # a whole key as a seed raises, raw or typed, so no working program comes this way
         case Effect.SPLIT if is_key:
             size = ir.argument(given, *entry.at("num"))
             if is_bare:
                 handing.resume(KEY.stacked(len(size.items) if isinstance(size, ir.Display) else 1))
         case Effect.FOLD | Effect.CLONE if is_key:
             if is_bare:
-                handing.resume(held if entry.effect is Effect.CLONE else KEY)
+                handing.resume(path if entry.effect is Effect.CLONE else KEY)
         case Effect.UNWRAP | Effect.GENERATOR_OF:
             pass
         case Effect.DRAW | Effect.STREAM_DRAW | Effect.SEED_HANDLER if not callee.name.startswith("jax.random."):
             if is_key or not entry.has("key"):
                 streams.reach_callbacks(graph, callee, handing)
                 if "split" in words(callee.last):
-                    handing.resume(held.inside(DEEP))
+                    handing.resume(path.inside(DEEP))
             else:
                 unseen.call(graph, callee, handing)
         case Effect.DRAW:
             return is_key
         case Effect.STREAM:
-            handing.resume(Held((STREAM,)))
+            handing.resume(AccessPath((STREAM,)))
             streams.reach_initialisers(graph, handing)
         case _:
             return False
@@ -105,42 +105,42 @@ def _derives(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> b
 
 def _moves(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> bool:
     """Say whether the function only carries the key, to its result or to a function."""
-    node, slot, held, given = handing.node, handing.slot, handing.held, handing.given
+    node, slot, path, given = handing.node, handing.slot, handing.path, handing.given
     others = [each.value for each in (given or ())[1:]]
     match entry.effect:
         case Effect.SAME | Effect.AWAIT | Effect.COPY:
             if slot.is_at(*entry.at("value")):
-                handing.resume(held)
+                handing.resume(path)
         case Effect.CONSTRAIN if slot.position == 0:
-            if held.is_exposed and not all(is_none(each) or _is_device(graph, each) for each in others):
+            if path.is_exposed and not all(is_none(each) or _is_device(graph, each) for each in others):
                 graph.stop(Hazard.SIGNATURE, node)
-            handing.resume(held)
+            handing.resume(path)
         case Effect.REPLACE:
             if slot.position is None:
                 unseen.replace_field(graph, ir.argument(given or (), 0), handing)
-            elif not (held.steps and any(each.keyword == held.steps[0].name for each in (given or ())[1:])):
-                handing.resume(held)
+            elif not (path.steps and any(each.keyword == path.steps[0].name for each in (given or ())[1:])):
+                handing.resume(path)
         case Effect.FIELD:
-            handing.resume(held.rest if slot.keyword == "default_factory" and held.steps else held)
+            handing.resume(path.rest if slot.keyword == "default_factory" and path.steps else path)
         case Effect.NAMESPACE:
             names = tuple_fields(callee)
             for index, name in enumerate(names):
                 if slot.is_at(index, name):
-                    handing.resume(held.inside(Step(Kind.FIELD, name, index)))
+                    handing.resume(path.inside(Step(Kind.FIELD, name, index)))
             if not names:
-                handing.resume(held.inside(Step(Kind.FIELD, slot.keyword, slot.position)))
+                handing.resume(path.inside(Step(Kind.FIELD, slot.keyword, slot.position)))
         case Effect.REPEAT if callee.name == "itertools.repeat":
-            handing.resume(held.inside(ITEM))
-        case Effect.REPEAT if held.is_exposed:
+            handing.resume(path.inside(ITEM))
+        case Effect.REPEAT if path.is_exposed:
             if others or given is None:
                 graph.stop(Hazard.INSPECTED, node)
-            handing.resume(held.stacked())
-        case Effect.STACK if not others and held.is_array_like:
+            handing.resume(path.stacked())
+        case Effect.STACK if not others and path.is_array_like:
             _stack(graph, handing)
-        case Effect.SELECT if slot.position and not held.steps and not held.rank:
-            graph.meet(node, slot.position, len(others) or 2, held)
+        case Effect.SELECT if slot.position and not path.steps and not path.rank:
+            graph.meet(node, slot.position, len(others) or 2, path)
             _select(graph, handing)
-        case Effect.SELECT if held.is_array_like:
+        case Effect.SELECT if path.is_array_like:
             graph.stop(Hazard.INSPECTED, node)
         case Effect.SCAN | Effect.FORI_LOOP | Effect.WHILE_LOOP:
             transforms.loop(graph, entry, handing)
@@ -168,17 +168,17 @@ def _select(graph: Graph, handing: Handing) -> None:
     mask = ir.argument(handing.given or (), 0)
     if mask is None or any(map(_adds_axis, ir.walk(list(_origins(graph, mask))))):
         graph.stop(Hazard.INSPECTED, handing.node)
-    handing.resume(handing.held)
+    handing.resume(handing.path)
 
 
 def _origins(graph: Graph, node: ir.Node, depth: int = 3) -> Iterator[ir.Node]:
     """The expression, and for a variable those that it is assigned or passed."""
     yield node
     is_variable = type(node) is ir.Name and depth
-    for write in graph.sources.variables.of(node, ir.last_name(node)).writes_before(node) if is_variable else ():
+    for write in graph.solver.variables.of(node, ir.last_name(node)).writes_before(node) if is_variable else ():
         statement = graph.trees.parent[write]
         assigned = [statement.value] if isinstance(statement, ir.Assign) else []
-        for origin in callers.argument_nodes(graph.sources, write) if isinstance(write, ir.Parameter) else assigned:
+        for origin in callers.argument_nodes(graph.solver, write) if isinstance(write, ir.Parameter) else assigned:
             yield from _origins(graph, origin, depth - 1) if origin else ()
 
 
@@ -189,23 +189,23 @@ def _adds_axis(node: ir.Node) -> bool:
 
 
 def _is_added_to(graph: Graph, node: ir.Node) -> bool:
-    reads = graph.sources.variables.of(node, node.name).reads if type(node) is ir.Name else []
+    reads = graph.solver.variables.of(node, node.name).reads if type(node) is ir.Name else []
     methods = map(graph.trees.parent.__getitem__, reads)
     return any(isinstance(each, ir.Attribute) and each.name in changes.ADDERS | changes.MERGERS for each in methods)
 
 
 def _stack(graph: Graph, handing: Handing) -> None:
-    node, held = handing.node, handing.held
-    if held.kind is not Kind.ITEM:
-        handing.resume(held)
+    node, path = handing.node, handing.path
+    if path.kind is not Kind.ITEM:
+        handing.resume(path)
         return
-    parts, index = ir.argument(handing.given or (), 0), held.steps[0].position
+    parts, index = ir.argument(handing.given or (), 0), path.steps[0].position
     lists = [each for each in graph.receivers(parts) if isinstance(each, Container)] if parts else []
     # A list has a side for each item that it is written with, and for each addition. A comprehension has just one.
     written = [len(each.node.items) for each in lists if isinstance(each.node, ir.Display)]
-    added = (value for each in lists for value in changes.added_to(graph.sources.rough, each))
+    added = (value for each in lists for value in changes.added_to(graph.solver.rough, each))
     sides = sum(written) + sum(isinstance(each, Container) for each in added)
     if not written and (index is not None or (parts and _is_added_to(graph, parts))):
         sides = 2
     graph.meet(node, index, max(sides, 1), KEY)
-    handing.resume(Held(rank=held.rank).stacked(len(held.steps)))
+    handing.resume(AccessPath(rank=path.rank).stacked(len(path.steps)))

@@ -4,8 +4,8 @@ from keylint.knowledge import conventions
 from keylint.knowledge.entry import Effect
 from keylint.knowledge.passage import ARRAY_ATTRIBUTES, RARE_ARRAY_ATTRIBUTES, SAME_FUNCTION, SAME_OBJECT
 from keylint.migration.forwards import calls, stores, uses
+from keylint.migration.walk.access_paths import ITEM, RESULT, AccessPath, Kind, Step, item
 from keylint.migration.walk.graph import Graph
-from keylint.migration.walk.holding import ITEM, RESULT, Held, Kind, Step, item
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.lookup.trees import Definition
 from keylint.semantic.points_to import contents
@@ -16,14 +16,14 @@ _STREAM_INTERNALS = frozenset({"take", "peek", "internal_state", "key", "count"}
 _AS_DICT = frozenset({"_asdict", "to_dict", "as_dict", "asdict", "dict", "model_dump"})
 
 
-def attribute(graph: Graph, node: ir.Node, name: str | None, held: Held) -> None:
+def attribute(graph: Graph, node: ir.Node, name: str | None, path: AccessPath) -> None:
     """`node` reads an attribute of the value. None is a computed name."""
     if not isinstance(graph.trees.assignment_of(node), ir.AugmentedAssign | None):
         return
     call = graph.trees.call_of(node)
-    for case in held.cases():
+    for case in path.cases():
         if not case.steps:
-            if case is held or name is None or name in ARRAY_ATTRIBUTES or name in conventions.ARRAY_METHODS:
+            if case is path or name is None or name in ARRAY_ATTRIBUTES or name in conventions.ARRAY_METHODS:
                 _of_array(graph, node, name, case)
         elif case.kind is Kind.STREAM:
             _of_stream(graph, node, name, case)
@@ -39,16 +39,16 @@ def attribute(graph: Graph, node: ir.Node, name: str | None, held: Held) -> None
                 graph.go(uses.value, node, case.at_name(name))
 
 
-def as_dict(held: Held) -> Held:
-    is_named = held.kind in (Kind.FIELD, Kind.ATTRIBUTE)
-    return held.rest.inside(Step(Kind.ENTRY, held.steps[0].name)) if is_named else held
+def as_dict(path: AccessPath) -> AccessPath:
+    is_named = path.kind in (Kind.FIELD, Kind.ATTRIBUTE)
+    return path.rest.inside(Step(Kind.ENTRY, path.steps[0].name)) if is_named else path
 
 
-def _of_array(graph: Graph, node: ir.Node, name: str | None, held: Held) -> None:
+def _of_array(graph: Graph, node: ir.Node, name: str | None, path: AccessPath) -> None:
     above, call = graph.trees.parent[node], graph.trees.call_of(node)
     if name in ("block_until_ready", "copy") and call:
-        graph.go(uses.value, call, held)
-    elif not (name == "shape" and isinstance(above, ir.Subscript) and _is_leading(number_in(above.index), held)):
+        graph.go(uses.value, call, path)
+    elif not (name == "shape" and isinstance(above, ir.Subscript) and _is_leading(number_in(above.index), path)):
         # An attribute that no array has is not read of a key in a program that works.
         if (
             name is None
@@ -60,81 +60,81 @@ def _of_array(graph: Graph, node: ir.Node, name: str | None, held: Held) -> None
             graph.stop(Hazard.INSPECTED, node)
 
 
-def _is_leading(axis: int | None, held: Held) -> bool:
-    return axis is not None and held.rank is not None and axis < held.rank
+def _is_leading(axis: int | None, path: AccessPath) -> bool:
+    return axis is not None and path.rank is not None and axis < path.rank
 
 
-def _of_stream(graph: Graph, node: ir.Node, name: str | None, held: Held) -> None:
+def _of_stream(graph: Graph, node: ir.Node, name: str | None, path: AccessPath) -> None:
     entry, call = Library(f"jax.random.{name}").entry, graph.trees.call_of(node)
     if name in _STREAM_INTERNALS:
         graph.stop(Hazard.LOST, node)
     elif call and name in ("fork", "split"):
-        graph.go(uses.value, call, held)
+        graph.go(uses.value, call, path)
     elif not (call and ((entry and entry.effect is Effect.DRAW) or name == "reserve")):
-        graph.go(uses.value, node, held)
+        graph.go(uses.value, node, path)
 
 
-def _of_function(graph: Graph, node: ir.Node, name: str | None, held: Held) -> None:
+def _of_function(graph: Graph, node: ir.Node, name: str | None, path: AccessPath) -> None:
     call = graph.trees.call_of(node)
     if name in ("lower", "compile", "bind", "clone") and call:
-        graph.go(uses.value, call, held)
+        graph.go(uses.value, call, path)
     elif name in SAME_FUNCTION:
-        graph.go(uses.value, node, held)
-        if name in ("apply", "init_with_output") and held.kind is Kind.RESULT:
+        graph.go(uses.value, node, path)
+        if name in ("apply", "init_with_output") and path.kind is Kind.RESULT:
             # A model's output may come in a pair with its variables.
-            graph.go(uses.value, node, held.rest.inside(RESULT, item(0)))
-    elif name == "create" and held.rest.kind is Kind.FIELD:
-        graph.go(uses.value, node, held)
+            graph.go(uses.value, node, path.rest.inside(RESULT, item(0)))
+    elif name == "create" and path.rest.kind is Kind.FIELD:
+        graph.go(uses.value, node, path)
 
 
-def _of_class(graph: Graph, node: ir.Node, name: str, held: Held) -> bool:
+def _of_class(graph: Graph, node: ir.Node, name: str, path: AccessPath) -> bool:
     """Follow the object into its method or property, and say whether it has one."""
-    cls = held.steps[0].cls
+    cls = path.steps[0].cls
     if cls:
-        writes = graph.sources.classes.members(cls, name, is_exact=False)
-    elif held.kind is Kind.FIELD:
-        writes = [each for each in graph.circle.find(name, "provider") if graph.trees.class_of(each)]
+        writes = graph.solver.classes.members(cls, name, is_exact=False)
+    elif path.kind is Kind.FIELD:
+        writes = [each for each in graph.program.find(name, "provider") if graph.trees.class_of(each)]
     else:
         return False
     methods = [write.subject for write in writes if isinstance(write, Definition)]
     for method in (each for each in methods if isinstance(each, ir.Function) and each.parameters):
         if not is_decorated(method, "staticmethod", "classmethod"):
 
-            def resume(result: Held, is_read: bool = is_property(method)) -> None:
+            def resume(result: AccessPath, is_read: bool = is_property(method)) -> None:
                 graph.go(uses.value, node, result if is_read else result.inside(RESULT))
 
-            graph.enter(stores.written, Function(method), method.parameters[0], held, resume)
+            graph.enter(stores.written, Function(method), method.parameters[0], path, resume)
     if cls and not methods and name in ("apply", "init_with_output"):
-        calls.call_object(graph, held, lambda result: graph.go(uses.value, node, result.scattered().inside(RESULT)))
+        calls.call_object(graph, path, lambda result: graph.go(uses.value, node, result.scattered().inside(RESULT)))
     return bool(cls and methods)
 
 
-def _of_container(graph: Graph, call: ir.Call, name: str, held: Held) -> None:
+def _of_container(graph: Graph, call: ir.Call, name: str, path: AccessPath) -> None:
     first = call.arguments[0].value if call.arguments else None
-    step = held.steps[0]
+    step = path.steps[0]
     if name in SAME_OBJECT:
         is_replaced = step.name is not None and any(each.keyword == step.name for each in call.arguments)
-        graph.go(uses.value, call, None if is_replaced else held)
+        graph.go(uses.value, call, None if is_replaced else path)
     elif name in _AS_DICT:
-        graph.go(uses.value, call, as_dict(held))
-    elif held.kind is Kind.ATTRIBUTE:
+        graph.go(uses.value, call, as_dict(path))
+    elif path.kind is Kind.ATTRIBUTE:
         return
     elif name in contents.TAKERS:
         named = first is not None and name != "send" and number_in(first) is None
-        found = held.at_name(text_in(first)) if named else held.at_index(None) or held.at_name(None)
-        graph.go(uses.value, call, held.at_index(None) if found is None and text_in(first) is None else found)
+        found = path.at_name(text_in(first)) if named else path.at_index(None) or path.at_name(None)
+        graph.go(uses.value, call, path.at_index(None) if found is None and text_in(first) is None else found)
         if name == "popitem" and found:
             graph.go(uses.value, call, found.inside(item(1)))
-    elif name in ("values", "items") and (inner := held.at_name(None)):
-        if held.kind is Kind.GUESS:
+    elif name in ("values", "items") and (inner := path.at_name(None)):
+        if path.kind is Kind.GUESS:
             graph.stop(Hazard.MAPPED, call)
         graph.go(uses.value, call, inner.inside(ITEM) if name == "values" else inner.inside(ITEM, item(1)))
-    elif name in ("index", "count", "remove", "sort") and held.is_array_like:
+    elif name in ("index", "count", "remove", "sort") and path.is_array_like:
         graph.stop(Hazard.ARITHMETIC, call)
-    elif name in ("insert", "reverse", "appendleft", "rotate") and held.kind is Kind.ITEM:
+    elif name in ("insert", "reverse", "appendleft", "rotate") and path.kind is Kind.ITEM:
         assert isinstance(call.callee, ir.Attribute | ir.Call)
-        graph.go(stores.hold, getattr(call.callee, "value", call), held.rest.inside(ITEM))
-    elif held.kind is Kind.FIELD and conventions.only_records(name):
+        graph.go(stores.hold, getattr(call.callee, "value", call), path.rest.inside(ITEM))
+    elif path.kind is Kind.FIELD and conventions.only_records(name):
         graph.stop(Hazard.SAVED, call)
-    elif held.kind is Kind.DEEP and first is None:
-        graph.go(uses.value, call, held)  # such as a future's `result`
+    elif path.kind is Kind.DEEP and first is None:
+        graph.go(uses.value, call, path)  # such as a future's `result`

@@ -3,8 +3,8 @@
 from keylint.knowledge.conventions import is_private_name, is_random_key_name, is_test_name
 from keylint.knowledge.passage import LOADERS
 from keylint.migration.forwards import calls, uses
+from keylint.migration.walk.access_paths import DEEP, ENTRY, ITEM, RESULT, AccessPath, Kind, Step, item
 from keylint.migration.walk.graph import Graph
-from keylint.migration.walk.holding import DEEP, ENTRY, ITEM, RESULT, Held, Kind, Step, item
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.annotations import says_raw
 from keylint.semantic.lookup.trees import Definition, Unread
@@ -42,17 +42,17 @@ _PROTOCOLS = {
 _NEVER_TAKEN = frozenset({"int", "float", "str", "bool", "bytes", "Integral", "Number", "integer"})
 
 
-def assign(graph: Graph, statement: ir.Assign, held: Held) -> None:
-    if statement.annotation and held.is_array_like and says_raw(statement.annotation):
+def assign(graph: Graph, statement: ir.Assign, path: AccessPath) -> None:
+    if statement.annotation and path.is_array_like and says_raw(statement.annotation):
         graph.stop(Hazard.ANNOTATED_RAW, statement.annotation)
     holder = graph.trees.parent[statement]
     is_entered = isinstance(holder, ir.With) and statement in holder.items
     for node in statement.targets:
-        graph.go(target, node, held)
-        if is_entered and held.kind is Kind.ITEM:
-            graph.go(target, node, held.rest)
+        graph.go(target, node, path)
+        if is_entered and path.kind is Kind.ITEM:
+            graph.go(target, node, path.rest)
     if not is_entered:
-        graph.go(uses.value, statement, held if isinstance(holder, _EXPRESSIONS) else None)
+        graph.go(uses.value, statement, path if isinstance(holder, _EXPRESSIONS) else None)
 
 
 _EXPRESSIONS = (
@@ -69,53 +69,53 @@ _EXPRESSIONS = (
 )
 
 
-def target(graph: Graph, node: ir.Node, held: Held) -> None:
+def target(graph: Graph, node: ir.Node, path: AccessPath) -> None:
     """The value is assigned to this target."""
     match node:
         case ir.Name():
-            written(graph, node, held)
+            written(graph, node, path)
         case ir.Display():
             star = next((i for i, each in enumerate(node.items) if type(each) is ir.Starred), len(node.items))
             for position, part in enumerate(node.items):
-                for each in uses.items(graph, node, held, position if position < star else None):
+                for each in uses.items(graph, node, path, position if position < star else None):
                     graph.go(target, part, each)
-                if held.kind is Kind.RESULT:
-                    graph.go(target, part, held)  # the halves of a transformed function
+                if path.kind is Kind.RESULT:
+                    graph.go(target, part, path)  # the halves of a transformed function
         case ir.Starred():
-            graph.go(target, node.value, held.inside(ITEM))
+            graph.go(target, node.value, path.inside(ITEM))
         case ir.Attribute():
-            set_attribute(graph, node.value, node.name, held, node)
+            set_attribute(graph, node.value, node.name, path, node)
         case ir.Subscript():
             name, number = text_in(node.index), number_in(node.index)
             steps = [Step(Kind.ENTRY, name)] if name else [item(number), ENTRY]
             for step in steps:
-                graph.go(hold, node.value, held.inside(step))
+                graph.go(hold, node.value, path.inside(step))
             for holder in graph.receivers(node.value):
                 if isinstance(holder, Instance):
-                    calls.call_method(graph, node, holder, "__setitem__", calls.Slot(1), held)
+                    calls.call_method(graph, node, holder, "__setitem__", calls.Slot(1), path)
                 elif isinstance(holder, Library) and holder.name.startswith(("numpy.", "torch.", "h5py.")):
                     graph.stop(Hazard.NUMERIC, node)
         case _:
             graph.stop(Hazard.LOST, node)
 
 
-def written(graph: Graph, write: ir.Node, held: Held) -> None:
+def written(graph: Graph, write: ir.Node, path: AccessPath) -> None:
     """The value is bound to a variable."""
     name = references.name_of(write)
-    variable = graph.sources.variables.of(write, name)
-    if isinstance(write, ir.Parameter) and write.annotation and held.is_array_like and says_raw(write.annotation):
+    variable = graph.solver.variables.of(write, name)
+    if isinstance(write, ir.Parameter) and write.annotation and path.is_array_like and says_raw(write.annotation):
         graph.stop(Hazard.ANNOTATED_RAW, write.annotation)
-    if held.kind is Kind.GUESS and is_random_key_name(name) and not isinstance(write, ir.Parameter):
-        held = Held(rank=None)
+    if path.kind is Kind.GUESS and is_random_key_name(name) and not isinstance(write, ir.Parameter):
+        path = AccessPath(rank=None)
     function = graph.trees.function_around(write)
     go = graph.go if function is variable.scope or isinstance(variable.scope, ir.Comprehension) else graph.jump
     for read in variable.reads_after(write):
-        if held.steps or type(read) is not ir.Name or not _is_ruled_out(graph, read):
-            go(uses.value, read, held)
+        if path.steps or type(read) is not ir.Name or not _is_ruled_out(graph, read):
+            go(uses.value, read, path)
     if blind := _blind_reader(graph, variable):
         graph.stop(Hazard.REFLECTION, blind)
     if isinstance(variable.scope, Module | ir.Class):
-        graph.jump(_exported, write, held)
+        graph.jump(_exported, write, path)
 
 
 def _is_ruled_out(graph: Graph, read: ir.Name) -> bool:
@@ -128,7 +128,7 @@ def _is_ruled_out(graph: Graph, read: ir.Name) -> bool:
                 names = {ir.last_name(each) for each in (kinds.items if isinstance(kinds, ir.Display) else [kinds])}
                 is_tested = type(subject) is ir.Name and subject.name == read.name and names <= _NEVER_TAKEN
                 if is_tested and arm[0].start <= read.start < arm[-1].end:
-                    writes = graph.sources.variables.of(read, read.name).writes
+                    writes = graph.solver.variables.of(read, read.name).writes
                     if not any(
                         arm[0].start <= write.start < read.start and _is_done(graph, write, read) for write in writes
                     ):
@@ -153,58 +153,58 @@ def _blind_reader(graph: Graph, variable: Variable) -> ir.Node | None:
             holder = trees.parent[call]
             is_other = isinstance(holder, ir.Subscript) and text_in(holder.index) not in (None, variable.name)
             if bool(call.arguments) == (word in ("eval", "exec")) and not is_local and not is_other:
-                if Library("builtins." + word) in graph.sources.of(call.callee):
+                if Library("builtins." + word) in graph.solver.of(call.callee):
                     return call
     return None
 
 
-def _exported(graph: Graph, write: ir.Node, held: Held) -> None:
+def _exported(graph: Graph, write: ir.Node, path: AccessPath) -> None:
     """A global or a class's member, which any file may read."""
     name = references.name_of(write)
-    reads = list(references.reads_of(graph.sources, write, name))
+    reads = list(references.reads_of(graph.solver, write, name))
     subject = write.subject if isinstance(write, Definition) else None
-    is_getter = isinstance(subject, ir.Function) and is_property(subject) and held.kind is Kind.RESULT
+    is_getter = isinstance(subject, ir.Function) and is_property(subject) and path.kind is Kind.RESULT
     for read in reads:
         if type(read) is not ir.Name:
-            graph.jump(uses.value, read, held.rest if is_getter else held)
+            graph.jump(uses.value, read, path.rest if is_getter else path)
         elif graph.trees.module(read) is not graph.trees.module(write):
-            graph.jump(uses.value, read, held)
+            graph.jump(uses.value, read, path)
     if not graph.trees.class_of(write):
-        _through_module(graph, write, name, held)
+        _through_module(graph, write, name, path)
     if cls := graph.trees.class_of(write):
         if not subject:
-            in_instances(graph, cls, name, held)
-        elif held.kind is Kind.RESULT and name in _PROTOCOLS:
-            _in_makers(graph, cls, held.rest.inside(*_PROTOCOLS[name]))
-        elif held.kind is Kind.RESULT and name.startswith("__") and name.endswith("__"):
+            in_instances(graph, cls, name, path)
+        elif path.kind is Kind.RESULT and name in _PROTOCOLS:
+            _in_makers(graph, cls, path.rest.inside(*_PROTOCOLS[name]))
+        elif path.kind is Kind.RESULT and name.startswith("__") and name.endswith("__"):
             graph.stop(Hazard.SAVED if "state" in name or "reduce" in name else Hazard.LOST, write)
-    if isinstance(subject, ir.Function) and held.kind is Kind.RESULT:
-        _called_by_name(graph, subject, held.rest)
+    if isinstance(subject, ir.Function) and path.kind is Kind.RESULT:
+        _called_by_name(graph, subject, path.rest)
 
 
-def _through_module(graph: Graph, write: ir.Node, name: str, held: Held) -> None:
+def _through_module(graph: Graph, write: ir.Node, name: str, path: AccessPath) -> None:
     """Code that has the module as a value may read a global without naming it as an attribute."""
-    is_data, module = held.kind not in (Kind.RESULT, Kind.MADE), graph.trees.module(write)
-    if name == "__getattr__" or (is_data and references.is_a_value(graph.sources, module)):
+    is_data, module = path.kind not in (Kind.RESULT, Kind.MADE), graph.trees.module(write)
+    if name == "__getattr__" or (is_data and references.is_a_value(graph.solver, module)):
         graph.stop(Hazard.REFLECTION, write)
-    for text in graph.circle.find(name, "attribute") if graph.circle.loads_by_name else ():
+    for text in graph.program.find(name, "attribute") if graph.program.loads_by_name else ():
         read = graph.trees.parent[text]
         if isinstance(read, ir.Subscript) and read.index is text and isinstance(read.value, ir.Call | ir.Name):
             if _is_namespace(graph, read.value):
-                graph.jump(uses.value, read, held)
+                graph.jump(uses.value, read, path)
 
 
 def _is_namespace(graph: Graph, node: ir.Node) -> bool:
     """Whether it is the result of a loader such as `run_path`, or a variable that is assigned one."""
-    writes = graph.sources.variables.of(node, node.name).writes_before(node) if type(node) is ir.Name else []
+    writes = graph.solver.variables.of(node, node.name).writes_before(node) if type(node) is ir.Name else []
     values = [each.value for each in map(graph.trees.parent.__getitem__, writes) if isinstance(each, ir.Assign)]
     return any(isinstance(each, ir.Call) and ir.last_name(each) in LOADERS for each in (node, *values))
 
 
-def _called_by_name(graph: Graph, function: ir.Function, result: Held) -> None:
+def _called_by_name(graph: Graph, function: ir.Function, result: AccessPath) -> None:
     """pytest hands a fixture's result to the parameters of its name, and linen runs the method that a string names."""
     if is_decorated(function, "fixture"):
-        for node in graph.circle.find(function.name, "any"):
+        for node in graph.program.find(function.name, "any"):
             holder = graph.trees.parent[node]
             if isinstance(node, ir.Parameter) and isinstance(holder, ir.Function):
                 if is_test_name(holder.name) or is_decorated(holder, "fixture"):
@@ -212,26 +212,26 @@ def _called_by_name(graph: Graph, function: ir.Function, result: Held) -> None:
                     graph.jump(written, node, result.rest if result.kind is Kind.ITEM else None)
             elif type(node) is Unread:
                 graph.jump(uses.value, node, result)
-            elif graph.circle.naming_call(node):
+            elif graph.program.naming_call(node):
                 graph.stop(Hazard.REFLECTION, node)
     elif graph.trees.class_of(function):
-        for node in graph.circle.find(function.name, "attribute"):
-            if (call := graph.circle.naming_call(node)) and ir.last_name(call) not in ("getattr", "hasattr"):
+        for node in graph.program.find(function.name, "attribute"):
+            if (call := graph.program.naming_call(node)) and ir.last_name(call) not in ("getattr", "hasattr"):
                 graph.jump(uses.value, call, result.scattered() if ir.last_name(call) == "apply" else None)
 
 
-def give_back(graph: Graph, node: ir.Node, held: Held) -> None:
+def give_back(graph: Graph, node: ir.Node, path: AccessPath) -> None:
     """The value is the result of the function around this `return` or `yield`."""
     function, entry = graph.trees.function_around(node), graph.current.entry
     if function is None or graph.trees.is_cell(function):
         return
-    if function.returns and held.is_array_like and says_raw(function.returns):
+    if function.returns and path.is_array_like and says_raw(function.returns):
         graph.stop(Hazard.ANNOTATED_RAW, function.returns)
     if entry and entry.function is function:
-        graph.leave(held)
+        graph.leave(path)
         return
-    graph.go(uses.value, function, held.inside(RESULT))
-    if held.is_state and _is_for_others(graph, function):
+    graph.go(uses.value, function, path.inside(RESULT))
+    if path.is_state and _is_for_others(graph, function):
         graph.stop(Hazard.PACKED, node)
 
 
@@ -240,68 +240,68 @@ def _is_for_others(graph: Graph, function: ir.Function) -> bool:
     definition = graph.trees.definition.get(function)
     if not definition or is_private_name(function.name) or graph.trees.function_around(function):
         return False
-    return not any(references.reads_of(graph.sources, definition, function.name))
+    return not any(references.reads_of(graph.solver, definition, function.name))
 
 
 def field_step(graph: Graph, cls: ir.Class, name: str | None) -> Step:
-    classes = graph.sources.classes
+    classes = graph.solver.classes
     fields = classes.fields(cls)
     is_tuple = any("namedtuple" in base.lower() for base in classes.outer_bases(cls))
     index = (fields.index(name) if name in fields else None) if is_tuple else -1
     return Step(Kind.ATTRIBUTE if classes.is_plain(cls) else Kind.FIELD, name, index, cls)
 
 
-def set_attribute(graph: Graph, receiver: ir.Node, name: str | None, held: Held, node: ir.Node) -> None:
+def set_attribute(graph: Graph, receiver: ir.Node, name: str | None, path: AccessPath, node: ir.Node) -> None:
     for value in graph.receivers(receiver):
         if isinstance(value, Instance | Class):
-            in_instances(graph, value.node, name, held)
-            for write in graph.sources.classes.members(value.node, name or "", is_exact=value.is_exact):
+            in_instances(graph, value.node, name, path)
+            for write in graph.solver.classes.members(value.node, name or "", is_exact=value.is_exact):
                 if isinstance(write, Definition) and isinstance(setter := write.subject, ir.Function):
                     if is_decorated(setter, "setter"):
-                        calls.enter(graph, Function(setter, True), 0, held)
-                for descriptor in () if isinstance(write, Definition) else graph.sources.rough.written(write):
+                        calls.enter(graph, Function(setter, True), 0, path)
+                for descriptor in () if isinstance(write, Definition) else graph.solver.rough.written(write):
                     if isinstance(descriptor, Instance):
-                        calls.call_method(graph, node, descriptor, "__set__", calls.Slot(1), held)
-            calls.call_method(graph, node, value, "__setattr__", calls.Slot(1), held)
+                        calls.call_method(graph, node, descriptor, "__set__", calls.Slot(1), path)
+            calls.call_method(graph, node, value, "__setattr__", calls.Slot(1), path)
         elif isinstance(value, Namespace) and name:
-            variable = graph.sources.variables.at_top(value.module, name)
-            for read in (*variable.reads, *references.foreign_reads(graph.sources, variable)):
-                graph.jump(uses.value, read, held)
+            variable = graph.solver.variables.at_top(value.module, name)
+            for read in (*variable.reads, *references.foreign_reads(graph.solver, variable)):
+                graph.jump(uses.value, read, path)
         elif name is None:
             graph.stop(Hazard.REFLECTION, node)
         else:
             if isinstance(value, Library) and value is not OUTSIDE:
                 graph.stop(Hazard.PACKED, node)
-            graph.go(hold, receiver, held.inside(Step(Kind.FIELD, name, -1)))
-            for read, _ in graph.circle.attribute_reads(name):
-                graph.jump(uses.value, read, held)
+            graph.go(hold, receiver, path.inside(Step(Kind.FIELD, name, -1)))
+            for read, _ in graph.program.attribute_reads(name):
+                graph.jump(uses.value, read, path)
 
 
-def in_instances(graph: Graph, cls: ir.Class, name: str | None, held: Held) -> None:
-    graph.jump(_in_instances, cls, held.inside(field_step(graph, cls, name)))
+def in_instances(graph: Graph, cls: ir.Class, name: str | None, path: AccessPath) -> None:
+    graph.jump(_in_instances, cls, path.inside(field_step(graph, cls, name)))
 
 
-def _in_instances(graph: Graph, cls: ir.Node, whole: Held) -> None:
+def _in_instances(graph: Graph, cls: ir.Node, whole: AccessPath) -> None:
     """Any instance of the class may hold the key, wherever it was made and whoever has it."""
     assert isinstance(cls, ir.Class)
-    name, sources = whole.steps[0].name, graph.sources
-    for read, receiver in graph.circle.attribute_reads(name) if name else ():
-        if any(references.may_be_instance(sources, value, cls) for value in sources.rough.of(receiver)):
+    name, solver = whole.steps[0].name, graph.solver
+    for read, receiver in graph.program.attribute_reads(name) if name else ():
+        if any(references.may_be_instance(solver, value, cls) for value in solver.rough.of(receiver)):
             graph.jump(uses.value, read, whole.rest)
     if whole.is_guess:
         return
     _in_makers(graph, cls, whole)
-    for owner in (cls, *sources.classes.heirs(cls)):
+    for owner in (cls, *solver.classes.subclasses(cls)):
         run_methods(graph, owner, whole, by_name=name is None)
 
 
-def _in_makers(graph: Graph, cls: ir.Class, held: Held) -> None:
-    for maker in references.makers_of(graph.sources, cls):
+def _in_makers(graph: Graph, cls: ir.Class, path: AccessPath) -> None:
+    for maker in references.makers_of(graph.solver, cls):
         start = maker.subject if isinstance(maker, Definition) else maker
-        graph.jump(uses.value if start is not maker else written, start, held.inside(RESULT))
+        graph.jump(uses.value if start is not maker else written, start, path.inside(RESULT))
 
 
-def run_methods(graph: Graph, cls: ir.Class, whole: Held, *, by_name: bool) -> None:
+def run_methods(graph: Graph, cls: ir.Class, whole: AccessPath, *, by_name: bool) -> None:
     """Follow the object into the methods that Python or a library may call of itself."""
     name = whole.steps[0].name or ""
 
@@ -309,90 +309,90 @@ def run_methods(graph: Graph, cls: ir.Class, whole: Held, *, by_name: bool) -> N
         is_special = (method.startswith("__") and method != "__init__") or method.startswith("tree_flatten")
         return is_special or (by_name and name in code) or any(word in code for word in ("vars(", "__dict__"))
 
-    for method in graph.sources.classes.methods(cls, is_wanted):
+    for method in graph.solver.classes.methods(cls, is_wanted):
         if method.parameters and not is_decorated(method, "staticmethod", "classmethod"):
 
-            def resume(result: Held, method: ir.Function = method) -> None:
+            def resume(result: AccessPath, method: ir.Function = method) -> None:
                 if method.name in _PROTOCOLS and result != whole:
                     _in_makers(graph, cls, result.inside(*_PROTOCOLS[method.name]))
 
             graph.enter(written, Function(method), method.parameters[0], whole, resume)
 
 
-def hold(graph: Graph, node: ir.Node, held: Held) -> None:
+def hold(graph: Graph, node: ir.Node, path: AccessPath) -> None:
     """The container or object that this expression gives is changed to hold the key, under each name that it has."""
     match node:
         case ir.Name():
-            variable = graph.sources.variables.of(node, node.name)
+            variable = graph.solver.variables.of(node, node.name)
             is_own = graph.trees.function_around(node) is variable.scope
             for write in variable.writes_before(node):
-                (graph.go if is_own else graph.jump)(_hold_in_variable, write, held)
+                (graph.go if is_own else graph.jump)(_hold_in_variable, write, path)
         case ir.Attribute():
-            set_attribute(graph, node.value, node.name, held, node)
+            set_attribute(graph, node.value, node.name, path, node)
         case ir.Subscript():
             name = text_in(node.index)
             for step in [Step(Kind.ENTRY, name)] if name else [ITEM, ENTRY]:
-                graph.go(hold, node.value, held.inside(step))
+                graph.go(hold, node.value, path.inside(step))
         case ir.Call():
-            _hold_in_result(graph, node, held)
+            _hold_in_result(graph, node, path)
         case ir.Conditional() | ir.Operation(operator="or" | "and" | "await"):
             for part in ir.children(node):
-                graph.go(hold, part, held)
-        case ir.Display() | ir.Dict() if held.rest.steps:
+                graph.go(hold, part, path)
+        case ir.Display() | ir.Dict() if path.rest.steps:
             for part in node.items if isinstance(node, ir.Display) else node.values:
-                graph.go(hold, part, held.rest if type(part) is ir.Name else None)
+                graph.go(hold, part, path.rest if type(part) is ir.Name else None)
 
 
-def _hold_in_result(graph: Graph, call: ir.Call, held: Held) -> None:
+def _hold_in_result(graph: Graph, call: ir.Call, path: AccessPath) -> None:
     method = call.callee
     if isinstance(method, ir.Attribute) and method.name in contents.TAKERS | {"values"}:
-        graph.go(hold, method.value, held.inside(DEEP))
+        graph.go(hold, method.value, path.inside(DEEP))
     for callee in graph.receivers(method):
         if isinstance(callee, Function):
             for node in graph.trees.exits(callee.node):
                 if isinstance(node, ir.Return) and node.value:
-                    graph.jump(hold, node.value, held)
-        elif callee is UNKNOWN and held.steps[0].name is None:
+                    graph.jump(hold, node.value, path)
+        elif callee is UNKNOWN and path.steps[0].name is None:
             graph.stop(Hazard.UNKNOWN_HOLDER, call)
 
 
-def _hold_in_variable(graph: Graph, write: ir.Node, held: Held) -> None:
+def _hold_in_variable(graph: Graph, write: ir.Node, path: AccessPath) -> None:
     statement = graph.trees.assignment_of(write)
     is_whole = statement is graph.trees.parent[write]
     if isinstance(write, ir.Alias):
-        for module, name in graph.circle.neighbours.targets(graph.trees.module(write), write.target):
-            for origin in graph.sources.variables.at_top(module, name).writes if name else ():
-                graph.jump(_hold_in_variable, origin, held)
+        for module, name in graph.program.imports.targets(graph.trees.module(write), write.target):
+            for origin in graph.solver.variables.at_top(module, name).writes if name else ():
+                graph.jump(_hold_in_variable, origin, path)
     elif isinstance(write, ir.Parameter):
-        _hold_in_argument(graph, write, held)
+        _hold_in_argument(graph, write, path)
     elif isinstance(statement, ir.Assign) and statement.value:
-        graph.go(hold, statement.value, held if is_whole else held.inside(ITEM))
+        graph.go(hold, statement.value, path if is_whole else path.inside(ITEM))
         for other in statement.targets if is_whole else ():
-            graph.go(target, other, held)
+            graph.go(target, other, path)
     elif isinstance(statement, ir.Loop | ir.Clause):
-        graph.go(hold, statement.head if isinstance(statement, ir.Loop) else statement.iterable, held.inside(DEEP))
-    graph.go(written, write, held)
+        graph.go(hold, statement.head if isinstance(statement, ir.Loop) else statement.iterable, path.inside(DEEP))
+    graph.go(written, write, path)
 
 
-def _hold_in_argument(graph: Graph, parameter: ir.Parameter, held: Held) -> None:
+def _hold_in_argument(graph: Graph, parameter: ir.Parameter, path: AccessPath) -> None:
     if parameter.default:
-        graph.jump(hold, parameter.default, held)
-    if cls := callers.is_receiver(graph.sources, parameter):
-        _in_makers(graph, cls, held)
+        graph.jump(hold, parameter.default, path)
+    if cls := callers.is_receiver(graph.solver, parameter):
+        _in_makers(graph, cls, path)
         return
-    name = held.steps[0].name
-    for node in callers.argument_nodes(graph.sources, parameter) if parameter.kind not in ("*", "**") else ():
+    name = path.steps[0].name
+    for node in callers.argument_nodes(graph.solver, parameter) if parameter.kind not in ("*", "**") else ():
         if node:
-            graph.jump(hold, node, held)
+            graph.jump(hold, node, path)
         elif name is None:
             graph.stop(Hazard.UNKNOWN_HOLDER, parameter)
-        elif held.kind is Kind.ENTRY:
+        elif path.kind is Kind.ENTRY:
             # Its callers cannot all be found, so whatever reads an entry of that name may get the key.
-            for text in graph.circle.find(name, "attribute"):
+            for text in graph.program.find(name, "attribute"):
                 holder = graph.trees.parent[text]
                 is_read = isinstance(holder, ir.Subscript) and not graph.trees.assignment_of(holder)
-                if reader := holder if is_read else graph.circle.naming_call(text):
+                if reader := holder if is_read else graph.program.naming_call(text):
                     graph.jump(
-                        uses.value, reader, held.rest if is_read or ir.last_name(reader) in contents.TAKERS else None
+                        uses.value, reader, path.rest if is_read or ir.last_name(reader) in contents.TAKERS else None
                     )
             graph.stop(Hazard.PACKED, parameter)

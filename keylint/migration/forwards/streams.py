@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from keylint.knowledge import conventions, passage
 from keylint.migration.forwards import calls, stores, uses
+from keylint.migration.walk.access_paths import KEY, RESULT, AccessPath, Kind, item
 from keylint.migration.walk.graph import Graph, Step
-from keylint.migration.walk.holding import KEY, RESULT, Held, Kind, item
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.lookup.trees import Definition, Unread
 from keylint.semantic.points_to import attributes, contents, references
@@ -36,7 +36,7 @@ def run_model(graph: Graph, callee: Library, handing: Handing) -> bool:
     name, slot = callee.last, handing.slot
     is_haiku, is_unknown = callee.name.startswith("haiku."), callee.name.startswith(".")
     if slot.keyword == conventions.STREAMS_KEYWORD and not is_haiku:
-        if handing.held.kind is not Kind.STREAM:
+        if handing.path.kind is not Kind.STREAM:
             _reach(graph, _linen, handing)
         return not (callee.name.endswith("()") and callee.given) and not conventions.is_class_name(name)
     if name not in passage.MODEL_RUNNERS or callee.name.endswith("()"):
@@ -46,24 +46,24 @@ def run_model(graph: Graph, callee: Library, handing: Handing) -> bool:
         return True
     if slot.is_at(0) and name != "apply":
         _reach(graph, _linen, handing)
-    if is_unknown and handing.held.is_array_like and slot.keyword in (None, "rng"):
+    if is_unknown and handing.path.is_array_like and slot.keyword in (None, "rng"):
         _reach(graph, _haiku, handing)
-    if is_unknown and slot.position != 0 and not handing.held.is_guess:
-        for model in attributes.models(graph.sources, name):
+    if is_unknown and slot.position != 0 and not handing.path.is_guess:
+        for model in attributes.models(graph.solver, name):
             if isinstance(model, Library):
                 run_model(graph, model, handing)
     if callee.owner and slot.position != 0:
         _run_linen(graph, callee.owner, name, handing)
     elif callee.name.startswith("flax.") and slot.position != 0:
         # A container of layers, or a lifted module, which may map over an axis.
-        for _, layer in graph.sources.handed(callee):
+        for _, layer in graph.solver.handed(callee):
             if isinstance(layer, Instance | Class):
-                _run_linen(graph, layer.node, name, replace(handing, held=handing.held.stacked(None), given=None))
+                _run_linen(graph, layer.node, name, replace(handing, path=handing.path.stacked(None), given=None))
     return bool(callee.owner) or is_unknown or callee.name.startswith("flax.")
 
 
 def _reach(graph: Graph, step: Step, handing: Handing) -> None:
-    if not handing.held.is_guess:
+    if not handing.path.is_guess:
         graph.jump(step, _test_around(graph, handing.node) or graph.anchor, KEY)
 
 
@@ -75,7 +75,7 @@ def _test_around(graph: Graph, node: ir.Node) -> ir.Node | None:
 
 
 def _run_linen(graph: Graph, cls: ir.Class, name: str, handing: Handing) -> None:
-    def resume(result: Held) -> None:
+    def resume(result: AccessPath) -> None:
         if name != "init":
             handing.resume(result)
             handing.resume(result.inside(item(0)))
@@ -87,7 +87,7 @@ def _run_linen(graph: Graph, cls: ir.Class, name: str, handing: Handing) -> None
     if handing.given is not None and handing.given[:1] and handing.given[0].keyword is None:
         onward = replace(onward, given=tuple(each for each in handing.given[1:] if each.keyword not in _OWN_OPTIONS))
     if chosen is None or text_in(chosen):
-        for method in attributes.attribute(graph.sources, Instance(cls, False), text_in(chosen) or "__call__"):
+        for method in attributes.attribute(graph.solver, Instance(cls, False), text_in(chosen) or "__call__"):
             calls.invoke(graph, method, onward)
     else:
         for method in graph.values(chosen):
@@ -103,7 +103,7 @@ def _run_haiku(graph: Graph, callee: Library, handing: Handing) -> None:
     if takes_key and slot.is_at(count - 1, "rng"):
         _reach(graph, _haiku, handing)
 
-    def resume(result: Held) -> None:
+    def resume(result: AccessPath) -> None:
         if callee.last != "init":
             handing.resume(result.inside(item(0)) if has_state else result)
 
@@ -112,7 +112,7 @@ def _run_haiku(graph: Graph, callee: Library, handing: Handing) -> None:
     ):
         for function in functions:
             calls.invoke(graph, function, handing.onward(slot.shifted(-count), resume=resume))
-    elif handing.held.is_state:
+    elif handing.path.is_state:
         graph.stop(Hazard.PACKED, handing.node)
 
 
@@ -120,7 +120,7 @@ def _unwrap_haiku(graph: Graph, made: Library) -> tuple[list[str], list[Value]]:
     """The names of Haiku's transforms from the outermost in, and the functions under them."""
     layers, functions = [made], []
     for each in layers:
-        for value in graph.sources.of(each.given[0].value, each.bindings) if each.given else ():
+        for value in graph.solver.of(each.given[0].value, each.bindings) if each.given else ():
             if not (isinstance(value, Library) and value.name.startswith(contents.HAIKU_PAIRS)):
                 functions.append(value)
             elif value not in layers:
@@ -130,53 +130,53 @@ def _unwrap_haiku(graph: Graph, made: Library) -> tuple[list[str], list[Value]]:
 
 def _sources(graph: Graph, library: str, test: ir.Node) -> None:
     for name in passage.STREAM_SOURCES[library]:
-        for node in graph.circle.find(name, "any"):
+        for node in graph.program.find(name, "any"):
             if isinstance(node, ir.Attribute | ir.Name | Unread) and not graph.trees.assignment_of(node):
                 if test is graph.anchor or _test_around(graph, node) in (None, test):
                     graph.jump(_source, node, KEY.stacked(int(name.endswith("s"))).inside(RESULT))
 
 
-def _source(graph: Graph, node: ir.Node, held: Held) -> None:
-    if not _is_described(graph, node) and references.may_run(graph.sources, node):
-        graph.jump(uses.value, node, held)
+def _source(graph: Graph, node: ir.Node, path: AccessPath) -> None:
+    if not _is_described(graph, node) and references.may_run(graph.solver, node):
+        graph.jump(uses.value, node, path)
 
 
 def _is_described(graph: Graph, node: ir.Node) -> bool:
     """Whether it lies in the source of a library function that a row of the tables stands for."""
     *_, top = node, *graph.trees.above(node)
-    return isinstance(top, Definition) and bool(graph.sources.row(graph.trees.module(node), top.name))
+    return isinstance(top, Definition) and bool(graph.solver.row(graph.trees.module(node), top.name))
 
 
-def _haiku(graph: Graph, test: ir.Node, held: Held) -> None:
+def _haiku(graph: Graph, test: ir.Node, path: AccessPath) -> None:
     _sources(graph, "haiku", test)
 
 
-def _numpyro(graph: Graph, test: ir.Node, held: Held) -> None:
+def _numpyro(graph: Graph, test: ir.Node, path: AccessPath) -> None:
     _sources(graph, "numpyro", test)
 
 
-def _linen(graph: Graph, test: ir.Node, held: Held) -> None:
+def _linen(graph: Graph, test: ir.Node, path: AccessPath) -> None:
     """Any module may be a part of the model, and so may any initialiser."""
     _sources(graph, "flax", test)
-    graph.jump(_initialisers, graph.anchor, held)
-    graph.jump(_parameters, graph.anchor, held)
+    graph.jump(_initialisers, graph.anchor, path)
+    graph.jump(_parameters, graph.anchor, path)
 
 
-def _parameters(graph: Graph, _: ir.Node, held: Held) -> None:
+def _parameters(graph: Graph, _: ir.Node, path: AccessPath) -> None:
     for name in passage.PARAMETER_MAKERS:
-        for read, _ in graph.circle.attribute_reads(name):
+        for read, _ in graph.program.attribute_reads(name):
             if (call := graph.trees.call_of(read)) and (function := ir.argument(call.arguments, 1, "init_fn")):
-                graph.jump(_initialiser, function, held)
+                graph.jump(_initialiser, function, path)
 
 
 def reach_initialisers(graph: Graph, handing: Handing) -> None:
-    graph.jump(_initialisers, graph.anchor, None if handing.held.is_guess else KEY)
+    graph.jump(_initialisers, graph.anchor, None if handing.path.is_guess else KEY)
 
 
-def _initialisers(graph: Graph, _: ir.Node, held: Held) -> None:
+def _initialisers(graph: Graph, _: ir.Node, path: AccessPath) -> None:
     """Whatever is given under a keyword such as `kernel_init`, to the project's layers or a library's."""
-    for module in graph.circle.having("init"):
-        for word in graph.circle.words_with(module, "init"):
+    for module in graph.program.having("init"):
+        for word in graph.program.words_with(module, "init"):
             if word.endswith(passage.INITIALISER_KEYWORDS):
                 for node in graph.trees.in_module(module, word, "field"):
                     field = graph.trees.parent[node]
@@ -186,19 +186,19 @@ def _initialisers(graph: Graph, _: ir.Node, held: Held) -> None:
                         and field.value
                         and graph.trees.class_of(field)
                     ):
-                        graph.jump(_initialiser, field.value, held)
+                        graph.jump(_initialiser, field.value, path)
                 for node in graph.trees.in_module(module, word, "initialiser"):
                     holder = graph.trees.parent[node]
                     if isinstance(node, ir.Argument) and _is_for_layer(graph, node):
-                        graph.jump(_initialiser, node.value, held)
+                        graph.jump(_initialiser, node.value, path)
                     elif isinstance(holder, ir.Dict) and node in holder.keys and text_in(node):
-                        graph.jump(_initialiser, holder.values[holder.keys.index(node)], held)
+                        graph.jump(_initialiser, holder.values[holder.keys.index(node)], path)
 
 
 def _is_for_layer(graph: Graph, given: ir.Argument) -> bool:
     call = graph.trees.parent[given]
     assert isinstance(call, ir.Call)
-    callees = [*graph.sources.rough.of(call.callee)]
+    callees = [*graph.solver.rough.of(call.callee)]
     for callee in callees:
         if isinstance(callee, Wrapped):
             callees.append(callee.target)
@@ -208,8 +208,8 @@ def _is_for_layer(graph: Graph, given: ir.Argument) -> bool:
     return any(is_layer) or UNKNOWN in callees
 
 
-def _initialiser(graph: Graph, node: ir.Node, held: Held) -> None:
-    def resume(result: Held) -> None:
+def _initialiser(graph: Graph, node: ir.Node, path: AccessPath) -> None:
+    def resume(result: AccessPath) -> None:
         if result.is_exposed:
             graph.stop(Hazard.PACKED, node)
 
@@ -217,35 +217,35 @@ def _initialiser(graph: Graph, node: ir.Node, held: Held) -> None:
         # One that cannot be traced was given under such a keyword elsewhere, where it is found.
         # A library's own function takes a key as a key, or makes an initialiser.
         if unwrapped(value) is not UNKNOWN and not (isinstance(value, Library) and not value.name.endswith("()")):
-            calls.invoke(graph, value, calls.Handing(node, calls.Slot(0), held, resume))
+            calls.invoke(graph, value, calls.Handing(node, calls.Slot(0), path, resume))
 
 
 def reach_callbacks(graph: Graph, callee: Library, handing: Handing) -> None:
     """A library derives keys for the project's functions and objects that it has: for any parameter named as a key."""
-    if not handing.held.is_array_like:
+    if not handing.path.is_array_like:
         return
     if callee.name.startswith("numpyro."):
         _reach(graph, _numpyro, handing)
     entry = graph.current.entry
     now = Library("", handing.given or (), entry.bindings if entry else ())
-    code: list[Value] = [value for made in (callee, now) for _, value in graph.sources.handed(made)]
+    code: list[Value] = [value for made in (callee, now) for _, value in graph.solver.handed(made)]
     code += [Instance(callee.owner, is_exact=False)] if callee.owner and callee.last != "variant" else []
     for value in dict.fromkeys(map(unwrapped, code)):
         if isinstance(value, Function | Instance | Class):
             graph.jump(_key_parameters, value.node, KEY)
 
 
-def _key_parameters(graph: Graph, node: ir.Node, held: Held) -> None:
+def _key_parameters(graph: Graph, node: ir.Node, path: AccessPath) -> None:
     def takes_key(_: str, code: str) -> bool:
         return "key" in code or "rng" in code
 
-    functions = graph.sources.classes.methods(node, takes_key) if isinstance(node, ir.Class) else [node]
+    functions = graph.solver.classes.methods(node, takes_key) if isinstance(node, ir.Class) else [node]
     for function in (each for each in functions if isinstance(each, ir.Function) and each.name != "__init__"):
         for parameter in function.parameters:
             if conventions.is_key_name(parameter.name) and not parameter.name.endswith("s"):
 
-                def resume(result: Held, function: ir.Function = function) -> None:
+                def resume(result: AccessPath, function: ir.Function = function) -> None:
                     if result.is_state and not result.is_guess:
                         graph.stop(Hazard.PACKED, function)
 
-                graph.enter(stores.written, Function(function), parameter, held, resume)
+                graph.enter(stores.written, Function(function), parameter, path, resume)

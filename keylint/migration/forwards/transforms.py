@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from keylint.knowledge.conventions import DRAWING_METHODS, is_key_name
 from keylint.knowledge.entry import Effect, Entry
 from keylint.migration.forwards import calls, uses
+from keylint.migration.walk.access_paths import RESULT, AccessPath, Kind, item
 from keylint.migration.walk.graph import Graph, Resume
-from keylint.migration.walk.holding import RESULT, Held, Kind, item
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.points_to import contents, results
 from keylint.semantic.points_to.values import (
@@ -34,7 +34,7 @@ _SHARDINGS = ("in_shardings", "out_shardings", "in_axis_resources", "out_axis_re
 
 def wrapped(graph: Graph, callee: Wrapped, handing: Handing) -> None:
     """The key is an argument of a wrapped function."""
-    given, slot, held = handing.given, handing.slot, handing.held
+    given, slot, path = handing.given, handing.slot, handing.path
     resume = partial(_result, graph, handing.node, callee.name, callee.entry, callee.given, handing.resume)
     match callee.effect:
         case None if isinstance(callee.target, Container):
@@ -47,63 +47,63 @@ def wrapped(graph: Graph, callee: Wrapped, handing: Handing) -> None:
             is_open = slot.position is not None and any(each.keyword == "*" for each in bound)
             slot = slot.shifted(sum(each.keyword is None for each in bound))._replace(is_open=slot.is_open or is_open)
             given = given and results.in_order((*bound, *given))
-        case Effect.VMAP if held.is_exposed:
+        case Effect.VMAP if path.is_exposed:
             lane = _lane(graph, callee, handing)
             if lane is None:
                 return
-            held = lane
-        case Effect.JIT if ir.argument(callee.given, None, *_SHARDINGS[::2]) and held.is_exposed:
+            path = lane
+        case Effect.JIT if ir.argument(callee.given, None, *_SHARDINGS[::2]) and path.is_exposed:
             graph.stop(Hazard.SIGNATURE, handing.node)
-        case Effect.GRAD if held.is_exposed and ir.argument(callee.given, None, "allow_int"):
+        case Effect.GRAD if path.is_exposed and ir.argument(callee.given, None, "allow_int"):
             graph.stop(Hazard.NUMERIC, handing.node)
-        case Effect.SHARD_MAP | Effect.TRACE if held.is_exposed:
+        case Effect.SHARD_MAP | Effect.TRACE if path.is_exposed:
             graph.stop(Hazard.SIGNATURE, handing.node)
-    calls.invoke(graph, callee.target, calls.Handing(handing.node, slot, held, resume, given, handing.depth + 1))
+    calls.invoke(graph, callee.target, calls.Handing(handing.node, slot, path, resume, given, handing.depth + 1))
 
 
 def _result(
-    graph: Graph, node: ir.Node, name: str, entry: Entry | None, options: Given, resume: Resume, held: Held
+    graph: Graph, node: ir.Node, name: str, entry: Entry | None, options: Given, resume: Resume, path: AccessPath
 ) -> None:
     """Say what the wrapped function gives, if the function in it gives this."""
     effect = entry and entry.effect
-    if not held.is_exposed and not held.is_guess:
-        resume(held)
+    if not path.is_exposed and not path.is_guess:
+        resume(path)
     elif entry and effect is Effect.VMAP:
         if (axes := ir.argument(options, *entry.at("out_axes"))) and number_in(axes) != 0:
             graph.stop(Hazard.SIGNATURE, node)
-        resume(held.stacked())
+        resume(path.stacked())
     elif effect in (Effect.SHARD_MAP, Effect.TRACE, Effect.AXES_SCAN) or ir.argument(options, None, *_SHARDINGS[1::2]):
         graph.stop(Hazard.SIGNATURE, node)
     elif effect is Effect.GRAD and name == "checkify":
-        resume(held.inside(item(1)))
+        resume(path.inside(item(1)))
     elif effect is Effect.GRAD and "value" in name:
-        resume(held.inside(item(0)))
+        resume(path.inside(item(0)))
     else:
-        resume(held)
+        resume(path)
 
 
-def _lane(graph: Graph, callee: Wrapped, handing: Handing) -> Held | None:
+def _lane(graph: Graph, callee: Wrapped, handing: Handing) -> AccessPath | None:
     """What one lane gets of the argument."""
-    slot, held = handing.slot, handing.held
+    slot, path = handing.slot, handing.path
     assert callee.entry
     axes = ir.argument(callee.given, *callee.entry.at("in_axes")) if slot.keyword is None else None
     static = ir.argument(callee.given, *callee.entry.at("static_argnums"))
     if static and slot.position in map(number_in, static.items if isinstance(static, ir.Display) else [static]):
-        return held
-    for step in (item(None if slot.is_open else slot.position), *held.steps):
+        return path
+    for step in (item(None if slot.is_open else slot.position), *path.steps):
         axes = _spelled_out(graph, axes)
         if isinstance(axes, ir.Display) and step.position is not None and 0 <= step.position < len(axes.items):
             axes = axes if any(type(each) is ir.Starred for each in axes.items) else axes.items[step.position]
         elif isinstance(axes, ir.Dict) and step.name in (names := [text_in(key) for key in axes.keys]):
             axes = axes.values[names.index(step.name)]
     if is_none(axes := _spelled_out(graph, axes)):
-        return held
+        return path
     if axes is not None and number_in(axes) != 0:
         graph.stop(Hazard.SIGNATURE, handing.node)
         return None
-    if held.rank == 0 and not held.steps and _wants_key(callee.target, slot):
-        return held  # one word is no key, so a program that works comes this way only with a batch
-    return sliced(graph, handing.node, held)
+    if path.rank == 0 and not path.steps and _wants_key(callee.target, slot):
+        return path  # one word is no key, so a program that works comes this way only with a batch
+    return sliced(graph, handing.node, path)
 
 
 def _wants_key(function: Value, slot: calls.Slot) -> bool:
@@ -119,40 +119,40 @@ def _wants_key(function: Value, slot: calls.Slot) -> bool:
 def _spelled_out(graph: Graph, node: ir.Node | None) -> ir.Node | None:
     """The expression that a variable is assigned, if there is just one."""
     if type(node) is ir.Name:
-        writes = graph.sources.variables.of(node, node.name).writes_before(node)
+        writes = graph.solver.variables.of(node, node.name).writes_before(node)
         statement = graph.trees.parent[writes[0]] if len(writes) == 1 else None
         return statement.value or node if isinstance(statement, ir.Assign) else node
     return node
 
 
-def sliced(graph: Graph, node: ir.Node, held: Held) -> Held | None:
-    if held.is_guess or not held.is_exposed:
-        return held
-    if not held.rank:
+def sliced(graph: Graph, node: ir.Node, path: AccessPath) -> AccessPath | None:
+    if path.is_guess or not path.is_exposed:
+        return path
+    if not path.rank:
         graph.stop(Hazard.INDEXED, node)
         return None
-    return held.stacked(-1)
+    return path.stacked(-1)
 
 
 def wrap(graph: Graph, callee: Library, handing: Handing) -> None:
     """The key is an argument of the transform itself: it lies in the function, or `partial` binds it."""
-    effect, slot, held, given = results.effect_of(callee), handing.slot, handing.held, handing.given
+    effect, slot, path, given = results.effect_of(callee), handing.slot, handing.path, handing.given
 
-    def resume(result: Held) -> None:
+    def resume(result: AccessPath) -> None:
         handing.resume(result.inside(RESULT))
 
     if (entry := callee.applied_entry) and slot.is_at(*entry.at("function")):
         options = (*(given or ()), *callee.given)
         is_plain = effect is not Effect.PARTIAL or len(options) == 1
-        if held.kind is Kind.MADE and not is_plain:
+        if path.kind is Kind.MADE and not is_plain:
             graph.stop(Hazard.NAMES_GENERATOR, handing.node)
-        elif held.kind in (Kind.RESULT, Kind.MADE):
-            _result(graph, handing.node, callee.last, entry, options, resume, held.rest)
+        elif path.kind in (Kind.RESULT, Kind.MADE):
+            _result(graph, handing.node, callee.last, entry, options, resume, path.rest)
         else:
-            handing.resume(held)
+            handing.resume(path)
     elif effect is Effect.PARTIAL and given:
         calls.invoke_all(graph, given[0].value, handing.onward(slot.shifted(-1), resume=resume))
-    elif held.is_exposed:
+    elif path.is_exposed:
         graph.stop(Hazard.LOST, handing.node)
 
 
@@ -165,7 +165,7 @@ def _run(graph: Graph, function: ir.Node | None, handing: Handing) -> None:
 
 def _given_back(graph: Graph, handing: Handing, resume: Resume) -> None:
     """The key lies in a function that the library calls."""
-    for case in handing.held.cases():
+    for case in handing.path.cases():
         if case.kind in (Kind.RESULT, Kind.MADE):
             resume(case.rest)
         elif case.steps and case.steps[0].cls:
@@ -173,22 +173,22 @@ def _given_back(graph: Graph, handing: Handing, resume: Resume) -> None:
 
 
 def loop(graph: Graph, entry: Entry, handing: Handing) -> None:
-    node, slot, held, given = handing.node, handing.slot, handing.held, handing.given or ()
-    effect, body, carried = entry.effect, entry.at("function"), set[Held]()
+    node, slot, path, given = handing.node, handing.slot, handing.path, handing.given or ()
+    effect, body, carried = entry.effect, entry.at("function"), set[AccessPath]()
     position = int(effect is Effect.FORI_LOOP)  # its body takes the index before the carry
 
-    def carry(side: str, held: Held) -> None:
-        graph.meet(node, side, 2, held)
-        if held not in carried:
-            carried.add(held)
-            handing.resume(held.inside(item(0)) if effect is Effect.SCAN else held)
-            _run(graph, ir.argument(given, *body), handing.onward(calls.Slot(position), held, stepped))
+    def carry(side: str, path: AccessPath) -> None:
+        graph.meet(node, side, 2, path)
+        if path not in carried:
+            carried.add(path)
+            handing.resume(path.inside(item(0)) if effect is Effect.SCAN else path)
+            _run(graph, ir.argument(given, *body), handing.onward(calls.Slot(position), path, stepped))
             if effect is Effect.WHILE_LOOP:
                 _run(
-                    graph, ir.argument(given, *entry.at("condition")), handing.onward(calls.Slot(0), held, calls.ignore)
+                    graph, ir.argument(given, *entry.at("condition")), handing.onward(calls.Slot(0), path, calls.ignore)
                 )
 
-    def stepped(result: Held) -> None:
+    def stepped(result: AccessPath) -> None:
         if effect is not Effect.SCAN:
             carry("body", result)
         elif result.steps:
@@ -200,25 +200,25 @@ def loop(graph: Graph, entry: Entry, handing: Handing) -> None:
     if slot.is_at(*body):
         _given_back(graph, handing, stepped)
     if slot.is_at(*entry.at("carry")):
-        carry("init", held)
-    if slot.is_at(*entry.at("xs")) and (each := sliced(graph, node, held)):
+        carry("init", path)
+    if slot.is_at(*entry.at("xs")) and (each := sliced(graph, node, path)):
         _run(graph, ir.argument(given, *body), handing.onward(calls.Slot(1), each, stepped))
 
 
 def lax_map(graph: Graph, entry: Entry, handing: Handing) -> None:
-    def resume(result: Held) -> None:
+    def resume(result: AccessPath) -> None:
         handing.resume(result.stacked())
 
     if handing.slot.is_at(*entry.at("function")):
         _given_back(graph, handing, resume)
-    elif each := sliced(graph, handing.node, handing.held):
+    elif each := sliced(graph, handing.node, handing.path):
         _run(
             graph, ir.argument(handing.given or (), *entry.at("function")), handing.onward(calls.Slot(0), each, resume)
         )
 
 
 def branch(graph: Graph, entry: Entry, handing: Handing) -> None:
-    node, slot, held, given = handing.node, handing.slot, handing.held, handing.given or ()
+    node, slot, path, given = handing.node, handing.slot, handing.path, handing.given or ()
     effect, first = entry.effect, entry.signature.arity
     listed = _spelled_out(graph, ir.argument(given, *entry.at("branches")))
     if effect is Effect.COND:
@@ -228,7 +228,7 @@ def branch(graph: Graph, entry: Entry, handing: Handing) -> None:
         arms = [*listed.items] if is_plain and isinstance(listed, ir.Display) else []
 
     def met(side: object, sides: int = len(arms)) -> Resume:
-        def resume(result: Held) -> None:
+        def resume(result: AccessPath) -> None:
             graph.meet(node, side, sides, result)
             handing.resume(result)
 
@@ -240,22 +240,22 @@ def branch(graph: Graph, entry: Entry, handing: Handing) -> None:
             _run(graph, arm, handing.onward(operand, resume=met(side)))
         if not arms:
             tables = graph.values(listed) if listed else ()
-            functions = [each for table in tables for each in contents.select(graph.sources, table, None)]
+            functions = [each for table in tables for each in contents.select(graph.solver, table, None)]
             for side, function in enumerate(functions):
                 calls.invoke(graph, function, handing.onward(operand, resume=met(side, len(functions))))
-    elif effect is Effect.COND and held.steps and not slot.is_at(*entry.at("selector")):
+    elif effect is Effect.COND and path.steps and not slot.is_at(*entry.at("selector")):
         _given_back(graph, handing, met(int(slot.is_at(*entry.at("false_fun")))))
-    elif effect is Effect.SWITCH and held.kind is Kind.ITEM:
-        index = held.steps[0].position
-        _given_back(graph, replace(handing, held=held.rest), met(index, 1 if index is None else len(arms) or 2))
-    elif held.kind is not Kind.ATTRIBUTE:
+    elif effect is Effect.SWITCH and path.kind is Kind.ITEM:
+        index = path.steps[0].position
+        _given_back(graph, replace(handing, path=path.rest), met(index, 1 if index is None else len(arms) or 2))
+    elif path.kind is not Kind.ATTRIBUTE:
         graph.stop(Hazard.LOST, node)
 
 
 def call_first(graph: Graph, entry: Entry, handing: Handing) -> None:
     """`eval_shape` and `vjp`, which call their first argument with the others."""
 
-    def resume(result: Held) -> None:
+    def resume(result: AccessPath) -> None:
         if entry.effect is Effect.CALL:
             handing.resume(result.scattered())
         elif result.is_exposed:
@@ -276,7 +276,7 @@ def _meet_other_trees(graph: Graph, handing: Handing) -> None:
     for each in handing.given or ():
         lists = [value.node for value in graph.receivers(each.value) if isinstance(value, Container)]
         if each.keyword == "*" and (count := sum(len(one.items) for one in lists if isinstance(one, ir.Display))):
-            graph.meet(handing.node, handing.slot.position, count, handing.held)
+            graph.meet(handing.node, handing.slot.position, count, handing.path)
 
 
 def tree_map(graph: Graph, entry: Entry, handing: Handing) -> None:
@@ -286,7 +286,7 @@ def tree_map(graph: Graph, entry: Entry, handing: Handing) -> None:
         if not slot.is_open:
             return
     if slot.position is not None:
-        way, leaf = handing.held.leaf
+        way, leaf = handing.path.leaf
         function = ir.argument(handing.given or (), *entry.at("function"))
         onward = handing.onward(
             slot.shifted(entry.with_path - 1), leaf, lambda result: handing.resume(result.inside(*way))
@@ -294,9 +294,9 @@ def tree_map(graph: Graph, entry: Entry, handing: Handing) -> None:
         _run(graph, function, onward)
         _meet_other_trees(graph, handing)
         if way and ir.argument(handing.given or (), None, "is_leaf"):
-            _run(graph, function, replace(onward, held=handing.held.scattered()))
+            _run(graph, function, replace(onward, path=handing.path.scattered()))
             _run(
                 graph,
                 ir.argument(handing.given or (), None, "is_leaf"),
-                handing.onward(calls.Slot(0), handing.held.scattered(), calls.ignore),
+                handing.onward(calls.Slot(0), handing.path.scattered(), calls.ignore),
             )

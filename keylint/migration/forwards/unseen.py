@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from keylint.knowledge import conventions, passage
 from keylint.migration.forwards import calls, stores, streams, uses
+from keylint.migration.walk.access_paths import DEEP, GUESSED, Kind, Step
 from keylint.migration.walk.graph import Graph
-from keylint.migration.walk.holding import DEEP, GUESSED, Kind, Step
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.points_to import attributes
 from keylint.semantic.points_to.values import UNKNOWN, Class, Function, Instance, Library, Value, unwrapped
@@ -27,30 +27,30 @@ _GIVE_NO_KEY = conventions.SAMPLING_METHODS | {"tabulate", "initialize_carry", "
 
 
 def call(graph: Graph, callee: Library, handing: Handing) -> None:
-    name, node, held = callee.last, handing.node, handing.held
-    if held.kind is Kind.GUESS:
+    name, node, path = callee.last, handing.node, handing.path
+    if path.kind is Kind.GUESS:
         if conventions.only_records(name) and name.startswith(("save", "serial")):
             graph.stop(Hazard.SAVED, node)
         elif name in _KEEP_A_STATE:
-            handing.resume(held)
-    elif name in _COUNT and (held.rank or held.kind in (Kind.ITEM, Kind.ENTRY)):
+            handing.resume(path)
+    elif name in _COUNT and (path.rank or path.kind in (Kind.ITEM, Kind.ENTRY)):
         pass
     elif name in passage.TEST_CASES:
         _test_case(graph, handing)
     elif callee.name in passage.CALLBACKS:
         graph.stop(Hazard.LOST, node)
-    elif name == "format" and held.kind is Kind.ATTRIBUTE:
-        if f".{held.steps[0].name}" in graph.trees.module(node).text[node.start : node.end]:
+    elif name == "format" and path.kind is Kind.ATTRIBUTE:
+        if f".{path.steps[0].name}" in graph.trees.module(node).text[node.start : node.end]:
             graph.stop(Hazard.PRINTED, node)
-    elif held.kind in (Kind.RESULT, Kind.MADE):
+    elif path.kind in (Kind.RESULT, Kind.MADE):
         _function(graph, callee, handing)
     elif (hazard := _hazard(callee)) and (
-        held.is_exposed or (hazard is Hazard.LOST and held.kind is not Kind.ATTRIBUTE)
+        path.is_exposed or (hazard is Hazard.LOST and path.kind is not Kind.ATTRIBUTE)
     ):
         graph.stop(hazard, node)
         if hazard is Hazard.LOST:  # what is likely to come next may still show a hazard
             _reach_code(graph, callee, handing)
-            handing.resume(held.scattered())
+            handing.resume(path.scattered())
     elif name in passage.SAME_OBJECT and handing.slot.position is None and not callee.name.endswith("()"):
         method = node.callee if isinstance(node, ir.Call) else None
         replace_field(graph, method.value if isinstance(method, ir.Attribute) else None, handing)
@@ -83,26 +83,26 @@ def _hazard(callee: Library) -> Hazard | None:
 
 def _function(graph: Graph, callee: Library, handing: Handing) -> None:
     """The library is handed a function that gives a key."""
-    node, held, name = handing.node, handing.held, callee.last
+    node, path, name = handing.node, handing.path, callee.last
     is_decorator = node in graph.trees.decorations
-    if held.kind is Kind.MADE or (_hazard(callee) is Hazard.LOST and not is_decorator):
+    if path.kind is Kind.MADE or (_hazard(callee) is Hazard.LOST and not is_decorator):
         graph.stop(Hazard.LOST, node)
         return
     is_wrapper = is_decorator or (handing.slot.position == 0 and not conventions.is_class_name(name))
-    if held.rest.is_exposed and (name in passage.STATE_WRITERS or not is_wrapper):
+    if path.rest.is_exposed and (name in passage.STATE_WRITERS or not is_wrapper):
         graph.stop(Hazard.PACKED, node)
-    handing.resume(held.stacked(None) if conventions.is_mapper(name) else held)
+    handing.resume(path.stacked(None) if conventions.is_mapper(name) else path)
     if not is_wrapper:
-        handing.resume(held.inside(DEEP))
+        handing.resume(path.inside(DEEP))
     elif not is_decorator and not name.startswith(("transform", "without_", "variant")) and not name.endswith("jit"):
-        handing.resume(held.rest.scattered())
+        handing.resume(path.rest.scattered())
 
 
 def _test_case(graph: Graph, handing: Handing) -> None:
     """The key is in the cases of a parameterised test."""
     call = graph.trees.call_of(handing.node)
     if handing.node in graph.trees.decorations:
-        handing.resume(handing.held)
+        handing.resume(handing.path)
     elif (
         call is None
         or call not in graph.trees.decorations
@@ -110,10 +110,10 @@ def _test_case(graph: Graph, handing: Handing) -> None:
     ):
         graph.stop(Hazard.LOST, handing.node)
     else:
-        way, leaf = handing.held.leaf
+        way, leaf = handing.path.leaf
         name = handing.slot.keyword or next((step.name for step in way if step.kind is Kind.ENTRY), None)
         named = [each for each in test.parameters if each.name == name]
-        inner = handing.held.scattered() if len(way) > 2 or any(step.cls for step in way) else leaf
+        inner = handing.path.scattered() if len(way) > 2 or any(step.cls for step in way) else leaf
         for parameter in named or _by_position(graph, handing, test, way):
             graph.jump(stores.written, parameter, inner)
 
@@ -136,22 +136,22 @@ def replace_field(graph: Graph, original: ir.Node | None, handing: Handing) -> N
     is_known = bool(classes) and original is not None and UNKNOWN not in graph.receivers(original)
     filled = [calls.fill_fields(graph, cls, handing) for cls in classes]
     if not (is_known and all(filled)):
-        handing.resume(handing.held.inside(Step(Kind.FIELD, handing.slot.keyword, None)))
+        handing.resume(handing.path.inside(Step(Kind.FIELD, handing.slot.keyword, None)))
 
 
 def _reach_code(graph: Graph, callee: Library, handing: Handing) -> None:
     """A wrapper hands its arguments to what it wraps, and any other function may hand them to its callbacks."""
-    name, sources = callee.last, graph.sources
-    held = handing.held.stacked(None) if conventions.is_mapper(name) else handing.held
-    same = replace(handing, held=held, given=None, depth=handing.depth + 1)
+    name, solver = callee.last, graph.solver
+    path = handing.path.stacked(None) if conventions.is_mapper(name) else handing.path
+    same = replace(handing, path=path, given=None, depth=handing.depth + 1)
     is_wrapper = callee.name.endswith("()")
     if is_wrapper and (wrapped := ir.argument(callee.given, 0)):
-        for value in sources.of(wrapped, callee.bindings):
+        for value in solver.of(wrapped, callee.bindings):
             if not isinstance(value, Library) or not value.name.endswith("()") or value.given:
                 calls.invoke(graph, value, same)
-    for given, value in sources.handed(callee):
-        if isinstance(value, Instance | Class) and sources.classes.members(value.node, name):
-            for method in attributes.attribute(sources, Instance(value.node), name):
+    for given, value in solver.handed(callee):
+        if isinstance(value, Instance | Class) and solver.classes.members(value.node, name):
+            for method in attributes.attribute(solver, Instance(value.node), name):
                 calls.invoke(graph, method, same)
         elif _is_function(value) and not is_wrapper and given.keyword in (None, name):
             calls.invoke(graph, value, replace(same, given=handing.given))
@@ -180,23 +180,23 @@ def _wraps_or_derives(callee: Library, handing: Handing) -> bool:
 
 
 def _come_back(graph: Graph, callee: Library, handing: Handing) -> None:
-    name, node, held, slot = callee.last, handing.node, handing.held, handing.slot
-    is_wrapper = callee.name.endswith("()") and any(True for _ in graph.sources.handed(callee))
+    name, node, path, slot = callee.last, handing.node, handing.path, handing.slot
+    is_wrapper = callee.name.endswith("()") and any(True for _ in graph.solver.handed(callee))
     if name in ("unflatten", "tree_unflatten"):
-        for leaf in uses.items(graph, node, held):
+        for leaf in uses.items(graph, node, path):
             handing.resume(leaf.inside(DEEP))
     elif callee.name.startswith(_HAND_BACK):
         if name not in ("structure", "tree_structure"):
-            handing.resume(held.leaf[1].inside(DEEP))
-    elif held.is_array_like and _wraps_or_derives(callee, handing):
-        handing.resume(held.stacked(None).inside(DEEP))
-    elif held.kind in (Kind.STREAM, Kind.ATTRIBUTE) or callee.entry or (is_wrapper and held.steps):
-        if held.is_state and not is_wrapper:
+            handing.resume(path.leaf[1].inside(DEEP))
+    elif path.is_array_like and _wraps_or_derives(callee, handing):
+        handing.resume(path.stacked(None).inside(DEEP))
+    elif path.kind in (Kind.STREAM, Kind.ATTRIBUTE) or callee.entry or (is_wrapper and path.steps):
+        if path.is_state and not is_wrapper:
             graph.stop(Hazard.NUMERIC if callee.name.startswith("optax.") else Hazard.PACKED, node)
-    elif name in passage.STATE_WRITERS or held.is_state:
+    elif name in passage.STATE_WRITERS or path.is_state:
         graph.stop(Hazard.PACKED, node)
-        handing.resume(held.scattered() if conventions.is_class_name(name) else GUESSED)
+        handing.resume(path.scattered() if conventions.is_class_name(name) else GUESSED)
     elif conventions.is_class_name(name) and not callee.name.endswith("()") and slot.keyword:
-        handing.resume(held.inside(Step(Kind.FIELD, slot.keyword)) if slot.keyword not in ("seed", "rngs") else GUESSED)
+        handing.resume(path.inside(Step(Kind.FIELD, slot.keyword)) if slot.keyword not in ("seed", "rngs") else GUESSED)
     elif name not in _GIVE_NO_KEY and not is_wrapper and not conventions.is_predicate(name):
         handing.resume(GUESSED)

@@ -1,8 +1,8 @@
 """What each construct of Python does with a value that holds a key. One that is not known here loses the key."""
 
 from keylint.migration.forwards import calls, methods, stores
+from keylint.migration.walk.access_paths import DEEP, ENTRY, ITEM, KEY, AccessPath, Kind, Step, item
 from keylint.migration.walk.graph import Graph
-from keylint.migration.walk.holding import DEEP, ENTRY, ITEM, KEY, Held, Kind, Step, item
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.lookup.trees import Definition
 from keylint.semantic.points_to.values import Container, Instance, is_none, number_in, text_in
@@ -12,50 +12,50 @@ _ALIKE_FOR_ANY_KEY = frozenset({"is", "is not", "not", "case"})
 _JOINS = {"+": Kind.ITEM, "*": Kind.ITEM, "|": Kind.ENTRY}
 
 
-def value(graph: Graph, node: ir.Node, held: Held) -> None:
+def value(graph: Graph, node: ir.Node, path: AccessPath) -> None:
     """The value of this expression holds the key."""
     parent = graph.trees.parent[node]
     match parent:
         case ir.Argument():
-            calls.argument(graph, parent, held)
+            calls.argument(graph, parent, path)
         case ir.Assign():
             if parent.value is node:
-                stores.assign(graph, parent, held)
+                stores.assign(graph, parent, path)
         case ir.Call():
-            calls.callee(graph, parent, held)
+            calls.callee(graph, parent, path)
         case ir.Attribute():
-            methods.attribute(graph, parent, parent.name, held)
+            methods.attribute(graph, parent, parent.name, path)
         case ir.Subscript():
-            _subscript(graph, parent, node, held)
+            _subscript(graph, parent, node, path)
         case ir.Display():
-            _display(graph, parent, node, held)
+            _display(graph, parent, node, path)
         case ir.Starred():
-            _starred(graph, parent, held)
+            _starred(graph, parent, path)
         case ir.Dict() if node in parent.values:
             name = text_in(parent.keys[parent.values.index(node)])
-            graph.go(value, parent, held.inside(Step(Kind.ENTRY, name)))
+            graph.go(value, parent, path.inside(Step(Kind.ENTRY, name)))
         case ir.Return():
-            stores.give_back(graph, parent, held)
+            stores.give_back(graph, parent, path)
         case ir.Operation():
-            _operation(graph, parent, parent.operator, node, held)
+            _operation(graph, parent, parent.operator, node, path)
         case ir.AugmentedAssign():
-            _operation(graph, parent, parent.operator, node, held)
+            _operation(graph, parent, parent.operator, node, path)
         case ir.Conditional():
-            graph.go(value, parent, None if node is parent.test else held)
+            graph.go(value, parent, None if node is parent.test else path)
         case ir.Loop(target=ir.Node() as target, head=head) | ir.Clause(target=target, iterable=head) if node is head:
-            for each in items(graph, node, held):
+            for each in items(graph, node, path):
                 graph.go(stores.target, target, each)
         case ir.Comprehension() if node is parent.results[-1]:
-            graph.go(value, parent, held.inside(ENTRY if len(parent.results) == 2 else ITEM))
+            graph.go(value, parent, path.inside(ENTRY if len(parent.results) == 2 else ITEM))
         case ir.Parameter():
-            graph.jump(stores.written, parent, held if node is parent.default else None)
+            graph.jump(stores.written, parent, path if node is parent.default else None)
         case Definition():
-            graph.go(stores.written, parent, held)
+            graph.go(stores.written, parent, path)
         case ir.If() if node is parent.subject:
             for capture in (name for branch in parent.branches for name in branch.captures):
-                graph.go(stores.target, capture, held.scattered() if held.steps else held)
-                graph.go(stores.target, capture, held.rest.inside(DEEP) if held.kind is Kind.ATTRIBUTE else None)
-        case ir.Simple(keyword="raise") if held.kind not in (Kind.RESULT, Kind.MADE):
+                graph.go(stores.target, capture, path.scattered() if path.steps else path)
+                graph.go(stores.target, capture, path.rest.inside(DEEP) if path.kind is Kind.ATTRIBUTE else None)
+        case ir.Simple(keyword="raise") if path.kind not in (Kind.RESULT, Kind.MADE):
             graph.stop(Hazard.LOST, parent)
         case None | ir.Function() | ir.Class() | ir.Branch() | ir.If() | ir.Loop() | ir.Clause():
             pass  # a statement, a base, or a test, in which no raw key can stand
@@ -65,51 +65,51 @@ def value(graph: Graph, node: ir.Node, held: Held) -> None:
             graph.stop(Hazard.LOST, node)
 
 
-def items(graph: Graph, node: ir.Node, held: Held, index: int | None = None) -> list[Held]:
+def items(graph: Graph, node: ir.Node, path: AccessPath, index: int | None = None) -> list[AccessPath]:
     """What stepping through the value, or unpacking it, may give."""
     found = []
-    for case in held.cases():
+    for case in path.cases():
         if case.steps:
             found.append(case.at_index(index))
         elif case.rank:
             found.append(case.stacked(-1))
-        elif case is held:
+        elif case is path:
             graph.stop(Hazard.INDEXED, node)
     return [each for each in found if each is not None]
 
 
-def _display(graph: Graph, display: ir.Display, node: ir.Node, held: Held) -> None:
+def _display(graph: Graph, display: ir.Display, node: ir.Node, path: AccessPath) -> None:
     position = display.items.index(node)
     is_known = display.kind != "set" and not any(type(each) is ir.Starred for each in display.items[:position])
-    graph.go(value, display, held.inside(item(position if is_known else None)))
+    graph.go(value, display, path.inside(item(position if is_known else None)))
 
 
-def _starred(graph: Graph, starred: ir.Starred, held: Held) -> None:
+def _starred(graph: Graph, starred: ir.Starred, path: AccessPath) -> None:
     holder = graph.trees.parent[starred]
     if isinstance(holder, ir.Dict):
-        graph.go(value, holder, held if held.steps else None)
+        graph.go(value, holder, path if path.steps else None)
     elif isinstance(holder, ir.Display):
-        is_first = holder.items[0] is starred and held.kind is Kind.ITEM
-        for each in items(graph, starred, held):
-            graph.go(value, holder, held if is_first else each.inside(ITEM))
+        is_first = holder.items[0] is starred and path.kind is Kind.ITEM
+        for each in items(graph, starred, path):
+            graph.go(value, holder, path if is_first else each.inside(ITEM))
     else:
         graph.stop(Hazard.LOST, starred)
 
 
-def _subscript(graph: Graph, subscript: ir.Subscript, node: ir.Node, held: Held) -> None:
+def _subscript(graph: Graph, subscript: ir.Subscript, node: ir.Node, path: AccessPath) -> None:
     if node is subscript.index:
-        if held.is_array_like:
+        if path.is_array_like:
             graph.stop(Hazard.ARITHMETIC, subscript)
     elif isinstance(graph.trees.assignment_of(subscript), ir.AugmentedAssign | None):
-        for each in select(graph, subscript, subscript.index, held):
+        for each in select(graph, subscript, subscript.index, path):
             graph.go(value, subscript, each)
 
 
-def select(graph: Graph, node: ir.Node, index: ir.Node, held: Held) -> list[Held]:
+def select(graph: Graph, node: ir.Node, index: ir.Node, path: AccessPath) -> list[AccessPath]:
     """What a subscript of the value may hold."""
-    found: list[Held | None] = []
+    found: list[AccessPath | None] = []
     name, number = text_in(index), number_in(index)
-    for case in held.cases():
+    for case in path.cases():
         if not case.steps:
             rank = None if name is not None else _rank_after(graph, case.rank, index)
             if rank is None and name is None:
@@ -143,7 +143,7 @@ def _rank_after(graph: Graph, rank: int | None, index: ir.Node) -> int | None:
 
 
 def _is_tuple(graph: Graph, name: ir.Name) -> bool:
-    writes = graph.sources.variables.of(name, name.name).writes_before(name)
+    writes = graph.solver.variables.of(name, name.name).writes_before(name)
     values = graph.values(name) if any(type(each) is ir.Parameter for each in writes) else graph.receivers(name)
     return any(type(each) is Container and getattr(each.node, "kind", "") == "tuple" for each in values)
 
@@ -152,42 +152,42 @@ def _is_slice(index: ir.Node) -> bool:
     return isinstance(index, ir.Operation) and index.operator == "slice"
 
 
-def _operation(graph: Graph, operation: ir.Node, operator: str, node: ir.Node, held: Held) -> None:
+def _operation(graph: Graph, operation: ir.Node, operator: str, node: ir.Node, path: AccessPath) -> None:
     others = [each for each in ir.children(operation) if each is not node]
     if operator in ("and", "or", "await"):
-        _gives(graph, operation, held)
+        _gives(graph, operation, path)
     elif operator == "yield":
         delegates = "from" in graph.trees.module(node).masked[operation.start : node.start]
-        for each in items(graph, node, held) if delegates else [held]:
+        for each in items(graph, node, path) if delegates else [path]:
             stores.give_back(graph, operation, each.inside(ITEM))
     elif operator in _ALIKE_FOR_ANY_KEY or any(map(is_none, others)):
         return
     elif operator == "format" or (operator == "%" and _is_text(others[0])):
-        if held.is_exposed and not is_failing(graph, operation):
+        if path.is_exposed and not is_failing(graph, operation):
             graph.stop(Hazard.PRINTED, operation)
-    elif held.kind is _JOINS.get(operator, ...):
-        _gives(graph, operation, held.rest.inside(ITEM) if held.kind is Kind.ITEM else held)
-    elif operator in ("in", "not in") and held.steps and node.start > operation.start:
-        if held.is_array_like and text_in(others[0]) is None:
+    elif path.kind is _JOINS.get(operator, ...):
+        _gives(graph, operation, path.rest.inside(ITEM) if path.kind is Kind.ITEM else path)
+    elif operator in ("in", "not in") and path.steps and node.start > operation.start:
+        if path.is_array_like and text_in(others[0]) is None:
             graph.stop(Hazard.ARITHMETIC, operation)
-    elif held.is_array_like or (held.is_exposed and operator in ("==", "!=") and text_in(others[0]) is None):
+    elif path.is_array_like or (path.is_exposed and operator in ("==", "!=") and text_in(others[0]) is None):
         graph.stop(Hazard.ARITHMETIC, operation)
-    elif held.steps[0].cls:
+    elif path.steps[0].cls:
         # The class's own operators are followed, and may give an object like this one.
-        _gives(graph, operation, held)
-    elif held.is_exposed and any(isinstance(each, Instance) for other in others for each in graph.receivers(other)):
+        _gives(graph, operation, path)
+    elif path.is_exposed and any(isinstance(each, Instance) for other in others for each in graph.receivers(other)):
         graph.stop(Hazard.LOST, operation)
-    elif held.kind in (Kind.DEEP, Kind.FIELD) and operator in _JOINS:
-        _gives(graph, operation, held)
+    elif path.kind in (Kind.DEEP, Kind.FIELD) and operator in _JOINS:
+        _gives(graph, operation, path)
 
 
-def _gives(graph: Graph, operation: ir.Node, held: Held) -> None:
+def _gives(graph: Graph, operation: ir.Node, path: AccessPath) -> None:
     if isinstance(operation, ir.AugmentedAssign):
-        graph.go(stores.target, operation.target, held)
-        if held.steps:
-            graph.go(stores.hold, operation.target, held)
+        graph.go(stores.target, operation.target, path)
+        if path.steps:
+            graph.go(stores.hold, operation.target, path)
     else:
-        graph.go(value, operation, held)
+        graph.go(value, operation, path)
 
 
 def _is_text(node: ir.Node) -> bool:

@@ -13,23 +13,23 @@ from functools import cache
 from typing import NamedTuple
 
 from keylint import bounds
-from keylint.migration.walk.holding import Held
+from keylint.migration.walk.access_paths import AccessPath
 from keylint.migration.walk.obstacles import UNREAD, Hazard
 from keylint.semantic.lookup.trees import Unread
-from keylint.semantic.points_to.sources import Sources
+from keylint.semantic.points_to.solver import PointsTo
 from keylint.semantic.points_to.values import Bindings, Function, Values
 from keylint.syntax import ir
 
-Step = Callable[["Graph", ir.Node, Held], None]
+Step = Callable[["Graph", ir.Node, AccessPath], None]
 """Says where a key goes from a node."""
-Resume = Callable[[Held], None]
+Resume = Callable[[AccessPath], None]
 """Says where a call's result goes."""
 
 
 class Entry(NamedTuple):
     function: ir.Function
     parameter: ir.Parameter
-    held: Held
+    path: AccessPath
     bindings: Bindings
 
 
@@ -38,7 +38,7 @@ class Place(NamedTuple):
 
     step: Step
     node: ir.Node
-    held: Held
+    path: AccessPath
     entry: Entry | None
 
 
@@ -53,7 +53,7 @@ class Meeting(NamedTuple):
     node: ir.Node
     side: Hashable
     sides: int
-    held: Held
+    path: AccessPath
     entry: Entry | None
 
 
@@ -71,19 +71,19 @@ class Walk:
 
 
 class Graph:
-    def __init__(self, sources: Sources, anchor: ir.Node) -> None:
+    def __init__(self, solver: PointsTo, anchor: ir.Node) -> None:
         self.anchor = anchor
         """Stands for the place of a step that has none of its own."""
-        self.sources, self.trees, self.circle = sources, sources.trees, sources.circle
+        self.solver, self.trees, self.program = solver, solver.trees, solver.program
         self.takes_code: dict[ir.Function, bool] = {}
         """Whether each function calls one of its parameters."""
         self._edges: dict[Vertex, dict[Vertex, None]] = {}
         self._callers: dict[Entry, list[tuple[Place, Resume]]] = {}
-        self._exits: dict[Entry, dict[Held, None]] = {}
+        self._exits: dict[Entry, dict[AccessPath, None]] = {}
         self._seen: dict[Vertex, Place | None] = {}
         self._pending: tuple[deque[Vertex], deque[Vertex]] = deque(), deque()
         """A bare key is followed before one in a state, as what it meets is the surer reason."""
-        self._can_wait = cache(lambda held: held.is_state or held.is_guess)
+        self._can_wait = cache(lambda path: path.is_state or path.is_guess)
         self.current: Place
 
     def walk(self, start: Place) -> Walk:
@@ -109,13 +109,13 @@ class Graph:
             for vertex in self._edges[place]:
                 self._reach(vertex)
             return
-        self.circle.project.workspace.check_cancelled()
+        self.program.project.workspace.check_cancelled()
         self._edges[place] = {}
         try:
             if type(place.node) is Unread:
                 self.stop(UNREAD[place.node.cause], place.node)
             else:
-                place.step(self, place.node, place.held)
+                place.step(self, place.node, place.path)
         except RecursionError:
             self.current = place
             self.stop(Hazard.TOO_DEEP, place.node)
@@ -123,41 +123,41 @@ class Graph:
     def _reach(self, vertex: Vertex) -> None:
         if vertex not in self._seen and self.current in self._seen:
             self._seen[vertex] = self.current
-            held = vertex.held if type(vertex) is Place else self.current.held
-            self._pending[self._can_wait(held)].append(vertex)
+            path = vertex.path if type(vertex) is Place else self.current.path
+            self._pending[self._can_wait(path)].append(vertex)
 
     def _link(self, vertex: Vertex) -> None:
         self._edges[self.current][vertex] = None
         self._reach(vertex)
 
-    def go(self, step: Step, node: ir.Node, held: Held | None) -> None:
-        if held is not None:
-            self._link(Place(step, node, held, self.current.entry))
+    def go(self, step: Step, node: ir.Node, path: AccessPath | None) -> None:
+        if path is not None:
+            self._link(Place(step, node, path, self.current.entry))
 
-    def jump(self, step: Step, node: ir.Node, held: Held | None) -> None:
+    def jump(self, step: Step, node: ir.Node, path: AccessPath | None) -> None:
         """Go to code that need not run within the current call."""
-        if held is not None:
-            self._link(Place(step, node, held, None))
+        if path is not None:
+            self._link(Place(step, node, path, None))
 
     def stop(self, hazard: Hazard, node: ir.Node) -> None:
         # A key that is only guessed at is no reason to hold a call back, unless it would be saved.
-        if not self.current.held.is_guess or not (hazard.blocks or hazard.is_lost):
+        if not self.current.path.is_guess or not (hazard.blocks or hazard.is_lost):
             self._link(Stop(hazard, node))
 
-    def meet(self, node: ir.Node, side: Hashable, sides: int, held: Held) -> None:
-        self._link(Meeting(node, side, sides, held, self.current.entry))
+    def meet(self, node: ir.Node, side: Hashable, sides: int, path: AccessPath) -> None:
+        self._link(Meeting(node, side, sides, path, self.current.entry))
 
     def values(self, node: ir.Node) -> Values:
         entry = self.current.entry
-        return self.sources.of(node, entry.bindings if entry else ())
+        return self.solver.of(node, entry.bindings if entry else ())
 
     def receivers(self, node: ir.Node) -> Values:
         entry = self.current.entry
-        return self.sources.rough.of(node, entry.bindings if entry else ())
+        return self.solver.rough.of(node, entry.bindings if entry else ())
 
-    def enter(self, step: Step, function: Function, parameter: ir.Parameter, held: Held, resume: Resume) -> None:
-        entry = Entry(function.node, parameter, held, function.bindings)
-        self._link(Place(step, parameter, held, entry))
+    def enter(self, step: Step, function: Function, parameter: ir.Parameter, path: AccessPath, resume: Resume) -> None:
+        entry = Entry(function.node, parameter, path, function.bindings)
+        self._link(Place(step, parameter, path, entry))
         self._callers.setdefault(entry, []).append((self.current, resume))
         for given_back in list(self._exits.get(entry, ())):
             resume(given_back)
@@ -169,16 +169,16 @@ class Graph:
     def _call_around(self, node: ir.Node) -> ir.Node:
         return next((above for above in self.trees.above(node) if type(above) is ir.Call), node)
 
-    def leave(self, held: Held) -> None:
+    def leave(self, path: AccessPath) -> None:
         """The function that the key was handed to gives it back."""
         here = self.current
         assert here.entry is not None
         exits = self._exits.setdefault(here.entry, {})
-        if held not in exits:
-            exits[held] = None
+        if path not in exits:
+            exits[path] = None
             for self.current, resume in list(self._callers[here.entry]):  # noqa: B020
                 try:
-                    resume(held)
+                    resume(path)
                 except RecursionError:
                     self.stop(Hazard.TOO_DEEP, self.current.node)
             self.current = here

@@ -13,12 +13,12 @@ def join(graph: Graph, walks: Walks) -> dict[ir.Node, list[ir.Node]]:
     """Give each key's group, and stop the walk of one that meets an unknown value."""
     met: dict[ir.Node, dict[Meeting, list[ir.Node]]] = {}
     for origin, walk in walks.items():
-        for meeting in (each for each in walk.meetings if not each.held.is_guess):
+        for meeting in (each for each in walk.meetings if not each.path.is_guess):
             met.setdefault(meeting.node, {}).setdefault(meeting, []).append(origin)
     groups = {origin: [origin] for origin in walks}
     for origin, walk in walks.items():
-        for meeting in (each for each in walk.meetings if not each.held.is_guess):
-            others = {each: keys for each, keys in met[meeting.node].items() if each.held.may_coincide(meeting.held)}
+        for meeting in (each for each in walk.meetings if not each.path.is_guess):
+            others = {each: keys for each, keys in met[meeting.node].items() if each.path.may_coincide(meeting.path)}
             # A loop's body may hand the carry on by the way that was lost.
             is_open = (walk.stop and walk.stop.hazard.blocks) or (walk.is_lost and meeting.side == "init")
             if not is_open and not _is_matched(graph, meeting, others):

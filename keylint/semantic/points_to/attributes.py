@@ -35,25 +35,25 @@ from keylint.syntax.layout import NEVER_FOLLOWED
 from keylint.syntax.module import Module
 
 if TYPE_CHECKING:
-    from keylint.semantic.points_to.sources import Sources
+    from keylint.semantic.points_to.solver import PointsTo
 
 
-def attribute(sources: Sources, base: Value, name: str) -> Values:
-    return sources.ask((base, name), lambda: _attribute(sources, base, name))
+def attribute(solver: PointsTo, base: Value, name: str) -> Values:
+    return solver.ask((base, name), lambda: _attribute(solver, base, name))
 
 
-def _attribute(sources: Sources, base: Value, name: str) -> Iterator[Value]:
+def _attribute(solver: PointsTo, base: Value, name: str) -> Iterator[Value]:
     match base:
         case Namespace():
-            yield from _of_module(sources, base.module, name)
+            yield from _of_module(solver, base.module, name)
         case Instance() if name == "__class__":
             yield Class(base.node, base.is_exact)
         case Instance() | Class() | Parent():
-            yield from _of_class(sources, base, name)
+            yield from _of_class(solver, base, name)
         case Library():
-            yield from _of_library(sources, base, name)
+            yield from _of_library(solver, base, name)
         case Container() if isinstance(base.node, ir.Call) and ir.last_name(base.node) != "dict":
-            yield from contents.select(sources, base, ir.Constant(0, 0, name))
+            yield from contents.select(solver, base, ir.Constant(0, 0, name))
         case Container():
             yield Wrapped(name, None, base, ())
         case Function() | Wrapped():
@@ -61,31 +61,31 @@ def _attribute(sources: Sources, base: Value, name: str) -> Iterator[Value]:
                 yield Library("jax.stages.Lowered")
             else:
                 yield base if name in SAME_FUNCTION else Library(f".().{name}")
-            yield from _stored(sources, name, None)
+            yield from _stored(solver, name, None)
         case _:
-            yield from by_name(sources, name)
+            yield from by_name(solver, name)
 
 
-def _of_module(sources: Sources, module: Module, name: str) -> Values:
-    if target := sources.circle.project.member(module, name):
-        return sources.member(*target)
+def _of_module(solver: PointsTo, module: Module, name: str) -> Values:
+    if target := solver.program.project.member(module, name):
+        return solver.member(*target)
     is_open = "*" in module.binders or "__getattr__" in module.binders or "globals(" in module.masked
-    return sources.member(module, name) if is_open else tuple(patched(sources, module, name))
+    return solver.member(module, name) if is_open else tuple(patched(solver, module, name))
 
 
-def _of_library(sources: Sources, base: Library, name: str) -> Iterator[Value]:
+def _of_library(solver: PointsTo, base: Library, name: str) -> Iterator[Value]:
     if base.importer:
-        yield from sources.imported(base.importer, f"{base.name}.{name}")
+        yield from solver.imported(base.importer, f"{base.name}.{name}")
         return
     stem = base.name if len(base.name) < bounds.LIBRARY_NAME.limit else OUTSIDE.name
     stem = "jax.stages.Lowered" if stem.startswith("jax.stages.") else stem
     yield replace(base, name=canonical(f"{stem}.{name}"))
     if given := ir.argument(base.given, None, name):
-        yield from sources.of(given, base.bindings)  # a library's object keeps what it was made with
+        yield from solver.of(given, base.bindings)  # a library's object keeps what it was made with
     if base.name == "sys.modules":
         yield UNKNOWN
     elif may_be_own(base):
-        yield from by_name(sources, name)
+        yield from by_name(solver, name)
 
 
 def may_be_own(value: Library) -> bool:
@@ -97,44 +97,44 @@ def may_be_own(value: Library) -> bool:
     return not is_made and not (library in NEVER_FOLLOWED and not value.given)
 
 
-def _of_class(sources: Sources, base: Instance | Class | Parent, name: str) -> Iterator[Value]:
-    classes, cls = sources.classes, base.node
+def _of_class(solver: PointsTo, base: Instance | Class | Parent, name: str) -> Iterator[Value]:
+    classes, cls = solver.classes, base.node
     if isinstance(base, Parent):
-        # Under multiple inheritance, the next class may be one that only an heir brings in.
+        # Under multiple inheritance, the next class may be one that only a subclass brings in.
         writes = classes.members(cls, name, skip=1)
-        for heir in (heir for heir in classes.heirs(cls) if len(heir.bases) > 1):
-            writes += classes.members(heir, name, skip=classes.lineage(heir).index(cls) + 1)
+        for subclass in (subclass for subclass in classes.subclasses(cls) if len(subclass.bases) > 1):
+            writes += classes.members(subclass, name, skip=classes.mro(subclass).index(cls) + 1)
     else:
         writes = classes.members(cls, name, is_exact=base.is_exact)
     for write in writes:
-        yield from member(sources, write, on_class=isinstance(base, Class))
-    if not (sources.is_rough or isinstance(base, Parent) or base.is_exact):
-        unread = (node for node in sources.circle.find(name, "provider") if type(node) is Unread)
-        yield from (UNKNOWN for node in unread if _may_define(sources, node))  # an override, perhaps
+        yield from member(solver, write, on_class=isinstance(base, Class))
+    if not (solver.is_rough or isinstance(base, Parent) or base.is_exact):
+        unread = (node for node in solver.program.find(name, "provider") if type(node) is Unread)
+        yield from (UNKNOWN for node in unread if _may_define(solver, node))  # an override, perhaps
     is_method = bool(writes) and all(isinstance(write, Definition) for write in writes)
-    stored = () if is_method and sources.is_rough else tuple(_stored(sources, name, cls))
+    stored = () if is_method and solver.is_rough else tuple(_stored(solver, name, cls))
     yield from stored
     if not (writes or stored):
         outer = classes.outer_bases(cls)
         yield from (Library(f"{each}().{name}", owner=cls) for each in outer)
-        for node in sources.circle.find(name, "keyword") if outer and not sources.is_rough else ():
+        for node in solver.program.find(name, "keyword") if outer and not solver.is_rough else ():
             # A field of the library's class is given to the constructor, or to a method such as `create`.
-            if isinstance(node, ir.Argument) and isinstance(call := sources.trees.parent[node], ir.Call):
+            if isinstance(node, ir.Argument) and isinstance(call := solver.trees.parent[node], ir.Call):
                 if ir.last_name(call) in SAME_OBJECT or ir.last_name(call) == cls.name:
-                    yield from sources.of(node.value)
+                    yield from solver.of(node.value)
         if not outer or classes.members(cls, "__getattr__"):
-            yield from by_name(sources, name)
+            yield from by_name(solver, name)
 
 
-def member(sources: Sources, write: ir.Node, *, on_class: bool = False) -> Iterator[Value]:
-    trees = sources.trees
+def member(solver: PointsTo, write: ir.Node, *, on_class: bool = False) -> Iterator[Value]:
+    trees = solver.trees
     subject = write.subject if isinstance(write, Definition) else None
     if isinstance(subject, ir.Function):
         if is_property(subject):
-            yield from results.returned(sources, Function(subject))
+            yield from results.returned(solver, Function(subject))
         elif not is_decorated(subject, "setter", "overload"):
             binds = is_decorated(subject, "classmethod") or not (on_class or is_decorated(subject, "staticmethod"))
-            yield from (bound(value) if binds else value for value in sources.written(write))
+            yield from (bound(value) if binds else value for value in solver.written(write))
         return
     statement, owner = trees.assignment_of(write), trees.class_of(write)
     annotation = statement.annotation if isinstance(statement, ir.Assign) else None
@@ -142,9 +142,9 @@ def member(sources: Sources, write: ir.Node, *, on_class: bool = False) -> Itera
         yield PLAIN
         return
     is_field = annotation is not None
-    yield from (value if is_field or on_class else bound(value) for value in sources.written(write))
+    yield from (value if is_field or on_class else bound(value) for value in solver.written(write))
     if is_field and owner and isinstance(write, ir.Name):
-        yield from callers.given_for_field(sources, owner, write.name)
+        yield from callers.given_for_field(solver, owner, write.name)
 
 
 def bound(value: Value) -> Value:
@@ -155,106 +155,104 @@ def bound(value: Value) -> Value:
     return value
 
 
-def _stored(sources: Sources, name: str, cls: ir.Class | None) -> Iterator[Value]:
+def _stored(solver: PointsTo, name: str, cls: ir.Class | None) -> Iterator[Value]:
     """What is assigned to the attribute, on any object that may be of this class. None is a function."""
-    trees = sources.trees
-    for node in sources.circle.find(name, "written"):
-        call = sources.circle.naming_call(node)
+    trees = solver.trees
+    for node in solver.program.find(name, "written"):
+        call = solver.program.naming_call(node)
         if type(node) is ir.Attribute and trees.assignment_of(node):
-            receivers = sources.rough.of(node.value)
-            if cls and any(references.may_be_instance(sources, each, cls) for each in receivers):
-                values = sources.written(node)
+            receivers = solver.rough.of(node.value)
+            if cls and any(references.may_be_instance(solver, each, cls) for each in receivers):
+                values = solver.written(node)
                 yield from map(bound, values) if any(type(each) is Class for each in receivers) else values
             elif not cls and any(isinstance(each, Function | Wrapped) for each in receivers):
-                yield from sources.written(node)
+                yield from solver.written(node)
         elif call and cls and ir.last_name(call) in _PATCHERS:
-            if any(
-                references.may_be_instance(sources, each, cls) for each in sources.rough.of(call.arguments[0].value)
-            ):
-                yield from sources.of(call.arguments[-1].value)
+            if any(references.may_be_instance(solver, each, cls) for each in solver.rough.of(call.arguments[0].value)):
+                yield from solver.of(call.arguments[-1].value)
 
 
 _PATCHERS = ("setattr", "__setattr__", "object")
 
 
-def patched(sources: Sources, module: Module, name: str) -> Iterator[Value]:
+def patched(solver: PointsTo, module: Module, name: str) -> Iterator[Value]:
     """What other modules assign to a module's global."""
     value: ir.Node
-    if sources.circle.is_patched_by_path(module, name):
+    if solver.program.is_patched_by_path(module, name):
         yield UNKNOWN
-    for node in sources.circle.find(name, "written"):
-        if type(node) is ir.Attribute and sources.trees.assignment_of(node):
+    for node in solver.program.find(name, "written"):
+        if type(node) is ir.Attribute and solver.trees.assignment_of(node):
             holder, value = node.value, node
-        elif (call := sources.circle.naming_call(node)) and ir.last_name(call) in _PATCHERS:
+        elif (call := solver.program.naming_call(node)) and ir.last_name(call) in _PATCHERS:
             holder, value = call.arguments[0].value, call.arguments[-1].value
         else:
             continue
-        if Namespace(module) in sources.rough.of(holder):
-            yield from sources.written(node) if value is node else sources.of(value)
+        if Namespace(module) in solver.rough.of(holder):
+            yield from solver.written(node) if value is node else solver.of(value)
 
 
-def by_name(sources: Sources, name: str) -> Values:
+def by_name(solver: PointsTo, name: str) -> Values:
     """The attribute of an unknown object."""
-    if sources.is_rough:
+    if solver.is_rough:
         return (UNKNOWN,)
-    return sources.ask(("by name", name), lambda: _by_name(sources, name))
+    return solver.ask(("by name", name), lambda: _by_name(solver, name))
 
 
-def _by_name(sources: Sources, name: str) -> Iterator[Value]:
-    trees, circle = sources.trees, sources.circle
+def _by_name(solver: PointsTo, name: str) -> Iterator[Value]:
+    trees, program = solver.trees, solver.program
     yield Library(f".().{name}")
-    for node in circle.find(name, "provider"):
-        call = circle.naming_call(node)
+    for node in program.find(name, "provider"):
+        call = program.naming_call(node)
         if type(node) is Unread:
-            yield from [UNKNOWN] if _may_define(sources, node) else ()
+            yield from [UNKNOWN] if _may_define(solver, node) else ()
         elif isinstance(node, Definition) or (type(node) is ir.Name and trees.assignment_of(node)):
             if trees.class_of(node):
-                yield from member(sources, node)
-            elif not trees.function_around(node) and references.is_handed_about(sources, trees.module(node)):
-                yield from sources.written(node)
+                yield from member(solver, node)
+            elif not trees.function_around(node) and references.is_handed_about(solver, trees.module(node)):
+                yield from solver.written(node)
         elif type(node) is ir.Attribute and trees.assignment_of(node):
-            yield from sources.written(node)
+            yield from solver.written(node)
         elif call and ir.last_name(call) in _PATCHERS:
-            yield from sources.of(call.arguments[-1].value)
+            yield from solver.of(call.arguments[-1].value)
         elif isinstance(node, ir.Argument) and isinstance(maker := trees.parent[node], ir.Call):
-            if any(isinstance(each, Library) for each in sources.rough.of(maker.callee)):
-                yield from sources.of(node.value)
-    for module in circle.having("namedtuple"):
+            if any(isinstance(each, Library) for each in solver.rough.of(maker.callee)):
+                yield from solver.of(node.value)
+    for module in program.having("namedtuple"):
         for node in trees.in_module(module, "namedtuple") if name in module.text else ():
             if (call := trees.call_of(node)) and name in module.text[call.start : call.end]:
-                yield from callers.given_for_tuple(sources, call, name)
+                yield from callers.given_for_tuple(solver, call, name)
 
 
-def _may_define(sources: Sources, node: Unread) -> bool:
-    return node.cause != "not parsed" or sources.trees.module(node).source.written.endswith("def ", 0, node.start)
+def _may_define(solver: PointsTo, node: Unread) -> bool:
+    return node.cause != "not parsed" or solver.trees.module(node).source.written.endswith("def ", 0, node.start)
 
 
-def models(sources: Sources, name: str) -> Values:
+def models(solver: PointsTo, name: str) -> Values:
     """The method as linen's modules and Haiku's transformed functions have it."""
-    return sources.ask(("models", name), lambda: _models(sources, name))
+    return solver.ask(("models", name), lambda: _models(solver, name))
 
 
-def _models(sources: Sources, name: str) -> Iterator[Value]:
-    trees = sources.trees
-    for node in sources.circle.find("__call__", "provider"):
-        if isinstance(node, Definition) and (cls := trees.class_of(node)) and sources.classes.is_linen(cls):
+def _models(solver: PointsTo, name: str) -> Iterator[Value]:
+    trees = solver.trees
+    for node in solver.program.find("__call__", "provider"):
+        if isinstance(node, Definition) and (cls := trees.class_of(node)) and solver.classes.is_linen(cls):
             yield Library(f"flax.linen.Module().{name}", owner=cls)
     for word in ("transform", "transform_with_state"):
-        for call in filter(None, map(trees.call_of, sources.circle.find(word, "any"))):
-            made = (each for each in sources.of(call) if isinstance(each, Library) and each.name.startswith("haiku."))
+        for call in filter(None, map(trees.call_of, solver.program.find(word, "any"))):
+            made = (each for each in solver.of(call) if isinstance(each, Library) and each.name.startswith("haiku."))
             yield from (replace(each, name=f"{each.name}.{name}") for each in made)
 
 
-def any_attribute(sources: Sources, base: Value) -> Iterator[Value]:
+def any_attribute(solver: PointsTo, base: Value) -> Iterator[Value]:
     """What `getattr` gives for a computed name."""
     match base:
         case Namespace():
             for name in base.module.binders:
-                yield from _of_module(sources, base.module, name)
+                yield from _of_module(solver, base.module, name)
         case Instance() | Class():
-            family = [*sources.classes.lineage(base.node), *(() if base.is_exact else sources.classes.heirs(base.node))]
+            family = [*solver.classes.mro(base.node), *(() if base.is_exact else solver.classes.subclasses(base.node))]
             for name in {unit.name: None for cls in family for unit in cls.members if not unit.name.startswith("__")}:
-                yield from attribute(sources, base, name) if name else ()
+                yield from attribute(solver, base, name) if name else ()
         case Library(name="jax.random"):
             yield Library("jax.random.bits")  # nearly every function there is a sampler
         case Library() if not may_be_own(base) and not base.importer:

@@ -27,7 +27,7 @@ from keylint.semantic.points_to.values import (
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
-    from keylint.semantic.points_to.sources import Sources
+    from keylint.semantic.points_to.solver import PointsTo
 
 _ONLY_LOOK = frozenset(
     {"isinstance", "issubclass", "super", "type", "callable", "wraps", "TypeVar", "assertIsInstance"}
@@ -41,37 +41,37 @@ class Site(NamedTuple):
     is_bound: bool
 
 
-def is_receiver(sources: Sources, parameter: ir.Parameter) -> ir.Class | None:
-    function = sources.trees.parent[parameter]
+def is_receiver(solver: PointsTo, parameter: ir.Parameter) -> ir.Class | None:
+    function = solver.trees.parent[parameter]
     assert isinstance(function, ir.Function)
     is_first = function.parameters[0] is parameter and parameter.kind == "positional"
     is_method = is_first and function.name != "<lambda>" and not is_decorated(function, "staticmethod")
-    return sources.trees.class_of(function) if is_method else None
+    return solver.trees.class_of(function) if is_method else None
 
 
-def passed_to(sources: Sources, parameter: ir.Parameter, bindings: Bindings) -> Iterator[Value]:
-    function = sources.trees.parent[parameter]
+def passed_to(solver: PointsTo, parameter: ir.Parameter, bindings: Bindings) -> Iterator[Value]:
+    function = solver.trees.parent[parameter]
     assert isinstance(function, ir.Function)
-    if cls := is_receiver(sources, parameter):
+    if cls := is_receiver(solver, parameter):
         takes_class = is_decorated(function, "classmethod") or function.name in ("__new__", "__init_subclass__")
         yield Class(cls, is_exact=False) if takes_class else Instance(cls, is_exact=False)
     elif parameter.kind in ("*", "**"):
         yield Container(parameter, bindings)
     else:
-        yield from arguments_for(sources, parameter, bindings)
-        yield from sources.of(parameter.default) if parameter.default else ()
+        yield from arguments_for(solver, parameter, bindings)
+        yield from solver.of(parameter.default) if parameter.default else ()
 
 
-def arguments_for(sources: Sources, parameter: ir.Parameter, bindings: Bindings) -> Iterator[Value]:
+def arguments_for(solver: PointsTo, parameter: ir.Parameter, bindings: Bindings) -> Iterator[Value]:
     """For `*args` and `**kwargs`, these are their items."""
-    function = sources.trees.parent[parameter]
+    function = solver.trees.parent[parameter]
     assert isinstance(function, ir.Function)
     is_called = False
     known = [Site(given, is_bound) for each, given, is_bound in bindings if each is function]
-    if not known and not sources.may_look_for_callers():
+    if not known and not solver.may_look_for_callers():
         yield UNKNOWN
         return
-    for site in known or _sites_of(sources, function):
+    for site in known or _sites_of(solver, function):
         is_called = True
         if site is None:
             yield UNKNOWN
@@ -81,83 +81,83 @@ def arguments_for(sources: Sources, parameter: ir.Parameter, bindings: Bindings)
             rest = site.given[max(position, 0) :] if parameter.kind == "*" else site.given
             rest = tuple(each for each in rest if (each.keyword in (None, "*")) == (parameter.kind == "*"))
             named = {each.name for each in function.parameters}
-            yield from _values(sources, (each for each in rest if each.keyword not in named), None)
+            yield from _values(solver, (each for each in rest if each.keyword not in named), None)
         else:
             yield from _given_as(
-                sources, site.given, position if parameter.kind == "positional" else None, parameter.name
+                solver, site.given, position if parameter.kind == "positional" else None, parameter.name
             )
     if not known:
-        cases = list(_test_cases(sources, function, parameter))
+        cases = list(_test_cases(solver, function, parameter))
         yield from cases if cases or is_called else [OUTSIDE]
 
 
-def _values(sources: Sources, given: Iterable[ir.Argument], name: str | None) -> Iterator[Value]:
+def _values(solver: PointsTo, given: Iterable[ir.Argument], name: str | None) -> Iterator[Value]:
     for each in given:
-        values = sources.of(each.value)
+        values = solver.of(each.value)
         if each.keyword in ("*", "**"):
             index = ir.Constant(0, 0, name) if name and each.keyword == "**" else None
-            yield from (inner for value in values for inner in contents.select(sources, value, index))
+            yield from (inner for value in values for inner in contents.select(solver, value, index))
         else:
             yield from values
 
 
-def _given_as(sources: Sources, given: Given, position: int | None, name: str) -> Iterator[Value]:
+def _given_as(solver: PointsTo, given: Given, position: int | None, name: str) -> Iterator[Value]:
     if node := ir.argument(given, position, name):
-        yield from sources.of(node)
+        yield from solver.of(node)
     elif any(each.keyword in ("*", "**") for each in given):
         first = next(index for index, each in enumerate(given) if each.keyword in ("*", "**"))
         kinds = ("**",) if position is None else (None, "*", "**")
-        yield from _values(sources, (each for each in given[first:] if each.keyword in kinds), name)
+        yield from _values(solver, (each for each in given[first:] if each.keyword in kinds), name)
 
 
-def _test_cases(sources: Sources, function: ir.Function, parameter: ir.Parameter) -> Iterator[Value]:
-    owner = sources.trees.class_of(function)
+def _test_cases(solver: PointsTo, function: ir.Function, parameter: ir.Parameter) -> Iterator[Value]:
+    owner = solver.trees.class_of(function)
     for decorator in [*function.decorators, *(owner.decorators if owner else ())]:
         if isinstance(decorator, ir.Call) and ir.last_name(decorator) in TEST_CASES:
-            pending = [value for each in decorator.arguments for value in sources.of(each.value)]
+            pending = [value for each in decorator.arguments for value in solver.of(each.value)]
             for value in pending:
                 yield value
-                inner = contents.select(sources, value, None) if isinstance(value, Container) else ()
+                inner = contents.select(solver, value, None) if isinstance(value, Container) else ()
                 pending += [each for each in inner if each not in pending]
     if is_test_name(function.name) or is_decorated(function, "fixture"):
-        for node in sources.circle.find(parameter.name, "provider"):
+        for node in solver.program.find(parameter.name, "provider"):
             if isinstance(node, Definition) and isinstance(node.subject, ir.Function):
                 if is_decorated(node.subject, "fixture"):
-                    yield from results.returned(sources, Function(node.subject))
+                    yield from results.returned(solver, Function(node.subject))
 
 
-def _sites_of(sources: Sources, function: ir.Function) -> Iterator[Site | None]:
+def _sites_of(solver: PointsTo, function: ir.Function) -> Iterator[Site | None]:
     """None stands for calls that cannot be found, since the function is handed on."""
-    cls = sources.trees.class_of(function) if function.name != "<lambda>" else None
+    cls = solver.trees.class_of(function) if function.name != "<lambda>" else None
     if cls and function.name == "__init__":
-        yield from _constructions(sources, cls, function)
+        yield from _constructions(solver, cls, function)
     elif cls and function.name.startswith("__") and function.name.endswith("__"):
         yield None
     takes_receiver = bool(cls) and not is_decorated(function, "staticmethod")
-    for read, site in _calls_of(sources, function, Site((), takes_receiver), set()):
+    for read, site in _calls_of(solver, function, Site((), takes_receiver), set()):
         if site is None and function.name == "__init__":
             continue  # a metaclass or a decorator takes it, and hands on the arguments of a construction
-        on_class = isinstance(read, ir.Attribute) and any(type(each) is Class for each in sources.rough.of(read.value))
+        on_class = isinstance(read, ir.Attribute) and any(type(each) is Class for each in solver.rough.of(read.value))
         yield site and site._replace(is_bound=False) if on_class and not is_decorated(function, "classmethod") else site
 
 
-def _constructions(sources: Sources, cls: ir.Class, constructor: ir.Function | None) -> Iterator[Site | None]:
-    for maker in references.makers_of(sources, cls):
+def _constructions(solver: PointsTo, cls: ir.Class, constructor: ir.Function | None) -> Iterator[Site | None]:
+    for maker in references.makers_of(solver, cls):
         made = maker.subject if isinstance(maker, Definition) else None
         if isinstance(made, ir.Class) and constructor:
-            if sources.trees.definition[constructor] not in sources.classes.members(made, "__init__"):
+            if solver.trees.definition[constructor] not in solver.classes.members(made, "__init__"):
                 continue
-        if made and sources.trees.definition[made].value is not made:
-            yield from (site for _, site in _calls_of(sources, made, Site((), True), set(), only_decorators=True))
-        for read in references.reads_of(sources, maker, references.name_of(maker)):
-            yield from (site for _, site in _calls_of(sources, read, Site((), True), set()))
+        if made and solver.trees.definition[made].value is not made:
+            yield from (site for _, site in _calls_of(solver, made, Site((), True), set(), only_decorators=True))
+        for read in references.reads_of(solver, maker, references.name_of(maker)):
+            yield from (site for _, site in _calls_of(solver, read, Site((), True), set()))
 
 
 def _calls_of(
-    sources: Sources, node: ir.Node, site: Site, seen: set[ir.Node], *, only_decorators: bool = False
+    solver: PointsTo, node: ir.Node, site: Site, seen: set[ir.Node], *, only_decorators: bool = False
 ) -> Iterator[tuple[ir.Node, Site | None]]:
     """The calls of the function or class that `node` gives, each with the expression that names it."""
-    trees = sources.trees
+    trees = solver.trees
     parent = trees.parent[node]
     if node in seen:
         return
@@ -167,18 +167,18 @@ def _calls_of(
             yield node, Site((*site.given, *parent.arguments), site.is_bound)
         case Definition() | ir.Assign(targets=[ir.Name()]) if _is_value_of(node, parent):
             write = parent if isinstance(parent, Definition) else parent.targets[0]
-            for read in () if only_decorators else references.reads_of(sources, write, references.name_of(write)):
-                yield from _calls_of(sources, read, site, seen)
+            for read in () if only_decorators else references.reads_of(solver, write, references.name_of(write)):
+                yield from _calls_of(solver, read, site, seen)
         case ir.Argument() if isinstance(call := trees.parent[parent], ir.Call):
             if ir.last_name(call) in _ONLY_LOOK:
                 return
-            callees = sources.rough.of(call.callee)
+            callees = solver.rough.of(call.callee)
             effects = {results.effect_of(each) for each in callees}
             is_decorator = call in trees.decorations and all(isinstance(each, Library) for each in callees)
             if call.arguments[0] is parent and (is_decorator or effects <= results.WRAPPERS):
                 bound = call.arguments[1:] if Effect.PARTIAL in effects else ()
                 more = Site((*site.given, *bound), site.is_bound)
-                yield from _calls_of(sources, call, more, seen, only_decorators=only_decorators)
+                yield from _calls_of(solver, call, more, seen, only_decorators=only_decorators)
             else:
                 yield node, None
         case ir.Attribute() | ir.Class() | ir.Parameter() | ir.Function() if _only_names(node, parent):
@@ -206,43 +206,43 @@ def _only_names(node: ir.Node, holder: ir.Node) -> bool:
     return isinstance(holder, ir.Class | ir.Attribute)
 
 
-def given_for_field(sources: Sources, cls: ir.Class, name: str) -> Iterator[Value]:
+def given_for_field(solver: PointsTo, cls: ir.Class, name: str) -> Iterator[Value]:
     """What a dataclass or a named tuple is made with, or is given by `replace`."""
-    fields, is_made = sources.classes.fields(cls), False
-    if sources.classes.members(cls, "__init__") or name not in fields:
+    fields, is_made = solver.classes.fields(cls), False
+    if solver.classes.members(cls, "__init__") or name not in fields:
         return
-    if not sources.may_look_for_callers():
+    if not solver.may_look_for_callers():
         yield UNKNOWN
         return
-    for site in _constructions(sources, cls, None):
+    for site in _constructions(solver, cls, None):
         is_made = True
         if site is None:
             yield UNKNOWN
             return
-        yield from _given_as(sources, site.given, fields.index(name), name)
-    for node in sources.circle.find(name, "keyword"):
-        if isinstance(node, ir.Argument) and isinstance(call := sources.trees.parent[node], ir.Call):
+        yield from _given_as(solver, site.given, fields.index(name), name)
+    for node in solver.program.find(name, "keyword"):
+        if isinstance(node, ir.Argument) and isinstance(call := solver.trees.parent[node], ir.Call):
             if ir.last_name(call) in SAME_OBJECT:
-                yield from sources.of(node.value)
+                yield from solver.of(node.value)
     if not is_made:
         yield OUTSIDE
 
 
-def given_for_tuple(sources: Sources, maker: ir.Call, name: str) -> Iterator[Value]:
+def given_for_tuple(solver: PointsTo, maker: ir.Call, name: str) -> Iterator[Value]:
     """What the class that this call of `namedtuple` makes is given for a field."""
     fields = tuple_fields(Library("namedtuple", tuple(maker.arguments)))
-    if name in fields and isinstance(sources.trees.parent[maker], ir.Class):
+    if name in fields and isinstance(solver.trees.parent[maker], ir.Class):
         yield UNKNOWN
     elif name in fields:
-        for _, site in _calls_of(sources, maker, Site((), False), set()):
-            yield from _given_as(sources, site.given, fields.index(name), name) if site else [UNKNOWN]
+        for _, site in _calls_of(solver, maker, Site((), False), set()):
+            yield from _given_as(solver, site.given, fields.index(name), name) if site else [UNKNOWN]
 
 
-def argument_nodes(sources: Sources, parameter: ir.Parameter) -> Iterator[ir.Node | None]:
+def argument_nodes(solver: PointsTo, parameter: ir.Parameter) -> Iterator[ir.Node | None]:
     """The expressions that are passed for the parameter. None stands for those that cannot be found."""
-    function = sources.trees.parent[parameter]
+    function = solver.trees.parent[parameter]
     assert isinstance(function, ir.Function)
-    for site in _sites_of(sources, function):
+    for site in _sites_of(solver, function):
         position = function.parameters.index(parameter) - site.is_bound if site else None
         node = site and ir.argument(site.given, position if parameter.kind == "positional" else None, parameter.name)
         if node or not site or any(each.keyword in ("*", "**") for each in site.given):

@@ -1,10 +1,10 @@
-"""The project's classes: their bases, heirs, members and fields."""
+"""The project's classes: their bases, subclasses, members and fields."""
 
 import re
 from collections.abc import Callable, Iterator
 
 from keylint.semantic.index import index_of
-from keylint.semantic.lookup.circle import Circle
+from keylint.semantic.lookup.program import ProgramIndex
 from keylint.semantic.lookup.trees import Definition
 from keylint.semantic.points_to.values import UNKNOWN, Class, Library, Values, text_in
 from keylint.syntax import ir
@@ -16,11 +16,11 @@ _RUN_TESTS = ("unittest.", "absl.testing.", "chex.TestCase")
 
 
 class Classes:
-    def __init__(self, circle: Circle, values_of: Callable[[ir.Node], Values]) -> None:
-        self._circle, self._trees, self._values_of = circle, circle.trees, values_of
+    def __init__(self, program: ProgramIndex, values_of: Callable[[ir.Node], Values]) -> None:
+        self._program, self._trees, self._values_of = program, program.trees, values_of
         self._bases: dict[ir.Class, Values] = {}
-        self._lineages: dict[ir.Class, list[ir.Class]] = {}
-        self._heirs: dict[ir.Class, list[ir.Class]] = {}
+        self._mros: dict[ir.Class, list[ir.Class]] = {}
+        self._subclasses: dict[ir.Class, list[ir.Class]] = {}
         self._fields: dict[ir.Class, list[str]] = {}
 
     def _bases_of(self, cls: ir.Class) -> Values:
@@ -30,19 +30,19 @@ class Classes:
             self._bases[cls] = tuple(value for node in nodes for value in self._values_of(node))
         return self._bases[cls]
 
-    def lineage(self, cls: ir.Class) -> list[ir.Class]:
+    def mro(self, cls: ir.Class) -> list[ir.Class]:
         """Itself and its bases in the project, in the order in which they are searched."""
-        if cls not in self._lineages:
-            order = self._lineages[cls] = [cls]
+        if cls not in self._mros:
+            order = self._mros[cls] = [cls]
             for base in self._bases_of(cls):
-                inherited = [each for each in self.lineage(base.node) if each is not cls] if type(base) is Class else []
+                inherited = [each for each in self.mro(base.node) if each is not cls] if type(base) is Class else []
                 order = [known for known in order if known not in inherited] + inherited
-            self._lineages[cls] = order
-        return self._lineages[cls]
+            self._mros[cls] = order
+        return self._mros[cls]
 
     def outer_bases(self, cls: ir.Class) -> list[str]:
         """The names of the library classes that it inherits from."""
-        bases = (base for ancestor in self.lineage(cls) for base in self._bases_of(ancestor) if type(base) is not Class)
+        bases = (base for ancestor in self.mro(cls) for base in self._bases_of(ancestor) if type(base) is not Class)
         names = (base.name if isinstance(base, Library) else ".Base" for base in bases)
         return [name for name in names if not name.startswith(_ADD_NOTHING)]
 
@@ -51,61 +51,61 @@ class Classes:
 
     def is_plain(self, cls: ir.Class) -> bool:
         """Whether no library takes an instance for a tree of its attributes, or prints them."""
-        if any(each.decorators or self.own(each, "tree_flatten") for each in self.lineage(cls)):
+        if any(each.decorators or self.own(each, "tree_flatten") for each in self.mro(cls)):
             return False
         if not all(name.startswith(_RUN_TESTS) for name in self.outer_bases(cls)):
             return False
-        return not any("register_" in self._trees.module(each).masked for each in self.lineage(cls))
+        return not any("register_" in self._trees.module(each).masked for each in self.mro(cls))
 
     def are_related(self, first: ir.Class, second: ir.Class) -> bool:
         """Whether one object can be an instance of both."""
-        if first in self.lineage(second) or second in self.lineage(first):
+        if first in self.mro(second) or second in self.mro(first):
             return True
         if UNKNOWN in self._bases_of(first):
             return True
-        return any(second in self.lineage(heir) for heir in self.heirs(first) if len(heir.bases) > 1)
+        return any(second in self.mro(subclass) for subclass in self.subclasses(first) if len(subclass.bases) > 1)
 
-    def heirs(self, cls: ir.Class) -> list[ir.Class]:
+    def subclasses(self, cls: ir.Class) -> list[ir.Class]:
         found = [cls]
         for known in found:
-            aliases = (node.name for node in self._circle.find(known.name, "renamed") if isinstance(node, ir.Alias))
+            aliases = (node.name for node in self._program.find(known.name, "renamed") if isinstance(node, ir.Alias))
             names = dict.fromkeys([known.name, *aliases])
-            for node in (node for name in names for node in self._circle.find(name, "base")):
-                heirs = (above for above in self._trees.above(node) if isinstance(above, ir.Class))
-                if (heir := next(heirs, None)) and heir not in found and known in self.lineage(heir):
-                    found.append(heir)
+            for node in (node for name in names for node in self._program.find(name, "base")):
+                subclasses = (above for above in self._trees.above(node) if isinstance(above, ir.Class))
+                if (subclass := next(subclasses, None)) and subclass not in found and known in self.mro(subclass):
+                    found.append(subclass)
         return found[1:]
 
-    def possible_heirs(self, cls: ir.Class) -> list[ir.Class]:
-        """Its heirs, and the classes whose base is not known, as that of a class in a factory is."""
-        if cls not in self._heirs:
-            bases = self._circle.classes_on_variables
+    def possible_subclasses(self, cls: ir.Class) -> list[ir.Class]:
+        """Its subclasses, and the classes whose base is not known, as that of a class in a factory is."""
+        if cls not in self._subclasses:
+            bases = self._program.classes_on_variables
             made = (each for each in map(self._trees.parent.__getitem__, bases) if isinstance(each, ir.Class))
-            self._heirs[cls] = [*self.heirs(cls), *(each for each in made if UNKNOWN in self._bases_of(each))]
-        return self._heirs[cls]
+            self._subclasses[cls] = [*self.subclasses(cls), *(each for each in made if UNKNOWN in self._bases_of(each))]
+        return self._subclasses[cls]
 
     def metaclasses(self, cls: ir.Class) -> Iterator[ir.Class]:
-        for owner in self.lineage(cls):
+        for owner in self.mro(cls):
             module = self._trees.module(owner)
             if named := _METACLASS.search(module.masked, owner.start, owner.members[0].start if owner.members else 0):
-                for definition in self._circle.find(named[1], "provider"):
+                for definition in self._program.find(named[1], "provider"):
                     if isinstance(definition, Definition) and isinstance(definition.subject, ir.Class):
                         yield definition.subject
 
     def own(self, cls: ir.Class, name: str) -> list[ir.Node]:
         """What writes the name in the class's own body."""
-        variable = self._circle.variables.own(cls, name)
+        variable = self._program.variables.own(cls, name)
         return variable.writes if variable else []
 
     def members(self, cls: ir.Class, name: str, *, is_exact: bool = True, skip: int = 0) -> list[ir.Node]:
-        """What writes the name in the first class of the lineage that has it, and perhaps in the heirs."""
-        found = next(filter(None, (self.own(each, name) for each in self.lineage(cls)[skip:])), [])
-        heirs = () if is_exact else self.possible_heirs(cls)
-        return list(dict.fromkeys([*found, *(write for heir in heirs for write in self.members(heir, name))]))
+        """What writes the name in the first class of the MRO that has it, and perhaps in the subclasses."""
+        found = next(filter(None, (self.own(each, name) for each in self.mro(cls)[skip:])), [])
+        subclasses = () if is_exact else self.possible_subclasses(cls)
+        return list(dict.fromkeys([*found, *(write for each in subclasses for write in self.members(each, name))]))
 
     def methods(self, cls: ir.Class, is_wanted: Callable[[str, str], bool]) -> Iterator[ir.Function]:
-        """Those of the lineage for whose name and code `is_wanted` holds."""
-        for owner in self.lineage(cls):
+        """Those of the MRO for whose name and code `is_wanted` holds."""
+        for owner in self.mro(cls):
             module = self._trees.module(owner)
             for unit in owner.members:
                 if unit.kind == "def" and is_wanted(unit.name, module.text[unit.start : unit.end]):
@@ -117,7 +117,7 @@ class Classes:
         """The parameters of the constructor that a dataclass or a named tuple is given."""
         if cls not in self._fields:
             names: dict[str, None] = {}
-            for owner in reversed(self.lineage(cls)):
+            for owner in reversed(self.mro(cls)):
                 for base in self._bases_of(owner):
                     names |= dict.fromkeys(tuple_fields(base) if isinstance(base, Library) else ())
                 index = index_of(self._trees.module(owner))

@@ -22,50 +22,50 @@ from keylint.semantic.points_to.values import (
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
-    from keylint.semantic.points_to.sources import Sources
+    from keylint.semantic.points_to.solver import PointsTo
 
 TAKERS = frozenset({"get", "pop", "popleft", "setdefault", "get_nowait", "popitem", "__next__", "send"})
 HAIKU_PAIRS = ("haiku.transform", "haiku.multi_transform", "haiku.without_", "haiku.with_empty_state")
 """They give a pair of `init` and `apply`."""
 
 
-def select(sources: Sources, base: Value, index: ir.Node | None) -> Values:
+def select(solver: PointsTo, base: Value, index: ir.Node | None) -> Values:
     """With no index, any item."""
     if isinstance(index, ir.Operation) and index.operator == "slice":
         return (base,)
     chosen = text_in(index) if number_in(index) is None else number_in(index)
-    return sources.ask((base, "item", chosen), lambda: _select(sources, base, chosen))
+    return solver.ask((base, "item", chosen), lambda: _select(solver, base, chosen))
 
 
-def _select(sources: Sources, base: Value, chosen: int | str | None) -> Iterator[Value]:
+def _select(solver: PointsTo, base: Value, chosen: int | str | None) -> Iterator[Value]:
     match base:
         case Container():
-            yield from _written_in(sources, base, chosen)
+            yield from _written_in(solver, base, chosen)
         case Library(name="builtins.zip()" | "builtins.enumerate()" | "sys.modules"):
             yield UNKNOWN
         case Library(last="apply") if base.name.startswith(HAIKU_PAIRS):
             yield base  # `multi_transform` gives a tree of them
         case Library() if base.name.startswith(HAIKU_PAIRS) and chosen in (0, 1):
-            yield from attributes.attribute(sources, base, "apply" if chosen else "init")
+            yield from attributes.attribute(solver, base, "apply" if chosen else "init")
         case Library() if is_container(base) or (attributes.may_be_own(base) and base.name[0] != "."):
             yield UNKNOWN
         case Library():
             yield replace(base, name=base.name if "()" in base.name else base.name + "()", importer=None)
         case Class():
             yield base
-        case Instance() if isinstance(chosen, int) and chosen < len(fields := sources.classes.fields(base.node)):
-            yield from attributes.attribute(sources, base, fields[chosen])
+        case Instance() if isinstance(chosen, int) and chosen < len(fields := solver.classes.fields(base.node)):
+            yield from attributes.attribute(solver, base, fields[chosen])
         case _:
             yield UNKNOWN
 
 
-def _written_in(sources: Sources, base: Container, chosen: int | str | None) -> Iterator[Value]:
+def _written_in(solver: PointsTo, base: Container, chosen: int | str | None) -> Iterator[Value]:
     node, bindings = base.node, base.bindings
     parts: list[ir.Node] = []
     merged: list[ir.Node] = []
     match node:
         case ir.Parameter():
-            yield from callers.arguments_for(sources, node, bindings)
+            yield from callers.arguments_for(solver, node, bindings)
         case ir.Display():
             merged = [each.value for each in node.items if type(each) is ir.Starred]
             parts = [each for each in node.items if type(each) is not ir.Starred]
@@ -87,8 +87,8 @@ def _written_in(sources: Sources, base: Container, chosen: int | str | None) -> 
         case _:
             parts = [node]
     for part in parts:
-        yield from sources.of(part, bindings)
-    for value in (value for part in merged for value in sources.of(part, bindings)):
-        yield from select(sources, value, ir.Constant(0, 0, chosen) if isinstance(chosen, str) else None)
-    for added in changes.added_to(sources, base):
-        yield from select(sources, added, ir.Constant(0, 0, chosen) if isinstance(chosen, str) else None)
+        yield from solver.of(part, bindings)
+    for value in (value for part in merged for value in solver.of(part, bindings)):
+        yield from select(solver, value, ir.Constant(0, 0, chosen) if isinstance(chosen, str) else None)
+    for added in changes.added_to(solver, base):
+        yield from select(solver, added, ir.Constant(0, 0, chosen) if isinstance(chosen, str) else None)

@@ -31,7 +31,7 @@ from keylint.semantic.points_to.values import (
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
-    from keylint.semantic.points_to.sources import Sources
+    from keylint.semantic.points_to.solver import PointsTo
 
 WRAPPERS = frozenset(
     {Effect.JIT, Effect.VMAP, Effect.SHARD_MAP, Effect.TRACE, Effect.GRAD, Effect.TRANSPARENT, Effect.PARTIAL}
@@ -59,15 +59,15 @@ def effect_of(callee: Value) -> Effect | None:
     return None
 
 
-def returned(sources: Sources, function: Function) -> Values:
+def returned(solver: PointsTo, function: Function) -> Values:
     def work() -> Iterator[Value]:
-        for node in sources.trees.exits(function.node):
+        for node in solver.trees.exits(function.node):
             if is_yield(node):
                 yield UNKNOWN
             elif isinstance(node, ir.Return) and node.value:
-                yield from sources.of(node.value, function.bindings)
+                yield from solver.of(node.value, function.bindings)
 
-    return sources.ask((function.node, function.bindings, "returned"), work)
+    return solver.ask((function.node, function.bindings, "returned"), work)
 
 
 def called_with(function: Function, given: Given) -> Function:
@@ -81,28 +81,28 @@ def entered(managers: Values) -> Iterator[Value]:
         yield manager if isinstance(manager, Library) else UNKNOWN
 
 
-def result(sources: Sources, callee: Value, given: Given, call: ir.Call, bindings: Bindings) -> Iterator[Value]:
+def result(solver: PointsTo, callee: Value, given: Given, call: ir.Call, bindings: Bindings) -> Iterator[Value]:
     match callee:
         case Function():
-            yield from returned(sources, called_with(callee, given))
+            yield from returned(solver, called_with(callee, given))
         case Class():
             yield Instance(callee.node, callee.is_exact)
         case Instance():
-            for method in attributes.attribute(sources, callee, "__call__"):
+            for method in attributes.attribute(solver, callee, "__call__"):
                 is_code = isinstance(method, Function | Wrapped | Library)
-                yield from result(sources, method, given, call, bindings) if is_code else [UNKNOWN]
+                yield from result(solver, method, given, call, bindings) if is_code else [UNKNOWN]
         case Wrapped(effect=None, target=Container() as container):
-            yield from _of_container(sources, container, callee.name, given)
+            yield from _of_container(solver, container, callee.name, given)
         case Wrapped(effect=None) if not isinstance(callee.target, Library):
-            yield from result(sources, callee.target, (RECEIVER, *given), call, bindings)
+            yield from result(solver, callee.target, (RECEIVER, *given), call, bindings)
         case Wrapped():
             bound = callee.given[1:] if callee.effect is Effect.PARTIAL else ()
             if callee.effect is Effect.GRAD:
                 yield UNKNOWN
             else:
-                yield from result(sources, callee.target, in_order((*bound, *given)), call, bindings)
+                yield from result(solver, callee.target, in_order((*bound, *given)), call, bindings)
         case Library():
-            yield from _of_library(sources, callee, given, call, bindings)
+            yield from _of_library(solver, callee, given, call, bindings)
         case Rules():
             pass  # they give what the function gives
         case _:
@@ -117,18 +117,18 @@ def in_order(given: Given) -> Given:
     return tuple(sorted(given, key=lambda each: each.keyword not in (None, "*")))
 
 
-def _of_container(sources: Sources, container: Container, method: str, given: Given) -> Iterator[Value]:
+def _of_container(solver: PointsTo, container: Container, method: str, given: Given) -> Iterator[Value]:
     if method in contents.TAKERS:
-        yield from contents.select(sources, container, ir.argument(given, 0))
-        yield from sources.of(default) if (default := ir.argument(given, 1)) else ()
+        yield from contents.select(solver, container, ir.argument(given, 0))
+        yield from solver.of(default) if (default := ir.argument(given, 1)) else ()
     else:
         yield container if method in ("values", "copy") else UNKNOWN
 
 
-def _of_library(sources: Sources, callee: Library, given: Given, call: ir.Call, bindings: Bindings) -> Iterator[Value]:
+def _of_library(solver: PointsTo, callee: Library, given: Given, call: ir.Call, bindings: Bindings) -> Iterator[Value]:
     def values(position: int | None, *keywords: str) -> Values:
         node = ir.argument(given, position, *keywords)
-        return sources.of(node, bindings) if node else ()
+        return solver.of(node, bindings) if node else ()
 
     entry, effect, name = callee.entry, effect_of(callee), callee.last
     row = callee.applied_entry
@@ -145,13 +145,13 @@ def _of_library(sources: Sources, callee: Library, given: Given, call: ir.Call, 
     elif effect is Effect.FIELD:
         yield from values(None, "default")
         for factory in values(None, "default_factory"):
-            yield from result(sources, factory, (), call, bindings)
+            yield from result(solver, factory, (), call, bindings)
     elif effect is Effect.NAMESPACE or callee.name == "builtins.dict":
         yield Container(call, bindings) if call.arguments == list(given) else UNKNOWN
     elif name in LOADERS:
         yield UNKNOWN
     elif callee.name.startswith("builtins.") and "()" not in callee.name:
-        yield from _of_builtin(sources, name, values(0), given, call)
+        yield from _of_builtin(solver, name, values(0), given, call)
     else:
         if callee.owner and name in SAME_OBJECT:
             yield Instance(callee.owner, is_exact=False)
@@ -164,27 +164,27 @@ def _of_library(sources: Sources, callee: Library, given: Given, call: ir.Call, 
         stem = callee.name + "()" if len(callee.name) < bounds.LIBRARY_NAME.limit else OUTSIDE.name
         yield Library(stem, (*given, *callee.given)[:_MOST_GIVEN], bindings or callee.bindings)
         if callee.name.endswith("()") and (wrapped := ir.argument(callee.given, 0)):
-            for function in sources.of(wrapped, callee.bindings):
-                yield from returned(sources, function) if isinstance(function, Function) else ()
+            for function in solver.of(wrapped, callee.bindings):
+                yield from returned(solver, function) if isinstance(function, Function) else ()
 
 
 def _depth(value: Value) -> int:
     return 1 + _depth(value.target) if isinstance(value, Wrapped) else 0
 
 
-def _of_builtin(sources: Sources, name: str, firsts: Values, given: Given, call: ir.Call) -> Iterator[Value]:
+def _of_builtin(solver: PointsTo, name: str, firsts: Values, given: Given, call: ir.Call) -> Iterator[Value]:
     if name == "super":
-        classes = (above for above in sources.trees.above(call) if isinstance(above, ir.Class))
+        classes = (above for above in solver.trees.above(call) if isinstance(above, ir.Class))
         yield Parent(cls) if (cls := next(classes, None)) else UNKNOWN
     elif name == "getattr":
         text = text_in(ir.argument(given, 1))
         for base in firsts:
-            yield from attributes.attribute(sources, base, text) if text else attributes.any_attribute(sources, base)
-        yield from sources.of(default) if (default := ir.argument(given, 2)) else ()
+            yield from attributes.attribute(solver, base, text) if text else attributes.any_attribute(solver, base)
+        yield from solver.of(default) if (default := ir.argument(given, 2)) else ()
     elif name == "type" and len(given) == 1:
         yield from (Class(each.node, each.is_exact) if isinstance(each, Instance) else UNKNOWN for each in firsts)
     elif name == "next":
-        yield from (each for base in firsts for each in contents.select(sources, base, None))
+        yield from (each for base in firsts for each in contents.select(solver, base, None))
     elif name == "staticmethod":
         yield from firsts
     elif name in _SAME_ITEMS and given:

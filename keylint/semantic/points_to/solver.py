@@ -1,4 +1,4 @@
-"""Work out what an expression may be, by going back to where its value was made.
+"""Demand-driven points-to analysis: what an expression may be, found by going back to where its value was made.
 
 An answer has all that the expression can be. Where the way back is lost, it has `UNKNOWN`.
 """
@@ -10,7 +10,7 @@ from functools import partial
 from keylint import bounds
 from keylint.knowledge.lookup import KEY_LIBRARIES, canonical, library_entry, overrules_source
 from keylint.knowledge.passage import ADDS_RULES, DISPATCHERS
-from keylint.semantic.lookup.circle import Circle
+from keylint.semantic.lookup.program import ProgramIndex
 from keylint.semantic.lookup.trees import Definition, Unread
 from keylint.semantic.lookup.variables import Variable
 from keylint.semantic.points_to import attributes, callers, contents, results
@@ -41,16 +41,16 @@ _BUILTINS = frozenset(dir(builtins))
 _MOST_NESTED = 60
 
 
-class Sources:
+class PointsTo:
     """Without `rough` it is the rough kind itself, which looks for no callers and takes no attribute by its name.
 
     That is enough for a receiver: where it gives up, the method's name still tells what may run.
     """
 
-    def __init__(self, circle: Circle, rough: "Sources | None" = None) -> None:
-        self.circle, self.trees, self.variables = circle, circle.trees, circle.variables
+    def __init__(self, program: ProgramIndex, rough: "PointsTo | None" = None) -> None:
+        self.program, self.trees, self.variables = program, program.trees, program.variables
         self.rough, self.is_rough = rough or self, rough is None
-        self.classes: Classes = rough.classes if rough else Classes(circle, self._afresh)
+        self.classes: Classes = rough.classes if rough else Classes(program, self._afresh)
         self._known: dict[Hashable, Values] = {}
         self._open: dict[Hashable, int] = {}
         """The questions that are being answered, each with its depth."""
@@ -152,7 +152,7 @@ class Sources:
         if isinstance(scope, Module) and not variable.writes:
             yield from self._unwritten(scope, name)
             return
-        for target in self.circle.starred(scope, name) if isinstance(scope, Module) else ():
+        for target in self.program.starred(scope, name) if isinstance(scope, Module) else ():
             yield from self.member(*target) if target != (scope, name) else ()
         if isinstance(scope, Module) and not self.is_rough:
             if any(type(each) is not ir.Alias for each in writes) or any(type(each) is Function for each in values):
@@ -171,7 +171,7 @@ class Sources:
                 yield Rules(subject, tuple(call.arguments)) if call and is_known else UNKNOWN
 
     def _unwritten(self, module: Module, name: str) -> Iterator[Value]:
-        if targets := self.circle.starred(module, name):
+        if targets := self.program.starred(module, name):
             for target in targets:
                 yield from self.member(*target)
         elif name in _BUILTINS:
@@ -190,10 +190,10 @@ class Sources:
 
     def row(self, module: Module, name: str) -> Values:
         """In the source of a library that the tables describe, a row still wins over the definition that it names."""
-        for package in self.circle.project.packages_of(module)[-1:]:
+        for package in self.program.project.packages_of(module)[-1:]:
             dotted = f"{package.source.path.parent.name}.{name}"
             if dotted.partition(".")[0] in KEY_LIBRARIES and has_row(dotted):
-                if self.circle.project.member(package, name) == (module, name):
+                if self.program.project.member(package, name) == (module, name):
                     return (Library(dotted),)
         return ()
 
@@ -236,10 +236,10 @@ class Sources:
     def imported(self, importer: Module, dotted: str) -> list[Value]:
         if has_row(usual := canonical(dotted)):
             return [Library(usual)]
-        values = [value for each in self.circle.neighbours.targets(importer, dotted) for value in self.member(*each)]
-        if self.circle.project.resolve(importer, dotted):
+        values = [value for each in self.program.imports.targets(importer, dotted) for value in self.member(*each)]
+        if self.program.project.resolve(importer, dotted):
             return values
-        package = self.circle.project.resolve(importer, dotted.rpartition(".")[0] or ".")
+        package = self.program.project.resolve(importer, dotted.rpartition(".")[0] or ".")
         if package and not package[1] and "__getattr__" in package[0].binders:
             return [UNKNOWN]
         # A folder with no `__init__.py` leads nowhere by itself, so the names below it are looked up again.

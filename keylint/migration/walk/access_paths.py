@@ -1,4 +1,4 @@
-"""Where in a value a key lies: the steps from the value down to an array of keys."""
+"""k-limited access paths: where in a value a key lies, as the steps from the value down to an array of keys."""
 
 from enum import IntEnum, auto
 from itertools import groupby
@@ -51,7 +51,7 @@ def item(index: int | None) -> Step:
     return Step(Kind.ITEM, position=index)
 
 
-class Held(NamedTuple):
+class AccessPath(NamedTuple):
     """`rank` counts the axes of the array of keys, leaving out that of a raw key's words. None is unknown."""
 
     steps: tuple[Step, ...] = ()
@@ -62,8 +62,8 @@ class Held(NamedTuple):
         return self.steps[0].kind if self.steps else None
 
     @property
-    def rest(self) -> "Held":
-        return Held(self.steps[1:], self.rank)
+    def rest(self) -> "AccessPath":
+        return AccessPath(self.steps[1:], self.rank)
 
     @property
     def is_guess(self) -> bool:
@@ -85,12 +85,12 @@ class Held(NamedTuple):
         return self.is_exposed and not self.is_array_like
 
     @property
-    def leaf(self) -> tuple[tuple[Step, ...], "Held"]:
+    def leaf(self) -> tuple[tuple[Step, ...], "AccessPath"]:
         """The way to the leaf that holds the key when the value is taken for a tree, and that leaf."""
         count = next((i for i, step in enumerate(self.steps) if step.kind not in _CONTAINERS), len(self.steps))
-        return self.steps[:count], Held(self.steps[count:], self.rank)
+        return self.steps[:count], AccessPath(self.steps[count:], self.rank)
 
-    def inside(self, *outer: Step) -> "Held":
+    def inside(self, *outer: Step) -> "AccessPath":
         steps = self.steps
         for step in reversed(outer):
             if steps[1:] == (GUESS,) and steps[0].kind in _CONTAINERS:
@@ -104,45 +104,45 @@ class Held(NamedTuple):
             steps = tuple(each for step, run in runs for each in ((step,) if step == DEEP else run))
             if len(steps) > 2 * bounds.KEY_DEPTH.limit:
                 raise RecursionError
-        return Held(steps, self.rank)
+        return AccessPath(steps, self.rank)
 
-    def scattered(self) -> "Held":
+    def scattered(self) -> "AccessPath":
         """As code that is not followed may hand it back: in any container, but still under its innermost name."""
         way, leaf = self.leaf
         named = [step for step in way if step.kind is Kind.FIELD or step.name is not None]
         return leaf.inside(DEEP, *named[-1:])
 
-    def cases(self) -> list["Held"]:
+    def cases(self) -> list["AccessPath"]:
         """What the value itself may be. A first step that is `DEEP` stands for one step or more in these."""
         return [self, self.rest] if self.kind is Kind.DEEP else [self]
 
-    def stacked(self, axes: int | None = 1) -> "Held":
+    def stacked(self, axes: int | None = 1) -> "AccessPath":
         if self.is_guess:
             return self
         rank = None if self.rank is None or axes is None else self.rank + axes
-        return Held(self.steps, rank if rank is None or rank <= _MOST_AXES else None)
+        return AccessPath(self.steps, rank if rank is None or rank <= _MOST_AXES else None)
 
-    def at_index(self, index: int | None) -> "Held | None":
+    def at_index(self, index: int | None) -> "AccessPath | None":
         """What a container's item holds. None for the index is any."""
         step = self.steps[0]
         if step.kind in (Kind.DEEP, Kind.GUESS):
             return self
         if step.kind is Kind.STREAM:
-            return Held()
+            return AccessPath()
         is_ordered = step.kind is Kind.ITEM or (step.kind is Kind.FIELD and (step.position or 0) >= 0)
         return self.rest if is_ordered and (index is None or step.position in (None, index)) else None
 
-    def at_name(self, name: str | None) -> "Held | None":
+    def at_name(self, name: str | None) -> "AccessPath | None":
         """What an attribute or a dict's entry holds. None for the name is any."""
         step = self.steps[0]
         if step.kind is Kind.GUESS:
-            return Held() if name and is_random_key_name(name) else self
+            return AccessPath() if name and is_random_key_name(name) else self
         if step.kind is Kind.DEEP:
             return self
         is_named = step.kind in (Kind.ENTRY, Kind.FIELD, Kind.ATTRIBUTE)
         return self.rest if is_named and (name is None or step.name in (None, name)) else None
 
-    def may_coincide(self, other: "Held") -> bool:
+    def may_coincide(self, other: "AccessPath") -> bool:
         """Whether both may describe the same leaf of two trees."""
         for mine, theirs in zip(self.steps, other.steps, strict=False):
             if {mine.kind, theirs.kind} & {Kind.DEEP, Kind.GUESS}:
@@ -154,4 +154,4 @@ class Held(NamedTuple):
         return all(step in (DEEP, GUESS) for step in longer)
 
 
-KEY, GUESSED = Held(), Held((GUESS,))
+KEY, GUESSED = AccessPath(), AccessPath((GUESS,))

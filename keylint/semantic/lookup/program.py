@@ -12,7 +12,7 @@ from keylint.semantic.index import index_of
 from keylint.semantic.lookup.trees import Sought, Trees, Unread
 from keylint.semantic.lookup.variables import Variable, Variables
 from keylint.syntax import ir
-from keylint.syntax.company import Company
+from keylint.syntax.import_graph import Program
 from keylint.syntax.module import WORD, Module
 from keylint.syntax.project import Project
 
@@ -21,39 +21,39 @@ _NESTED_BASE = re.compile(r"class (?<=[ \t]class )\w+\((\w+)[,)]")
 _VARIABLES: WeakKeyDictionary[Project, Variables] = WeakKeyDictionary()
 
 
-class Circle:
+class ProgramIndex:
     """Other files are looked for only once something is asked that the checked one cannot answer."""
 
     def __init__(self, project: Project, home: Module) -> None:
         self.project, self.home = project, home
         self.variables = _VARIABLES.setdefault(project, Variables(Trees()))
         self.trees = self.variables.trees
-        self.neighbours = project.neighbours(home, KEY_LIBRARIES)
-        self._module_in = cache(self.neighbours.module_in)
+        self.imports = project.import_graph(home, KEY_LIBRARIES)
+        self._module_in = cache(self.imports.module_in)
         self._computed: dict[str, list[ir.Call]] = {}
         self._having: dict[str, list[Module]] = {}
-        self._imports: dict[Variable, list[tuple[Variable, ir.Node | None]]] = {}
+        self._importers: dict[Variable, list[tuple[Variable, ir.Node | None]]] = {}
         self._found: dict[tuple[str, Sought], list[ir.Node]] = {}
 
     @cached_property
-    def _company(self) -> Company:
-        return self.neighbours.company(lambda stem: not is_test_file(stem))
+    def _files(self) -> Program:
+        return self.imports.program(lambda stem: not is_test_file(stem))
 
     @cached_property
     def unread(self) -> list[ir.Node]:
         """Code of which not even the words are known."""
-        if self._company.is_cut_short:
+        if self._files.is_cut_short:
             return [self.trees.unread(self.home, Unread(0, 0, "too many files"))]
-        modules = filter(None, map(self._module_in, self._company.closed))
+        modules = filter(None, map(self._module_in, self._files.closed))
         return [self.trees.unread(module, Unread(0, 0, "not read")) for module in modules]
 
     @cached_property
     def _paths(self) -> frozenset[str]:
-        return frozenset(self._company.paths)
+        return frozenset(self._files.paths)
 
     @property
     def loads_by_name(self) -> bool:
-        return self._company.loads_by_name
+        return self._files.loads_by_name
 
     def is_used_bare(self, module: Module, name: str) -> bool:
         """Whether the name stands anywhere but in an import with no attribute taken of it."""
@@ -62,7 +62,7 @@ class Circle:
 
     def having(self, word: str) -> list[Module]:
         if word not in self._having:
-            others = map(self._module_in, sorted(self.neighbours.mentioning(word, self._paths)))
+            others = map(self._module_in, sorted(self.imports.mentioning(word, self._paths)))
             self._having[word] = list(dict.fromkeys([self.home, *filter(None, others)]))
         return self._having[word]
 
@@ -86,13 +86,13 @@ class Circle:
 
     @cached_property
     def _patched(self) -> list[str]:
-        return [target for path, target in self.neighbours.search(_patched_paths) if path in self._paths]
+        return [target for path, target in self.imports.search(_patched_paths) if path in self._paths]
 
     @cached_property
     def classes_on_variables(self) -> list[ir.Node]:
         """The first bases of nested classes, where that is no class or import of the same file."""
         found: list[ir.Node] = []
-        for path, base in self.neighbours.search(_variable_bases):
+        for path, base in self.imports.search(_variable_bases):
             if path in self._paths and (module := self._module_in(path)):
                 found += self.trees.in_module(module, base, "base")
         return found
@@ -115,7 +115,7 @@ class Circle:
     def computed_reads(self, word: str) -> list[ir.Call]:
         """Each `getattr` of a computed name, in the modules that have the word."""
         if word not in self._computed:
-            having = self.neighbours.mentioning(word, self.neighbours.mentioning("getattr(", self._paths))
+            having = self.imports.mentioning(word, self.imports.mentioning("getattr(", self._paths))
             modules = filter(None, map(self._module_in, sorted(having)))
             names = (node for module in modules for node in self.trees.in_module(module, "getattr", "computed"))
             calls = (call for call in map(self.trees.call_of, names) if call and len(call.arguments) > 1)
@@ -130,9 +130,9 @@ class Circle:
 
     def imports_of(self, variable: Variable) -> list[tuple[Variable, ir.Node | None]]:
         """The variables of other modules that a global is imported as, each with its import unless that is a star."""
-        if variable not in self._imports:
-            self._imports[variable] = list(self._find_imports(variable))
-        return self._imports[variable]
+        if variable not in self._importers:
+            self._importers[variable] = list(self._find_imports(variable))
+        return self._importers[variable]
 
     def _find_imports(self, variable: Variable) -> Iterator[tuple[Variable, ir.Node | None]]:
         home, name = variable.scope, variable.name
@@ -142,14 +142,14 @@ class Circle:
             if module is home:
                 continue
             for alias in self.trees.in_module(module, name, "import"):
-                if isinstance(alias, ir.Alias) and origin in self.neighbours.targets(module, alias.target):
+                if isinstance(alias, ir.Alias) and origin in self.imports.targets(module, alias.target):
                     yield self.variables.of(alias, alias.name), alias
             if name not in module.binders and (origin in self.starred(module, name) or _runs_script(module)):
                 yield self.variables.at_top(module, name), None
 
     def starred(self, module: Module, name: str) -> list[tuple[Module, str]]:
         stars = (star.target for star in module.bindings("*") if isinstance(star, ir.Alias))
-        return [target for star in stars for target in self.neighbours.targets(module, star[:-1] + name)]
+        return [target for star in stars for target in self.imports.targets(module, star[:-1] + name)]
 
 
 def name_of_module(module: Module) -> str:

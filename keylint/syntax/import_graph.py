@@ -51,7 +51,7 @@ class _Graph:
     """The files of which nothing could be read."""
 
 
-class Company(NamedTuple):
+class Program(NamedTuple):
     """The files of one program. With `loads_by_name`, one of them loads a module by a computed name.
 
     The `closed` files could not be opened or are too large, so they may import and use anything.
@@ -63,7 +63,7 @@ class Company(NamedTuple):
     is_cut_short: bool = False
 
 
-class Neighbours:
+class ImportGraph:
     """For the files around one. `libraries` are never taken for a folder of the same name that no import leads to."""
 
     def __init__(self, resolver: Resolver, path: Path, libraries: Collection[str]) -> None:
@@ -207,14 +207,14 @@ class Neighbours:
             (self._areas, find), lambda: [(path, each) for path, text in self._texts().items() for each in find(text)]
         )
 
-    def company(self, may_be_loaded: Callable[[str], bool]) -> Company:
+    def program(self, may_be_loaded: Callable[[str], bool]) -> Program:
         """Whatever imports the file, however indirectly, and all that those import.
 
         A computed name may load any module for whose name `may_be_loaded` holds.
         """
         areas = self._areas
         if any(len(files_in(area, self._workspace)) >= MAX_FILES for area in areas):
-            return Company([], False, [], is_cut_short=True)
+            return Program([], False, [], is_cut_short=True)
         graph = self._workspace.remember((areas, "imports"), lambda: self._graph(areas))
         paths = _closure(_closure([str(self._path)], graph.loaded_by), graph.loads)
         if not graph.open_loaders.isdisjoint(paths):
@@ -222,7 +222,7 @@ class Neighbours:
             paths.update(path for path in modules if may_be_loaded(os.path.basename(path).removesuffix(".py")))
         elif graph.open_loaders and may_be_loaded(self._path.stem):
             paths |= _closure(_closure(graph.open_loaders, graph.loaded_by), graph.loads)
-        return Company(sorted(paths), not graph.loaders.isdisjoint(paths), graph.closed)
+        return Program(sorted(paths), not graph.loaders.isdisjoint(paths), graph.closed)
 
 
 def _header_of(source: Source) -> _Header:
