@@ -11,7 +11,7 @@ from keylint.facts import Need
 from keylint.findings import Applicability, Finding, Place, Position, Related
 from keylint.run.projects import Projects
 from keylint.run.unused_noqa import listed_codes, unused_noqa
-from keylint.sites.fingerprint import with_fingerprints, within_file
+from keylint.sites.fingerprint import match_entries, with_fingerprints
 from keylint.source.errors import NotAnalysedError, SkippedUnitError, SourceError, UnreadableError
 from keylint.source.file import Source, display_name, source_from_text
 from keylint.source.magics import blank
@@ -74,6 +74,8 @@ def check(
         met_fault = not isinstance(error, SourceError)
     findings += [_file_finding(source.place(error.offset, error.offset + 1), error) for error in errors]
     findings, in_tests = with_fingerprints(source, findings, in_tests, workspace=project.workspace)
+    known = settings.baseline.fingerprints(source.path) if settings.baseline and findings + in_tests else set()
+    accepted = match_entries(source, findings + in_tests, known)
 
     def is_reported(finding: Finding) -> bool:
         if finding.code not in codes:
@@ -88,12 +90,11 @@ def check(
     findings, in_tests = list(filter(is_reported, findings)), list(filter(is_reported, in_tests))
     if settings.include_tests:
         findings, in_tests = findings + in_tests, []
-    known = settings.baseline.fingerprints(source.path) if settings.baseline and findings else set()
     return Checked(
-        tuple(in_order(finding for finding in findings if within_file(finding.fingerprint) not in known)),
+        tuple(in_order(finding for finding in findings if finding not in accepted)),
         len(in_tests),
         source,
-        baselined=tuple(finding.fingerprint for finding in findings if within_file(finding.fingerprint) in known),
+        baselined=tuple(accepted[finding] for finding in findings if finding in accepted),
         is_whole=not errors,
         skipped_tests=analysis.skipped_tests and not settings.include_tests,
         gaps=tuple(analysis.gaps),

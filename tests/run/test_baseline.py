@@ -5,6 +5,12 @@ import pytest
 import keylint
 
 VERSION_1 = '# keylint baseline, version 1\n"a.py" KEY101 5aa7e3b9c1c7124a\n'
+OF_RAW_KEYS = """\
+# keylint baseline, version 1
+"a.py" KEY107 355e45786376f637
+"a.py" KEY107 37f1cca5a2149b9a
+"a.py" KEY301 5d7bbfc8d3c066a4
+"""
 
 
 @pytest.fixture
@@ -133,3 +139,21 @@ def test_a_read_only_baseline_is_not_written(accepted, cli, write, reuse):
 def test_wrong_flags_write_nothing(flags, cause, cli, project):
     run = cli(*flags)
     assert run.status == 2 and cause in run.err and not list(project.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("imports", "call"),
+    [("import jax", "jax.random.PRNGKey"), ("import jax; from jax.random import PRNGKey", "PRNGKey")],
+)
+def test_it_survives_the_migration_of_a_call(imports, call, cli, found, write):
+    """The entries are as the first release of the format wrote them."""
+    loop = "    for i in range(n):\n        print(jax.random.normal({}(seed + i)))\n"
+    text = f"{imports}\ndef f(seed, n):\n" + loop.format(call) + loop.format("jax.random.key") + loop.format(call)
+    path = write("a.py", text)
+    write("pyproject.toml", '[tool.keylint]\nbaseline = "known.txt"\n')
+    write("known.txt", OF_RAW_KEYS)
+    assert found("--ignore=KEY401") == []
+    assert cli("--fix").status == 0 and "PRNGKey" not in path.read_text()
+    assert cli().err == "Checked 1 file: no findings. Left out 3 findings in the baseline.\n"
+    write("a.py", path.read_text() + loop.format("jax.random.key"))
+    assert found() == ["a.py:10 KEY301"]
