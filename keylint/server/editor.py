@@ -1,6 +1,7 @@
 """Read the open documents out of the copy that pygls keeps of the editor's buffers."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
@@ -50,9 +51,14 @@ def _cell(workspace: Workspace, cell: lsp.NotebookCell) -> Buffer:
     return Buffer(cell.document, text.version, "", is_python=False)
 
 
+def file_of(uri: str) -> str | None:
+    """`localhost` names this machine, where pygls takes it for a share on the network."""
+    return to_fs_path(re.sub(r"(?i)^file://localhost/", "file:///", uri))
+
+
 def _path(uri: str, root: Path) -> Path:
     """A document that is no file, such as a new one, is checked as if it lay in the root."""
-    path = to_fs_path(uri)
+    path = file_of(uri)
     if not path:
         return root / quote(uri, safe="")
     return Path(*(part for part in Path(os.path.abspath(path)).parts if part != _JUPYTER_SHADOW))

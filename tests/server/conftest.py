@@ -14,10 +14,13 @@ from pygls.lsp.client import LanguageClient
 
 SERVER = os.path.join(sysconfig.get_path("scripts"), "keylint-server")
 CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+LITERALS = lsp.CodeActionClientCapabilities(
+    code_action_literal_support=lsp.ClientCodeActionLiteralOptions(lsp.ClientCodeActionKindOptions(["quickfix"]))
+)
 
 
 class Editor:
-    def __init__(self, runner, root, encoding, versioned, environment):
+    def __init__(self, runner, root, encoding, versioned, environment, literals):
         self._runner, self.encoding = runner, encoding or "utf-16"
         self.client = LanguageClient("test", "1")
         self.texts, self.versions, self.published, self.complaints = {}, {}, {}, []
@@ -38,6 +41,7 @@ class Editor:
             workspace=lsp.WorkspaceClientCapabilities(
                 workspace_edit=lsp.WorkspaceEditClientCapabilities(document_changes=versioned)
             ),
+            text_document=lsp.TextDocumentClientCapabilities(code_action=LITERALS if literals else None),
             notebook_document=lsp.NotebookDocumentClientCapabilities(lsp.NotebookDocumentSyncClientCapabilities()),
         )
         start = lsp.InitializeParams(capabilities, root_uri=root.as_uri())
@@ -143,9 +147,9 @@ class Editor:
 
 
 @contextmanager
-def running(root, encoding=None, versioned=True, environment=None):
+def running(root, encoding=None, versioned=True, environment=None, literals=True):
     with asyncio.Runner() as runner:
-        editor = Editor(runner, root, encoding, versioned, environment or {})
+        editor = Editor(runner, root, encoding, versioned, environment or {}, literals)
         yield editor
         editor.quit()
 
