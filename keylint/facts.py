@@ -47,6 +47,12 @@ class Span:
     def row(self) -> int:
         return self.module.source.place(self.start, self.end).location.row
 
+    def line(self, seen_from: "Span | None" = None) -> str:
+        """Its line in words: with its cell in a notebook, and with its file if that is not the reader's."""
+        place = self.module.source.place(self.start, self.end)
+        file = f" of {place.filename}" if seen_from and seen_from.module is not self.module else ""
+        return f"line {place.location.row}{'' if place.cell is None else f' of cell {place.cell}'}{file}"
+
 
 @dataclass(frozen=True)
 class Gap:
@@ -99,6 +105,10 @@ class KeyUse:
     """`key` is an array, and each of its keys is used."""
     held: bool = False
     """`key` is only something that holds the key, such as a model."""
+    derived: bool = False
+    """What is used is not `key` itself, but a key that the callee derives from it."""
+    from_rngs: bool = False
+    """A stream of NNX hands the key out inside the call, so the code at `span` has no key to split."""
     handles: tuple[Handle, ...] = field(default=(), compare=False)
     """One for each call on the way to the use that spells the key out, outermost first."""
     record: object = field(default=None, compare=False, repr=False)
@@ -281,6 +291,8 @@ class ConstantKey(Fact):
 class StatefulKey(Fact):
     repeater: Repeater
     inner: Span | None
+    from_rngs: bool = False
+    """The state is a stream of NNX."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -318,6 +330,7 @@ class MixedSeed(Fact):
     process: Span | None
     parts: tuple[Span, Span] | None
     constructor: Span
+    arithmetic: Span | None = None
     inner: Span | None = None
     """The call that makes the key, where that is in another file."""
     is_small: bool = False

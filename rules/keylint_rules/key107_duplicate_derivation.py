@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from keylint.facts import DuplicateKey, Facts
 from keylint.rule import Report, Rule
 from keylint_rules.stream_wording import equal_streams
-from keylint_rules.wording import inner_note, participle, subject
+from keylint_rules.wording import equality, inner_note, participle, subject
 
 
 def check(facts: Facts) -> Iterator[Report]:
@@ -28,7 +28,7 @@ def check(facts: Facts) -> Iterator[Report]:
         }[twin.cause]
         related = [(twin.other.span, f"the equal key is {participle(twin.other)} here")]
         related += [*((span, "made here") for span in twin.made), *inner_note(twin.other), *inner_note(twin.use)]
-        message = f"{subject(twin.use)} equals the key used on line {twin.other.span.row}: {reason}"
+        message = f"{equality(twin.use, twin.other)}: {reason}"
         yield Report(twin, message, advice, "not a new key", related, "error" if twin.certain else "warning")
     yield from equal_streams(facts, "same seed", "one call", "rewound", "copied")
 

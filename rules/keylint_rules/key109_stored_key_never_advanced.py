@@ -12,7 +12,12 @@ def check(facts: Facts) -> Iterator[Report]:
     for stuck in facts.of(StuckKey):
         use = stuck.use
         message = f"{subject(use)} is {participle(use)} but never replaced, so every call of `{stuck.method}` repeats"
-        advice = f"take a key as an argument; only a mutable object outside traced code can advance `{use.key}` itself"
+        advice = "take a key as an argument"
+        if not use.held:
+            advice = (
+                f"store a successor, as in `{use.key}, subkey = jax.random.split({use.key})`, and use the subkey; "
+                f"in a frozen object or in traced code, {advice}"
+            )
         related = [(stuck.written, "set only here"), *inner_note(use)]
         if stuck.cause != "never":
             message, advice, note = stuck_wording(stuck, advice)

@@ -11,7 +11,8 @@ def check(facts: Facts) -> Iterator[Report]:
     for mixed in facts.of(MixedSeed):
         if mixed.process is not None:
             harm = "different runs share streams"
-            advice = seed_advice(mixed, f"`{mixed.process.quote}`") + "; initial weights need a key without the index"
+            index = mixed.parts[1].quote if mixed.parts else "jax.process_index()"
+            advice = seed_advice(mixed, f"`{index}`") + "; initial weights need a key without the index"
             if mixed.initialises:
                 harm = "each process starts from other weights"
                 advice = "make the weights from a key that all processes share; fold the index in for data and dropout"

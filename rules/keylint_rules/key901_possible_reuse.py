@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from keylint.facts import DuplicateKey, Escape, Facts, Need, Reuse, Sharing
 from keylint.rule import Report, Rule
-from keylint_rules.wording import advice, hand_on_advice, notes, participle, subject
+from keylint_rules.wording import advice, equality, hand_on_advice, notes, participle, subject
 
 
 def check(facts: Facts) -> Iterator[Report]:
@@ -15,7 +15,7 @@ def check(facts: Facts) -> Iterator[Report]:
             yield Report(reuse, message, advice(reuse), participle(reuse.use), notes(reuse))
     for twin in facts.of(DuplicateKey):
         if twin.other and not twin.is_plain:
-            message = f"{subject(twin.use)} equals the key passed on line {twin.other.span.row}{_excused(twin)}"
+            message = f"{equality(twin.use, twin.other)}{_excused(twin)}"
             related = [(twin.other.span, "the equal key"), *((span, "made here") for span in twin.made)]
             yield Report(twin, message, "derive each key differently", participle(twin.use), related)
     for escape in facts.of(Escape):

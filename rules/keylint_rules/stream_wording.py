@@ -6,13 +6,13 @@ from keylint.facts import EqualStreams, Facts
 from keylint.rule import Note, Report
 
 _CURES = {
-    "each iteration": "make the stream once, before the loop, and let it advance",
+    "each iteration": "make the stream once, before the loop, and use that one in every iteration",
     "same seed": "make one stream and hand it to both, or `fork` it",
     "one call": "give each stream a seed of its own, or use one default stream",
     "rewound": "start the new stream from a key that the old one hands out, or `fork` it",
     "copied": "build each one from the same `Rngs`, or `reseed` each copy with a key of its own",
     "shared": "use the library's own `vmap` and let it split the stream, or take one key outside and split that",
-    "lanes": "split the stream into one for each lane, as `nnx.split_rngs` does, and map over it",
+    "lanes": "pass the `Rngs` as a mapped argument, and call the mapped function under `nnx.split_rngs(splits=n)`",
 }
 
 
@@ -33,7 +33,7 @@ def _message(fact: EqualStreams) -> str:
         case "each iteration":
             return f"{stream} starts the same stream again in every iteration"
         case "same seed":
-            return f"{stream} hands out the same keys as the stream on line {(fact.other or fact.span).row}"
+            return f"{stream} hands out the same keys as the stream on {(fact.other or fact.span).line(fact.span)}"
         case "one call":
             return f"two streams of {stream} start from the same key"
         case "rewound":

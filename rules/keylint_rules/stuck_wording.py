@@ -12,7 +12,7 @@ CAUSE_NOTES = {
 def mend_cause(cause: Cause, key: str) -> str:
     return {
         "bound late": f"bind the key when the function is defined, as a default: `{key}={key}`",
-        "same data": f"fold in something that changes with the loop, in place of `{cause.span.quote}`",
+        "same data": f"have the loop change `{cause.span.quote}`, or also fold in a count of its iterations",
         "returned": "return the key's successor, and not the key that was passed in",
     }[cause.kind]
 

@@ -27,7 +27,9 @@ def inner_note(use: KeyUse) -> list[Note]:
 
 
 def made_at(mixed: MixedSeed) -> list[Note]:
-    return [(mixed.inner, "the key is made here")] if mixed.inner else []
+    made: list[Note] = [(mixed.inner, "the key is made here")] if mixed.inner else []
+    sum_ = mixed.arithmetic
+    return made + ([(sum_, "the arithmetic")] if sum_ and not mixed.span.start <= sum_.start < mixed.span.end else [])
 
 
 def notes(reuse: Reuse) -> list[Note]:
@@ -55,30 +57,54 @@ def severity(reuse: Reuse) -> Severity:
 
 
 def advice(reuse: Reuse) -> str:
-    """How to give each use its own key, for where there is no cure."""
-    use, repeater = reuse.use, reuse.repeater
+    """How to give each use its own key. Nothing has tried it out, so it promises only what holds in any code."""
+    return _parting(reuse) + ("; if the keys are meant to be equal, say so with `# noqa`" if reuse.is_tied else "")
+
+
+def _parting(reuse: Reuse) -> str:
+    use, first, repeater = reuse.use, reuse.other or reuse.use, reuse.repeater
     key = use.key
     if reuse.cause:
         return mend_cause(reuse.cause, key)
-    if use.held:
-        return f"`{key}` holds a key that does not change: put a new subkey in it before each use"
+    if reuse.repeat is Repeat.LANES:
+        return _for_lanes(use)
+    if use.from_rngs:
+        return "take a new key from the stream for each use, or pass the `nnx.Rngs` itself"
+    if holder := next((each for each in (first, use) if each.held or _lies_in_argument(each)), None):
+        who = f"have `{holder.callee}` split" if holder.callee and holder.inner else "split"
+        return f"{who} {subject(holder)}, use one half, and put the other back in its place"
     if use.batch:
         return f"split a new array of keys for each use, in place of `{key}`"
-    if reuse.other and not repeater and reuse.other.callee in ("scan", "fori_loop", "while_loop"):
-        return f"go on with the key from the final carry of `{reuse.other.callee}`, or give the loop a subkey"
-    if reuse.repeat is Repeat.LANES:
-        return (
-            f"map over `jax.random.split({key}, n)`, or name the axis and fold `jax.lax.axis_index(name)` into `{key}`"
-        )
+    if reuse.other and not repeater and first.callee in ("scan", "fori_loop", "while_loop"):
+        return f"go on with the key from the final carry of `{first.callee}`, or give the loop a subkey"
     if reuse.repeat is Repeat.LAX_LOOP:
-        return f"carry the key, split it in the body and return the unused half, or fold the step's index into `{key}`"
+        if reuse.carried:
+            return f"split `{key}` in the body, use one half, and return the other in the carry"
+        return f"carry a key and split it in the body, or fold the step's index into `{key}`"
     if repeater and repeater.name == "tree.map":
         return f"split `{key}` into one key a leaf, and map over those too"
+    if first.key == key and key.removeprefix("self.").isidentifier() and first.action == "split" and not first.inner:
+        split = f"`{key}, subkey = jax.random.split({key})`"
+        return f"keep a successor from the split on {first.span.line(use.span)}, as in {split}"
     if repeater:
+        return f"use `jax.random.fold_in({key}, i)`, where `i` counts the iterations; or split off a new key in each"
+    halves = f"`key1, key2 = jax.random.split({first.key})`"
+    return f"write {halves} before the first use, on {first.span.line(use.span)}, and give each use its own subkey"
+
+
+def _lies_in_argument(use: KeyUse) -> bool:
+    """Whether a callee takes the key out of a state that it is handed."""
+    return use.key.startswith((use.span.text + ".", use.span.text + "["))
+
+
+def _for_lanes(use: KeyUse) -> str:
+    if use.from_rngs:
         return (
-            f"derive a new key for each iteration: split the one that `{key}` comes from, or fold the counter into it"
+            "give each lane a stream of its own: call the mapped function under `nnx.split_rngs(splits=n)`, "
+            "and pass the module as an argument with the axes `nnx.StateAxes({nnx.RngState: 0, ...: None})`"
         )
-    return f"split `{(reuse.other or use).key}` before its first use, and give each use one of the subkeys"
+    fold = f"name the axis and fold `jax.lax.axis_index(name)` into {subject(use)}"
+    return fold if use.held else f"map over `jax.random.split({use.key}, n)`, or {fold}"
 
 
 def hand_on_advice(use: KeyUse, verb: str) -> str:
@@ -92,11 +118,17 @@ def subject(use: KeyUse) -> str:
     return f"the key in `{use.key}`" if use.held else f"`{use.key}`"
 
 
+def equality(use: KeyUse, other: KeyUse) -> str:
+    """Of a key from which a callee derives another, only that other one need be equal to anything."""
+    own, theirs = "a subkey of " * use.derived + subject(use), "a subkey of the key" if other.derived else "the key"
+    return f"{own} equals {theirs} used on {other.span.line(use.span)}"
+
+
 def same(use: KeyUse) -> str:
     return f"the same key in `{use.key}`" if use.held else f"the same `{use.key}`"
 
 
 def seed_advice(mixed: MixedSeed, index: str) -> str:
     """A fold straight into the seed's key would equal a subkey of any split of that key."""
-    base = mixed.parts[0].quote if mixed.parts else "seed"
-    return f"split a key for this purpose off `jax.random.key({base})`, and fold {index} into that"
+    base = f"`jax.random.key({mixed.parts[0].quote})`" if mixed.parts else "the key of one base seed"
+    return f"split a key for this purpose off {base}, and fold {index} into that"

@@ -100,3 +100,24 @@ def test_a_partial_is_named_for_its_function_and_not_for_a_transform(cli, write)
     write("policy.py", POLICY)
     [finding] = cli("--output-format=json").json
     assert "`act`" in finding["message"]
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("cfg.seed = cfg.seed + 1\n    return normal(key(cfg.seed))", "------------ the arithmetic"),
+        ("return normal(split(cfg)[1]), folded(cfg)", "a subkey of `cfg` equals the key used on line 7"),
+        ("return [stored(cfg) + x for x in xs]", 'help: have `stored` split `cfg["key"]`'),
+    ],
+)
+def test_a_message_names_what_is_at_fault(body, words, cli, write):
+    helpers = 'def folded(k):\n    return normal(fold_in(k, 1))\ndef stored(model):\n    return normal(model["key"])\n'
+    write("a.py", f"from jax.random import fold_in, key, normal, split\n{helpers}def main(cfg, xs):\n    {body}\n")
+    assert words in cli().out
+
+
+@pytest.mark.parametrize("form", ["json", "github"])
+def test_help_in_a_notebook_names_cells(form, cli, write, notebook):
+    draws = (f"{name} = jax.random.normal(key)" for name in "ab")
+    write("a.ipynb", notebook("import jax\nkey = jax.random.key(0)", *draws, "print(a * b)"))
+    assert "line 1 of cell 2" in cli(f"--output-format={form}").out

@@ -1,13 +1,16 @@
 """Which call and argument a finding should point at, and what it should call the key there."""
 
 from collections.abc import Hashable, Iterable
+from itertools import takewhile
 from typing import Literal
 
 from keylint.facts import KeyUse, Repeater, Span
 from keylint.flow.domain.stack import Call, Frame, Region
+from keylint.flow.domain.streams import HandedKey
 from keylint.flow.domain.structure import contents, lineage, whole_lineage, within
 from keylint.flow.domain.trail import Action, Trail, Use
 from keylint.flow.domain.values import Choice, Member, Partial, Record, Repeated, Transformed, Value, View
+from keylint.flow.faults.derivations import maker
 from keylint.flow.faults.handles import handles, path_to
 from keylint.knowledge.conventions import is_dropout
 from keylint.syntax import ir
@@ -150,8 +153,11 @@ def seen_from(use: Use, call: Call) -> KeyUse:
     key, held = _spelling(call, given) if given and not argument else _spelling(shown, use.key, holder)
     return KeyUse(
         span=argument or call.span,
-        key=key if argument else _on_receiver(key, use, call),
+        key=_as_subscripted(key if argument else _on_receiver(key, use, call), use.call.frame),
         held=held,
+        derived=bool(argument)
+        and any(map(maker, takewhile(lambda each: each not in (call.brought or ()), lineage(use.key)))),
+        from_rngs=held and any(map(is_from_rngs, lineage(use.key))),
         handles=handles(use),
         record=use,
         callee=_drawer(use, call),
@@ -165,6 +171,19 @@ def seen_from(use: Use, call: Call) -> KeyUse:
     )
 
 
+def is_from_rngs(key: Value) -> bool:
+    """Of the streams, only those of NNX are known to hand out typed keys."""
+    return isinstance(key, HandedKey) and key.form.raw is False
+
+
+def _as_subscripted(path: str, reader: Frame) -> str:
+    """A field of an unknown value is spelled as an attribute, unless its reader looks it up as an item."""
+    owner, _, name = path.rpartition(".")
+    nodes = ir.walk(reader.function.body) if owner and reader.function else ()
+    is_item = any(type(n) is ir.Subscript and type(n.index) is ir.Constant and n.index.value == name for n in nodes)
+    return f'{owner}["{name}"]' if is_item and path not in reader.module.masked else path
+
+
 def _is_dropout_layer(use: Use, call: Call) -> bool:
     """Whether the way to the use leads through a method of a class that is named for dropout."""
     owners = (each.frame.owner for each in use.call.chain()[call.depth :])
@@ -175,7 +194,9 @@ def _spelling(call: Call, key: Value, holder: ir.Node | None = None) -> tuple[st
     """What the code that makes the call calls the key, and whether that is only something that holds it."""
     nodes = [holder] if holder else occurrences(call, key)
     if not nodes:
-        return key.name or "key", False
+        if any(isinstance(node, ir.Name | ir.Attribute) and node.name == key.name for node in ir.walk([call.node])):
+            return key.name, False
+        return call.frame.span(call.node.callee if isinstance(call.node, ir.Call) else call.node).quote, True
     argument, given = call.frame.span(nodes[-1]), call.arguments.values()
     if key in given and not isinstance(nodes[-1], ir.Display | ir.Dict):
         return argument.quote, False

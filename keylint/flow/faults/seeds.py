@@ -114,6 +114,7 @@ def _mixing(trail: Trail, event: Seeded, call: Call, seed: Value, terms: list[Va
         span=call.span,
         inner=None if call is event.key.call else event.key.call.span,
         seed=written,
+        arithmetic=Span(trail.module, mixes[0].node.start, mixes[0].node.end) if mixes else None,
         process=(asked.span if asked else written) if process else None,
         parts=_base_and_index(call, seed, process) if call is event.key.call else None,
         is_small=process is not None or any(map(_is_small, leaves)),

@@ -19,7 +19,7 @@ from keylint.flow.domain.streams import (
 from keylint.flow.domain.structure import lineage
 from keylint.flow.domain.trail import Action, Moment, Trail, Use
 from keylint.flow.domain.values import Class, Record, Seed, StreamKey, Value
-from keylint.flow.faults.blame import own_call, repeater, tokens
+from keylint.flow.faults.blame import is_from_rngs, own_call, repeater, tokens
 from keylint.flow.faults.traced_effects import stateful_key
 from keylint.knowledge.flax import STATE
 from keylint.knowledge.python import CONSTRUCTORS
@@ -238,7 +238,7 @@ def _is_merged(body: Frame, stream: Stream, trail: Trail) -> bool:
 def _captured(trail: Trail, event: Captured, use: Use) -> Iterator[Fact]:
     lanes = repeater(event.region)
     if event.region.kind is not RegionKind.LANES:
-        yield from stateful_key(trail, event.region, event.at)
+        yield from stateful_key(trail, event.region, event.at, from_rngs=is_from_rngs(event.key))
     elif lanes.span.module is trail.module and not use.initialises:
         yield EqualStreams(
             span=lanes.span,

@@ -60,7 +60,7 @@ def _is_outside(region: Region, holder: Value | Frame) -> bool:
     return not holder.taint & region.bit and within(*region.inputs).keys().isdisjoint(lineage(holder))
 
 
-def stateful_key(trail: Trail, region: Region, at: Moment) -> Iterator[Fact]:
+def stateful_key(trail: Trail, region: Region, at: Moment, *, from_rngs: bool = False) -> Iterator[Fact]:
     """The finding sits on the call, in the traced function itself, that leads to the event."""
     calls = at.call.chain()[region.depth :] if at.call else []
     while calls and calls[0].frame.function is not None and not calls[0].frame.born & region.bit:
@@ -71,5 +71,9 @@ def stateful_key(trail: Trail, region: Region, at: Moment) -> Iterator[Fact]:
         span = repeater(region).span
     if region.frame.module is trail.module:
         yield StatefulKey(
-            span=span, repeater=repeater(region), inner=None if span == inner else inner, claims=tokens(calls)
+            span=span,
+            repeater=repeater(region),
+            inner=None if span == inner else inner,
+            claims=tokens(calls),
+            from_rngs=from_rngs,
         )

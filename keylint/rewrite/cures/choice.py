@@ -203,4 +203,4 @@ def _fold_other_number(draft: Draft, call: Site) -> str:
     number = max(data.value, *map(int, re.findall(r"\bfold_in\([^()]*,\s*(?:data=)?(\d+)\s*\)", code)), 0) + 1
     require(number < 2**31)
     draft.replace(data, str(number))
-    return f"fold in {number} in place of {data.value} on line {call.row}"
+    return f"fold in {number} in place of {data.value} on {call.line}"

@@ -132,14 +132,14 @@ def lend(draft: Draft, key: Key, statement: Site) -> str:
     """Give the use a subkey that is split off above the statement, and let the key go on as the successor."""
     name, line = split_off(draft, key, statement, *key.purposes())
     draft.replace(key.site.node, name)
-    return f"write `{line}` above line {statement.row}, and use `{name}` on line {key.site.row}"
+    return f"write `{line}` above {statement.line}, and use `{name}` on {key.site.line}"
 
 
 def own_parent(draft: Draft, key: Key, statement: Site, *purposes: str) -> tuple[str, str]:
     """A key that the statement may derive many from, as nothing else does. With it come the words for any new line."""
     if can_replace(draft, key, statement) and (is_read_again(key.site, statement, [key.site]) or "." in key.text):
         name, line = split_off(draft, key, statement, *purposes)
-        return name, f"write `{line}` above line {statement.row}, and then "
+        return name, f"write `{line}` above {statement.line}, and then "
     require(not key.may_be_none(statement))
     require_same_value(key.site, statement)
     # A subkey of a split equals a fold of the same key, and no check of one method sees what the others derive.
@@ -181,7 +181,7 @@ def advance(draft: Draft, key: Key) -> str:
     for item in (statement.of(item) for item in items):
         if item.text == "_" and is_unread(item):
             draft.replace(item.node, key.text)
-            return f"write `{key.text}` in place of `_` on line {item.row}"
+            return f"write `{key.text}` in place of `_` on {item.line}"
     draft.insert(items[0].start, f"{key.text}, ")
     call = key.site.call
     if call is None:
@@ -190,14 +190,14 @@ def advance(draft: Draft, key: Key) -> str:
         draft.replace(count, str(len(items) + 1))
     else:
         draft.append(call.node, "num=3" if argument(call.node, None, "key") else "3")
-    return f"split one more key on line {statement.row}, and keep it as `{key.text}`"
+    return f"split one more key on {statement.line}, and keep it as `{key.text}`"
 
 
 def advance_each(draft: Draft, keys: list[Key]) -> str:
     require(len({key.site.statement for key in keys}) == len(keys) > 0)
     steps = [advance(draft, key) for key in keys]
-    return "; ".join(steps) if len(steps) < 3 else f"{steps[0]}; do likewise on lines {rows(keys[1:])}"
+    return "; ".join(steps) if len(steps) < 3 else f"{steps[0]}; do likewise on {lines(keys[1:])}"
 
 
-def rows(keys: list[Key]) -> str:
-    return listed([*dict.fromkeys(str(key.site.row) for key in keys)])
+def lines(keys: list[Key]) -> str:
+    return listed([*dict.fromkeys(key.site.line for key in keys)])

@@ -67,7 +67,7 @@ def _lane_keys(draft: Draft, key: Key, call: Site, count: str) -> tuple[str, str
     keys = f"{draft.spell(SPLIT, statement)}({parent}, {count})"
     line = f"{name} = None if {parent} is None else {keys}" if key.may_be_none(statement) else f"{name} = {keys}"
     draft.insert_above(statement, line)
-    return name, f"write {prepared}`{line}` above line {statement.row}, and map over `{name}`"
+    return name, f"write {prepared}`{line}` above {statement.line}, and map over `{name}`"
 
 
 def map_over_argument(draft: Draft, key: Key, vmap: Site) -> str:
@@ -129,7 +129,7 @@ def fold_lane(draft: Draft, key: Key, transform: Site, is_dropout: bool) -> str:
     index = f"{draft.spell('jax.lax.axis_index', key.site)}({call.of(axis).text})"
     folded = f"{draft.spell(FOLD, key.site)}({key.text}, {index})"
     draft.replace(key.site.node, folded)
-    return f"fold the lane in, with `{folded}` on line {key.site.row}"
+    return f"fold the lane in, with `{folded}` on {key.site.line}"
 
 
 def _needs_axis(draft: Draft, function: Site | None, axis: str) -> bool:

@@ -26,7 +26,7 @@ def fold_counter(draft: Draft, key: Key, loop: Site) -> str:
     parent, prepared = own_parent(draft, key, body.statement, *key.purposes())
     folded = f"{draft.spell(FOLD, key.site)}({parent}, {name})"
     draft.replace(key.site.node, folded)
-    return f"{prepared}fold the loop's counter in, with `{folded}` on line {key.site.row}"
+    return f"{prepared}fold the loop's counter in, with `{folded}` on {key.site.line}"
 
 
 def _is_deleted(body: Site, name: str) -> bool:
@@ -60,4 +60,4 @@ def scan_over_keys(draft: Draft, key: Key, loop: Site) -> str:
         draft.replace(item, pair)
         draft.insert_above(body.of(first), f"{item.name}, {name} = {pair}")
     draft.replace(key.site.node, name)
-    return f"{prepared}scan over `{keys}`, and use each step's key on line {key.site.row}"
+    return f"{prepared}scan over `{keys}`, and use each step's key on {key.site.line}"

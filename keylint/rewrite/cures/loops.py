@@ -93,10 +93,10 @@ def _complete_fold(draft: Draft, key: Key, loop: Site) -> str:
     name, prepared = _counter(draft, loop, fold)
     if len(bounds) == 2 and fold.of(bounds[0].value).text == fold.of(data).text:
         draft.replace(data, name)
-        return f"{prepared}fold in `{name}` in place of `{fold.of(data).text}` on line {fold.row}"
+        return f"{prepared}fold in `{name}` in place of `{fold.of(data).text}` on {fold.line}"
     inner = f"{draft.spell(FOLD, fold)}({fold.of(parent).text}, {name})"
     draft.replace(parent, inner)
-    return f"{prepared}fold `{name}` in too, with `{inner}` on line {fold.row}"
+    return f"{prepared}fold `{name}` in too, with `{inner}` on {fold.line}"
 
 
 def _iterate_over_split(draft: Draft, key: Key, loop: Site) -> str:
@@ -122,4 +122,4 @@ def _fold_counter(draft: Draft, key: Key, loop: Site) -> str:
     name, counted = _counter(draft, loop, key.site)
     folded = f"{draft.spell(FOLD, key.site)}({parent}, {name})"
     draft.replace(key.site.node, folded)
-    return f"{prepared}{counted}use `{folded}` on line {key.site.row}"
+    return f"{prepared}{counted}use `{folded}` on {key.site.line}"

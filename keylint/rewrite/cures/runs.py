@@ -14,11 +14,11 @@ def fold_step(draft: Draft, link: ChainLink) -> str:
     step = counter_as_data(draft, link.step, statement)
     line = f"{link.subkey} = {draft.spell(FOLD, statement)}({link.key}, {step})"
     draft.replace(statement.node, line)
-    return f"write `{line}` on line {statement.row}"
+    return f"write `{line}` on {statement.line}"
 
 
 def fold_process(draft: Draft, span: Span) -> str:
     key = Site.at(span)
     folded = f"{draft.spell(FOLD, key)}({key.text}, {draft.spell('jax.process_index', key)}())"
     draft.replace(key.node, folded)
-    return f"use `{' '.join(folded.split())}` on line {key.row}, and keep a common key for the initial weights"
+    return f"use `{' '.join(folded.split())}` on {key.line}, and keep a common key for the initial weights"

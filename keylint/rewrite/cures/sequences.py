@@ -12,7 +12,7 @@ from keylint.rewrite.cures.keys import (
     can_replace,
     is_unpacked,
     lend,
-    rows,
+    lines,
     split_call,
     unpacked_split,
 )
@@ -65,7 +65,7 @@ def _split_once(draft: Draft, keys: list[Key], splits_too: bool) -> str:
     draft.insert_above(statement, line)
     for site, name in zip(sites, names, strict=True):
         draft.replace(site.node, name)
-    return f"write `{line}` above line {statement.row}, and give each use its own subkey"
+    return f"write `{line}` above {statement.line}, and give each use its own subkey"
 
 
 def spares_at(draft: Draft, key: Site) -> list[Site]:
@@ -117,7 +117,7 @@ def use_spares(draft: Draft, keys: list[Key], keeps_one: bool = True) -> str:
         draft.replace(key.site.node, spare.text)
         steps.append(f"`{spare.text}`")
     which = "which is split off and not used" if len(steps) == 1 else "which are split off and not used"
-    return f"use {listed(steps)}, {which}, on line{'s' * ('and' in rows(takers))} {rows(takers)}"
+    return f"use {listed(steps)}, {which}, on {lines(takers)}"
 
 
 def _affinity(key: Key, spare: Site) -> int:

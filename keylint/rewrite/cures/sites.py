@@ -54,6 +54,10 @@ class Site:
     def row(self) -> int:
         return Span(self.module, self.node.start, self.node.end).row
 
+    @property
+    def line(self) -> str:
+        return Span(self.module, self.node.start, self.node.end).line()
+
     def outwards(self) -> Iterator[Site]:
         """Itself, and then all that holds it."""
         site: Site | None = self

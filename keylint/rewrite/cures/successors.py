@@ -32,15 +32,15 @@ def renew_field(draft: Draft, key: Key) -> str:
         successor, prepared = unread[0].text, ""
         if successor == "_":
             draft.replace(unread[0].node, successor := draft.variable(key.site, f"next_{field}"))
-            prepared = f"keep the successor as `{successor}` on line {statement.row}, and "
+            prepared = f"keep the successor as `{successor}` on {statement.line}, and "
     else:
         successor, name = draft.variable(key.site, f"next_{field}"), draft.subkey(key.site, *key.purposes())
         line = f"{successor}, {name} = {split_call(draft, key, statement, 2)}"
         draft.insert_above(statement, line)
         draft.replace(node, name)
-        prepared = f"write `{line}` above line {statement.row}, use `{name}`, and "
+        prepared = f"write `{line}` above {statement.line}, use `{name}`, and "
     draft.append(copy.node, f"{field}={successor}")
-    return f"{prepared}add `{field}={successor}` on line {copy.row}"
+    return f"{prepared}add `{field}={successor}` on {copy.line}"
 
 
 def _copied(call: Site) -> str | None:
