@@ -25,6 +25,19 @@ import jax
 
 noise = jax.random.normal(jax.random.PRNGKey(0), (2,))
 """
+WITHOUT_POSIX = """
+import multiprocessing, os, signal, sys
+import asyncio, multiprocessing.resource_tracker, subprocess  # These choose their ways by the real platform.
+
+multiprocessing.set_start_method("spawn", force=True)
+sys.modules.update(dict.fromkeys(["fcntl", "grp", "pty", "pwd", "resource", "termios"]))
+for module, names in (
+    (os, "chown fchown fork getuid geteuid getxattr killpg listxattr nice sched_getaffinity setsid setxattr"),
+    (signal, "SIGALRM SIGHUP SIGUSR1 SIGXCPU alarm setitimer"),
+):
+    for name in names.split():
+        vars(module).pop(name, None)
+"""
 
 
 @dataclass(frozen=True)
@@ -144,6 +157,14 @@ def start_method(request, tmp_path, monkeypatch):
     (site / "sitecustomize.py").write_text(code)
     monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
     return request.param
+
+
+@pytest.fixture
+def without_posix(tmp_path, monkeypatch):
+    """Every Python that the test runs lacks what Windows lacks, and writes to its pipes in a legacy code page."""
+    (tmp_path / "sitecustomize.py").write_text(WITHOUT_POSIX)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
 
 
 @pytest.fixture

@@ -3,7 +3,15 @@
 import json
 import shutil
 
-HOOK_FILES = ("keylint", "rules", "runtime", "pyproject.toml", "README.md", ".pre-commit-hooks.yaml")
+HOOK_FILES = (
+    "keylint",
+    "rules",
+    "runtime",
+    "pyproject.toml",
+    "hatch_version.py",
+    "README.md",
+    ".pre-commit-hooks.yaml",
+)
 GIT = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")
 
 
@@ -51,3 +59,9 @@ def test_the_hook_stops_a_bad_commit_and_fixes(shell, write, checkout, tmp_path,
     write("noise.py", "import jax\ndef add(key):\n    return jax.random.normal(key)\n")
     stopped = commit()
     assert stopped.status == 1 and "train.py:5:21" in stopped.err
+
+    for number in range(700):  # Enough to put the helper and its caller in different batches.
+        write(f"padding/{number:0200}.py")
+    shell("git", "add", ".")
+    run = shell("pre-commit", "run", "--all-files")
+    assert run.status == 1 and run.out.count("Checked") == 2 and run.out.count("train.py:5:21") == 1

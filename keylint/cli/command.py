@@ -3,12 +3,14 @@
 import argparse
 import os
 import sys
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from keylint.cli import about, output, terminal
+from keylint.cli.batches import without_repeats
 from keylint.cli.options import configuration, parse
 from keylint.config.errors import ConfigError
 from keylint.config.lookup import Configuration
@@ -19,7 +21,7 @@ from keylint.report import concise, summary
 from keylint.report.text import counted, is_refuted, visible
 from keylint.run import baselines
 from keylint.run.batch import Result, once_changed, perform_all, settle
-from keylint.run.cache import Cache
+from keylint.run.cache import FOLDER_NAME, Cache
 from keylint.run.check import in_order, unchecked, untried_fixes
 from keylint.run.related import related_results
 from keylint.run.tasks import Outcome, Task, is_forced_out, plan
@@ -68,7 +70,10 @@ def _dispatch(options: argparse.Namespace) -> int:
         outcomes, others = perform_round(tasks), related()
         outcomes += [Outcome(other.checked) for other in others]
         return _preview([*tasks, *(other.task for other in others)], outcomes, options)
+    started = time.time()
     results = settle(tasks, perform_round) + related()
+    if options.include_related:
+        results = without_repeats(results, options.paths, options.cache_dir or Path(FOLDER_NAME), started)
     return _report(_write_baselines(results, options) if options.write_baseline else results, options)
 
 

@@ -49,3 +49,8 @@ def test_a_client_without_action_literals_gets_commands(new_editor, project, leg
         editor.type(uri, "noise", "sample")
         editor.wait(editor.client.workspace_execute_command_async(chosen))
         assert len(applied) == 1 and editor.complaints.pop() == "keylint: the text has changed"
+
+
+def test_the_server_needs_nothing_of_posix(new_editor, project, reuse, without_posix):
+    with new_editor() as editor:
+        assert editor.found(editor.open(project / "a.py", reuse)) == ["6 KEY101"]
