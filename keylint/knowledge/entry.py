@@ -43,6 +43,8 @@ class Effect(IntEnum):
     """Gives its first argument back, with the sharding or dtype that any other argument names."""
     AWAIT = auto()
     LOGICAL = auto()
+    DIGEST = auto()
+    """Works a number out of its arguments alone, so that equal ones give equal results."""
     TUPLE_CLASS = auto()
     NAMESPACE = auto()
     """Makes an object that only holds its arguments."""
@@ -86,10 +88,15 @@ class Effect(IntEnum):
     COND = auto()
     SWITCH = auto()
     TREE_MAP = auto()
+    TREE_OF = auto()
+    """Makes a tree whose every leaf is its first argument."""
+    STARMAP = auto()
     LEAVES = auto()
     UNFLATTEN = auto()
     CALL = auto()
     """Calls its first argument with the others."""
+    WITH_STATE = auto()
+    """Wraps a class, or a module that was split, so that a call gives a state beside its result."""
     DRY_RUN = auto()
     HAIKU_TRANSFORM = auto()
     # The host
@@ -110,6 +117,9 @@ class Effect(IntEnum):
     AGREE = auto()
     """Gives every process the same value."""
     # Streams, and the modules that hold them
+    REFERENCE = auto()
+    """Makes a box whose content can be replaced in place, also under a trace."""
+    DEREFERENCE = auto()
     STREAM = auto()
     """Makes an object that hands out keys and advances itself."""
     NEXT_KEY = auto()
@@ -139,8 +149,9 @@ _USUAL_SIGNATURES = {
     Effect.SALTED_SPLIT: "seed: key, n: num, salt",
     Effect.STREAM: "key, *, tag",
     **dict.fromkeys((Effect.SAME, Effect.CONSTRAIN, Effect.AWAIT, Effect.COPY, Effect.REPLACE), "_: value"),
-    Effect.REPEAT: "_: value",
-    Effect.PARTIAL: "_: function",
+    **dict.fromkeys((Effect.REPEAT, Effect.TREE_OF, Effect.REFERENCE, Effect.STATE_AXES), "_: value"),
+    **dict.fromkeys((Effect.PARTIAL, Effect.WITH_STATE), "_: function"),
+    Effect.STARMAP: "_: function, _: xs",
     **dict.fromkeys((Effect.TRACE, Effect.TRANSPARENT, Effect.CHECKPOINT, Effect.SOLVE, Effect.DRY_RUN), FUNCTION),
     **dict.fromkeys((Effect.JIT_PARTIAL, Effect.LIFT, Effect.HAIKU_TRANSFORM, Effect.FORWARD_AND_BACKWARD), FUNCTION),
     Effect.GRAD: f"{FUNCTION}, _, has_aux",

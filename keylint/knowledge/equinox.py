@@ -11,9 +11,11 @@ TABLE: Table = {
     "equinox.nn.Dropout()": Entry(Effect.DRAW, "*, key", dropout=True),
     "equinox.nn.MultiheadAttention()": Entry(Effect.DRAW, "*, key", dropout=True, splits_inside=True),
     "equinox.nn.Embedding": Entry(Effect.DRAW, "*, key", initialises=True),
-    "equinox.nn.{MultiheadAttention," + _WITH_WEIGHTS + "}": Entry(
-        Effect.DRAW, "*, key", initialises=True, splits_inside=True
+    "equinox.nn.MultiheadAttention": Entry(
+        Effect.DRAW, "_, " * 11 + "dropout_p: rate, *, key", initialises=True, splits_inside=True
     ),
+    "equinox.nn." + _WITH_WEIGHTS: Entry(Effect.DRAW, "*, key", initialises=True, splits_inside=True),
+    "equinox.nn.make_with_state": Entry(Effect.WITH_STATE),
     "equinox.nn." + _WITH_WEIGHTS + "()": Entry(Effect.IGNORE),
     "equinox.nn.{LayerNorm,GroupNorm,RMSNorm,BatchNorm,WeightNorm}()": Entry(Effect.IGNORE),
     "equinox.nn.{Embedding,RotaryPositionalEmbedding,Identity,Lambda,Pool,AdaptivePool}()": Entry(Effect.IGNORE),

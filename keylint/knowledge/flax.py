@@ -8,8 +8,11 @@ STREAM_TYPES = frozenset({"flax.nnx.Rngs()", "flax.nnx.RngStream()"})
 STATE, STATE_AXES, CARRY = "flax.nnx.State()", "flax.nnx.StateAxes()", "flax.nnx.Carry"
 PLAIN_VARIABLES = frozenset({"Param", "LoRAParam", "BatchStat", "Cache", "Intermediate", "Perturbation", "OptState"})
 """The kinds of variable that no stream has."""
+REFERENCE_SWITCH = "var_defaults"
+"""With this function a program can keep the content of every variable in a JAX reference."""
 CONSTANT_INITIALISERS = (".zeros", ".ones", ".zeros_init()", ".ones_init()", ".constant()")
 
+_INITIALISERS = "{glorot,he,kaiming,lecun,xavier}_{normal,uniform},delta_orthogonal,variance_scaling"
 _WEIGHTED = "Linear,LinearGeneral,Conv,ConvTranspose,Embed,Einsum,LoRA,LoRALinear,{GRU,LSTM,OptimizedLSTM,Simple}Cell"
 
 
@@ -27,6 +30,7 @@ TABLE: Table = {
     "flax.{linen,linen.attention,nnx,nnx.nn.attention}.dot_product_attention": _attention(6),
     "flax.{linen,linen.attention,nnx.nn.attention}.dot_product_attention_weights": _attention(5),
     "flax.linen.{MultiHeadAttention,MultiHeadDotProductAttention}()": _attention(None),
+    "flax.{nnx,nnx.nn.attention}.dot_product_attention_with_rope": _attention(None),
     "flax.linen.SelfAttention()": _attention(3),
     # A carry starts as zeros unless the cell is given another initialiser.
     "flax.linen.{LSTMCell,OptimizedLSTMCell,ConvLSTMCell,GRUCell,MGUCell,SimpleCell}().initialize_carry": Entry(
@@ -40,6 +44,8 @@ TABLE: Table = {
     "flax.struct.field": Entry(Effect.FIELD),
     "flax.nnx.Rngs": Entry(Effect.STREAM, ""),
     "flax.nnx.RngStream": Entry(Effect.STREAM),
+    "flax.nnx.Rngs().{" + _INITIALISERS + "}()": Entry(Effect.SEEDED_DRAW, "_: key"),
+    "flax.nnx.{Variable,RngKey,RngCount}": Entry(Effect.REFERENCE, "value"),
     "flax.nnx.reseed": Entry(Effect.RESEED),
     "flax.nnx.{" + _WEIGHTED + "}": Entry(Effect.LAYER, initialises=True),
     "flax.nnx.{LayerNorm,RMSNorm,GroupNorm,InstanceNorm,BatchNorm}": Entry(Effect.LAYER),
@@ -49,9 +55,11 @@ TABLE: Table = {
     "flax.nnx.{split,state,graphdef}": Entry(Effect.SPLIT_STATE),
     "flax.nnx.merge": Entry(Effect.MERGE_STATE),
     "flax.nnx.update": Entry(Effect.UPDATE_STATE),
+    "flax.nnx.call": Entry(Effect.WITH_STATE),
     "flax.nnx.clone": Entry(Effect.COPY),
     "flax.nnx.{view,with_attributes}": Entry(Effect.VIEW),
     "flax.nnx.StateAxes": Entry(Effect.STATE_AXES),
+    "flax.nnx.prefix": Entry(Effect.STATE_AXES, "_, _: value"),
     "flax.nnx.{Optimizer,ModelAndOptimizer,display}": Entry(Effect.IGNORE),
     "flax.nnx.jit_partial": Entry(Effect.JIT_PARTIAL),
     "flax.nnx.vjp": Entry(Effect.CALL),

@@ -17,6 +17,9 @@ GENERATOR_OPTION, PARTITIONABLE_OPTION, X64_OPTION = OPTIONS = (
     "jax_threefry_partitionable",
     "jax_enable_x64",
 )
+KEY_TYPE = "jax.random.Key"
+STREAM_SAMPLERS = {"random": "uniform", "integers": "randint"}
+"""The methods of a `stateful_rng` that are named otherwise than the function that they draw with."""
 FRACTIONS = frozenset({"jax.numpy.linspace()", "numpy.linspace()", "jax.random.uniform()"})
 PROCESS_COUNTS = frozenset({"jax.process_count()", "jax.host_count()"})
 LOCAL_DEVICE_COUNTS = frozenset({"jax.local_device_count()"})
@@ -49,6 +52,11 @@ TABLE: Table = {
     f"jax.random.{{{SPLITS_INSIDE}}}": Entry(Effect.DRAW, splits_inside=True),
     f"jax.random.{{{DRAWS_DIRECTLY}}}": Entry(Effect.DRAW),
     "jax.experimental.random.stateful_rng": Entry(Effect.STREAM, "seed: key", threads_state=True),
+    "jax.{new_ref,ref.new_ref}": Entry(Effect.REFERENCE),
+    "jax.{freeze,ref.freeze}": Entry(Effect.DEREFERENCE, "ref: value"),
+    "jax.ref.get": Entry(Effect.DEREFERENCE, "ref: value, idx: selector"),
+    "jax.ref.{set,swap}": Entry(Effect.DEREFERENCE, "ref: value, idx: selector, value: data"),
+    "jax.ref.addupdate": Entry(Effect.DEREFERENCE, "ref: value, idx: selector, x: num"),
     "jax.experimental.sparse.random_bcoo": Entry(Effect.DRAW, splits_inside=True),
     **initialisers("jax.nn.initializers"),
     "jax.example_libraries.stax.{glorot,glorot_normal,normal,randn}()": Entry(Effect.DRAW, initialises=True),
@@ -71,11 +79,13 @@ TABLE: Table = {
     ),
     "jax.experimental.pallas.{pallas_call,kernel}": Entry(Effect.TRACE, "kernel|body: function", on_devices=True),
     "jax.experimental.pallas.core_map()": Entry(Effect.SOLVE, "_: function"),
+    "jax.experimental.pallas.loop()": Entry(Effect.LAX_MAP, "_: function"),
     # Every block is meant to get the same key, with the block's place mixed in.
     "jax.experimental.pallas.tpu.{sample_block,prng_seed}": Entry(Effect.IGNORE),
     # A `signature` can name a raw key's axis of words, so these are not plain lanes.
     "jax.numpy.vectorize": Entry(Effect.TRACE, "pyfunc: function"),
     "jax.{named_call,custom_jvp,custom_vjp}": Entry(Effect.TRANSPARENT),
+    "jax.{sharding.{auto,explicit}_axes,custom_batching.{custom,sequential}_vmap}": Entry(Effect.TRANSPARENT),
     "jax.{checkpoint,remat,ad_checkpoint.checkpoint}": Entry(Effect.CHECKPOINT),
     "jax.jvp": Entry(Effect.JVP),
     "jax.fwd_and_bwd": Entry(Effect.FORWARD_AND_BACKWARD),
@@ -93,12 +103,13 @@ TABLE: Table = {
     "jax.lax.switch": Entry(Effect.SWITCH),
     "jax.{tree.map,tree_map,tree_multimap,tree_util.tree_map,tree_util.tree_multimap}": Entry(Effect.TREE_MAP),
     "jax.{tree.map_with_path,tree_util.tree_map_with_path}": Entry(Effect.TREE_MAP, with_path=True),
+    "jax.{tree.,tree_util.tree_}broadcast": Entry(Effect.TREE_OF),
     "jax.tree_util.Partial": Entry(Effect.PARTIAL),
     "jax.local_devices": Entry(Effect.LOCAL_DEVICES),
     "jax.{,sharding.}NamedSharding": Entry(Effect.SHARDING),
     "jax.sharding.PartitionSpec": Entry(Effect.SPEC),
     "jax.{P,experimental.PartitionSpec,interpreters.pxla.PartitionSpec}": Entry(Effect.SPEC),
-    "jax.{lax.stop_gradient,numpy.copy,lax.pvary,lax.pcast}": Entry(Effect.SAME),
+    "jax.{lax.stop_gradient,numpy.copy,lax.pvary,lax.pcast,lax.optimization_barrier}": Entry(Effect.SAME),
     "jax.{device_put,numpy.asarray,reshard,sharding.reshard,lax.with_sharding_constraint}": Entry(Effect.CONSTRAIN),
     "jax.block_until_ready": Entry(Effect.AWAIT),
     "jax.numpy.logical_{not,and,or}": Entry(Effect.LOGICAL),

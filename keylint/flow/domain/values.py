@@ -339,6 +339,10 @@ class Record(Value):
         """`items` is all of the sequence, in order."""
 
 
+class Cell(Record):
+    """A mutable box, whose content is its field `...`. What a trace stores in it outlasts the trace."""
+
+
 class Choice(Value):
     """One of several values, each under its own condition."""
 

@@ -188,8 +188,8 @@ def _hands_on(use: Use, frame: Frame) -> bool:
 
 def _is_cached(use: Use, frame: Frame) -> bool:
     """Whether the method draws once and keeps the result: by a decorator, or under a test of what it has kept."""
-    assert frame.function is not None
-    if any(ir.last_name(decorator) in CACHING_DECORATORS for decorator in frame.function.decorators):
+    functions = filter(None, (frame.function, *(call.frame.function for call in use.call.chain())))
+    if any(ir.last_name(each) in CACHING_DECORATORS for function in functions for each in function.decorators):
         return True
     receiver = next(iter(frame.parameters.values()))
     return use.guard != ALWAYS and any(value.taint & use.bit for _, value in (receiver.fields or {}).values())

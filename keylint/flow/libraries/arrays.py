@@ -7,7 +7,7 @@ from keylint.flow.domain.choices import blend, possible, spread
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
-from keylint.flow.domain.structure import is_sequence, taint_of
+from keylint.flow.domain.structure import contents, is_sequence, length, taint_of
 from keylint.flow.domain.trail import SentToHost
 from keylint.flow.domain.values import (
     Constant,
@@ -16,6 +16,7 @@ from keylint.flow.domain.values import (
     Member,
     Record,
     Repeated,
+    Split,
     Stacked,
     Value,
     View,
@@ -28,7 +29,7 @@ from keylint.flow.python import operators, sequences
 
 def constrain(run: Run, call: LibraryCall) -> Value | None:
     array = call.arguments.get(0)
-    if array and call.function == "asarray" and is_sequence(array) and run.holds_key(array):
+    if array and call.function == "asarray" and is_sequence(array) and (_is_literal(array) or run.holds_key(array)):
         return _stack(run, array)
     return array
 
@@ -81,13 +82,23 @@ def _stack(run: Run, parts: Value) -> Value:
         return sequences.repeated(run, parts.items[0], listed=False)
     stacked = blend(run, *parts.items, kind=Stacked)
     stacked.resemble(stacked, stacked.form.stacked())
+    if _is_literal(parts):  # it may be a raw key that was written out
+        stacked.identity, stacked.taint = run.terms.identity("array", *(each.identity for each in parts.items)), 0
     return stacked
+
+
+def _is_literal(parts: Value) -> bool:
+    is_pair = isinstance(parts, Record) and length(parts) == 2
+    return is_pair and all(each.fixed and isinstance(each.number, int) for each in contents(parts))
 
 
 def repeat(run: Run, call: LibraryCall) -> Value | None:
     """`broadcast_to`, `tile` and their kin."""
     if (item := call.arguments.get(0)) is None:
         return None
+    if call.function == "repeat" and isinstance(item, Split) and item.form.rank == 1:
+        # Neighbours are now equal, and the first two stand for any of them.
+        item = sequences.element(run, item, run.terms.constant(0), call.node)
     return spread(run, item, lambda option: _repeat(run, option))
 
 
@@ -157,7 +168,12 @@ def send_to_host(run: Run, function: str, values: Sequence[Value]) -> None:
 def to_host(run: Run, call: LibraryCall) -> Value:
     send_to_host(run, call.name, call.arguments.values())
     result, array = plain.opaque(run, call), call.arguments.get(0)
-    return array if isinstance(array, KeyData) and call.function in ("array", "asarray") else result
+    if array is None or call.function.startswith("save") or not call.name.startswith("numpy."):
+        return result
+    if isinstance(array, KeyData):
+        return array
+    is_raw_key = run.may_be_key(array) and array.form.raw is not False and not array.form.rank
+    return KeyData(result.taint, array, run.top) if is_raw_key else result
 
 
 def to_host_method(run: Run, array: Value, name: str, arguments: Arguments) -> None:

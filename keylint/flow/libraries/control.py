@@ -90,7 +90,7 @@ def while_loop(run: Run, call: LibraryCall) -> Value | None:
 
 
 def lax_map(run: Run, call: LibraryCall) -> Value | None:
-    body, xs = call.get("function"), call.get("xs")
+    body, xs = call.get("function"), call.get("xs") if call.entry.has("xs") else run.fresh()
     if body is None or xs is None:
         return None
     region, results = _region(run, call), [run.none]

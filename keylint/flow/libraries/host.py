@@ -3,9 +3,10 @@
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.terms import PROCESS_BIT
-from keylint.flow.domain.trail import HostDrew, HostSeeded
-from keylint.flow.domain.values import HostKind, HostValue, Type, Value, is_none
+from keylint.flow.domain.trail import Action, HostDrew, HostSeeded
+from keylint.flow.domain.values import HostKind, HostValue, KeyData, Type, Value, is_none
 from keylint.flow.libraries import arrays
+from keylint.flow.libraries.uses import use
 
 
 def _result(run: Run, call: LibraryCall, kind: HostKind) -> HostValue:
@@ -32,6 +33,10 @@ def generator(run: Run, call: LibraryCall) -> Value:
     arrays.send_to_host(run, call.name, call.arguments.values())
     run.trail.host_seeds += call.arguments.values()
     result = _result(run, call, "generator")
+    for given in call.arguments.values()[:1]:
+        # The generator's numbers follow from the key, as those of a draw do.
+        for each in use(run, given.key, Action.CONVENTION, call.function) if isinstance(given, KeyData) else ():
+            each.takes_seed = True
     if run.varying and _has_fixed_seed(call):
         result.type = Type("numpy.ndarray")  # it builds a fixed table, traced or not
     return result

@@ -180,7 +180,7 @@ def draw(run: Run, call: LibraryCall) -> Value:
         return run.fresh(*arguments.values())
     unseen.resume(run, call.callee, arguments)
     result = Drawn(run.varying | taint_of(*arguments.values()))
-    result.type, key = Type(call.name + "()"), call.get("key")
+    result.type, key = Type(call.name + "()", evaluating=_has_no_dropout(call)), call.get("key")
     if key is not None:
         if call.name.startswith("jax.") or entry.dropout:
             take_one(run, key)
@@ -193,8 +193,16 @@ def draw(run: Run, call: LibraryCall) -> Value:
     return result
 
 
+def _has_no_dropout(call: LibraryCall) -> bool:
+    """Whether the call builds a layer with a rate of 0, which is the default."""
+    rate = call.get("rate")
+    return call.entry.has("rate") and (not call.arguments.open if rate is None else rate.fixed and rate.number == 0)
+
+
 def _sources(call: LibraryCall) -> tuple[Route | str, ...]:
     name = call.name
+    if text_of(call.arguments.get(None, "method")) == "approximate":
+        return ((),) if name == "jax.random.poisson" else (f"approximate {name}",)
     if name == "jax.random.choice":
         weights, replace = call.arguments.get(4, "p"), call.arguments.get(3, "replace")
         if weights and not is_none(weights):

@@ -139,8 +139,14 @@ def view(run: Run, call: LibraryCall) -> Value | None:
 def clone(run: Run, call: LibraryCall) -> Value | None:
     module = call.arguments.get(0)
     if module and call.function != "copy" and holds_stream(run.terms, module):
-        return stream_edges.with_streams(run, module, lambda stream: stream_edges.detach(run, stream))
+        copies = _is_on(run, call.arguments.get(1, "variables"), default=True) or call.function != "clone"
+        return stream_edges.with_streams(run, module, lambda each: stream_edges.detach(run, each) if copies else each)
     return plain.copy(run, call)
+
+
+def _is_on(run: Run, flag: Value | None, *, default: bool) -> bool:
+    """Whether the flag is surely true."""
+    return default if flag is None else run.paths.implies(run.guard, run.paths.truth(flag))
 
 
 def reseed(run: Run, call: LibraryCall) -> Value:
@@ -189,7 +195,7 @@ def _selects_streams(chosen: Value) -> bool | None:
 
 
 def state_axes(run: Run, call: LibraryCall) -> Value | None:
-    if not isinstance(axes := call.arguments.get(0), Record):
+    if not isinstance(axes := call.get("value"), Record):
         return None
     chosen = run.record("object", exact=axes.exact)
     chosen.fields, chosen.type = dict(axes.fields), Type(flax.STATE_AXES)
@@ -230,7 +236,7 @@ def merge(run: Run, call: LibraryCall) -> Value | None:
     layout = narrow(run, values[0]) if values else None
     if not isinstance(layout, Layout):
         return None
-    saved, is_copy = _by_family(run, values[1:]), call.arguments.get(None, "copy") is not None
+    saved, is_copy = _by_family(run, values[1:]), _is_on(run, call.arguments.get(None, "copy"), default=False)
 
     def restored(stream: Stream) -> Stream:
         if (found := saved.get(stream.family)) is None:
@@ -238,6 +244,15 @@ def merge(run: Run, call: LibraryCall) -> Value | None:
         return stream_edges.detach(run, found) if is_copy else found
 
     return stream_edges.with_streams(run, layout.module, restored)
+
+
+def call_with_state(run: Run, target: Value, arguments: Arguments) -> Value:
+    """Call a class or a module that was split, and give a state beside the result. A module's has its streams."""
+    if not (isinstance(target, Record) and target.items):
+        return run.record("tuple", [calls.call(run, target, arguments), run.fresh()])
+    module = calls.call(run, run.terms.external("flax.nnx.merge"), Arguments.of(target))
+    result = calls.call(run, module, arguments)
+    return run.record("tuple", [result, calls.call(run, run.terms.external("flax.nnx.split"), Arguments.of(module))])
 
 
 def update(run: Run, call: LibraryCall) -> Value | None:

@@ -46,6 +46,15 @@ def indices(run: Run, call: LibraryCall) -> Value | None:
     return builtins.indices(run, limits) if limits else None
 
 
+def starmap(run: Run, call: LibraryCall) -> Value | None:
+    function, rows = call.get("function"), call.get("xs")
+    return function and rows and builtins.mapped(run, function, [rows], call.node, unpacks=True)
+
+
+def encode(run: Run, text: Value, name: str, arguments: Arguments) -> Value | None:
+    return text if text_of(text) is not None else None
+
+
 def field(run: Run, call: LibraryCall) -> Value:
     factory = call.arguments.get(None, "default_factory")
     return calls.call(run, factory, Arguments()) if factory else call.arguments.get(None, "default") or run.fresh()

@@ -82,6 +82,18 @@ def stacked(run: Run, tree: Value) -> Value:
     return rebuild(run, tree, lambda item: reshaped(run, item, item.form.stacked()))
 
 
+def broadcast(run: Run, call: LibraryCall) -> Value | None:
+    leaf = call.get("value")
+    return sequences.repeated(run, leaf, listed=True) if leaf and run.may_be_key(leaf) else None
+
+
+def _leaf(run: Run, tree: Value, index: Value) -> Value:
+    """A tree's leaves are not its own elements, so they hang from a member that no code can name."""
+    if isinstance(tree, Repeated) and tree.listed:
+        return tree.parent
+    return sequences.member(run, sequences.member(run, tree, run.terms.constant(...)), index)
+
+
 def tree_map(run: Run, call: LibraryCall) -> Value | None:
     function, trees = call.get("function"), [argument.value for argument in call.arguments.positional[1:]]
     if function is None or not trees:
@@ -96,8 +108,7 @@ def tree_map(run: Run, call: LibraryCall) -> Value | None:
     results = []
 
     def iterate(index: Value) -> None:
-        # A tree's leaves are not its own elements, so they hang from a member that no code can name.
-        leaves = [sequences.member(run, sequences.member(run, tree, run.terms.constant(...)), index) for tree in trees]
+        leaves = [_leaf(run, tree, index) for tree in trees]
         results.append(apply(*leaves))
         for tree, leaf in zip(trees, leaves, strict=True):
             run.trail.probes[tree] += index.number == 0 and run.trail.is_only_probed(leaf)
@@ -107,6 +118,8 @@ def tree_map(run: Run, call: LibraryCall) -> Value | None:
     if key := _typed_leaf(run, trees[0]):
         with run.inside(region):
             _show_conversions(run, lambda: apply(key, *(run.fresh() for _ in trees[1:])))
+    if len(results) > 1 and len(set(results)) == 1 and results[0].is_key:
+        return sequences.repeated(run, results[0], listed=True)
     if not any(leaf.is_key or leaf.form.seeded for leaf in within(*trees)):
         return run.fresh(*results)
 
@@ -116,7 +129,7 @@ def tree_map(run: Run, call: LibraryCall) -> Value | None:
         with run.off_the_record(run.frame):
             run.push(call.node, Arguments())
             mapped = apply(leaf, *(run.fresh() for _ in trees[1:]))
-        if mapped is leaf or (isinstance(mapped, Repeated) and mapped.parent is leaf):
+        if mapped is leaf or (isinstance(mapped, Repeated) and leaf in (mapped.parent, mapped.parent.parent)):
             return mapped
         return rebuild(run, mapped, lambda part: reshaped(run, part, part.form, *results))
 

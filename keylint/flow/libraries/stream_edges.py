@@ -62,7 +62,8 @@ def across(
     run: Run, wrapped: Transformed, given: Sequence[Value], body: Callable[[], Value], *, is_final: bool = False
 ) -> Value:
     """Run the body of a transform that works on copies of the streams in `given`, and does not copy them back."""
-    before = {stream: (stream.start, stream.position) for stream in streams_in(run.terms, *given) if stream.is_pytree}
+    copied = (stream for stream in streams_in(run.terms, *given) if stream.is_pytree and not stream.is_pure)
+    before = {stream: (stream.start, stream.position) for stream in copied}
     if not before:
         return body()
     at, first = run.now(), len(run.trail.events)

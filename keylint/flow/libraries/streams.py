@@ -24,6 +24,7 @@ from keylint.flow.domain.values import (
     Constant,
     Form,
     Member,
+    Partial,
     Record,
     Seed,
     Symbol,
@@ -33,14 +34,16 @@ from keylint.flow.domain.values import (
     new_identity,
     text_of,
 )
-from keylint.flow.libraries import jax_random
+from keylint.flow.libraries import cells, jax_random
 from keylint.flow.libraries.uses import use
 from keylint.flow.python import calls
 from keylint.knowledge import conventions
 from keylint.knowledge.entry import Effect, Entry
-from keylint.knowledge.flax import DEFAULT_STREAM, PARAMETER_STREAM
+from keylint.knowledge.flax import DEFAULT_STREAM, PARAMETER_STREAM, REFERENCE_SWITCH
+from keylint.knowledge.jax import STREAM_SAMPLERS
 from keylint.knowledge.lookup import library_entry
 from keylint.knowledge.python import CONSTRUCTORS
+from keylint.semantic.index import index_of
 
 _SEED = Entry(Effect.SEED)
 
@@ -54,7 +57,7 @@ def make(run: Run, call: LibraryCall) -> Value:
     if entry.has("key"):
         given = call.get("key") or run.none
         stream = new_stream(run, text_of(call.get("tag")) or "", starts(run, call, {"": given})[""])
-        stream.is_pytree, stream.is_pure = call.name.startswith("flax."), entry.threads_state
+        stream.is_pytree, stream.is_pure = call.name.startswith("flax."), stream.is_pure or entry.threads_state
         return stream
     started = starts(run, call, _named(run, call))
     return bundle(run, {name: new_stream(run, name, start) for name, start in started.items()})
@@ -98,17 +101,14 @@ def _start(run: Run, call: LibraryCall, given: Value, masks: bool) -> Start:
 def new_stream(run: Run, tag: str, start: Start) -> Stream:
     note_streams(run.terms)
     stream = Stream(run.varying, tag, start)
+    stream.is_pure = any(index_of(each).units_with(REFERENCE_SWITCH) for each in (run.trail.module, run.frame.module))
     restart(run, stream, start)
     return stream
 
 
 def restart(run: Run, stream: Stream, start: Start) -> None:
     stream.start, stream.position = start, Position()
-    # `stream.key` is a variable, which is read as `[...]` or as `.value`.
-    variable = run.record("spec", exact=False)
-    for step in (..., "value"):
-        variable.put(run.terms.constant(step), start.root)
-    stream.put(run.terms.constant("key"), variable)
+    stream.put(run.terms.constant("key"), cells.holding(run, start.root))
     if isinstance(start.root, Seed) and not start.is_use:
         run.terms.values["root", start.root] = start.root
 
@@ -171,7 +171,8 @@ def fork(run: Run, stream: Stream, *, initialises: bool = False) -> Stream:
     if is_kept:
         # What the layer draws later builds nothing, and is the same in two runs as its weights are.
         root = jax_random.fresh_key(run, key.form, key)
-        use(run, key, Action.ASSUMED, "fork")
+        for each in use(run, key, Action.ASSUMED, "fork"):
+            each.initialises = True
     return new_stream(run, stream.tag, Start(root if is_kept else key, run.now(), is_forked=is_kept))
 
 
@@ -199,18 +200,20 @@ def call_stream(run: Run, callee: Value, arguments: Arguments) -> Value | None:
         return _call_method(run, receiver, name, arguments)
     if stream := stream_of(run, callee, DEFAULT_STREAM):
         return take(run, stream, initialises=PARAMETER_STREAM in (stream.tag, name) and stream.tag != DEFAULT_STREAM)
-    if receiver and name == "get_value" and isinstance(receiver, Record) and receiver.kind == "spec":
-        return next((held for _, held in receiver.fields.values()), None)
     return None
 
 
 def is_stream_name(name: str) -> bool:
     methods = ("fork", "split", "broadcast", "items", "next", "__next__", "take", "reserve", "peek", "key", "spawn")
-    return name not in methods and _sampler(name) is None
+    return name not in methods and _sampler(name) is None and _initialiser(name) is None
+
+
+def _initialiser(name: str) -> str | None:
+    return full if library_entry(full := f"flax.nnx.Rngs().{name}()") else None
 
 
 def _sampler(name: str) -> str | None:
-    entry = library_entry(full := f"jax.random.{name}")
+    entry = library_entry(full := f"jax.random.{STREAM_SAMPLERS.get(name, name)}")
     return full if entry and entry.effect is Effect.DRAW else None
 
 
@@ -218,7 +221,9 @@ def _call_method(run: Run, receiver: Value, name: str, arguments: Arguments) -> 
     one = stream_of(run, receiver, DEFAULT_STREAM)
     if one and name in ("next", "__next__", "key"):
         return take(run, one)
-    if one and one.is_pytree and (sampler := _sampler(name)):
+    if one and (initialiser := _initialiser(name)):
+        return Partial(run.terms.external(initialiser), Arguments.of(one), run.top)
+    if one and (sampler := _sampler(name)):
         with_key = Arguments([Argument(take(run, one))]).then(arguments)
         return calls.call(run, run.terms.external(sampler), with_key)
     if name in ("fork", "split", "broadcast"):

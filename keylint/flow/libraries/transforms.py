@@ -67,6 +67,14 @@ def keep_trace(run: Run, call: LibraryCall, function: Value) -> None:
             run.deferred.append(Deferred(traced, run.guard, run.iterations))
 
 
+def staged(run: Run, function: Value, name: str, arguments: Arguments) -> Value | None:
+    """A jitted function that is compiled ahead of time is still that function, less any static arguments."""
+    if not isinstance(function, Transformed) or function.entry.effect is not Effect.JIT:
+        return None
+    is_plain = not any(function.options.get(*function.entry.at(each)) for each in ("static_argnums", "static_argnames"))
+    return function if is_plain else None
+
+
 def branch(run: Run, call: LibraryCall) -> Value | None:
     """`cond` and `switch`."""
     for value in within(*call.arguments.values(), depth=1):
@@ -127,6 +135,8 @@ def apply(run: Run, wrapped: Transformed, arguments: Arguments) -> Value:
             return lifted.nnx_scan(run, wrapped, target, arguments, region_of(run, wrapped))
         case Effect.HAIKU_TRANSFORM:
             return haiku.call_half(run, wrapped, target, arguments)
+        case Effect.WITH_STATE:
+            return nnx.call_with_state(run, target, arguments)
         case Effect.TRACE:
             with run.inside(region_of(run, wrapped)):
                 return run.fresh(calls.call(run, target, Arguments(open=True)), *arguments.values())

@@ -4,7 +4,7 @@ import builtins
 
 from keylint.flow.domain.choices import blend, spread
 from keylint.flow.domain.run import Run
-from keylint.flow.domain.stack import Arguments, RegionKind
+from keylint.flow.domain.stack import Argument, Arguments, RegionKind
 from keylint.flow.domain.streams import Stream
 from keylint.flow.domain.structure import length, taint_of
 from keylint.flow.domain.trail import Taken
@@ -15,8 +15,9 @@ from keylint.syntax import ir
 
 _PURE = "int float bool str repr abs round min max sum hash id type callable isinstance issubclass hasattr any all"
 PURE = frozenset(_PURE.split())
-NAMES = frozenset(dir(builtins))
+NAMES = frozenset({*dir(builtins), "frozendict"})  # the checked code may be for a newer Python
 _FUNCTIONS = {f"builtins.{name}": name for name in NAMES} | {"builtins.object.__setattr__": "setattr"}
+_FUNCTIONS |= dict.fromkeys(("frozendict.frozendict", "immutabledict.immutabledict"), "dict")
 
 function_named = _FUNCTIONS.get
 
@@ -24,7 +25,7 @@ function_named = _FUNCTIONS.get
 def call_builtin(run: Run, name: str, arguments: Arguments, node: ir.Node) -> Value:
     values = [argument.value for argument in arguments.positional]
     first = values[0] if values else None
-    if name == "dict":
+    if name in ("dict", "frozendict"):
         return make_dict(run, first, arguments)
     if name == "super":
         return _super(run)
@@ -66,15 +67,24 @@ def _on_iterable(run: Run, name: str, values: list[Value], arguments: Arguments,
         case "next":
             return take(run, first, node)
         case "map" if len(values) > 1:
-            results: list[Value] = []
-
-            def iterate(index: Value) -> None:
-                items = (sequences.element(run, iterable, index, node) for iterable in values[1:])
-                results.append(calls.call(run, first, Arguments.of(*items)))
-
-            loops.repeat(run, run.region(RegionKind.PYTHON_LOOP, "map", node), length(values[1]), iterate)
-            return sequences.vague(run, *results)
+            return mapped(run, first, values[1:], node)
+        case "divmod" if len(values) == 2:
+            return run.record("tuple", [operators.operate(run, each, values, node) for each in ("//", "%")])
     return None
+
+
+def mapped(run: Run, function: Value, iterables: list[Value], node: ir.Node, *, unpacks: bool = False) -> Value:
+    """`map`, or with `unpacks`, `starmap`."""
+    results: list[Value] = []
+
+    def iterate(index: Value) -> None:
+        row = [sequences.element(run, iterable, index, node) for iterable in iterables]
+        items = sequences.items(run, row[0], node) if unpacks else row
+        arguments = Arguments(loose=[Argument(row[0])], open=True) if items is None else Arguments.of(*items)
+        results.append(calls.call(run, function, arguments))
+
+    loops.repeat(run, run.region(RegionKind.PYTHON_LOOP, "map", node), length(iterables[0]), iterate)
+    return sequences.vague(run, *results)
 
 
 def _on_object(run: Run, name: str, values: list[Value], node: ir.Node) -> Value | None:

@@ -2,6 +2,7 @@
 
 from keylint.flow.domain.run import Deferred, Run
 from keylint.flow.domain.stack import Arguments, Frame
+from keylint.flow.domain.structure import within
 from keylint.flow.domain.values import Callable, Class, Closure, External, Symbol, Value
 from keylint.flow.python import calls, expressions
 from keylint.knowledge.conventions import is_mapper
@@ -50,7 +51,7 @@ def unparsed(frame: Frame, scope: Scope, name: str, owner: Class | None = None) 
 def _decorate(run: Run, decorator: ir.Node, function: Value) -> Value:
     wrapper = expressions.evaluate(run, decorator)
     decorated = calls.call_at(run, decorator, wrapper, Arguments.of(function))
-    if isinstance(decorated, Callable):
+    if isinstance(decorated, Callable) or (decorated.type.cls and function in within(decorated, depth=1)):
         return decorated
     # A decorator that gave nothing known is taken to leave the function as it is, unless it is unseen and maps it.
     is_unseen = wrapper.type.library or not isinstance(wrapper, Callable | Class)

@@ -18,9 +18,11 @@ from keylint.flow.domain.values import (
     field_name,
 )
 from keylint.flow.python import calls, definitions, expressions, objects
+from keylint.knowledge.jax import KEY_TYPE
 from keylint.knowledge.python import CONSTRUCTORS
 from keylint.semantic.annotations import says_key
 from keylint.semantic.index import index_of
+from keylint.semantic.names import dotted_name, resolve
 from keylint.syntax import ir
 
 _SEQUENCES = ("list", "sequence", "iterable", "tuple")
@@ -61,6 +63,8 @@ def describe(run: Run, value: Value, cls: Class, name: str) -> Value | None:
             annotate(value, declaration.annotation, next(c for c in cls.lineage if name in c.scope.binders).frame)
     if isinstance(held, Choice):
         options = [option for _, option in held.options if not isinstance(option, Constant)]
+        if len(options) > 1 and all(isinstance(option, Callable) for option in options):
+            return held
         held = options[0] if len(options) == 1 or (options and all(option.is_key for option in options)) else None
     if held is None or isinstance(held, Callable | External | Class):
         return held
@@ -103,7 +107,8 @@ def _may_store(cls: Class, name: str) -> bool:
 
 
 def annotate(value: Value, annotation: ir.Node, frame: Frame) -> None:
-    if says_key(annotation):
+    is_jax_key = ir.last_name(annotation) == "Key" and resolve(frame.module, dotted_name(annotation), {}) == KEY_TYPE
+    if is_jax_key or says_key(annotation):
         value.prove_key()
     else:
         value.type = value.type._replace(annotation=(annotation, frame))

@@ -7,11 +7,12 @@ from keylint.flow.domain.choices import blend, narrow, overwrite, spread
 from keylint.flow.domain.guards import ALWAYS
 from keylint.flow.domain.hindsight import Dispatch
 from keylint.flow.domain.run import Run
-from keylint.flow.domain.stack import Argument, Arguments
+from keylint.flow.domain.stack import Argument, Arguments, RegionKind
 from keylint.flow.domain.structure import taint_of, within
 from keylint.flow.domain.trail import KeyStored
 from keylint.flow.domain.values import (
     Callable,
+    Cell,
     Choice,
     Class,
     Constant,
@@ -41,7 +42,7 @@ def attribute(run: Run, base: Value, name: str, node: ir.Node) -> Value:
         return spread(run, base, lambda option: attribute(run, option, name, node))
     if type(base) is Imported:
         return scopes.module_member(run, base, name)
-    step = run.terms.constant(name)
+    step = run.terms.constant(... if type(base) is Cell and name == "value" else name)
     if base.fields and step.identity in base.fields:
         return stored(run, base, step)
     if name in SHAPE_ATTRIBUTES:
@@ -79,7 +80,11 @@ def from_class(run: Run, receiver: Value, classes: list[Class], name: str, node:
     elif isinstance(receiver, Class) or "staticmethod" in decorators:
         return value
     method = Method(run.terms.identity("method", receiver.identity, name), name, value, receiver)
-    return method if decorators.isdisjoint(("property", "cached_property")) else _property(run, method, node)
+    if decorators.isdisjoint(("property", "cached_property")):
+        return method
+    if (result := _property(run, method, node)) and "cached_property" in decorators and run.guard == run.frame.live:
+        receiver.put(run.terms.constant(name), result)
+    return result
 
 
 def _property(run: Run, getter: Method, node: ir.Node) -> Value | None:
@@ -121,9 +126,27 @@ def _given_as(run: Run, field: Value, cls: Class, name: str) -> tuple[int | None
 
 def stored(run: Run, base: Value, step: Value) -> Value:
     assert base.fields is not None
+    if type(base) is Cell:
+        _enter_traces(run, base)
     value = narrow(run, base.fields[step.identity][1])
     release(base, value)
     return value
+
+
+def _enter_traces(run: Run, cell: Cell) -> None:
+    """Each call of a jitted function finds in a cell what the last one left. Lanes all find the same."""
+    entered = [each.region for each in run.iterations if each.region.bit & ~cell.taint]
+    cell.taint |= run.varying
+    if calls_apart := sum(region.bit for region in entered if region.kind is RegionKind.JIT):
+        step, content = cell.fields[run.terms.constant(...).identity]
+        cell.put(step, left := blend(run, content))
+        left.taint = content.taint | calls_apart
+
+
+def is_whole(step: Value) -> bool:
+    """Whether a cell gives all of its content for this attribute or subscript."""
+    is_empty = isinstance(step, Record) and step.exact and not step.items
+    return is_empty or (isinstance(step, Constant) and step.value in (..., "value"))
 
 
 def release(holder: Value, value: Value) -> None:
@@ -142,6 +165,10 @@ def store(run: Run, base: Value, step: Value, value: Value, node: ir.Node) -> No
 
 
 def _store_in(run: Run, base: Value, step: Value, value: Value, node: ir.Node) -> Value:
+    if type(base) is Cell:
+        whole = run.terms.constant(...)
+        old = stored(run, base, whole)
+        step, value = whole, value if is_whole(step) else blend(run, old, value)
     name, cls = text_of(step), base.type.cls
     if name and not (cls and isinstance(node, ir.Subscript)):
         run.trail.writes += 1

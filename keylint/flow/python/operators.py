@@ -23,6 +23,8 @@ def operate(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
     """Apply an operator as Python code does, and record it if there are keys among the operands."""
     if name in ("+", "*") and (joined := sequences.combine(run, name, *operands)):
         return joined
+    if name == "not" and type(flag := operands[0]) is Constant and type(flag.value) is bool:
+        return run.terms.constant(not flag.value)
     formats = name in ("format", "str", "repr") or (name == "%" and isinstance(operands[0], Constant))
     if name in ARITHMETIC and not formats:
         if any(option.is_key for operand in operands for option in possible(run, operand)):

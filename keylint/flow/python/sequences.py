@@ -6,6 +6,7 @@ from keylint.flow.domain.run import Run
 from keylint.flow.domain.structure import contents, epoch_of, is_sequence, length, taint_of
 from keylint.flow.domain.values import (
     Callable,
+    Cell,
     Choice,
     Computed,
     Constant,
@@ -34,6 +35,9 @@ def element(run: Run, base: Value, index: Value, node: ir.Node) -> Value:
     if base.fields and index.identity in base.fields:
         return objects.stored(run, base, index)
     match base:
+        case Cell():
+            content = objects.stored(run, base, run.terms.constant(...))
+            return content if objects.is_whole(index) else element(run, content, index, node)
         case Record():
             return _of_record(run, base, index)
         case Repeated():
@@ -146,6 +150,8 @@ def _slice(run: Run, base: Value, index: Computed, node: ir.Node) -> Value:
     lower, _, step = index.operands
     plain = all(is_none(bound) or (bound.fixed and isinstance(bound.number, int)) for bound in index.operands)
     first, last, stride = (bound.number if isinstance(bound.number, int) else None for bound in index.operands)
+    if type(base) is Cell:
+        base = element(run, base, run.terms.constant(...), node)
     wanted, size = slice(first, last, stride or None), length(base)
     if isinstance(base, Record):
         exact = plain and base.exact
