@@ -30,7 +30,7 @@ TABLE: Table = {
     "flax.{linen,linen.attention,nnx,nnx.nn.attention}.dot_product_attention": _attention(6),
     "flax.{linen,linen.attention,nnx.nn.attention}.dot_product_attention_weights": _attention(5),
     "flax.linen.{MultiHeadAttention,MultiHeadDotProductAttention}()": _attention(None),
-    "flax.{nnx,nnx.nn.attention}.dot_product_attention_with_rope": _attention(None),
+    "flax.{nnx,nnx.nn.attention}.dot_product_attention_with_*": _attention(None),
     "flax.linen.SelfAttention()": _attention(3),
     # A carry starts as zeros unless the cell is given another initialiser.
     "flax.linen.{LSTMCell,OptimizedLSTMCell,ConvLSTMCell,GRUCell,MGUCell,SimpleCell}().initialize_carry": Entry(

@@ -84,7 +84,7 @@ def stacked(run: Run, tree: Value) -> Value:
 
 def broadcast(run: Run, call: LibraryCall) -> Value | None:
     leaf = call.get("value")
-    return sequences.repeated(run, leaf, listed=True) if leaf and run.may_be_key(leaf) else None
+    return leaf and sequences.repeated(run, leaf, listed=True)
 
 
 def _leaf(run: Run, tree: Value, index: Value) -> Value:
