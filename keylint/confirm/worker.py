@@ -38,7 +38,8 @@ class Worker:
         process, self._process = self._process, None
         if process:
             # Leaving the block closes the pipes, which may hold a claim that nobody will read, and waits.
-            with suppress(BrokenPipeError), process:
+            # On Windows a broken pipe is a plain OSError.
+            with suppress(OSError), process:
                 process.kill()
 
     def _start(self) -> subprocess.Popen[bytes]:

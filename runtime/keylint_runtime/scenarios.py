@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from keylint_runtime.claims import ClaimKind
 from keylint_runtime.executor.run import Run, Scenario
-from keylint_runtime.judges import indices, repeats, representation, reuse, runs, seeds, streams, words
+from keylint_runtime.judges import handed_out, indices, repeats, representation, reuse, runs, seeds, words
 from keylint_runtime.judges.evidence import Evidence
 
 
@@ -23,7 +23,7 @@ class Trial:
 
 def _or_streams(judge: Callable[[Run], Evidence]) -> Callable[[Run], Evidence]:
     """Streams repeat through no two uses of a key that the program names, so they have a judge of their own."""
-    return lambda run: streams.judge(run) or judge(run)
+    return lambda run: handed_out.judge(run) or judge(run)
 
 
 _WITHIN_A_CALL = Scenario(follows_keys=False)

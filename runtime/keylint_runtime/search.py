@@ -1,14 +1,16 @@
 """Exploring one entry along each of its paths, until the fault happens or a limit is met."""
 
+import ast
 import heapq
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from keylint_runtime.claims import Claim, Outcome
-from keylint_runtime.entries import Entry, enter
+from keylint_runtime.entry_points import EntryPoint, enter
 from keylint_runtime.executor.choices import Choices
 from keylint_runtime.executor.errors import Halt, NotRun, Raised
 from keylint_runtime.executor.events import Settings
+from keylint_runtime.executor.objects import underlying
 from keylint_runtime.executor.project import Project
 from keylint_runtime.executor.run import Run, Scenario
 from keylint_runtime.judges.evidence import Evidence
@@ -32,11 +34,14 @@ Queue = list[tuple[int, int, tuple[int, ...]]]
 
 @dataclass(frozen=True)
 class Witness:
-    """A confirmed fault. It is `chosen` if its path took unknown conditions one way and not another."""
+    """A confirmed fault. It is `chosen` if its path took unknown conditions one way and not another, or its
+    seed was solved for unknown values. It may need the scenario's second call of the function `repeated`.
+    """
 
     outcome: Outcome
-    entry: Entry
+    entry: EntryPoint
     chosen: bool
+    repeated: ast.AST | None
 
 
 @dataclass
@@ -52,26 +57,29 @@ class Search:
 
     conditional: Outcome | None = None
     clean: Evidence | None = None
-    proviso: str = ""
+    caller_doubt: str = ""
     doubts: list[str] = field(default_factory=list)
     reached: set[tuple[str, int]] = field(default_factory=set)
     # The functions that ran on some path, and those that ran on a path to the primary site.
     entered: set[object] = field(default_factory=set)
+    # Those that ran twice on some path, or that other code got hold of.
+    recurring: set[object] = field(default_factory=set)
     called: set[object] = field(default_factory=set)
     cut_short: bool = False
     cut_too_soon: bool = False
     # Whether every path was followed to its end.
     complete: bool = True
+    all_modelled: bool = True
     # Whether a path asked for the type of something that was not computed.
     probed: bool = False
 
 
-def explore(search: Search, entry: Entry) -> Witness | None:
+def explore(search: Search, entry: EntryPoint) -> Witness | None:
     read = search.trial.read
     if entry.is_long and search.trial.shares_runs:
         run = shared_run(search.claim, search.project, entry, search.settings)
         if (fault := read(run).fault) and fault.verdict == "confirmed":
-            return Witness(fault, entry, bool(run.choices.made))
+            return Witness(fault, entry, bool(run.choices.made), None)
     queue: Queue = [(0, 0, ())]
     paths, work, limit = 0, 0, 1 if search.conditional else search.max_paths
     while queue and paths < limit and work < search.max_work:
@@ -82,11 +90,12 @@ def explore(search: Search, entry: Entry) -> Witness | None:
         if evidence.fault and not evidence.final and not run.scenario.follows_keys:
             evidence = _followed(search, entry, run) or evidence
         if evidence.fault and evidence.fault.verdict == "confirmed":
-            return Witness(_with_other_paths(search, entry, run, evidence.fault), entry, bool(run.choices.made))
+            chosen = bool(run.choices.made) or run.scenario.symbolic_integers
+            return Witness(_with_other_paths(search, entry, run, evidence.fault), entry, chosen, evidence.repeated)
         if evidence.fault and not search.conditional:
             unreached = any((site.path, site.row) not in run.reached for site in search.claim.sites)
             search.conditional = evidence.fault
-            limit = paths + (_PATHS_AFTER_CONDITIONAL if unreached or run.gaps or run.leaps else 0)
+            limit = paths + (_PATHS_AFTER_CONDITIONAL if unreached or run.gaps or run.assumptions else 0)
         _note(search, run, evidence, stop)
         _add_alternatives(queue, run, cost)
     if queue:
@@ -100,7 +109,7 @@ def _add_alternatives(queue: Queue, run: Run, cost: int) -> None:
         heapq.heappush(queue, (cost + extra, len(alternative), alternative))
 
 
-def _with_other_paths(search: Search, entry: Entry, run: Run, outcome: Outcome) -> Outcome:
+def _with_other_paths(search: Search, entry: EntryPoint, run: Run, outcome: Outcome) -> Outcome:
     """One path on which only the rule was broken does not show that no numbers repeat on another."""
     if ONLY_THE_RULE not in outcome.detail or not (run.choices.made or run.stop_before):
         return outcome
@@ -121,7 +130,7 @@ def _with_other_paths(search: Search, entry: Entry, run: Run, outcome: Outcome) 
     return outcome
 
 
-def _followed(search: Search, entry: Entry, run: Run) -> Evidence | None:
+def _followed(search: Search, entry: EntryPoint, run: Run) -> Evidence | None:
     """The same path again, and on past the sites, to see what is drawn from the shared key."""
     forced = tuple(decision.chosen for decision in run.choices.made)
     longer, _ = _execute(search, replace(run.scenario, follows_keys=True), entry, forced)
@@ -141,7 +150,7 @@ def _stop_at_fault(read: Callable[[Run], Evidence]) -> Callable[[Run], None]:
     return checkpoint
 
 
-def _execute(search: Search, scenario: Scenario, entry: Entry, forced: tuple[int, ...]) -> tuple[Run, str]:
+def _execute(search: Search, scenario: Scenario, entry: EntryPoint, forced: tuple[int, ...]) -> tuple[Run, str]:
     """A run, and why it did not end, if that leaves something unexplored."""
     checkpoint = _stop_at_fault(search.trial.read)
     run = Run(search.claim, scenario, search.project, INTERPRETER, Choices(forced), checkpoint, search.settings)
@@ -159,16 +168,19 @@ def _execute(search: Search, scenario: Scenario, entry: Entry, forced: tuple[int
 
 
 def _note(search: Search, run: Run, evidence: Evidence, stop: str) -> None:
-    search.doubts += filter(None, [stop, evidence.doubt, *run.gaps])
-    search.proviso = search.proviso or evidence.proviso
+    search.doubts += filter(None, [stop, evidence.doubt, *run.gaps, *run.unmodelled])
+    search.caller_doubt = search.caller_doubt or evidence.caller_doubt
     search.reached |= run.reached
-    search.entered |= run.entered
+    search.entered |= run.entered.keys()
+    search.recurring |= {node for node, calls in run.entered.items() if calls > 1}
+    search.recurring |= {function.node for function in map(underlying, run.given_away) if function}
     search.probed |= bool(run.probed)
+    search.all_modelled &= not run.unmodelled
     search.cut_short |= run.cut_short
     search.cut_too_soon |= run.cut_too_soon
     search.complete &= not stop and not run.gaps
     primary = run.claim.primary
     if (primary.path, primary.row) in run.reached:
-        search.called |= run.entered
+        search.called |= run.entered.keys()
     if evidence.clean and not (search.clean and search.clean.compared):
         search.clean = evidence

@@ -4,12 +4,13 @@ Any path on which the fault happens is a witness, so such a run may confirm a cl
 it never refutes one.
 """
 
+from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from keylint_runtime.claims import Claim, Document, Site
-from keylint_runtime.entries import Entry, enter
+from keylint_runtime.entry_points import EntryPoint, enter
 from keylint_runtime.executor.choices import Choices
 from keylint_runtime.executor.errors import Halt, NotRun, Raised
 from keylint_runtime.executor.events import Settings
@@ -31,7 +32,7 @@ class _Recording:
     by_ancestor: dict[KeyValue, list[int]]
 
 
-def shared_run(claim: Claim, project: Project, entry: Entry, settings: Settings) -> Run:
+def shared_run(claim: Claim, project: Project, entry: EntryPoint, settings: Settings) -> Run:
     """The entry's one run, with only the events that bear on the claim."""
     recording = _record(project, claim.documents[0], entry, settings)
     events = recording.run.events
@@ -39,14 +40,14 @@ def shared_run(claim: Claim, project: Project, entry: Entry, settings: Settings)
     splits = [events[number].values[0] for number in own if events[number].kind == "split"]
     later = [recording.by_ancestor.get(key, []) for key in splits]
     numbers = sorted(own.union(*(found[:_MAX_LATER] for found in later)))
-    leaps = [replace(leap, moment=sum(number < leap.moment for number in numbers)) for leap in recording.run.leaps]
-    assumed = [(sum(number < since for number in numbers), text) for since, text in recording.run.assumptions]
+    assumed = [replace(each, moment=bisect_left(numbers, each.moment)) for each in recording.run.assumptions]
+    caveats = [(bisect_left(numbers, since), text) for since, text in recording.run.caveats]
     shown = [events[number] for number in numbers]
-    return replace(recording.run, claim=claim, events=shown, leaps=leaps, assumptions=assumed, partial=bool(splits))
+    return replace(recording.run, claim=claim, events=shown, assumptions=assumed, caveats=caveats, partial=bool(splits))
 
 
 @lru_cache(maxsize=2)
-def _record(project: Project, document: Document, entry: Entry, settings: Settings) -> _Recording:
+def _record(project: Project, document: Document, entry: EntryPoint, settings: Settings) -> _Recording:
     # The entry counts as holding a site, so that it is not given up for its length.
     head = Site(entry.file.path, entry.nesting[-1].lineno if entry.nesting else 0)
     run = Run(Claim("two uses", head, (), (document,)), Scenario(), project, INTERPRETER, Choices(), settings=settings)

@@ -4,10 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from keylint_runtime.claims import Claim, Outcome, Site
-from keylint_runtime.entries import Entry, callers, entries_around
+from keylint_runtime.entry_points import EntryPoint, callers, entries_around
+from keylint_runtime.executor.bindings import FunctionNode
 from keylint_runtime.executor.events import Settings
 from keylint_runtime.executor.project import File, Project
+from keylint_runtime.executor.run import Scenario
 from keylint_runtime.executor.selections import Selection, selections
+from keylint_runtime.judges.evidence import Evidence
 from keylint_runtime.scenarios import TRIALS, Trial
 from keylint_runtime.search import Search, Witness, explore
 
@@ -51,7 +54,7 @@ def _as_selected(
     changes_words = any(selection.option != "x64" for _, selection in selected)
     if is_agreed and not (outcome.verdict == "confirmed" and changes_words):
         return outcome
-    starts = [Entry(file) for file, _ in selected] + [entries_around(file, s.row)[-1] for file, s in selected]
+    starts = [EntryPoint(file) for file, _ in selected] + [entries_around(file, s.row)[-1] for file, s in selected]
     for entry in list(dict.fromkeys(starts))[:_MAX_CALLERS]:
         search = _check(claim, project, trial) if is_agreed else Search(claim, project, _in_turn(trial))
         if witness := explore(search, entry):
@@ -71,7 +74,7 @@ def _as_selected(
 def _outcome(claim: Claim, project: Project, trial: Trial, settings: Settings) -> Outcome:
     search = Search(claim, project, trial, settings)
     if witness := _first_witness(search, _entries(search)):
-        return _with_callers(search, witness)
+        return _with_one_call(search, witness) or _with_callers(search, witness)
     outcome = search.conditional or _without_fault(search)
     if search.cut_too_soon and not trial.scenario.long_loops:
         longer = Search(claim, project, replace(trial, scenario=replace(trial.scenario, long_loops=True)), settings)
@@ -83,7 +86,7 @@ def _outcome(claim: Claim, project: Project, trial: Trial, settings: Settings) -
     return outcome
 
 
-def _first_witness(search: Search, entries: Iterable[Entry]) -> Witness | None:
+def _first_witness(search: Search, entries: Iterable[EntryPoint]) -> Witness | None:
     return next(filter(None, (explore(search, entry) for entry in entries)), None)
 
 
@@ -94,6 +97,26 @@ def _in_turn(trial: Trial) -> Trial:
 
 def _check(claim: Claim, project: Project, trial: Trial, settings: Settings | None = None) -> Search:
     return Search(claim, project, _in_turn(trial), settings or Settings(), _CHECK_PATHS, _CHECK_WORK)
+
+
+def _with_one_call(search: Search, witness: Witness) -> Outcome | None:
+    """A fault that takes a second call is conditional if the program, or the function around it, makes only one."""
+    function, file = witness.repeated, witness.entry.file
+    if not isinstance(function, FunctionNode):
+        return None
+    once = replace(search.trial, scenario=Scenario(), read=lambda run: Evidence())
+    outer = entries_around(file, function.lineno)[-1]
+    for start in dict.fromkeys([EntryPoint(file), outer]):
+        if start.is_long or function in start.nesting:
+            continue
+        check = _check(search.claim, search.project, once, search.settings)
+        explore(check, start)
+        if function in check.entered:
+            if function in check.recurring or not (check.complete and check.all_modelled):
+                break
+            assumption = f"`{getattr(function, 'name', 'lambda')}`, which {file.name} calls once, is called again"
+            return Outcome("conditional", f"{witness.outcome.detail}; assuming that {assumption}")
+    return None
 
 
 def _with_callers(search: Search, witness: Witness) -> Outcome:
@@ -108,7 +131,7 @@ def _with_callers(search: Search, witness: Witness) -> Outcome:
         if found := _first_witness(check, calling):
             witness = found
             continue
-        if check.conditional and check.probed:
+        if check.conditional and (check.probed or search.trial.scenario.symbolic_integers):
             return check.conditional
         if check.complete and not check.conditional and entry.nesting[-1] in check.entered:
             name = entry.nesting[-1].name
@@ -118,7 +141,7 @@ def _with_callers(search: Search, witness: Witness) -> Outcome:
     return outcome
 
 
-def _entries(search: Search) -> Iterator[Entry]:
+def _entries(search: Search) -> Iterator[EntryPoint]:
     """The functions around the sites, and then their callers if the sites have not met."""
     chains = [entries_around(search.project.file(site.path), site.row) for site in search.claim.sites]
     # The fault needs all its sites, so the smallest function that holds most of them comes first.
@@ -128,14 +151,15 @@ def _entries(search: Search) -> Iterator[Entry]:
         # A callee that has run as part of the fault's function has nothing to show alone.
         if entry in own or not any(node in search.called for node in entry.nesting):
             yield entry
-    if search.conditional or (search.clean and search.clean.compared and not search.trial.needs_callers):
+    if not search.conditional and search.clean and search.clean.compared and not search.trial.needs_callers:
         return
-    # If the sites have met, their callers decide the rest. If not, a caller of any of them may bring them together.
-    outermost = [chain[-1] for chain in (chains[:1] if search.clean else chains)]
+    # If the sites have met, their callers decide the rest, such as what an unknown callee is. If not,
+    # a caller of any of them may bring them together.
+    outermost = [chain[-1] for chain in (chains[:1] if search.clean or search.conditional else chains)]
     calling = dict.fromkeys(caller for entry in outermost for caller in callers(entry) if caller not in around)
     yield from list(calling)[:_MAX_CALLERS]
-    if len(calling) > _MAX_CALLERS and search.proviso:
-        search.doubts.append(search.proviso)
+    if len(calling) > _MAX_CALLERS and search.caller_doubt:
+        search.doubts.append(search.caller_doubt)
 
 
 def _without_fault(search: Search) -> Outcome:
@@ -143,8 +167,8 @@ def _without_fault(search: Search) -> Outcome:
     where = search.project.file(primary.path).line(primary.row)
     if search.doubts:
         return Outcome("inconclusive", search.doubts[0])
-    if search.proviso and not (search.clean and search.clean.compared):
-        return Outcome("inconclusive", search.proviso)
+    if search.caller_doubt and not (search.clean and search.clean.compared):
+        return Outcome("inconclusive", search.caller_doubt)
     if not search.clean:
         ran = (primary.path, primary.row) in search.reached
         return Outcome(

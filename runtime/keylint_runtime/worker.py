@@ -4,6 +4,7 @@ import faulthandler
 import gc
 import pickle
 import sys
+from contextlib import suppress
 
 from keylint_runtime.claims import MAX_MEMORY, Claim, Outcome
 from keylint_runtime.executor.project import Project
@@ -21,7 +22,8 @@ def answer(claim: Claim, project: Project) -> Outcome:
 
 
 def serve(seconds: float) -> None:
-    if sys.platform == "linux":
+    # Windows has no `resource`, and macOS refuses this limit.
+    with suppress(ImportError, ValueError, OSError):
         import resource
 
         limit = min(limit for limit in (MAX_MEMORY, *resource.getrlimit(resource.RLIMIT_AS)) if limit > 0)

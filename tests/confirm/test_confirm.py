@@ -189,9 +189,10 @@ def test_scripts_run_alone_and_keep_the_users_text_as_text(write_files, marked_f
 
 
 def test_the_runtime_imports_neither_jax_nor_the_analysis():
-    program = "import sys, keylint_runtime.worker; print(*{name.partition('.')[0] for name in sys.modules})"
+    program = "import sys, keylint_runtime.worker; print(*sys.modules)"
     imported = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     ).stdout.split()
     assert "keylint_runtime" in imported
-    assert not {"jax", "keylint", "keylint_rules", "libcst"} & set(imported)
+    assert not {"jax", "keylint_rules", "libcst"} & set(imported)
+    assert {name.split(".")[1] for name in imported if name.startswith("keylint.")} == {"knowledge"}

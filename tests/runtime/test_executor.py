@@ -6,7 +6,7 @@ import jax
 import pytest
 
 from keylint_runtime.claims import Claim, Document, Site
-from keylint_runtime.entries import Entry, enter
+from keylint_runtime.entry_points import EntryPoint, enter
 from keylint_runtime.executor.choices import Choices
 from keylint_runtime.executor.elements import elements
 from keylint_runtime.executor.project import Project
@@ -14,7 +14,6 @@ from keylint_runtime.executor.run import Run, Scenario
 from keylint_runtime.executor.values import KeyValue
 from keylint_runtime.judges.representation import RAISING
 from keylint_runtime.models.foreign import INTERPRETER
-from keylint_runtime.models.jax_random import INITIALIZERS, SAMPLERS
 
 HEADER = """
 import collections, copy, dataclasses, enum, functools, itertools, math, operator
@@ -247,24 +246,11 @@ def test_same_keys_as_jax(name, tmp_path):
     text = HEADER + textwrap.dedent(PROGRAMS[name])
     document, project = Document(str(tmp_path / "program.py"), "program.py", text), Project()
     run = Run(Claim("two uses", Site(document.path, 1), (), (document,)), Scenario(), project, INTERPRETER, Choices())
-    enter(run, Entry(project.add(document)))
+    enter(run, EntryPoint(project.add(document)))
     real = {}
     exec(text, real)
     assert our_words(run, run.modules[document.path].get(run, "result")) == their_words(real["result"])
     assert not run.choices.made
-
-
-def test_every_sampler_of_jax_is_recorded():
-    others = {"clone", "fold_in", "key", "key_data", "key_dtype", "key_impl", "split", "wrap_key_data"}
-    functions = {name for name, value in vars(jax.random).items() if callable(value) and name[0].islower()}
-    assert functions - others <= set(SAMPLERS.split())
-
-
-@pytest.mark.parametrize("name", INITIALIZERS.split())
-def test_initializers_draw(name):
-    arguments = (1.0, "fan_in", "normal") if name == "variance_scaling" else ()
-    initializer = getattr(jax.nn.initializers, name)(*arguments)
-    assert (initializer(jax.random.key(0), (2, 2)) != initializer(jax.random.key(1), (2, 2))).any()
 
 
 @pytest.mark.parametrize("name", RAISING)

@@ -1,4 +1,4 @@
-"""The runtime's models are level with the library tables of the analysis, which it may not import."""
+"""The runtime runs each row of the library tables by its effect."""
 
 import re
 from pathlib import Path
@@ -47,10 +47,10 @@ def spelled_out(pattern):
 
 
 ROWS = [
-    (name.removesuffix("()"), entry.effect.name)
+    (name, entry.effect.name)
     for pattern, entry in TABLE.items()
     for name in spelled_out(pattern)
-    if "*" not in name and "()." not in name
+    if "*" not in name and "()" not in name and not name.startswith("itertools.")
 ]
 
 

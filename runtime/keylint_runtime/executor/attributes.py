@@ -2,9 +2,11 @@
 
 from types import GeneratorType, ModuleType
 
+from keylint_runtime.executor.assumptions import read_from
 from keylint_runtime.executor.calls import call, special_method
+from keylint_runtime.executor.cells import is_cell, read, write
+from keylint_runtime.executor.events import touches
 from keylint_runtime.executor.imports import member, module_scope
-from keylint_runtime.executor.leaps import read_from
 from keylint_runtime.executor.objects import (
     OWN_CALLABLES,
     Class,
@@ -16,10 +18,11 @@ from keylint_runtime.executor.objects import (
     Super,
     bind_member,
     name_of,
+    underlying,
 )
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
-from keylint_runtime.executor.streams import MODES, Rngs, Stream, layers_in, operate
+from keylint_runtime.executor.stateful import MODES, Rngs, Stream, give_away, layers_in, operate
 from keylint_runtime.executor.tape import attempt, bind, pure
 from keylint_runtime.executor.trees import leaves
 from keylint_runtime.executor.unknowns import initial_attribute
@@ -36,10 +39,14 @@ def attribute(run: Run, value: Value, name: str) -> Value:
             return read_from(run, value, member(run, value, name))
         case Module() | ModuleType():
             return member(run, value, name)
+        case StandIn() if (owner := by_annotation(run, value, name)) and _is_property(run, owner.cls, name):
+            return attribute(run, owner, name)
         case Dynamic():
             return read_from(run, value, bind(run, _dynamic_attribute, value, name))
         case Instance():
             return read_from(run, value, _instance_attribute(run, value, name))
+        case Stream() if is_cell(value):
+            return read(run, value) if name == "value" else attribute(run, read(run, value), name)
         case Stream() | Rngs():
             return operate(run, value, "__getattr__", name)
         case Class():
@@ -58,6 +65,23 @@ def attribute(run: Run, value: Value, name: str) -> Value:
         # It may be a member of an enumeration, or a number that JAX would have made an array.
         return value if name == "value" else pure(run, name, value)
     return attempt(run, getattr, value, name)
+
+
+def by_annotation(run: Run, receiver: StandIn, name: str) -> Instance | None:
+    """An instance of the class that an unknown receiver is annotated with, if that defines `name`. Near a site only."""
+    if receiver.token not in run.annotations:
+        return None
+    is_named = name in run.project.file(run.claim.primary.path).computed_attributes
+    if not (is_named or run.allowance is None or touches(run.path, *run.claim.sites)):
+        return None
+    cls = run.annotations[receiver.token]()
+    if isinstance(cls, Class) and name not in cls.all_fields and underlying(cls.find(run, name)):
+        return Instance(cls, run.stored.setdefault(receiver.token, {}), receiver, constructed=False)
+    return None
+
+
+def _is_property(run: Run, cls: Class, name: str) -> bool:
+    return getattr(cls.find(run, name), "kind", "") == "property"
 
 
 def _has_modes(run: Run, value: Value, method: str) -> bool:
@@ -145,7 +169,17 @@ def set_attribute(run: Run, target: Value, name: str, value: Value) -> None:
     if isinstance(value, OWN_CALLABLES):
         run.given_away.append(value)
     if isinstance(target, Instance):
+        member = target.cls.find(run, name)
+        if isinstance(member, Descriptor) and member.setter:
+            call(run, member.setter, [target, value])
+            return
+        if special_method(run, target, "__setattr__"):
+            run.unmodelled.append(f"`{target.cls.name}.__setattr__` was not run")
         target.fields[name] = value
+    elif is_cell(target) and name == "value":
+        write(run, target, value)
+    elif isinstance(target, Stream | Rngs):
+        give_away(run, target)
     elif isinstance(target, Class) and target.scope:
         target.scope.set(name, value)
     elif isinstance(target, Module) and (file := run.project.module(target.stem)):

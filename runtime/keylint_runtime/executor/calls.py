@@ -19,7 +19,7 @@ from keylint_runtime.executor.objects import (
 )
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING, Scope
-from keylint_runtime.executor.streams import Rngs, Stream, operate
+from keylint_runtime.executor.stateful import Rngs, Stream, operate
 from keylint_runtime.executor.trees import leaves
 from keylint_runtime.executor.unseen import call_unseen, note_kept
 from keylint_runtime.executor.values import FEW, StandIn, Value, first_element
@@ -50,7 +50,7 @@ def call(run: Run, callee: Value, args: list[Value], kwargs: dict[str, Value] | 
         case Instance():
             method = special_method(run, callee, "__call__")
             return call(run, method, args, kwargs) if method else call_unseen(run, callee, args, kwargs)
-    return run.interpreter.foreign(run, callee, args, {k: v for k, v in kwargs.items() if k != UNKNOWN_KEYWORDS})
+    return run.interpreter.foreign(run, callee, args, kwargs)
 
 
 def special_method(run: Run, value: Value, name: str) -> Value:
@@ -68,7 +68,9 @@ def _call_function(run: Run, function: Function, args: list[Value], kwargs: dict
     scope = Scope(function.scope.file, node, function.scope.for_closures, _arguments(run, function, args, kwargs))
     scope.owner = function.scope.owner
     if not run.aside:
-        run.entered.add(node)
+        # A trace is replayed, and a base class that is not run may call its heir's methods again.
+        is_once = run.tape is None and not (scope.owner and scope.owner.unseen_bases)
+        run.entered[node] += 1 if is_once else FEW
     if not isinstance(node, ast.Lambda) and is_generator(node):
         return _resumable(run, run.interpreter.execute(run, node.body, scope))
     outer, path, has_site = run.allowance, run.path, holds_site(run, function) and not run.aside

@@ -1,7 +1,7 @@
 """Numbers that depend on a loop's pass. The first passes speak for the rest only if none of them decides a key."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from keylint_runtime.executor.values import StandIn, Value
@@ -16,6 +16,8 @@ class Counted:
     wraps = False
     # The length of its loop, if that is known.
     passes = 0
+    # The values that its loop gives it, if those are known.
+    domain: Sequence[int] | None = None
 
 
 class _Whole(Counted, int):
@@ -31,6 +33,14 @@ def counted(value: Value, passes: int = 0) -> Value:
         return value
     number = _Whole(value) if isinstance(value, int) else _Fraction(value)
     number.passes = passes
+    return number
+
+
+def one_of(domain: Sequence[int], value: Value) -> Value:
+    if not isinstance(value, int) or isinstance(value, bool):
+        return value
+    number = _Whole(value)
+    number.domain = domain
     return number
 
 

@@ -2,17 +2,20 @@
 
 import ast
 import re
+from dataclasses import replace
 
 from keylint_runtime.executor.bindings import Definition
 from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.expressions import evaluate, make_function
-from keylint_runtime.executor.objects import OWN_CALLABLES, Class, Descriptor, holds_site, name_of
+from keylint_runtime.executor.objects import OWN_CALLABLES, Class, Descriptor, Instance, holds_site, name_of
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import LazyScope, Scope
 from keylint_runtime.executor.values import Value
 
 # Decorators that are not run, and are known not to trace or repeat the function.
-_INERT = ("abc.", "typing.", "typing_extensions.", "functools.", "marimo.", "jaxtyping.", "beartype.")
+_INERT = ("abc.", "typing.", "typing_extensions.", "contextlib.", "marimo.", "jaxtyping.", "beartype.", "pytest.mark.")
+# Class decorators that only make a record or a pytree of their class.
+_RECORD_MAKERS = re.compile(r"dataclass|register_\w+|\battrs?\.|\b(define|frozen|final|total_ordering)\b")
 _FREEZING = re.compile(r"frozen=True|struct\.dataclass")
 
 
@@ -20,19 +23,24 @@ def define_function(run: Run, node: Definition, scope: Scope) -> Value:
     value: Value = make_function(run, node, scope)
     for expression in reversed(node.decorator_list):
         if isinstance(expression, ast.Attribute) and expression.attr in ("setter", "deleter"):
-            return evaluate(run, expression.value, scope)
+            getter = evaluate(run, expression.value, scope)
+            is_setter = isinstance(getter, Descriptor) and expression.attr == "setter"
+            return replace(getter, setter=value) if is_setter else getter
         decorator = evaluate(run, expression, scope)
+        if name_of(decorator).startswith(_INERT) and not run.interpreter.is_modelled(name_of(decorator)):
+            continue
         with run.inside(run.step(scope.file, expression)):
             gaps = len(run.gaps)
             decorated = call(run, decorator, [value])
             del run.gaps[gaps:]
-        if isinstance(decorated, (*OWN_CALLABLES, Descriptor)):
-            value = decorated
-        elif run.named_rows(scope.file, expression) or (
-            holds_site(run, value) and run.scenario.twice and not name_of(decorator).startswith(_INERT)
+        if isinstance(decorated, (*OWN_CALLABLES, Descriptor)) or (
+            isinstance(decorated, Instance) and decorated.cls.scope
         ):
-            # Otherwise an unseen decorator is taken to leave the function as it is.
-            run.gaps.append(f"the decorator `{name_of(decorator)}` was not run")
+            value = decorated
+        else:
+            # The run goes on with the function as it is.
+            is_decisive = run.named_rows(scope.file, expression) or (holds_site(run, value) and run.scenario.twice)
+            (run.gaps if is_decisive else run.unmodelled).append(f"the decorator `{name_of(decorator)}` was not run")
     return value
 
 
@@ -40,6 +48,8 @@ def define_class(run: Run, node: ast.ClassDef, scope: Scope) -> Class:
     """Class decorators are not run: any class without `__init__` takes its annotated fields as a dataclass does."""
     if any(run.named_rows(scope.file, decorator) for decorator in node.decorator_list):
         run.gaps.append(f"the decorators of `{node.name}` were not run")
+    if node.keywords or not all(_RECORD_MAKERS.search(ast.unparse(decorator)) for decorator in node.decorator_list):
+        run.unmodelled.append(f"the decorators or the metaclass of `{node.name}` were not run")
     fields: dict[str, ast.expr | None] = {
         statement.target.id: statement.annotation
         for statement in node.body

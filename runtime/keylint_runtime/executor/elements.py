@@ -4,14 +4,15 @@ import operator
 from collections.abc import Iterator
 from itertools import count, islice
 
+from keylint_runtime.executor.assumptions import read_from
 from keylint_runtime.executor.attributes import attribute, part, store
 from keylint_runtime.executor.calls import call, special_method
+from keylint_runtime.executor.cells import is_cell, read, write
 from keylint_runtime.executor.counts import Counted, wraps
-from keylint_runtime.executor.leaps import read_from
 from keylint_runtime.executor.objects import Class, Instance
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
-from keylint_runtime.executor.streams import Rngs, Stream, operate
+from keylint_runtime.executor.stateful import Rngs, Stream, operate
 from keylint_runtime.executor.tape import attempt, bind, pure
 from keylint_runtime.executor.values import (
     FEW,
@@ -41,10 +42,14 @@ def item(run: Run, value: Value, index: Value) -> Value:
     is_unbounded = (isinstance(index, Counted) and not index.passes) or plain(index) is not index
     if is_unbounded and isinstance(value, Batch) and value.length and run.is_key(first_element(found)):
         run.indexed_lengths.append(value.length)
-    return read_from(run, value, found) if isinstance(index, str) else found
+    return read_from(run, value, found) if isinstance(index, str) or isinstance(value, list) else found
 
 
 def _item(run: Run, value: Value, index: Value) -> Value:
+    if is_cell(value):
+        return _item(run, read(run, value), ... if index == () else index)
+    if isinstance(value, StandIn) and not value.library and _is_whole(index):
+        return read(run, value)
     if isinstance(value, Rngs):
         return operate(run, value, "__getitem__", index)
     if isinstance(value, Instance):
@@ -96,6 +101,11 @@ def _is_everything(index: Value) -> bool:
     return index is Ellipsis or (isinstance(index, slice) and index == slice(None))
 
 
+def _is_whole(index: Value) -> bool:
+    """Whether it is how a cell's contents are asked for."""
+    return _is_everything(index) or index == ()
+
+
 def _word(run: Run, key: KeyValue, index: Value) -> Value:
     words = key.key.words
     is_word = isinstance(index, int) and -len(words) <= index < len(words)
@@ -139,6 +149,8 @@ def _batch_slice(array: Batch, cut: slice) -> Value:
 def set_item(run: Run, target: Value, index: Value, value: Value) -> None:
     if method := special_method(run, target, "__setitem__"):
         call(run, method, [index, value])
+    elif is_cell(target) or (isinstance(target, StandIn) and _is_whole(index)):
+        write(run, target, value if _is_whole(index) else run.fresh("the contents"))
     elif isinstance(target, Instance) and isinstance(index, str):
         target.fields[index] = value
     elif isinstance(target, StandIn):
@@ -170,13 +182,16 @@ def is_endless(run: Run, value: Value) -> bool:
 
 def elements(run: Run, value: Value) -> Iterator[Value]:
     """All the elements. An unknown value never runs out of them."""
+    if is_cell(value):
+        return elements(run, read(run, value))
     if isinstance(value, Stream):
         return (operate(run, value, "__next__") for _ in count())
     if method := special_method(run, value, "__iter__"):
         iterator = call(run, method, [])
         if advance := special_method(run, iterator, "__next__"):
+            run.cut_short = True
             return (call(run, advance, []) for _ in range(FEW))
-        return elements(run, iterator) if not isinstance(iterator, Instance) else iter(())
+        return elements(run, run.no_case("an iterator") if isinstance(iterator, Instance) else iterator)
     if isinstance(value, Instance) and value.cls.is_tuple:
         return iter([_field(run, value, name) for name in value.cls.all_fields])
     if isinstance(value, Dynamic | Instance) or is_endless(run, value):

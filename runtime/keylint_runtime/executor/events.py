@@ -71,7 +71,7 @@ class Event:
 
 
 @dataclass(frozen=True, slots=True)
-class Leap:
+class Assumption:
     """Something that was taken for granted after `moment` events.
 
     One that counts only `between` two uses cannot undo a fault that lies wholly before or after it. One with a
@@ -79,7 +79,7 @@ class Leap:
     """
 
     moment: int
-    assumption: str
+    text: str
     between: bool = False
     within: Step | None = None
 

@@ -4,14 +4,15 @@ import ast
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from keylint_runtime.executor.attributes import attribute
 from keylint_runtime.executor.bearing import bears_on_keys
 from keylint_runtime.executor.bindings import FunctionNode, positional
 from keylint_runtime.executor.calls import UNKNOWN_KEYWORDS, call
-from keylint_runtime.executor.counts import counted
-from keylint_runtime.executor.elements import item, length, some_elements
+from keylint_runtime.executor.counts import Counted, counted, one_of
+from keylint_runtime.executor.elements import is_endless, item, length, some_elements
 from keylint_runtime.executor.imports import look_up
 from keylint_runtime.executor.methods import STORING_METHODS, call_method
 from keylint_runtime.executor.objects import RECORD, Class, Function, Instance, Super
@@ -21,7 +22,7 @@ from keylint_runtime.executor.scopes import Scope
 from keylint_runtime.executor.steering import Preference, prefer
 from keylint_runtime.executor.tape import attempt, bind, pure
 from keylint_runtime.executor.targets import assign, note_escape
-from keylint_runtime.executor.trees import leaves
+from keylint_runtime.executor.trees import leaves, map_leaves
 from keylint_runtime.executor.values import MANY, Dynamic, StandIn, Value, first_element, known, plain
 
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
@@ -29,8 +30,8 @@ Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 def evaluate(run: Run, node: ast.expr, scope: Scope) -> Value:
     run.tick()
-    rule = _RULES.get(type(node))
-    return rule(run, node, scope) if rule else run.fresh("an expression")
+    rule = RULES.get(type(node))
+    return rule(run, node, scope) if rule else run.no_case(f"a `{type(node).__name__}` expression")
 
 
 def holds(run: Run, node: ast.expr, scope: Scope, preference: Preference) -> bool:
@@ -80,6 +81,8 @@ def operand(run: Run, node: ast.expr, scope: Scope) -> Value:
     value = evaluate(run, node, scope)
     is_integer = isinstance(value, int) and not isinstance(value, bool)
     if run.scenario.symbolic_integers and is_integer and isinstance(node, ast.Name | ast.Attribute):
+        if isinstance(value, Counted) and value.domain is not None:
+            run.domains[ast.unparse(node)] = value.domain
         return replace(known(value, ast.unparse(node)), typical=value)
     return value
 
@@ -156,11 +159,16 @@ def _dictionary(run: Run, node: ast.Dict, scope: Scope) -> Value:
 
 
 def _text(run: Run, node: ast.JoinedStr, scope: Scope) -> Value:
-    parts = [
-        plain(evaluate(run, getattr(p, "value", p) if isinstance(p, ast.FormattedValue) else p, scope))
-        for p in node.values
-    ]
-    return "".join(map(str, parts)) if all(isinstance(p, str | int) for p in parts) else pure(run, "a string", parts)
+    parts = [evaluate(run, part, scope) for part in node.values]
+    return "".join(parts) if all(isinstance(part, str) for part in parts) else pure(run, "a string", parts)
+
+
+def _formatted(run: Run, node: ast.FormattedValue, scope: Scope) -> Value:
+    value = plain(evaluate(run, node.value, scope))
+    spec = evaluate(run, node.format_spec, scope) if node.format_spec else ""
+    if isinstance(value, str | int) and isinstance(spec, str) and node.conversion < 0:
+        return attempt(run, format, value, spec)
+    return pure(run, "a string", value, spec, node.conversion)
 
 
 def _named(run: Run, node: ast.NamedExpr, scope: Scope) -> Value:
@@ -187,7 +195,7 @@ def _passes(run: Run, node: Comprehension, loops: list[ast.comprehension], scope
             return [(evaluate(run, node.key, scope), evaluate(run, node.value, scope))]
         return [evaluate(run, node.elt, scope)]
     loop, step, results = loops[0], run.step(scope.file, node, "pass"), []
-    for index, element in enumerate(loop_elements(run, loop.target, evaluate(run, loop.iter, scope))):
+    for index, element in enumerate(loop_elements(run, evaluate(run, loop.iter, scope))):
         with run.inside(replace(step, index=index)):
             assign(run, loop.target, element, scope)
             if all(holds(run, condition, scope, Preference(True)) for condition in loop.ifs):
@@ -195,14 +203,17 @@ def _passes(run: Run, node: Comprehension, loops: list[ast.comprehension], scope
     return results
 
 
-def loop_elements(run: Run, target: ast.expr, iterable: Value) -> Iterator[Value]:
-    if isinstance(target, ast.Name) and isinstance(iterable, range):
-        run.ranges[target.id] = iterable
-    elif length(iterable) in (0, 1):
+def loop_elements(run: Run, iterable: Value) -> Iterator[Value]:
+    if length(iterable) in (0, 1) and not isinstance(iterable, range):
         # Code that was not run may have added to it.
         run.cut_short = True
     passes = length(iterable) or 0
-    return (e if isinstance(e, bool) else counted(e, passes) for e in some_elements(run, iterable, MANY))
+    listed = [leaf for leaf in leaves(iterable) if isinstance(leaf, int)] if isinstance(iterable, list | tuple) else []
+    for element in some_elements(run, iterable, MANY):
+        if run.scenario.symbolic_integers and not is_endless(run, iterable):
+            listed += (leaf for leaf in leaves(element) if isinstance(leaf, int))
+            element = map_leaves(partial(one_of, iterable if isinstance(iterable, range) else listed), element)
+        yield element if isinstance(element, bool) else counted(element, passes)
 
 
 def _call(run: Run, node: ast.Call, scope: Scope) -> Value:
@@ -259,10 +270,10 @@ def _super(run: Run, scope: Scope) -> Value:
         method = method.parent
     if method and isinstance(method.node, ast.FunctionDef) and isinstance(method.owner, Class):
         return Super(method.owner, method.get(run, positional(method.node)[0].arg))
-    return run.fresh("super()")
+    return run.no_case("`super()` outside a method")
 
 
-_RULES: dict[type[ast.expr], Callable[[Run, Any, Scope], Value]] = {
+RULES: dict[type[ast.expr], Callable[[Run, Any, Scope], Value]] = {
     ast.Constant: lambda run, node, scope: node.value,
     ast.Name: lambda run, node, scope: look_up(run, node.id, scope),
     ast.Attribute: lambda run, node, scope: attribute(run, evaluate(run, node.value, scope), node.attr),
@@ -279,6 +290,7 @@ _RULES: dict[type[ast.expr], Callable[[Run, Any, Scope], Value]] = {
     ast.Set: lambda run, node, scope: attempt(run, set, _sequence(run, node.elts, scope)),
     ast.Dict: _dictionary,
     ast.JoinedStr: _text,
+    ast.FormattedValue: _formatted,
     ast.NamedExpr: _named,
     ast.Lambda: make_function,
     ast.Await: lambda run, node, scope: evaluate(run, node.value, scope),

@@ -3,11 +3,11 @@
 import ast
 from collections.abc import Callable
 
-from keylint_runtime.executor.attributes import attribute, store
+from keylint_runtime.executor.assumptions import note_exposed
+from keylint_runtime.executor.attributes import attribute, by_annotation, store
 from keylint_runtime.executor.calls import call
+from keylint_runtime.executor.cells import is_cell, read, write
 from keylint_runtime.executor.elements import item, some_elements
-from keylint_runtime.executor.events import touches
-from keylint_runtime.executor.leaps import note_exposed
 from keylint_runtime.executor.objects import RECORD, Class, Instance, Partial, Transformed, underlying
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
@@ -24,8 +24,15 @@ _ARRAY_METHODS = {
 
 
 def call_method(run: Run, receiver: Value, name: str, args: list[Value], kwargs: dict[str, Value]) -> Value:
+    if is_cell(receiver) or (isinstance(receiver, StandIn) and not receiver.library and name.endswith("_value")):
+        if name in ("get", "get_value") and not args and not kwargs:
+            return read(run, receiver)
+        if name == "set_value" and len(args) == 1 and not kwargs:
+            return write(run, receiver, args[0])
+        if is_cell(receiver) and name not in _ARRAY_METHODS:
+            return call_unseen(run, library(f"{receiver.kind}.{name}"), [receiver, *args], kwargs)
     if isinstance(receiver, Dynamic) and not (isinstance(receiver, StandIn) and receiver.library):
-        if isinstance(receiver, StandIn) and (instance := _by_annotation(run, receiver, name)):
+        if isinstance(receiver, StandIn) and (instance := by_annotation(run, receiver, name)):
             return call(run, attribute(run, instance, name), args, kwargs)
         if name in _ARRAY_METHODS:
             return call(run, library(f"jax.numpy.{name}"), [receiver, *args], kwargs)
@@ -58,17 +65,6 @@ def _is_field(run: Run, receiver: Value, name: str) -> bool:
 def _staged(function: Transformed) -> Instance:
     stages = {"lower": lambda *_: _staged(function), "compile": lambda *_: function}
     return Instance(RECORD, {name: Partial(Transformed(None, stage), ()) for name, stage in stages.items()})
-
-
-def _by_annotation(run: Run, receiver: StandIn, name: str) -> Instance | None:
-    """An instance of the class that an unknown receiver is annotated with, near a site only."""
-    is_near = run.allowance is None or touches(run.path, *run.claim.sites)
-    if receiver.token not in run.annotations or not is_near:
-        return None
-    cls = run.annotations[receiver.token]()
-    if isinstance(cls, Class) and name not in cls.all_fields and underlying(cls.find(run, name)):
-        return Instance(cls, run.stored.setdefault(receiver.token, {}), receiver, constructed=False)
-    return None
 
 
 def _is_linen(run: Run, cls: Class, name: str) -> bool:

@@ -52,6 +52,7 @@ class Descriptor:
 
     kind: str
     function: Value
+    setter: Value = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +138,10 @@ class Module:
 
     name: str
     stem: Path
+
+
+class Stateful:
+    """An object of a library that changes as it is used."""
 
 
 OWN_CALLABLES = (Function, Partial, Transformed)

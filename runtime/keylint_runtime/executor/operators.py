@@ -6,10 +6,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from keylint_runtime.executor.assumptions import note_decision
 from keylint_runtime.executor.calls import call, special_method
+from keylint_runtime.executor.cells import is_cell, read
 from keylint_runtime.executor.choices import FAR
 from keylint_runtime.executor.counts import Counted, computed, counted
-from keylint_runtime.executor.leaps import note_decision
 from keylint_runtime.executor.objects import Instance
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.tape import attempt, bind, pure
@@ -38,7 +39,7 @@ ARITHMETIC: dict[type[ast.AST], Operator] = {
 }
 
 # Each comparison as one of a few relations, or as the negation of one.
-_RELATIONS: dict[type[ast.cmpop], tuple[str, Operator, bool]] = {
+RELATIONS: dict[type[ast.cmpop], tuple[str, Operator, bool]] = {
     ast.Eq: ("==", operator.eq, False),
     ast.NotEq: ("==", operator.eq, True),
     ast.Lt: ("<", operator.lt, False),
@@ -55,6 +56,7 @@ _CONSTANTS = (int, float, str, type(None))
 
 
 def arithmetic(run: Run, function: Operator, *operands: Value) -> Value:
+    operands = tuple(read(run, operand) if is_cell(operand) else operand for operand in operands)
     if method := special_method(run, operands[0], f"__{function.__name__.rstrip('_')}__"):
         return call(run, method, list(operands[1:]))
     if any(isinstance(operand, list | tuple | str | dict) for operand in operands):
@@ -97,7 +99,8 @@ def _compute(run: Run, function: Operator, operands: tuple[Value, ...]) -> Value
 
 
 def compare(run: Run, comparison: ast.cmpop, left: Value, right: Value) -> Value:
-    relation, function, negated = _RELATIONS[type(comparison)]
+    relation, function, negated = RELATIONS[type(comparison)]
+    left, right = (read(run, side) if is_cell(side) and relation != "is" else side for side in (left, right))
     if relation == "is":
         result = _is(left, right)
     elif relation == "in" and isinstance(right, dict | set | list | tuple) and _surely_contains(right, left):

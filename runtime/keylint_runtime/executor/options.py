@@ -27,7 +27,7 @@ def option_value(run: Run, option: str, given: Value) -> Value:
         given = "threefry2x32" if given == "threefry" else given
     if isinstance(given, StandIn):
         value = VALUES[option][run.choices.choose(given.token, len(VALUES[option]), 0, NEAR)]
-        run.assumptions.append((0, f"`{given.name}` = {value!r}"))
+        run.caveats.append((0, f"`{given.name}` = {value!r}"))
         return value
     if option == "impl":
         return given if isinstance(given, str) and given in GENERATORS else run.settings.impl

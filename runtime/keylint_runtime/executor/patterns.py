@@ -62,7 +62,7 @@ def matches(run: Run, pattern: ast.pattern, value: Value, scope: Scope, preferen
             by_position = [attribute(run, value, field) for field in fields]
             by_position += [value if len(parts) == 1 else item(run, value, i) for i in range(len(fields), len(parts))]
             return all_match([*parts, *keyword_parts], [*by_position, *(attribute(run, value, k) for k in keywords)])
-    return False
+    return decided(run.no_case(f"a `{type(pattern).__name__}` pattern"))
 
 
 def _selectors(parts: list[ast.pattern]) -> list[int | slice]:

@@ -53,6 +53,20 @@ class File:
         return found
 
     @cached_property
+    def computed_attributes(self) -> set[str]:
+        """The names of the methods, and of the attributes and keywords that are given the result of arithmetic."""
+        found: set[str] = set()
+        for node in ast.walk(self.tree):
+            match node:
+                case ast.FunctionDef(name) | ast.AugAssign(ast.Attribute(attr=name)):
+                    found.add(name)
+                case ast.keyword(str(name), ast.BinOp()):
+                    found.add(name)
+                case ast.Assign([ast.Attribute(attr=name)], value) | ast.AnnAssign(ast.Attribute(attr=name), _, value):
+                    found.update([name] if isinstance(value, ast.BinOp | ast.Call | ast.IfExp) else [])
+        return found
+
+    @cached_property
     def active_rows(self) -> set[int]:
         """The rows on which a call, a loop or a decorator starts."""
         nodes = list(ast.walk(self.tree))
@@ -101,7 +115,7 @@ class Project:
             for path in (stem / "__init__.py", Path(f"{stem}.py")):
                 with suppress(OSError):
                     if path.is_file() and path.stat().st_size <= MAX_FILE_SIZE:
-                        self.configuring[stem] |= bool(OPTION_NAME.search(path.read_text(errors="replace")))
+                        self.configuring[stem] |= bool(OPTION_NAME.search(path.read_text("utf-8", "replace")))
         return self.configuring[stem]
 
     def top_level(self, name: str, importer: File) -> Path | None:
@@ -141,12 +155,17 @@ def _parse_document(document: Document) -> ast.Module:
     return ast.Module(body, [])
 
 
+def _shown(path: Path) -> str:
+    # No relative path leads to another drive.
+    return Path(os.path.relpath(path) if path.drive == Path.cwd().drive else path).as_posix()
+
+
 def _read(path: Path) -> File | None:
     try:
         if path.is_dir():
             return File(str(path / "__init__.py"), path.name, ast.Module([], []))
         if path.suffix == ".py" and path.is_file() and path.stat().st_size <= MAX_FILE_SIZE:
-            return File(str(path), Path(os.path.relpath(path)).as_posix(), _parse(path.read_bytes()))
+            return File(str(path), _shown(path), _parse(path.read_bytes()))
     except (OSError, SyntaxError, ValueError, RecursionError):
         # What cannot be read is treated like any import from outside the project.
         pass

@@ -2,7 +2,8 @@
 
 import ast
 import re
-from collections.abc import Callable, Generator, Iterator
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from keylint_runtime.claims import Claim
 from keylint_runtime.executor.choices import Choices
 from keylint_runtime.executor.errors import Halt, NotRun
-from keylint_runtime.executor.events import Event, EventKind, Leap, Path, Settings, Step, StepKind
+from keylint_runtime.executor.events import Assumption, Event, EventKind, Path, Settings, Step, StepKind
 from keylint_runtime.executor.project import File, Project
 from keylint_runtime.executor.values import KeyValue, Mark, StandIn, Value, digest, shorten
 
@@ -95,7 +96,8 @@ class Run:
     tape: list[Equation] | None = None
     guards: tuple[tuple[Value, Value], ...] = ()
     axes: tuple[tuple[Value, Value], ...] = ()
-    threads_state: bool = False
+    # For each of them, whether it threads the state of its library.
+    threading: tuple[bool, ...] = ()
     # The transforms under way that are not traced, but which a stream's state does not simply cross.
     boundaries: tuple[int, ...] = ()
 
@@ -107,7 +109,8 @@ class Run:
     stored: dict[int, dict[Any, Value]] = field(default_factory=dict)
     parts: dict[int, dict[Any, StandIn]] = field(default_factory=dict)
     annotations: dict[int, Callable[[], Value]] = field(default_factory=dict)
-    ranges: dict[str, range] = field(default_factory=dict)
+    # The values that a named number can have, where its loop says so.
+    domains: dict[str, Sequence[int]] = field(default_factory=dict)
     counter: tuple[int, int] | None = None
     # The functions with a site that were made and not called, and those that others may call.
     uncalled: list[Value] = field(default_factory=list)
@@ -117,23 +120,28 @@ class Run:
     events: list[Event] = field(default_factory=list)
     keys: set[int] = field(default_factory=set)
     reached: set[tuple[str, int]] = field(default_factory=set)
-    entered: set[ast.AST] = field(default_factory=set)
+    # How often each function was called, or may have been.
+    entered: Counter[ast.AST] = field(default_factory=Counter)
+    # The function that the scenario called again, by the serial of that step.
+    repeated: dict[int, ast.AST] = field(default_factory=dict)
     gaps: list[str] = field(default_factory=list)
-    # Each assumption comes with the number of events that do not depend on it.
-    assumptions: list[tuple[int, str]] = field(default_factory=list)
+    # The constructs, functions and arguments that the executor has no case for. None may lie on the way to `refuted`.
+    unmodelled: list[str] = field(default_factory=list)
+    # The values that were tried for unknown ones, each with the number of events that do not depend on it.
+    caveats: list[tuple[int, str]] = field(default_factory=list)
     cut_short: bool = False
     # Whether draws may have happened that are not among the events.
     partial: bool = False
-    leaps: list[Leap] = field(default_factory=list)
+    assumptions: list[Assumption] = field(default_factory=list)
     # Whether a loop was cut short though its later passes may differ.
     cut_too_soon: bool = False
     # The lengths of the arrays of keys that a pass has indexed, and the number of events before each unseen call.
     indexed_lengths: list[int] = field(default_factory=list)
     unseen_moments: list[int] = field(default_factory=list)
 
-    # What leaps are made from: how often a pass has decided something, the conditions that led to a site and whether
-    # each was derived, the objects that unseen callees have had, the unseen results whose type was asked for, and the
-    # unseen callee that was called last, if nothing has happened since.
+    # State from which assumptions are recorded: how often a pass has decided something, the conditions that led to a
+    # site and whether each was derived, the objects that unseen callees have had, the unseen results whose type was
+    # asked for, and the unseen callee that was called last, if nothing has happened since.
     pass_tests: int = 0
     steered: dict[int, bool] = field(default_factory=dict)
     exposed: dict[object, tuple[Mark, Value]] = field(default_factory=dict)
@@ -172,21 +180,31 @@ class Run:
         if not self.aside:
             self.events.append(Event(kind, name, values, self.path, details, self.settings))
 
-    def leap(self, assumption: str, between: bool = False, within: Step | None = None) -> None:
+    def assume(self, text: str, between: bool = False, within: Step | None = None) -> None:
         if not self.aside:
-            self.leaps.append(Leap(len(self.events), assumption, between, within))
+            self.assumptions.append(Assumption(len(self.events), text, between, within))
+
+    def no_case(self, what: str) -> StandIn:
+        """Give up on a construct. It may have done anything, so past it nothing is refuted or certain."""
+        self.unmodelled.append(f"keylint cannot run {what}")
+        self.assume(f"{what}, which keylint cannot run, leaves the keys alone")
+        return self.fresh(what)
 
     def note_uneven_cut(self, kept: int) -> None:
         """A loop ends early, though its pass has decided something."""
         if not self.aside:
             self.cut_too_soon = True
             self.gaps.append(f"a loop was cut to {kept} passes, and what happens to the keys depends on the pass")
-            self.leap(f"the passes of a loop after the first {kept} do as those did", between=True)
+            self.assume(f"the passes of a loop after the first {kept} do as those did", between=True)
 
     def note_outrun(self, passes: int | None, earlier_indexes: int) -> None:
         """A loop ends early. Its later passes may index past the end of their keys, and all get the last one."""
         if not self.aside and any(passes is None or size < passes for size in self.indexed_lengths[earlier_indexes:]):
             self.gaps.append("a loop was cut short, and may have more passes than the array that it takes keys from")
+
+    @property
+    def threads_state(self) -> bool:
+        return self.threading[-1:] == (True,)
 
     @property
     def in_a_pass(self) -> bool:
@@ -195,7 +213,7 @@ class Run:
     def note_cut(self, passes: int | None, kept: int, earlier_events: int) -> None:
         """After a known loop that derives keys is cut short, keys are no longer those of the real program."""
         if passes and any(event.kind in ("split", "fold") for event in self.events[earlier_events:]):
-            self.assumptions.append((len(self.events), f"a loop of {passes} passes cut to {kept}"))
+            self.caveats.append((len(self.events), f"a loop of {passes} passes cut to {kept}"))
 
     def step(self, file: File, node: Located, kind: StepKind = "site") -> Step:
         return Step(file, node.lineno, node.end_lineno or node.lineno, self.serial(), kind)

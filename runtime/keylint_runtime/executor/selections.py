@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from keylint.knowledge.jax import GENERATOR_OPTION, PARTITIONABLE_OPTION, X64_OPTION
 from keylint_runtime.prng import GENERATORS
 
 # JAX's names for the fields of `Settings`. In the environment they are in capitals.
-OPTIONS = {"jax_enable_x64": "x64", "jax_threefry_partitionable": "partitionable", "jax_default_prng_impl": "impl"}
+OPTIONS = {X64_OPTION: "x64", PARTITIONABLE_OPTION: "partitionable", GENERATOR_OPTION: "impl"}
 OPTION_NAME = re.compile("|".join(OPTIONS), re.IGNORECASE)
 # The context managers are named like the options.
 MANAGERS = {name.removeprefix("jax_"): option for name, option in OPTIONS.items()}

@@ -21,7 +21,7 @@ def supposes_empty(run: Run, loop: ast.For | ast.AsyncFor, iterable: Value, scop
         Test(digest("passes", iterable.token)), True, NEAR
     ):
         return False
-    run.leap(f"the loop on {scope.file.line(loop.lineno)} has no pass", between=True)
+    run.assume(f"the loop on {scope.file.line(loop.lineno)} has no pass", between=True)
     return True
 
 

@@ -2,11 +2,13 @@
 
 import ast
 import operator
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import replace
+from functools import partial
 from types import GeneratorType
 from typing import Literal
 
+from keylint_runtime.executor.calls import call, special_method
 from keylint_runtime.executor.choices import BLAMED
 from keylint_runtime.executor.counts import counted
 from keylint_runtime.executor.definitions import define_class, define_function
@@ -24,7 +26,7 @@ from keylint_runtime.executor.scopes import Scope
 from keylint_runtime.executor.selections import OPTIONS
 from keylint_runtime.executor.skips import note_survivable, supposes_empty
 from keylint_runtime.executor.steering import Preference, prefer, sites_in
-from keylint_runtime.executor.targets import assign, note_escape
+from keylint_runtime.executor.targets import assign, delete, note_escape
 from keylint_runtime.executor.values import FEW, StandIn, Test, Value, digest
 
 MAX_WHILE_PASSES = 200
@@ -105,7 +107,7 @@ def _simple(run: Run, statement: ast.stmt, scope: Scope) -> Exit:
             scope.declared.update((name, scope.module) for name in names if scope.parent)
         case ast.Nonlocal(names) if scope.parent:
             scope.declared.update((name, scope.parent.home(run, name)) for name in names)
-        case ast.Assert(test) if run.named_rows(scope.file, statement) or _calls_own_code(run, test, scope):
+        case ast.Assert(test) if run.named_rows(scope.file, statement) or _has_effects(run, test, scope):
             evaluate(run, test, scope)
         case ast.Assert(ast.Constant(False | 0)):
             raise Raised("AssertionError", AssertionError(), certain=not scope.branched)
@@ -116,10 +118,20 @@ def _simple(run: Run, statement: ast.stmt, scope: Scope) -> Exit:
             return "break"
         case ast.Continue():
             return "continue"
+        case ast.Delete(targets):
+            for target in targets:
+                delete(run, target, scope)
+        case ast.Pass() | ast.Assert() | ast.AnnAssign():
+            pass
+        case _:
+            run.no_case(f"a `{type(statement).__name__}` statement")
     return None
 
 
-def _calls_own_code(run: Run, test: ast.expr, scope: Scope) -> bool:
+def _has_effects(run: Run, test: ast.expr, scope: Scope) -> bool:
+    """Whether a test binds a name or calls the project's code. Any other assertion is passed over."""
+    if any(isinstance(node, ast.NamedExpr) for node in ast.walk(test)):
+        return True
     callees = [node.func for node in ast.walk(test) if isinstance(node, ast.Call)]
     names = {node.id for callee in callees for node in ast.walk(callee) if isinstance(node, ast.Name)}
     return any(isinstance(look_up(run, name, scope), (*OWN_CALLABLES, Class, Instance)) for name in sorted(names))
@@ -173,7 +185,7 @@ def _arm(run: Run, body: list[ast.stmt], scope: Scope, is_tied: bool = False) ->
     leaving = yield from execute(run, body, scope)
     if body and not leaving and isinstance(body[-1], ast.Expr) and run.last_callee:
         rows = Step(scope.file, body[0].lineno, body[-1].end_lineno or 0, 0)
-        run.leap(f"`{run.last_callee}`, which was not run, returns", between=True, within=None if is_tied else rows)
+        run.assume(f"`{run.last_callee}`, which was not run, returns", between=True, within=None if is_tied else rows)
     return leaving
 
 
@@ -186,7 +198,7 @@ def _for(run: Run, loop: ast.For | ast.AsyncFor, scope: Scope) -> Block:
     if supposes_empty(run, loop, iterable, scope):
         return (yield from execute(run, loop.orelse, scope))
     outer, step = run.path, _header(run, loop, loop.iter, scope)
-    for index, element in enumerate(loop_elements(run, loop.target, iterable)):
+    for index, element in enumerate(loop_elements(run, iterable)):
         run.path = (*outer, replace(step, index=index))
         assign(run, loop.target, element, scope)
         leaving = yield from execute(run, loop.body, scope)
@@ -225,12 +237,16 @@ def _while(run: Run, loop: ast.While, scope: Scope) -> Block:
 
 
 def _with(run: Run, statement: ast.With | ast.AsyncWith, scope: Scope) -> Block:
-    outer, suppresses = run.settings, False
+    outer, suppresses, exits = run.settings, False, list[Callable[[], Value]]()
     for entry in statement.items:
         context = evaluate(run, entry.context_expr, scope)
         suppresses |= name_of(context) == "contextlib.suppress()"
         if isinstance(context, GeneratorType):
+            exits.append(partial(next, context, None))
             context = next(context, None)
+        elif enter := special_method(run, context, "__enter__"):
+            exits.append(partial(call, run, special_method(run, context, "__exit__"), [None] * 3))
+            context = call(run, enter, [])
         elif isinstance(context, Setting):
             run.settings = replace(run.settings, **{context.option: context.value})
         if entry.optional_vars:
@@ -238,7 +254,10 @@ def _with(run: Run, statement: ast.With | ast.AsyncWith, scope: Scope) -> Block:
     changed = {option for option in OPTIONS.values() if getattr(outer, option) != getattr(run.settings, option)}
     calls = len(run.unseen_moments)
     try:
-        return (yield from execute(run, statement.body, scope))
+        leaving = yield from execute(run, statement.body, scope)
+        for leave in reversed(exits):
+            leave()
+        return leaving
     finally:
         if suppresses:
             note_survivable(run, statement, [], scope, calls)
@@ -278,7 +297,9 @@ def _supposed_handler(run: Run, statement: ast.Try | ast.TryStar, scope: Scope) 
     """Code that is not run may raise. That is explored where a handler holds a site."""
     for handler in statement.handlers:
         if sites_in(run, scope, handler.body) and run.choices.holds(Test(digest(run.serial())), True, BLAMED):
-            run.leap(f"the `try` on {scope.file.line(statement.lineno)} raises after its use of the key", between=True)
+            run.assume(
+                f"the `try` on {scope.file.line(statement.lineno)} raises after its use of the key", between=True
+            )
             return handler
     return None
 

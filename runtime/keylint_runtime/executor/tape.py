@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from keylint_runtime.executor.errors import Raised
-from keylint_runtime.executor.objects import name_of
+from keylint_runtime.executor.objects import Instance, Stateful, name_of, underlying
 from keylint_runtime.executor.run import Equation, Run
 from keylint_runtime.executor.trees import leaves
 from keylint_runtime.executor.values import Dynamic, StandIn, Value, digest, shorten
@@ -37,9 +37,18 @@ def identity(run: Run, value: Value) -> Value:
 def pure(run: Run, name: str, *operands: Value) -> Value:
     """The result of a function that is not computed, but is known to depend on its operands alone."""
     flat = list(leaves(operands))
+    if function := next(filter(underlying, flat), None):
+        run.unmodelled.append(f"`{name}` was not computed, and may call `{name_of(function)}`")
+    if any(isinstance(leaf, Instance | Stateful) for leaf in flat):
+        # It may have changed since it was last given.
+        return bind(run, _fresh, name, effect=True)
     dynamic = [leaf for leaf in flat if isinstance(leaf, Dynamic)]
     fixed = digest(name, [_fingerprint(leaf) for leaf in flat if not isinstance(leaf, Dynamic)])
     return bind(run, _combine, name, fixed, *dynamic) if dynamic else _combine(run, name, fixed)
+
+
+def _fresh(run: Run, name: str) -> StandIn:
+    return run.fresh(name)
 
 
 def _combine(run: Run, name: str, fixed: int, *operands: Value) -> StandIn:

@@ -1,6 +1,7 @@
 """Assigning to targets, and noting the keys that leave a function at the primary site."""
 
 import ast
+import operator
 from collections.abc import Iterator
 
 from keylint_runtime.executor.attributes import set_attribute
@@ -9,9 +10,9 @@ from keylint_runtime.executor.elements import is_endless, item, length, set_item
 from keylint_runtime.executor.objects import Instance
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import Scope
-from keylint_runtime.executor.tape import bind
+from keylint_runtime.executor.tape import attempt, bind
 from keylint_runtime.executor.trees import branches
-from keylint_runtime.executor.values import MANY, Dynamic, StandIn, Value, library
+from keylint_runtime.executor.values import MANY, Dynamic, StandIn, Value, library, plain
 
 
 def assign(run: Run, target: ast.expr, value: Value, scope: Scope) -> None:
@@ -34,6 +35,23 @@ def assign(run: Run, target: ast.expr, value: Value, scope: Scope) -> None:
         case ast.Tuple(targets) | ast.List(targets):
             for inner, part in zip(targets, _spread(run, targets, value), strict=True):
                 assign(run, inner.value if isinstance(inner, ast.Starred) else inner, part, scope)
+        case _:
+            run.no_case(f"an assignment to a `{type(target).__name__}`")
+
+
+def delete(run: Run, target: ast.expr, scope: Scope) -> None:
+    """A variable that is deleted is not read again, so only a container or an object changes."""
+    if isinstance(target, ast.Tuple | ast.List):
+        for inner in target.elts:
+            delete(run, inner, scope)
+    elif isinstance(target, ast.Subscript):
+        container, index = (run.interpreter.evaluate(run, node, scope) for node in (target.value, target.slice))
+        if isinstance(container, list | dict) and not isinstance(plain(index), Dynamic):
+            attempt(run, operator.delitem, container, plain(index))
+        else:
+            run.no_case("`del` on an unknown container")
+    elif isinstance(target, ast.Attribute):
+        set_attribute(run, run.interpreter.evaluate(run, target.value, scope), target.attr, run.fresh(target.attr))
 
 
 def _spread(run: Run, targets: list[ast.expr], value: Value) -> list[Value]:

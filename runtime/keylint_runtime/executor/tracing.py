@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from keylint_runtime.executor.attributes import attribute
+from keylint_runtime.executor.cells import STATE_OPERATIONS
 from keylint_runtime.executor.elements import item
 from keylint_runtime.executor.events import Step, touches
 from keylint_runtime.executor.objects import Instance
@@ -36,9 +37,9 @@ def trace(run: Run, body: Callable[[Value], Value], inputs: Value, step: Step, t
         is_import = isinstance(leaf, StandIn) and leaf.library
         return bind(run, identity, lift(leaf)) if isinstance(lift(leaf), Dynamic) and not is_import else leaf
 
-    outer, threading, depth = run.tape, run.threads_state, len(run.path)
+    outer, threading, depth = run.tape, run.threading, len(run.path)
     tape = run.tape = [] if outer is None else outer
-    run.threads_state = threads_state
+    run.threading = (*threading, threads_state)
     try:
         inputs = map_leaves(copy, inputs)
         start = len(tape)
@@ -49,7 +50,7 @@ def trace(run: Run, body: Callable[[Value], Value], inputs: Value, step: Step, t
         dropped = {id(equation.result) for equation in tape[start:]} - {id(equation.result) for equation in needed}
         return Trace(inputs, outputs, needed, dropped, depth)
     finally:
-        run.tape, run.threads_state = outer, threading
+        run.tape, run.threading = outer, threading
 
 
 def _unshared(tree: Value, depth: int = 6) -> Value:
@@ -74,9 +75,10 @@ def _needed(run: Run, equations: list[Equation], outputs: Value) -> list[Equatio
         if not is_wanted and not equation.effect:
             continue
         operands = [leaf for leaf in leaves(equation.operands) if isinstance(leaf, Dynamic)]
-        if not is_wanted and not _is_watched(run, equation, operands):
+        is_state = equation.operation in STATE_OPERATIONS
+        if not is_wanted and not is_state and not _is_watched(run, equation, operands):
             continue
-        if equation.effect and not isinstance(first_element(equation.result), KeyValue):
+        if equation.effect and not is_state and not isinstance(first_element(equation.result), KeyValue):
             # The data that goes into a draw or an unseen callee changes no key.
             operands = [leaf for leaf in operands if _is_followed(run, leaf)]
         wanted.update(map(id, operands), (id(selector) for selector, _ in equation.guards))

@@ -3,6 +3,7 @@
 import ast
 from functools import cache, partial
 
+from keylint.knowledge.python import CONSTRUCTORS
 from keylint_runtime.executor.bindings import FunctionNode, attribute_stores, parameters, positional
 from keylint_runtime.executor.calls import field_default
 from keylint_runtime.executor.errors import NotRun, Raised
@@ -11,8 +12,6 @@ from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING, LazyScope, Scope
 from keylint_runtime.executor.trees import leaves
 from keylint_runtime.executor.values import Batch, KeyValue, StandIn, Value, digest
-
-_CONSTRUCTORS = ("__init__", "__post_init__", "setup")
 
 
 def unknown_argument(run: Run, function: Function, parameter: ast.arg, call: int = 0) -> Value:
@@ -65,7 +64,7 @@ def initial_attribute(run: Run, instance: Instance, name: str) -> Value:
     """
     value = MISSING
     for cls in instance.cls.order:
-        for constructor in _CONSTRUCTORS if cls.scope else ():
+        for constructor in CONSTRUCTORS if cls.scope else ():
             function = underlying(cls.scope.get(run, constructor)) if cls.scope else None
             if function and not isinstance(function.node, ast.Lambda) and name in attribute_stores(function.node):
                 return _stored_value(run, instance, function, attribute_stores(function.node)[name])
@@ -82,7 +81,7 @@ def initial_attribute(run: Run, instance: Instance, name: str) -> Value:
 
 def is_set_up(run: Run, cls: Class, name: str) -> bool:
     """Whether a constructor assigns to the attribute."""
-    found = (underlying(c.scope.get(run, constructor)) for c in cls.order if c.scope for constructor in _CONSTRUCTORS)
+    found = (underlying(c.scope.get(run, constructor)) for c in cls.order if c.scope for constructor in CONSTRUCTORS)
     return any(f and not isinstance(f.node, ast.Lambda) and name in attribute_stores(f.node) for f in found)
 
 
@@ -99,7 +98,8 @@ def _stored_value(run: Run, instance: Instance, constructor: Function, stores: l
         return Instance(value.cls, kept, run.fresh(value.cls.name, guessed=False), constructed=False)
     if isinstance(value, StandIn) and value.token in run.annotations and isinstance(instance.rest, StandIn):
         return value
-    return value if _is_lasting(value) else MISSING
+    is_formula = run.scenario.symbolic_integers and isinstance(value, StandIn) and value.formula
+    return value if is_formula or _is_lasting(value) else MISSING
 
 
 def _is_lasting(value: Value) -> bool:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from keylint_runtime.executor.assumptions import note_exposed
 from keylint_runtime.executor.bindings import rebinds_outer_names
 from keylint_runtime.executor.events import touches
-from keylint_runtime.executor.leaps import note_exposed
 from keylint_runtime.executor.objects import OWN_CALLABLES, RECORD, Class, Instance, holds_site, name_of, underlying
 from keylint_runtime.executor.run import Run
-from keylint_runtime.executor.streams import give_away
+from keylint_runtime.executor.stateful import give_away
 from keylint_runtime.executor.tape import bind
 from keylint_runtime.executor.trees import leaves
 from keylint_runtime.executor.values import Dynamic, StandIn, Value
@@ -26,10 +26,13 @@ def call_unseen(run: Run, callee: Value, args: list[Value], kwargs: dict[str, Va
     takes_code = any(isinstance(arg, (*OWN_CALLABLES, Class)) for arg in (*args, *kwargs.values()))
     if functions or (takes_code and touches(run.path[-1:], *run.claim.sites)):
         run.gaps.append(f"`{name}` was not run, and decides how the function that it is given runs")
+    elif code := next(filter(underlying, handed), None):
+        run.given_away += filter(underlying, handed)
+        run.unmodelled.append(f"`{name}` was not run, and may call `{name_of(code)}`")
     run.unseen_moments.append(len(run.events))
     for function in filter(None, map(underlying, (*args, *kwargs.values()))):
         if rebinds_outer_names(function.node):
-            run.leap(f"`{name}`, which was not run, does not call `{function.name}`", between=True)
+            run.assume(f"`{name}`, which was not run, does not call `{function.name}`", between=True)
     for keyword, value in kwargs.items():
         if _KEY_KEYWORD.fullmatch(keyword):
             run.keys.update(leaf.token for leaf in _handed(value) if isinstance(leaf, Dynamic))
@@ -66,8 +69,8 @@ def _handed(tree: Value) -> Iterator[Value]:
 def _hand_over(run: Run, name: str, *values: Value) -> Value:
     if values:
         run.record("handoff", name, *leaves(values))
-    if run.at_primary:
-        run.record("unseen", name)
+    if touches(run.path[-1:], *run.claim.sites):
+        run.record("unseen", name, *leaves(values))
     return _result(run, name)
 
 

@@ -15,8 +15,11 @@ _INDEX = re.compile(r"\[-?\d+\]")
 
 def doubt_about(run: Run, first: Use, second: Use) -> Evidence | None:
     """The elements of one argument are taken to differ, as are the arguments of two calls."""
+    if mark := min(first.key.marks | second.key.marks, default=None):
+        return Evidence(doubt=f"`{mark.callee}`, which was not run, may change what a key is made from")
     unknowns = _unknowns(first.key, second.key)
-    if guess := next((value for pair in unknowns for side in pair for value in side if value.guessed), None):
+    made_from = (term for pair in unknowns for side in pair for value in side for term in terms(value))
+    if guess := next((term for term in made_from if isinstance(term, StandIn) and term.guessed), None):
         return Evidence(doubt=f"a key comes from `{guess.name}`, which is not computed")
     if not unknowns or "escape" in (first.event.kind, second.event.kind):
         return None
@@ -26,7 +29,7 @@ def doubt_about(run: Run, first: Use, second: Use) -> Evidence | None:
     if (are_two_calls or any(one == other for one, other in names)) and ran_together(run):
         return None
     listed = " and ".join(f"`{name}`" for name in sorted(names[0][0] | names[0][1])[:2])
-    return Evidence(proviso=f"whether the keys are equal depends on {listed}, which no caller here decides")
+    return Evidence(caller_doubt=f"whether the keys are equal depends on {listed}, which no caller here decides")
 
 
 def _unknowns(first: KeyValue, second: KeyValue) -> list[tuple[list[StandIn], list[StandIn]]]:

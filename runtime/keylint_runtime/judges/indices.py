@@ -27,8 +27,8 @@ def judge_derivations(run: Run) -> Evidence:
     is_open = any(index and length is None for index, length in (event.details for event in indexed))
     is_alone = all(use.key in line for use in used)
     if is_alone and not evidence.doubt and (is_open or any(key.root and key.root.guessed for key in line)):
-        return Evidence(proviso=f"it is not known whether the key on {primary_line(run)} lies within its array")
-    if indexed and is_alone and not (evidence.doubt or evidence.proviso):
+        return Evidence(caller_doubt=f"it is not known whether the key on {primary_line(run)} lies within its array")
+    if indexed and is_alone and not (evidence.doubt or evidence.caller_doubt):
         return Evidence(clean=f"the key on {primary_line(run)} lies within its array, and met no equal one")
     return evidence
 

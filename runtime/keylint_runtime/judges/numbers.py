@@ -3,21 +3,15 @@
 from dataclasses import dataclass
 from itertools import product
 
+from keylint.knowledge.samplers import ROUTES, Route
 from keylint_runtime import prng
 from keylint_runtime.executor.events import Event
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.values import KeyValue, ancestry
 from keylint_runtime.judges.uses import Use, uses
 
-# The samplers that draw from subkeys, by which halves of one split they take bits from. None: it splits otherwise.
-SPLITTING: dict[str, tuple[int, ...] | None] = {
-    "randint": (0, 1),
-    "permutation": (1,),
-    "shuffle": (1,),
-    "choice": (1,),
-    **dict.fromkeys(("ball", "beta", "binomial", "chisquare", "dirichlet", "double_sided_maxwell", "f", "gamma")),
-    **dict.fromkeys(("generalized_normal", "loggamma", "multinomial", "poisson", "t", "wald")),
-}
+# The splitting samplers of which the table lists every key that they read. Any other may loop, and read more.
+_FULLY_LISTED = ("randint", "permutation", "shuffle", "choice")
 _MAX_DRAWS = 40
 ONLY_THE_RULE = "only the rule was broken: these two uses led to no equal draws"
 
@@ -75,21 +69,33 @@ def _share_bits(first: Use, second: Use) -> bool | None:
     # Under `vmap` these generators draw for all lanes at once.
     if "rbg" in first.key.key.impl and any(step.kind == "lane" for step in first.event.path):
         return None
-    one, other = sources(first), sources(second)
-    if one is not None and other is not None:
-        return not one.keys().isdisjoint(other)
+    if not sources(first).keys().isdisjoint(sources(second)):
+        return True
     if first.key == second.key and first.event.name == second.event.name:
         return True
-    is_direct = first.key == second.key and first.key.key.words in (one or other or ())
-    return None if _are_kin(first.key, second.key) and not is_direct else False
+    loose = [use for use in (first, second) if _routes(use) != {()} and use.event.name not in _FULLY_LISTED]
+    is_direct = first.key == second.key and {()} in (_routes(first), _routes(second))
+    return None if loose and _are_kin(first.key, second.key) and not is_direct else False
 
 
-def sources(draw: Use) -> dict[tuple[int, ...], str] | None:
-    """The words of each key whose bits a draw takes, with the JAX expression for it. None if that is not modelled."""
-    if draw.event.name not in SPLITTING or _has_weights(draw.event):
-        return {draw.key.key.words: "{}"}
-    halves = SPLITTING[draw.event.name]
-    return {prng.split(draw.key.key)[i].words: f"jax.random.split({{}})[{i}]" for i in halves} if halves else None
+def _routes(draw: Use) -> set[Route]:
+    name, options = draw.event.name, draw.event.details[1]
+    routes = ROUTES.get(f"jax.random.{'permutation' if name == 'choice' else name}", {()})
+    if _has_weights(draw.event) or (name == "poisson" and options.get("method") == "approximate"):
+        return {()}
+    # In legacy threefry a subkey depends on the size of its split, which a route does not give.
+    return routes if draw.key.key.partitionable or routes == {()} or name in _FULLY_LISTED else set()
+
+
+def sources(draw: Use) -> dict[tuple[int, ...], str]:
+    """The words of keys whose bits a draw surely takes, each with the JAX expression for it."""
+    found = {}
+    for route in _routes(draw):
+        key, recipe = draw.key.key, "{}"
+        for index in route:
+            key, recipe = prng.split(key)[index], f"jax.random.split({recipe})[{index}]"
+        found[key.words] = recipe
+    return found
 
 
 def _has_weights(event: Event) -> bool:

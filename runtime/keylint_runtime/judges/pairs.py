@@ -103,6 +103,9 @@ def _collision(run: Run, first: Use, second: Use) -> Evidence:
         return assuming_callee(run, detail, changes[0].callee, "leaves what the key is made from as it is")
     if key.root and key.root.token in run.probed:
         return conditional(run, f"{detail}; assuming that `{key.root.name}`, which is not computed, is a key")
+    if first.event.name == "stored" and first.event.kind == "escape":
+        # The use that follows may be the one that the key was stored for.
+        return conditional(run, f"{detail}; assuming that the stored key is used once more", second.event)
     drawn, step = numbers(run, first, second), repeats(first.event.path, second.event.path)
     if step and not drawn.draws and first.event.kind == second.event.kind == "split":
         # Passes and lanes may split one key, as long as each then folds something of its own in.
@@ -123,8 +126,8 @@ def _confirm(run: Run, detail: str, drawn: Numbers, *pair: Use) -> Evidence:
         results = [f"{results[0]} both times"]
     children = [first_element(use.event.details) for use in pair if use.event.kind == "split"]
     if drawn.draws:
-        common = next(iter(sorted((sources(drawn.draws[0]) or {}).keys() & (sources(drawn.draws[1]) or {}))), None)
-        keys = [(sources(use) or {}).get(common or (), "{}").format(script.key(use.key)) for use in drawn.draws]
+        common = next(iter(sorted(sources(drawn.draws[0]).keys() & sources(drawn.draws[1]))), None)
+        keys = [sources(use).get(common or (), "{}").format(script.key(use.key)) for use in drawn.draws]
         script.check_same_draws(keys, [f"{script.where(use.event.path)}: bits" for use in drawn.draws])
         if {use.event for use in drawn.draws} != {use.event for use in pair}:
             here, there = (step_line(run, use.event.path[-1]) for use in drawn.draws)

@@ -89,10 +89,10 @@ def judge_host(run: Run) -> Evidence:
             script.add("assert first == second and len(reads) == 1")
             unit = {"traced call": "calls", "traced pass": "passes"}.get(step.kind, "lanes")
             return script.confirmed(
-                f"{where} called `{first.name}` once, while traced, and two {unit} used that one value", second
+                f"{where} called `{first.name}` once, while traced, and two {unit} used that one value", first, second
             )
     if len(reads) > 1 and not ran_together(run):
-        return Evidence(proviso=f"{where} ran, but not under the transform that the finding names")
+        return Evidence(caller_doubt=f"{where} ran, but not under the transform that the finding names")
     if len(reads) > 1:
         return Evidence(clean=f"{where} ran outside any trace, and read a new value each time", compared=True)
     unseen = next((e for e in events if e.kind == "unseen" and any(step.kind in TRACED for step in e.path)), None)

@@ -4,7 +4,7 @@ from collections import Counter
 from functools import partial
 
 from keylint_runtime.claims import Site
-from keylint_runtime.entries import entries_around
+from keylint_runtime.entry_points import entries_around
 from keylint_runtime.executor.events import TRACED, Event, Path, Step, parting, repeats, touches
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.values import KeyValue, ancestry
@@ -42,7 +42,15 @@ def judge(run: Run) -> Evidence:
         if other.key.token in tokens and claim.kind not in _REPEATING:
             where = path_line(run, other.event.path)
             return Evidence(doubt=f"the key is also used on {where}, which the finding does not name")
+    for event in run.events:
+        if event.kind == "unseen" and not touches(event.path, claim.primary) and _has_hidden_key(run, event):
+            return Evidence(doubt=f"it is not known which key `{event.name}`, which was not run, uses")
     return Evidence(clean=f"{site_line(run, claim.primary)} never ran together with the finding's other use")
+
+
+def _has_hidden_key(run: Run, call: Event) -> bool:
+    """A finding names this call, yet nothing that it was handed is known to be a key."""
+    return not any(next(keys_in(run, value), None) for value in call.values)
 
 
 def _past_harmless_splits(run: Run, found: list[Use]) -> list[Use]:

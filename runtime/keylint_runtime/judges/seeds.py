@@ -7,13 +7,13 @@ from dataclasses import replace
 from itertools import combinations
 
 from keylint_runtime import prng
-from keylint_runtime.entries import PROCESS_PARAMETER
+from keylint_runtime.entry_points import PROCESS_PARAMETER
 from keylint_runtime.executor.events import Event, EventKind, touches
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.values import KeyValue, StandIn, Value
 from keylint_runtime.judges.evidence import Evidence
 from keylint_runtime.judges.formulas import operators, solve, sources, spell
-from keylint_runtime.judges.primary import primary_events, primary_line
+from keylint_runtime.judges.primary import primary_events, primary_line, ran_together
 from keylint_runtime.judges.uses import uses
 from keylint_runtime.judges.witness import Script, conditional, path_line
 from keylint_runtime.models.keys import seeded
@@ -37,9 +37,9 @@ def _key_for(run: Run, event: Event, seed: float | None) -> KeyValue | None:
 
 def judge_arithmetic(run: Run) -> Evidence:
     events, where = _at_primary(run, "seed"), primary_line(run)
-    for event in events[:8]:
-        if evidence := _two_pairs(run, event) or _bare_process(run, event) or _offset(run, event):
-            return evidence
+    found = [_two_pairs(run, event) or _bare_process(run, event) or _offset(run, event) for event in events[:8]]
+    if faults := [evidence for evidence in found if evidence]:
+        return min(faults, key=lambda evidence: not (evidence.fault and evidence.fault.verdict == "confirmed"))
     for event in events:
         named = sources(event.details)
         if not isinstance(event.details, int | StandIn) or any(
@@ -50,7 +50,17 @@ def judge_arithmetic(run: Run) -> Evidence:
             return Evidence(
                 doubt=f"no two values of {', '.join(f'`{name}`' for name in named)} that were tried give one key"
             )
+        if computed := next((name for name in named if _may_be_computed(run, name)), None):
+            return Evidence(caller_doubt=f"the seed on {where} is `{computed}`, and what went into that is not known")
+    if events and not ran_together(run):
+        return Evidence(caller_doubt=f"{where} ran, but not with the seed that the finding names")
     return Evidence(clean=f"no index reaches the seed on {where}", compared=True) if events else Evidence()
+
+
+def _may_be_computed(run: Run, name: str) -> bool:
+    """Whether it is an unknown object's attribute that some code of the project works out."""
+    owner, _, attribute = name.rpartition(".")
+    return bool(owner) and any(file and attribute in file.computed_attributes for file in run.project.files.values())
 
 
 def _start(named: dict[str, StandIn]) -> Assignment:
@@ -64,7 +74,7 @@ def _neighbours(run: Run, seed: Value) -> Iterator[tuple[Assignment, Assignment]
     base = solve(seed, start)
     # A known factor such as the number of workers is changed last.
     order = sorted(
-        named, key=lambda name: ("seed" not in name.lower(), name not in run.ranges and named[name].number is not None)
+        named, key=lambda name: ("seed" not in name.lower(), name not in run.domains and named[name].number is not None)
     )
     for one, other in combinations(order[:5], 2):
         moved = [solve(seed, start | {name: start[name] + 1}) for name in (one, other)]
@@ -78,11 +88,15 @@ def _neighbours(run: Run, seed: Value) -> Iterator[tuple[Assignment, Assignment]
         yield start | {one: 0, other: 1}, start | {one: 1, other: 0}
 
 
+def _can_happen(run: Run, *assignments: Assignment) -> bool:
+    """A loop's variable has only the values that its loop gives it."""
+    return all(each[name] in domain for each in assignments for name, domain in run.domains.items() if name in each)
+
+
 def _two_pairs(run: Run, event: Event) -> Evidence | None:
     for pair in _neighbours(run, event.details):
-        in_range = all(number in run.ranges[name] for a in pair for name, number in a.items() if name in run.ranges)
         keys = [_key_for(run, event, solve(event.details, assignment)) for assignment in pair]
-        if in_range and keys[0] and keys[0] == keys[1]:
+        if _can_happen(run, *pair) and keys[0] and keys[0] == keys[1]:
             script = Script(run)
             _show_equal(script, keys[0], [f"{script.primary()}, with {spell(assignment)}" for assignment in pair])
             where = primary_line(run)
@@ -125,7 +139,7 @@ def _offset(run: Run, event: Event) -> Evidence | None:
         base = solve(other.details, start) if other.kind == "seed" else None
         if base is not None and base != seed and name in _source_names(other.details, named[name]):
             moved = {name: start[name] + seed - base}
-            if _key_for(run, other, solve(other.details, moved)) == key:
+            if _can_happen(run, moved) and _key_for(run, other, solve(other.details, moved)) == key:
                 script = Script(run)
                 places = [
                     f"{script.primary()}, with {spell(start)}",

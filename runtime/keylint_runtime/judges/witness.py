@@ -170,33 +170,35 @@ class Script:
         self.add('    raise AssertionError("JAX accepted it")')
 
     def confirmed(self, detail: str, *events: Event) -> Evidence:
-        """`events` are the two that make the fault, if it has such. A leap on the way makes it conditional."""
+        """`events` are the two that make the fault, if it has such. An assumption on the way makes it conditional."""
         last = max(events, key=self.run.events.index, default=None)
-        if leap := _leap(self.run, events):
-            return conditional(self.run, f"{detail}; assuming that {leap}", last)
-        return Evidence(Outcome("confirmed", _assuming(self.run, detail, last), tuple(self.lines)))
+        if assumption := _first_assumption(self.run, events):
+            return conditional(self.run, f"{detail}; assuming that {assumption}", last)
+        step = repeats(events[0].path, events[-1].path) if events else None
+        outcome = Outcome("confirmed", _with_caveats(self.run, detail, last), tuple(self.lines))
+        return Evidence(outcome, repeated=self.run.repeated.get(step.serial) if step else None)
 
 
-def _leap(run: Run, events: tuple[Event, ...]) -> str:
+def _first_assumption(run: Run, events: tuple[Event, ...]) -> str:
     """The first thing that was taken for granted, and on which the fault may rest."""
     events = events or tuple(event for event in run.events if touches(event.path, run.claim.primary))[:1]
     moments = [run.events.index(event) for event in events] or [len(run.events)]
     step = repeats(events[0].path, events[-1].path) if events else None
     # Between two replays of one trace, no Python runs.
     has_between = step is None or step.kind not in TRACED
-    for leap in run.leaps:
-        is_near = leap.within is None or touches((leap.within,), *run.claim.sites)
+    for each in run.assumptions:
+        is_near = each.within is None or touches((each.within,), *run.claim.sites)
         if (
             is_near
-            and leap.moment <= max(moments)
-            and (not leap.between or (has_between and min(moments) < leap.moment))
+            and each.moment <= max(moments)
+            and (not each.between or (has_between and min(moments) < each.moment))
         ):
-            return leap.assumption
+            return each.text
     return ""
 
 
 def conditional(run: Run, detail: str, last: Event | None = None) -> Evidence:
-    return Evidence(Outcome("conditional", _assuming(run, detail, last)))
+    return Evidence(Outcome("conditional", _with_caveats(run, detail, last)))
 
 
 def assuming_callee(run: Run, what: str, callee: str, needs: str) -> Evidence:
@@ -204,8 +206,8 @@ def assuming_callee(run: Run, what: str, callee: str, needs: str) -> Evidence:
     return conditional(run, f"{what}; assuming that `{callee}`, which was not run, {needs}")
 
 
-def _assuming(run: Run, detail: str, last: Event | None) -> str:
-    """The detail with what was assumed before the witness's last event."""
+def _with_caveats(run: Run, detail: str, last: Event | None) -> str:
+    """The detail with the values that were tried before the witness's last event."""
     moment = run.events.index(last) if last else 0
-    assumptions = list(dict.fromkeys(text for since, text in run.assumptions if since <= moment))[:2]
-    return f"{detail} (with {' and '.join(assumptions)})" if assumptions else detail
+    caveats = list(dict.fromkeys(text for since, text in run.caveats if since <= moment))[:2]
+    return f"{detail} (with {' and '.join(caveats)})" if caveats else detail

@@ -1,12 +1,14 @@
 """The array functions that move keys about. Every other one gives a stand-in."""
 
 import operator
-from functools import partial
 
+from keylint.knowledge.entry import Effect
 from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.elements import item
+from keylint_runtime.executor.objects import Partial
 from keylint_runtime.executor.operators import arithmetic, truth
 from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.scopes import MISSING
 from keylint_runtime.executor.tape import bind, pure
 from keylint_runtime.executor.tracing import lift
 from keylint_runtime.executor.trees import branches, map_leaves, rebuild
@@ -21,10 +23,9 @@ from keylint_runtime.executor.values import (
     batch,
     first_element,
     known,
-    library,
     plain,
 )
-from keylint_runtime.models.table import Models, under
+from keylint_runtime.models.rows import Effects, Models, Row, under
 
 _NUMPY = "jax.numpy numpy"
 
@@ -60,8 +61,18 @@ def _as_integer(run: Run, value: Value = None, *_: Value, **__: Value) -> Value:
     return arithmetic(run, int, lift(value)) if isinstance(plain(value), float) else _array(run, value)
 
 
-def _same(run: Run, value: Value = None, *_: Value, **options: Value) -> Value:
-    return options.get("x", value)
+def _same(run: Run, value: Value, rest: list[Value], options: dict[str, Value]) -> Value:
+    return value
+
+
+def _unchanged(run: Run, row: Row, value: Value, rest: list[Value], options: dict[str, Value]) -> Value:
+    """A handler of NumPyro may do anything to a model, but leaves a seeded one its key."""
+    is_seeded = isinstance(value, Partial) and "rng_key" in value.kwargs
+    return MISSING if row.entry.yields_to_source and not is_seeded else value
+
+
+def _indices(run: Run, row: Row, rest: list[Value], options: dict[str, Value]) -> Value:
+    return _arange(run, *rest, **options) if row.function == "arange" else call(run, range, rest)
 
 
 def _arange(run: Run, *ends: Value, **options: Value) -> Value:
@@ -79,26 +90,28 @@ def _expand_dims(run: Run, value: Value = None, axis: Value = None, **_: Value) 
     return bind(run, _stack, 1, value) if axis == 0 else pure(run, "expand_dims()", value, axis)
 
 
-def _copies(name: str, run: Run, value: Value = None, *options: Value, **named: Value) -> Value:
-    """`broadcast_to`, `repeat` and `tile`, whose first rows are equal if there was one row to begin with."""
-    if not isinstance(value, Dynamic) or plain(named.get("axis", options[1] if len(options) > 1 else 0)) not in (
-        0,
-        None,
-    ):
-        return pure(run, f"{name}()", value, options, named)
-    return bind(run, _copy_rows, name, value)
+def _repeat(run: Run, row: Row, value: Value, rest: list[Value], options: dict[str, Value]) -> Value:
+    """The first rows of the result are equal if there was one row to begin with."""
+    if not row.name.startswith("jax.numpy."):
+        return map_leaves(
+            lambda leaf: bind(run, _stack, None, *[leaf] * FEW) if isinstance(leaf, Dynamic) else leaf, value
+        )
+    axis = plain(options.get("axis", rest[1] if len(rest) > 1 else 0))
+    if not isinstance(value, Dynamic) or axis not in (0, None):
+        return MISSING
+    return bind(run, _copy_rows, row.function, value, plain(options.get("repeats", next(iter(rest), None))))
 
 
-def _copy_rows(run: Run, name: str, value: Value) -> Value:
+def _copy_rows(run: Run, name: str, value: Value, times: Value) -> Value:
     if isinstance(value, Batch):
+        if name == "repeat" and value.items and value.length != 1 and isinstance(times, int | StandIn) and times != 0:
+            # The copies of one row come next to one another.
+            each = min(times, FEW) if isinstance(times, int) else FEW
+            return batch([row for row in value.items for _ in range(each)][:FEW], None)
         if value.length != 1:
             return pure(run, f"{name}()", value)
         value = value.items[0]
     return batch([value] * FEW, None, lambda _: value)
-
-
-def _replicate(run: Run, tree: Value = None, *_: Value, **__: Value) -> Value:
-    return map_leaves(lambda leaf: bind(run, _stack, None, *[leaf] * FEW) if isinstance(leaf, Dynamic) else leaf, tree)
 
 
 def _unreplicate(run: Run, tree: Value = None) -> Value:
@@ -116,37 +129,30 @@ def _squeeze(run: Run, value: Value = None, *_: Value, **__: Value) -> Value:
     return item(run, value, 0) if isinstance(value, Batch) and value.length == 1 else _array(run, value)
 
 
-def _select(run: Run, condition: Value = None, *options: Value, **named: Value) -> Value:
+def _select(run: Run, rest: list[Value]) -> Value:
     """`where` on keys keeps one of two, as a conditional does."""
-    keys = [isinstance(o, KeyValue) or (isinstance(o, StandIn) and o.token in run.keys) for o in options]
-    if len(options) == 2 and any(keys) and isinstance(condition, StandIn) and condition.number is None:
-        return options[0] if truth(run, condition) else options[1]
-    return pure(run, "where()", condition, options, named)
+    keys = [isinstance(o, KeyValue) or (isinstance(o, StandIn) and o.token in run.keys) for o in rest[1:]]
+    if len(keys) == 2 and any(keys) and isinstance(rest[0], StandIn) and rest[0].number is None:
+        return rest[1] if truth(run, rest[0]) else rest[2]
+    return MISSING
 
 
-def _shard_key(run: Run, key: Value = None) -> Value:
-    return call(run, library("jax.random.split"), [key, run.fresh("local_device_count()")])
-
-
+EFFECTS: Effects = {
+    Effect.SAME: _unchanged,
+    Effect.CONSTRAIN: _same,
+    Effect.AWAIT: _same,
+    Effect.INDICES: _indices,
+    Effect.REPEAT: _repeat,
+    Effect.SELECT: _select,
+}
+# A row says only that these move a key or convert it. A run needs the very elements that they give.
 MODELS: Models = {
     **under(_NUMPY, "array asarray stack vstack copy astype item block_until_ready", _array),
     **under(_NUMPY, "int32 int64 uint32 uint64", _as_integer),
-    **under(_NUMPY, "arange", _arange),
     **under(_NUMPY, "expand_dims", _expand_dims),
     **under(_NUMPY, "reshape", _reshape),
     **under(_NUMPY, "squeeze", _squeeze),
-    **{f"{np}.{name}": partial(_copies, name) for np in _NUMPY.split() for name in ("broadcast_to", "repeat", "tile")},
-    "jax.lax.broadcast": _replicate,
-    "jax.numpy.where": _select,
-    "jax.lax.select": _select,
-    **under("jax", "device_put device_get block_until_ready reshard", _same),
-    "jax.sharding.reshard": _same,
-    "equinox.filter_shard": _same,
-    "flax.nnx.data": _same,
-    **under("jax.lax", "stop_gradient with_sharding_constraint pvary pcast optimization_barrier", _same),
-    "jax.device_put_replicated": _replicate,
+    "jax.device_get": lambda run, x=None: x,
     "jax.device_put_sharded": _array,
-    "flax.jax_utils.replicate": _replicate,
     "flax.jax_utils.unreplicate": _unreplicate,
-    "flax.training.common_utils.shard_prng_key": _shard_key,
 }

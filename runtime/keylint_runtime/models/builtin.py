@@ -10,16 +10,16 @@ from keylint_runtime.executor.attributes import attribute, set_attribute
 from keylint_runtime.executor.calls import call, special_method
 from keylint_runtime.executor.counts import computed, counted
 from keylint_runtime.executor.elements import elements, is_endless, length, some_elements, unpack
-from keylint_runtime.executor.errors import Halt, Raised
+from keylint_runtime.executor.errors import Raised
 from keylint_runtime.executor.objects import OWN_CALLABLES, RECORD, Class, Descriptor, Instance
 from keylint_runtime.executor.operators import arithmetic, truth
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
-from keylint_runtime.executor.streams import Rngs, Stream, operate
+from keylint_runtime.executor.stateful import Rngs, Stream, operate
 from keylint_runtime.executor.tape import attempt, pure
 from keylint_runtime.executor.unseen import call_unseen
 from keylint_runtime.executor.values import FEW, MANY, Batch, Dynamic, StandIn, Value, batch, plain
-from keylint_runtime.models.table import Models, under
+from keylint_runtime.models.rows import Models
 from keylint_runtime.models.transforms import as_tuple, repetitions
 
 
@@ -90,6 +90,8 @@ def _hasattr(run: Run, value: Value = None, name: Value = None) -> Value:
 def _setattr(run: Run, target: Value = None, name: Value = None, value: Value = None) -> None:
     if isinstance(name, str):
         set_attribute(run, target, name, value)
+    else:
+        run.unmodelled.append("it is not known which attribute `setattr` sets")
 
 
 def _int(run: Run, *args: Value, **_: Value) -> Value:
@@ -140,10 +142,14 @@ def _enumerate(run: Run, iterable: Value = (), start: Value = 0) -> Iterator[Val
 
 
 def _map(run: Run, function: Value = None, *sources: Value, **_: Value) -> Iterator[Value]:
+    return _starmap(run, function, _zip(run, *sources))
+
+
+def _starmap(run: Run, function: Value = None, rows: Value = ()) -> Iterator[Value]:
     step, results = repetitions(run, run.path, "pass"), []
-    for index, row in enumerate(some_elements(run, _zip(run, *sources), MANY)):
+    for index, row in enumerate(some_elements(run, rows, MANY)):
         with run.inside(replace(step, index=index)):
-            results.append(call(run, function, list(row)))
+            results.append(call(run, function, list(some_elements(run, row))))
     return iter(results)
 
 
@@ -160,6 +166,8 @@ def _sorted(run: Run, source: Value = (), **options: Value) -> Value:
     if options.get("key") is None and all(isinstance(element, int | float | str) for element in found):
         return attempt(run, partial(sorted, reverse=options.get("reverse") is True), found)
     # The order of unknown values is unknown, so this one will do.
+    if options.get("key") is not None:
+        run.unmodelled.append("the `key` of `sorted` was not called")
     return found
 
 
@@ -172,7 +180,7 @@ def _sum(run: Run, source: Value = (), start: Value = 0) -> Value:
 def _reduction(function: Callable[..., Value], run: Run, *args: Value, **options: Value) -> Value:
     found = [plain(e) for e in (some_elements(run, args[0]) if len(args) == 1 else args)]
     if options or not all(isinstance(element, int | float | str | None) for element in found):
-        return pure(run, f"{function.__name__}()", found)
+        return pure(run, f"{function.__name__}()", found, options)
     return computed(function, found, attempt(run, function, found))
 
 
@@ -193,10 +201,6 @@ def _type(run: Run, value: Value = None, *_: Value) -> Value:
     )
 
 
-def _exit(run: Run, *_: Value, **__: Value) -> None:
-    raise Halt("the snippet exits")
-
-
 MODELS: Models = {
     **{
         f"builtins.{model.__name__[1:]}": model
@@ -207,6 +211,7 @@ MODELS: Models = {
     },
     **{f"builtins.{kind.__name__}": partial(_collect, kind) for kind in (list, tuple, set, frozenset)},
     **{f"builtins.{function.__name__}": partial(_reduction, function) for function in (min, max, any, all)},
+    "itertools.starmap": _starmap,
     "builtins.iter": lambda run, source=(), *_: elements(run, source),
     "builtins.bool": lambda run, value=False: value if isinstance(value, StandIn) else truth(run, value),
     "builtins.print": lambda run, *_, **__: None,
@@ -214,5 +219,4 @@ MODELS: Models = {
         f"builtins.{kind}": partial(lambda kind, run, function=None, *_, **__: Descriptor(kind, function), kind)
         for kind in ("property", "staticmethod", "classmethod")
     },
-    **under("builtins sys os", "exit quit _exit", _exit),
 }

@@ -5,21 +5,22 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from keylint.knowledge.entry import Effect
 from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.choices import BLAMED, FAR
 from keylint_runtime.executor.elements import item, some_elements, unpack
 from keylint_runtime.executor.objects import OWN_CALLABLES, Transformed, holds_site, underlying
 from keylint_runtime.executor.operators import arithmetic, truth
 from keylint_runtime.executor.run import Run
-from keylint_runtime.executor.streams import boundary
+from keylint_runtime.executor.scopes import MISSING
+from keylint_runtime.executor.stateful import boundary
 from keylint_runtime.executor.tape import bind, identity, pure
 from keylint_runtime.executor.tracing import lift, matters, replay, trace
 from keylint_runtime.executor.trees import leaves, map_leaves
-from keylint_runtime.executor.unseen import call_unseen
-from keylint_runtime.executor.values import FEW, LONG, Batch, Dynamic, StandIn, Value, library, plain
+from keylint_runtime.executor.values import FEW, LONG, Batch, Dynamic, StandIn, Value, plain
 from keylint_runtime.models.arrays import stack_trees
-from keylint_runtime.models.table import Models, under
-from keylint_runtime.models.transforms import repetitions
+from keylint_runtime.models.rows import Effects, Row
+from keylint_runtime.models.transforms import repetitions, with_cached_trace
 
 
 def _loop(
@@ -59,85 +60,71 @@ def _forget_number(run: Run, leaf: Value) -> Value:
     return pure(run, "a carry", leaf) if isinstance(plain(leaf), int | float) else leaf
 
 
-def scan(
-    threads_state: bool,
-    run: Run,
-    f: Value = None,
-    init: Value = None,
-    xs: Value = None,
-    length: Value = None,
-    *_: Value,
-    **__: Value,
-) -> Value:
+def scan(run: Run, row: Row, function: Value, carry: Value = None, xs: Value = None, length: Value = None) -> Value:
     sizes = [plain(length), *(leaf.length for leaf in leaves(xs) if isinstance(leaf, Batch) and not leaf.tree)]
 
     def element(index: int) -> Value:
         return map_leaves(lambda leaf: item(run, leaf, index) if isinstance(leaf, Dynamic) else leaf, xs)
 
     size = next((size for size in sizes if isinstance(size, int)), None)
-    return _loop(run, lambda carry, x: call(run, f, [carry, x]), init, element, size, threads_state)
+    return _loop(run, lambda *pair: call(run, function, list(pair)), carry, element, size, row.entry.threads_state)
 
 
-def _map(threads_state: bool, run: Run, f: Value = None, xs: Value = None, **_: Value) -> Value:
-    step = Transformed(f, lambda args, _: (None, call(run, f, args[1:])))
-    return scan(threads_state, run, step, None, xs)[1]
+def _map(run: Run, row: Row, function: Value, xs: Value = MISSING) -> Value:
+    step = Transformed(function, lambda args, _: (None, call(run, function, args[1:])))
+    return scan(run, row, step, None, run.fresh("the steps", guessed=False) if xs is MISSING else xs)[1]
 
 
-def _fori_loop(
-    threads_state: bool,
-    run: Run,
-    lower: Value = 0,
-    upper: Value = None,
-    body_fun: Value = None,
-    init_val: Value = None,
-    **_: Value,
-) -> Value:
+def _solve(run: Run, row: Row, function: Value, rest: list[Value], options: dict[str, Value]) -> Value:
+    """A solver traces its function once, and runs it as a loop's body."""
+    body = Transformed(function, lambda pair, _: (call(run, function, [*pair, *rest[2:]]), None))
+    return scan(run, row, body, next(iter(rest), None), run.fresh("a step"))[0]
+
+
+def _fori_loop(run: Run, row: Row, lower: Value, upper: Value, function: Value, carry: Value) -> Value:
     def body(carry: Value, index: Value) -> Value:
-        return call(run, body_fun, [index, carry]), None
+        return call(run, function, [index, carry]), None
 
     counter = partial(arithmetic, run, operator.add, lower)
-    return _loop(run, body, init_val, counter, arithmetic(run, operator.sub, upper, lower), threads_state)[0]
+    return _loop(run, body, carry, counter, arithmetic(run, operator.sub, upper, lower), row.entry.threads_state)[0]
 
 
-def _while_loop(
-    threads_state: bool, run: Run, cond_fun: Value = None, body_fun: Value = None, init_val: Value = None, **_: Value
-) -> Value:
+def _while_loop(run: Run, row: Row, condition: Value, function: Value, carry: Value) -> Value:
     def body(carry: Value, _: None) -> Value:
-        call(run, cond_fun, [carry])
-        return call(run, body_fun, [carry]), None
+        call(run, condition, [carry])
+        return call(run, function, [carry]), None
 
-    return _loop(run, body, init_val, lambda _: None, None, threads_state)[0]
+    return _loop(run, body, carry, lambda _: None, None, row.entry.threads_state)[0]
 
 
 def _cond(
-    run: Run, pred: Value = None, true_fun: Value = None, false_fun: Value = None, *operands: Value, **named: Value
+    run: Run, selector: Value, true_fun: Value, false_fun: Value, rest: list[Value], operand: Value = MISSING
 ) -> Value:
     """Only one branch has an effect, so only one runs on each path."""
-    if "operand" in named:
-        operands = (named["operand"],)
     wanted = _weigh(run, [true_fun, false_fun])
-    taken = truth(run, pred, wanted[0] >= wanted[1], BLAMED if wanted[0] != wanted[1] else FAR)
-    if len(operands) == 2 and isinstance(operands[1], OWN_CALLABLES):
+    taken = truth(run, selector, wanted[0] >= wanted[1], BLAMED if wanted[0] != wanted[1] else FAR)
+    if len(rest) == 2 and isinstance(rest[1], OWN_CALLABLES):
         # The old signature: a predicate, then an operand and a function for each branch.
-        return _branch(run, pred, false_fun if taken else operands[1], [true_fun if taken else operands[0]])
-    return _branch(run, pred, true_fun if taken else false_fun, list(operands))
+        return _branch(run, selector, false_fun if taken else rest[1], [true_fun if taken else rest[0]])
+    return _branch(run, selector, true_fun if taken else false_fun, rest if operand is MISSING else [operand])
 
 
-def _switch(run: Run, index: Value = None, branches: Value = None, *operands: Value, **named: Value) -> Value:
-    options = list(some_elements(run, branches))
-    operands = (named["operand"],) if "operand" in named else operands
-    if not options or not isinstance(plain(index), int | Dynamic):
-        return call_unseen(run, library("jax.lax.switch"), [branches, *operands], {})
-    if isinstance(plain(index), int):
-        chosen = min(max(plain(index), 0), len(options) - 1)
+def _switch(run: Run, selector: Value, branches: Value, rest: list[Value], operand: Value = MISSING) -> Value:
+    functions = list(some_elements(run, branches))
+    if not functions or not isinstance(plain(selector), int | Dynamic):
+        return MISSING
+    if isinstance(plain(selector), int):
+        chosen = min(max(plain(selector), 0), len(functions) - 1)
     else:
-        wanted = _weigh(run, options)
-        chosen = run.choices.choose(index.token, len(options), wanted.index(max(wanted)), FAR)
-    return _branch(run, index, options[chosen], list(operands))
+        wanted = _weigh(run, functions)
+        chosen = run.choices.choose(selector.token, len(functions), wanted.index(max(wanted)), FAR)
+    return _branch(run, selector, functions[chosen], rest if operand is MISSING else [operand])
 
 
 def _weigh(run: Run, branches: list[Value]) -> list[int]:
     """How much each branch is worth taking. Nothing will call the others."""
+    if run.claim.kind == "frozen host value":
+        run.unmodelled.append("JAX traces the branches that are not taken too")
     run.uncalled = [callee for callee in run.uncalled if not any(callee is branch for branch in branches)]
     return [_wanted(run, branch) for branch in branches]
 
@@ -149,7 +136,7 @@ def _wanted(run: Run, branch: Value) -> int:
 
 def _branch(run: Run, selector: Value, function: Value, operands: list[Value]) -> Value:
     with boundary(run, (), threads_state=False):
-        return _guarded(run, selector, function, operands)
+        return _guarded(run, selector, with_cached_trace(run, function), operands)
 
 
 def _guarded(run: Run, selector: Value, function: Value, operands: list[Value]) -> Value:
@@ -167,19 +154,12 @@ def _guarded(run: Run, selector: Value, function: Value, operands: list[Value]) 
         run.guards = outer
 
 
-MODELS: Models = {
-    **{
-        f"{module}.{name}": partial(model, module == "haiku")
-        for module in ("jax.lax", "haiku")
-        for name, model in (("scan", scan), ("map", _map), ("fori_loop", _fori_loop), ("while_loop", _while_loop))
-    },
-    "flax.nnx.fori_loop": partial(_fori_loop, True),
-    "flax.nnx.while_loop": partial(_while_loop, True),
-    "equinox.internal.scan": partial(scan, False),
-    "equinox.internal.while_loop": partial(_while_loop, False),
-    "numpyro.contrib.control_flow.scan": partial(scan, True),
-    "numpyro.util.fori_loop": partial(_fori_loop, False),
-    "numpyro.util.while_loop": partial(_while_loop, False),
-    **under("jax.lax haiku flax.nnx numpyro.util numpyro.contrib.control_flow", "cond", _cond),
-    **under("jax.lax haiku flax.nnx", "switch", _switch),
+EFFECTS: Effects = {
+    Effect.SCAN: scan,
+    Effect.LAX_MAP: _map,
+    Effect.SOLVE: _solve,
+    Effect.FORI_LOOP: _fori_loop,
+    Effect.WHILE_LOOP: _while_loop,
+    Effect.COND: _cond,
+    Effect.SWITCH: _switch,
 }

@@ -1,7 +1,7 @@
 """The transforms of Flax and Haiku that have no twin in JAX."""
 
-from functools import partial
-
+from keylint.knowledge.entry import Effect
+from keylint.knowledge.flax import CARRY
 from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.elements import unpack
 from keylint_runtime.executor.objects import RECORD, Instance, Partial, Transformed, holds_site, name_of
@@ -10,19 +10,19 @@ from keylint_runtime.executor.trees import map_leaves
 from keylint_runtime.executor.unseen import call_unseen
 from keylint_runtime.executor.values import Value, library, plain
 from keylint_runtime.models.control import scan
-from keylint_runtime.models.table import Models
-from keylint_runtime.models.transforms import decorator, transformed
+from keylint_runtime.models.rows import Effects, Row
+from keylint_runtime.models.transforms import transformed
 
-_CARRY = library("flax.nnx.Carry")
+_CARRY = library(CARRY)
 
 
 def _nnx_scan(
     run: Run,
+    row: Row,
     function: Value,
     in_axes: Value = (_CARRY, 0),
     out_axes: Value = (_CARRY, 0),
     length: Value = None,
-    **_: Value,
 ) -> Value:
     """The axes say which argument and which result is the carry, and which arguments are scanned."""
     is_single = not isinstance(out_axes, tuple | list)
@@ -31,7 +31,7 @@ def _nnx_scan(
     def apply(args: list[Value], kwargs: dict[str, Value]) -> Value:
         axes = list(in_axes) if isinstance(in_axes, tuple | list) else [in_axes] * len(args)
         if len(axes) != len(args) or not all(axis in (_CARRY, None) or plain(axis) == 0 for axis in axes):
-            return call_unseen(run, library("flax.nnx.scan"), [function, *args], kwargs)
+            return call_unseen(run, library(row.name), [function, *args], kwargs)
         scanned = {index: args[index] for index, axis in enumerate(axes) if plain(axis) == 0}
 
         def body(pair: list[Value], _: dict[str, Value]) -> Value:
@@ -42,16 +42,16 @@ def _nnx_scan(
             return results[outs.index(_CARRY)] if _CARRY in outs else carry, results
 
         start = args[axes.index(_CARRY)] if _CARRY in axes else None
-        last, stacked = scan(True, run, Transformed(function, body), start, scanned, length)
+        last, stacked = scan(run, row, Transformed(function, body), start, scanned, length)
         results = [
-            last if axis == _CARRY else row for axis, row in zip(outs, unpack(run, stacked, len(outs)), strict=True)
+            last if axis == _CARRY else part for axis, part in zip(outs, unpack(run, stacked, len(outs)), strict=True)
         ]
         return results[0] if is_single else tuple(results)
 
     return transformed(run, function, apply)
 
 
-def _haiku_transform(states: int, run: Run, f: Value = None, **_: Value) -> Instance:
+def _pair(run: Run, f: Value, states: int) -> Instance:
     """Haiku's handling of the key is not run, but the function is, where it holds a site."""
 
     def method(name: str, own_arguments: int) -> Partial:
@@ -67,24 +67,13 @@ def _haiku_transform(states: int, run: Run, f: Value = None, **_: Value) -> Inst
     return Instance(RECORD, {"init": method("init", 1), "apply": method("apply", 2 + states)})
 
 
-def _haiku_multi_transform(states: int, run: Run, f: Value = None, **_: Value) -> Instance:
-    template, functions = unpack(run, call(run, f, []), 2)
-    applied = map_leaves(lambda function: _haiku_transform(states, run, function).fields["apply"], functions)
-    return Instance(RECORD, {"init": _haiku_transform(states, run, template).fields["init"], "apply": applied})
+def _haiku_transform(run: Run, row: Row, function: Value) -> Instance:
+    states = row.entry.with_state
+    if not row.function.startswith("multi_"):
+        return _pair(run, function, states)
+    template, functions = unpack(run, call(run, function, []), 2)
+    applied = map_leaves(lambda each: _pair(run, each, states).fields["apply"], functions)
+    return Instance(RECORD, {"init": _pair(run, template, states).fields["init"], "apply": applied})
 
 
-def _solve(run: Run, function: Value = None, first: Value = None, *args: Value, **_: Value) -> Value:
-    """A solver traces its function once, and runs it as a loop's body."""
-    body = Transformed(function, lambda pair, _: (call(run, function, [*pair, *args[1:]]), None))
-    return scan(False, run, body, first, run.fresh("a step"))[0]
-
-
-MODELS: Models = {
-    "haiku.multi_transform": partial(_haiku_multi_transform, 0),
-    "haiku.multi_transform_with_state": partial(_haiku_multi_transform, 1),
-    "jax.experimental.ode.odeint": _solve,
-    "jax.lax.associative_scan": _solve,
-    "flax.nnx.scan": decorator(_nnx_scan),
-    "haiku.transform": partial(_haiku_transform, 0),
-    "haiku.transform_with_state": partial(_haiku_transform, 1),
-}
+EFFECTS: Effects = {Effect.AXES_SCAN: _nnx_scan, Effect.HAIKU_TRANSFORM: _haiku_transform}

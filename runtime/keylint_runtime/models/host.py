@@ -2,24 +2,44 @@
 
 from dataclasses import replace
 
+from keylint.knowledge.entry import Effect
+from keylint.knowledge.lookup import library_entry
 from keylint_runtime.executor.calls import call
+from keylint_runtime.executor.errors import Halt
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.tape import bind
-from keylint_runtime.executor.values import StandIn, Value, library, plain, word_for
+from keylint_runtime.executor.values import StandIn, Value, digest, library, plain, word_for
 from keylint_runtime.models.keys import seeded
-from keylint_runtime.models.table import Models, under
+from keylint_runtime.models.rows import Effects, Row
 
-SOURCES = ("numpy.random.", "random.", "secrets.", "time.", "uuid.", "datetime.", "os.urandom", "os.getpid")
-_GENERATORS = ("default_rng", "Generator", "RandomState", "Random", "SystemRandom", "now", "utcnow", "today")
 # One moment, so that a verdict does not depend on the day.
 _NOW = 1_750_000_000
 _CLOCKS = {"time.time": _NOW + 0.5, "time.time_ns": _NOW * 10**9, "datetime.datetime.now().timestamp": _NOW + 0.5}
 
 
-def call_host(run: Run, name: str, args: list[Value]) -> StandIn:
-    value = replace(run.fresh(f"{name}()", guessed=False), typical=_typical(name, [plain(arg) for arg in args]))
+def is_clock_reading(name: str) -> bool:
+    """Whether it is a method of a date that a clock gave."""
+    maker, call, _ = name.partition("().")
+    return bool(call) and getattr(library_entry(maker), "effect", None) is Effect.CLOCK
+
+
+def call_host(run: Run, name: str, args: list[Value], has_methods: bool = False) -> StandIn:
+    """The value may equal another, since a generator can be seeded twice and a clock is coarse."""
+    value = replace(run.fresh(f"{name}()"), typical=_typical(name, [plain(arg) for arg in args]))
     bind(run, _read, name, value, effect=True)
-    return replace(value, name=f"{name}()", library=True) if name.endswith(_GENERATORS) else value
+    return replace(value, name=f"{name}()", library=True) if has_methods else value
+
+
+def _host(run: Run, row: Row, rest: list[Value], options: dict[str, Value]) -> StandIn:
+    return call_host(run, row.name, rest, row.entry.effect is Effect.HOST_GENERATOR or row.name.startswith("datetime."))
+
+
+def _exit(run: Run, rest: list[Value], options: dict[str, Value]) -> None:
+    raise Halt("the snippet exits")
+
+
+def _process_index(run: Run, rest: list[Value]) -> StandIn:
+    return StandIn(digest("process", run.process), "jax.process_index()")
 
 
 def _read(run: Run, name: str, value: StandIn) -> None:
@@ -35,9 +55,12 @@ def _typical(name: str, args: list[Value]) -> float | None:
     return _CLOCKS.get(name)
 
 
-def _next_key(run: Run, *_: Value, **__: Value) -> Value:
+def _next_key(run: Run, row: Row, rest: list[Value], num: Value = 2) -> Value:
     """The key sequences of Haiku and NumPyro are Python state, unless one of their own transforms threads it."""
-    return bind(run, _fresh_key, effect=True) if run.threads_state else _fresh_key(run)
+    if run.threads_state and not all(run.threading):
+        run.unmodelled.append(f"a transform around the one that threads `{row.function}` does not thread it")
+    key = bind(run, _fresh_key, effect=True) if run.threads_state else _fresh_key(run)
+    return call(run, library("jax.random.split"), [key, *rest, num][:2]) if row.function.endswith("keys") else key
 
 
 def _fresh_key(run: Run) -> Value:
@@ -45,12 +68,9 @@ def _fresh_key(run: Run) -> Value:
     return seeded(run, word_for(source), run.settings.impl, root=source)
 
 
-def _next_keys(run: Run, num: Value = 2) -> Value:
-    return call(run, library("jax.random.split"), [_next_key(run), num])
-
-
-MODELS: Models = {
-    **under("haiku", "next_rng_key maybe_next_rng_key", _next_key),
-    "haiku.next_rng_keys": _next_keys,
-    **under("numpyro numpyro.primitives", "prng_key", _next_key),
+EFFECTS: Effects = {
+    **dict.fromkeys((Effect.HOST_RANDOM, Effect.HOST_GENERATOR, Effect.HOST_SEEDING, Effect.CLOCK), _host),
+    **dict.fromkeys((Effect.NEXT_KEY, Effect.MAKE), _next_key),
+    Effect.EXIT: _exit,
+    Effect.PROCESS_INDEX: _process_index,
 }

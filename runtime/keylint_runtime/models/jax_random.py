@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
+from keylint.knowledge.entry import Effect
 from keylint_runtime import prng
 from keylint_runtime.executor.choices import BLAMED
 from keylint_runtime.executor.counts import wraps
-from keylint_runtime.executor.objects import Partial
 from keylint_runtime.executor.options import option_value
 from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.scopes import MISSING
 from keylint_runtime.executor.tape import bind, pure
 from keylint_runtime.executor.trees import leaves
 from keylint_runtime.executor.values import (
@@ -20,24 +20,12 @@ from keylint_runtime.executor.values import (
     batch,
     digest,
     first_element,
-    library,
     plain,
     word_for,
 )
 from keylint_runtime.models.keys import derived, seeded, single_key, subkeys
-from keylint_runtime.models.table import Models, under
+from keylint_runtime.models.rows import Effects, Row
 
-SAMPLERS = (
-    "ball bernoulli beta binomial bits categorical cauchy chisquare choice dirichlet double_sided_maxwell exponential "
-    "f gamma generalized_normal geometric gumbel laplace loggamma logistic lognormal maxwell multinomial "
-    "multivariate_normal normal orthogonal pareto permutation poisson rademacher randint rayleigh shuffle t triangular "
-    "truncated_normal uniform wald weibull_min"
-)
-# The factories in `jax.nn.initializers` whose initialisers draw. Flax exports the same ones.
-INITIALIZERS = (
-    "glorot_normal glorot_uniform he_normal he_uniform kaiming_normal kaiming_uniform lecun_normal lecun_uniform "
-    "normal orthogonal truncated_normal uniform variance_scaling xavier_normal xavier_uniform"
-)
 _SMALL_COUNTERS = 3
 
 
@@ -48,8 +36,8 @@ def _generator(run: Run, impl: Value, dtype: Value, unknown: str = "") -> str:
     return unknown if unknown and not isinstance(chosen, str) else str(option_value(run, "impl", chosen))
 
 
-def _make(typed: bool, run: Run, seed: Value = None, *, impl: Value = None, dtype: Value = None, **_: Value) -> Value:
-    return bind(run, _seed, typed, seed, _generator(run, impl, dtype), effect=True)
+def _make(run: Run, row: Row, seed: Value, impl: Value = None, dtype: Value = None) -> Value:
+    return bind(run, _seed, row.entry.effect is Effect.SEED, seed, _generator(run, impl, dtype), effect=True)
 
 
 def _seed(run: Run, typed: bool, seed: Value, impl: str) -> KeyValue:
@@ -67,7 +55,10 @@ def _unknown(run: Run, data: Value) -> StandIn | None:
     return data if isinstance(plain(data), StandIn) else None
 
 
-def _split(run: Run, key: Value = None, num: Value = 2, *_: Value, **__: Value) -> Value:
+def _split(run: Run, row: Row, key: Value, num: Value = 2, salt: Value = None) -> Value:
+    if salt is not None:
+        return MISSING
+    num = num if row.entry.has("num") else run.fresh("local_device_count()")
     sizes = [plain(size) for size in (num if isinstance(num, tuple | list) else [num])]
     shape = tuple(size if isinstance(size, int) and size >= 0 else None for size in sizes)
     return bind(run, _split_key, key, shape, effect=True)
@@ -80,7 +71,7 @@ def _split_key(run: Run, key: Value, shape: tuple[int | None, ...]) -> Value:
     return children
 
 
-def _fold_in(run: Run, key: Value = None, data: Value = None, *_: Value, **__: Value) -> Value:
+def _fold_in(run: Run, key: Value, data: Value) -> Value:
     return bind(run, _fold, key, data, effect=True)
 
 
@@ -105,11 +96,15 @@ def _unknown_word(run: Run, data: StandIn) -> int:
             choice = run.choices.choose(digest("counter", data.token), _SMALL_COUNTERS + 1, 0, BLAMED)
             if choice:
                 run.counter = data.token, choice - 1
-                run.assumptions.append((0, f"`{data.name}` = {choice - 1}"))
+                run.caveats.append((0, f"`{data.name}` = {choice - 1}"))
     return run.counter[1] if run.counter and run.counter[0] == data.token else word_for(data)
 
 
-def _sample(name: str, run: Run, key: Value = None, *args: Value, **kwargs: Value) -> Value:
+def _sample(run: Run, row: Row, key: Value, rest: list[Value], options: dict[str, Value]) -> Value:
+    return draw(run, "initializer" if row.entry.initialises else row.function, key, *rest, **options)
+
+
+def draw(run: Run, name: str, key: Value, /, *args: Value, **kwargs: Value) -> Value:
     return bind(run, _draw, name, key, args, kwargs, effect=True)
 
 
@@ -120,10 +115,6 @@ def _draw(run: Run, name: str, key: Value, args: tuple[Value, ...], kwargs: dict
     return StandIn(digest(name, used.token, parameters), f"{name}()", guessed=True)
 
 
-def _initializer(run: Run, *_: Value, **__: Value) -> Partial:
-    return Partial(library("jax.random.initializer"), ())
-
-
 def _each_key(run: Run, change: Callable[[KeyValue], Value], value: Value) -> Value:
     if isinstance(value, Batch):
         return batch([_each_key(run, change, element) for element in value.items], value.length)
@@ -131,18 +122,13 @@ def _each_key(run: Run, change: Callable[[KeyValue], Value], value: Value) -> Va
     return change(value) if isinstance(value, KeyValue) else value
 
 
-def _key_data(run: Run, keys: Value = None, *_: Value, **__: Value) -> Value:
-    return bind(run, _unwrap, keys)
-
-
 def _unwrap(run: Run, keys: Value) -> Value:
     return _each_key(run, lambda k: derived(k, replace(k.key, typed=False), "jax.random.key_data({})", run), keys)
 
 
-def _wrap_key_data(run: Run, data: Value = None, *, impl: Value = None, dtype: Value = None, **named: Value) -> Value:
-    data = named.get("key_bits_array", data)
-    own = first_element(data).key.impl if isinstance(first_element(data), KeyValue) else run.settings.impl
-    return bind(run, _wrap, data, _generator(run, impl, dtype, own), effect=True)
+def _wrap_key_data(run: Run, key: Value, impl: Value = None, dtype: Value = None) -> Value:
+    own = first_element(key).key.impl if isinstance(first_element(key), KeyValue) else run.settings.impl
+    return bind(run, _wrap, key, _generator(run, impl, dtype, own), effect=True)
 
 
 def _wrap(run: Run, data: Value, impl: str) -> Value:
@@ -156,27 +142,20 @@ def _wrap(run: Run, data: Value, impl: str) -> Value:
     return _each_key(run, wrap, data)
 
 
-def _key_impl(run: Run, keys: Value = None, *_: Value, **__: Value) -> Value:
-    key = first_element(keys)
-    return key.key.impl if isinstance(key, KeyValue) and not key.root else pure(run, "key_impl()", keys)
+def _generator_of(run: Run, row: Row, key: Value = None) -> Value:
+    if row.function == "key_dtype":
+        return key
+    one = first_element(key)
+    return one.key.impl if isinstance(one, KeyValue) and not one.root else MISSING
 
 
-def _process_index(run: Run, *_: Value, **__: Value) -> StandIn:
-    return StandIn(digest("process", run.process), "jax.process_index()")
-
-
-MODELS: Models = {
-    **{f"jax.random.{name}": partial(_sample, name) for name in SAMPLERS.split()},
-    "jax.random.initializer": partial(_sample, "initializer"),
-    **under("jax.nn.initializers flax.linen.initializers flax.nnx.initializers", INITIALIZERS, _initializer),
-    "jax.random.key": partial(_make, True),
-    "jax.random.PRNGKey": partial(_make, False),
-    "jax.random.split": _split,
-    "jax.random.fold_in": _fold_in,
-    "jax.random.clone": lambda run, key=None: key,
-    "jax.random.key_data": _key_data,
-    "jax.random.wrap_key_data": _wrap_key_data,
-    "jax.random.key_impl": _key_impl,
-    "jax.random.key_dtype": lambda run, impl=None: impl,
-    **under("jax jax.lib.xla_bridge", "process_index host_id", _process_index),
+EFFECTS: Effects = {
+    **dict.fromkeys((Effect.SEED, Effect.LEGACY_SEED), _make),
+    **dict.fromkeys((Effect.SPLIT, Effect.SALTED_SPLIT), _split),
+    Effect.FOLD: _fold_in,
+    Effect.DRAW: _sample,
+    Effect.CLONE: lambda run, key: key,
+    Effect.UNWRAP: lambda run, key: bind(run, _unwrap, key),
+    Effect.WRAP: _wrap_key_data,
+    Effect.GENERATOR_OF: _generator_of,
 }

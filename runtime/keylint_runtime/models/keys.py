@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from keylint_runtime import prng
 from keylint_runtime.executor.run import Run
-from keylint_runtime.executor.streams import Rngs, Stream
+from keylint_runtime.executor.stateful import Rngs, Stream
 from keylint_runtime.executor.tape import pure
 from keylint_runtime.executor.values import (
     FEW,

@@ -4,19 +4,23 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from keylint.knowledge.entry import Effect
 from keylint_runtime.executor.attributes import attribute
 from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.elements import item
-from keylint_runtime.executor.events import Step, StepKind
+from keylint_runtime.executor.events import Step
 from keylint_runtime.executor.objects import Instance, open_parameters
+from keylint_runtime.executor.operators import truth
 from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.scopes import MISSING
+from keylint_runtime.executor.stateful import is_known, streams_in, transforms_around
 from keylint_runtime.executor.tape import bind, pure
 from keylint_runtime.executor.tracing import matters, replay, trace
 from keylint_runtime.executor.trees import branches, leaves, map_leaves, rebuild
 from keylint_runtime.executor.values import FEW, LONG, Batch, Dynamic, KeyValue, StandIn, Value, known, plain
 from keylint_runtime.models.arrays import stack_trees
-from keylint_runtime.models.table import Models, under
-from keylint_runtime.models.transforms import as_tuple, decorator, repetitions, transformed
+from keylint_runtime.models.rows import Effects, Models, Row, under
+from keylint_runtime.models.transforms import as_tuple, repetitions, transformed
 
 _ANY_AXIS = object()
 _BLOCK = "block"
@@ -45,6 +49,10 @@ def run_lanes(
     sizes = [plain(size), *(leaf.length for leaf, axis in mapped if isinstance(leaf, Batch) and axis == 0)]
     length = next((n for n in sizes if isinstance(n, int)), None)
 
+    # Each lane gets the same count of a stream that is not mapped, which is what Python's one count gives.
+    shared = [arg for arg, axis in zip(arguments[0], as_tuple(axes[0]), strict=False) if axis is None]
+    streams, home = [s for s in streams_in(run, shared) if is_known(run, s)], transforms_around(run)
+
     def lane(index: int) -> Value:
         with run.inside(step):
             return known(index, "axis_index()"), [_slice(run, leaf, axis, index) for leaf, axis in mapped]
@@ -52,11 +60,15 @@ def run_lanes(
     def one_lane(inputs: Value) -> Value:
         slices, outer = iter(inputs[1]), run.axes
         run.axes = (*outer, (axis_name, inputs[0]))
+        for stream in streams:
+            stream.home = transforms_around(run)
         try:
             args, kwargs = _fill(run, arguments, axes, lambda *_: next(slices))
             return body(list(args), kwargs)
         finally:
             run.axes = outer
+            for stream in streams:
+                stream.home, stream.lost = home, stream.lost or not threads_state
 
     inputs, tests, indexes = lane(0), run.pass_tests, len(run.indexed_lengths)
     first = trace(run, one_lane, inputs, step, threads_state)
@@ -111,70 +123,58 @@ def _note_buffer_axis(run: Run, array: Value, axis: int) -> None:
     run.record("buffer axis", "vmap", array, details=axis)
 
 
-def _vmap(kind: StepKind, threads_state: bool, run: Run, function: Value, *more: Value, **options: Value) -> Value:
+def _vmap(
+    run: Run,
+    row: Row,
+    function: Value,
+    in_axes: Value = 0,
+    out_axes: Value = 0,
+    axis_name: Value = None,
+    axis_size: Value = None,
+    static_argnums: Value = None,
+    split_rng: Value = True,
+) -> Value:
     origin = run.path
-    options = (
-        dict(zip(("in_axes", "out_axes", "axis_name") if kind == "lane" else ("axis_name",), more, strict=False))
-        | options
-    )
+    if any(plain(axis) != 0 for axis in leaves(out_axes)):
+        run.unmodelled.append(f"keylint cannot run `{row.function}` with `out_axes`")
 
     def apply(args: list[Value], kwargs: dict[str, Value]) -> Value:
-        axes = options.get("in_axes", 0)
-        if isinstance(axes, dict) and len(args) != 1:
-            axes = [axes.get(parameter.arg, 0) for parameter in open_parameters(function)]
-        elif not isinstance(axes, tuple | list):
-            axes = [axes] * len(args)
-        static = as_tuple(options.get("static_broadcasted_argnums"))
-        by_position = [None if index in static else axis for index, axis in enumerate(axes)]
-        return run_lanes(
-            run,
-            partial(call, run, function),
-            (args, kwargs),
-            (by_position, 0),
-            repetitions(run, origin, kind),
-            options.get("axis_name"),
-            options.get("axis_size"),
-            threads_state,
-        )
+        axes = in_axes if isinstance(in_axes, tuple | list) else [in_axes] * len(args)
+        names = [parameter.arg for parameter in open_parameters(function)]
+        if row.entry.axes_by_name and isinstance(in_axes, dict) and in_axes.keys() <= set(names):
+            axes = [in_axes.get(name, 0) for name in names]
+        axes = [None if index in as_tuple(static_argnums) else axis for index, axis in enumerate(axes)]
+        step = repetitions(run, origin, "device" if row.entry.on_devices else "lane")
+        threads_state = row.entry.threads_state and truth(run, split_rng, False)
+        body = partial(call, run, function)
+        return run_lanes(run, body, (args, kwargs), (axes, 0), step, axis_name, axis_size, threads_state)
 
     return transformed(run, function, apply)
 
 
-def _vectorize(run: Run, function: Value, excluded: Value = (), **_: Value) -> Value:
-    """A single key is broadcast, as any scalar is."""
-    origin = run.path
+def _shard_map(run: Run, row: Row, function: Value, in_axes: Value = MISSING, out_axes: Value = None) -> Value:
+    origin, specs = run.path, run.fresh("in_specs") if in_axes is MISSING else in_axes
 
     def apply(args: list[Value], kwargs: dict[str, Value]) -> Value:
-        whole = as_tuple(excluded)
-        axes = [None if index in whole or isinstance(arg, KeyValue) else 0 for index, arg in enumerate(args)]
-        step = repetitions(run, origin, "lane")
-        return run_lanes(run, partial(call, run, function), (args, kwargs), (axes, None), step)
+        step, body = repetitions(run, origin, "device"), partial(call, run, function)
+        return run_lanes(run, body, (args, kwargs), (specs, None), step, _ANY_AXIS, None, row.entry.threads_state)
 
     return transformed(run, function, apply)
 
 
-def _shard_map(threads_state: bool, run: Run, function: Value, *more: Value, **options: Value) -> Value:
-    origin, specs = run.path, options.get("in_specs", more[1] if len(more) > 1 else run.fresh("in_specs"))
+def _kernel(run: Run, row: Row, function: Value, rest: list[Value], options: dict[str, Value]) -> Value:
+    """A kernel gets blocks of its arguments. Under `vectorize` a single key is broadcast, as any scalar is."""
+    origin, body, whole = run.path, partial(call, run, function), as_tuple(options.get("excluded"))
 
     def apply(args: list[Value], kwargs: dict[str, Value]) -> Value:
-        step = repetitions(run, origin, "device")
-        return run_lanes(
-            run, partial(call, run, function), (args, kwargs), (specs, None), step, _ANY_AXIS, None, threads_state
-        )
+        if not row.entry.on_devices:
+            axes = [None if index in whole or isinstance(arg, KeyValue) else 0 for index, arg in enumerate(args)]
+            return run_lanes(run, body, (args, kwargs), (axes, None), repetitions(run, origin, "lane"))
+        refs = [run.fresh(parameter.arg) for parameter in open_parameters(function)]
+        run_lanes(run, body, (refs, {}), (0, None), repetitions(run, origin, "device"), _ANY_AXIS)
+        return pure(run, f"{row.function}()", args)
 
     return transformed(run, function, apply)
-
-
-def _pallas_call(run: Run, kernel: Value, *_: Value, **__: Value) -> Value:
-    origin = run.path
-
-    def apply(args: list[Value], kwargs: dict[str, Value]) -> Value:
-        refs = [run.fresh(parameter.arg) for parameter in open_parameters(kernel)]
-        step = repetitions(run, origin, "device")
-        run_lanes(run, partial(call, run, kernel), (refs, {}), (0, None), step, _ANY_AXIS)
-        return pure(run, "pallas_call()", args)
-
-    return transformed(run, kernel, apply)
 
 
 def _axis_index(run: Run, axis_name: Value = None, *_: Value, **__: Value) -> Value:
@@ -184,22 +184,9 @@ def _axis_index(run: Run, axis_name: Value = None, *_: Value, **__: Value) -> Va
     return bind(run, lambda run: run.fresh("axis_index()", guessed=False), effect=True)
 
 
-def _partition(run: Run, *axes: Value, **_: Value) -> Partition:
-    return Partition(any(axis is not None for axis in leaves(axes)))
+def _partition(run: Run, rest: list[Value], options: dict[str, Value]) -> Partition:
+    return Partition(any(axis is not None for axis in leaves(rest)))
 
 
-MODELS: Models = {
-    "jax.vmap": decorator(partial(_vmap, "lane", False)),
-    "equinox.filter_vmap": decorator(partial(_vmap, "lane", False)),
-    **under("flax.nnx haiku", "vmap", decorator(partial(_vmap, "lane", True))),
-    "jax.pmap": decorator(partial(_vmap, "device", False)),
-    "equinox.filter_pmap": decorator(partial(_vmap, "device", False)),
-    "flax.nnx.pmap": decorator(partial(_vmap, "device", True)),
-    **under("jax jax.experimental.shard_map", "shard_map", decorator(partial(_shard_map, False))),
-    "jax.smap": decorator(partial(_vmap, "device", False)),
-    "flax.nnx.shard_map": decorator(partial(_shard_map, True)),
-    "jax.numpy.vectorize": decorator(_vectorize),
-    **under("jax.experimental.pallas", "pallas_call kernel", decorator(_pallas_call)),
-    **under("jax.lax jax.experimental.pallas", "axis_index program_id", _axis_index),
-    **under("jax jax.sharding jax.experimental jax.interpreters.pxla", "P PartitionSpec", _partition),
-}
+EFFECTS: Effects = {Effect.VMAP: _vmap, Effect.SHARD_MAP: _shard_map, Effect.TRACE: _kernel, Effect.SPEC: _partition}
+MODELS: Models = under("jax.lax jax.experimental.pallas", "axis_index program_id", _axis_index)

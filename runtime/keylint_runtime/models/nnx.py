@@ -3,19 +3,22 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+from keylint.knowledge.entry import Effect
+from keylint.knowledge.flax import DROPOUT_STREAM, PARAMETER_STREAM, PLAIN_VARIABLES
 from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.objects import RECORD, Instance, Partial, Transformed
 from keylint_runtime.executor.operators import truth
 from keylint_runtime.executor.run import Run
-from keylint_runtime.executor.streams import LAYER, Rngs, Stream, copied, layers_in, streams_in
+from keylint_runtime.executor.scopes import MISSING
+from keylint_runtime.executor.stateful import LAYER, Rngs, Stream, copied, layers_in, streams_in
 from keylint_runtime.executor.tape import pure
 from keylint_runtime.executor.trees import branches, rebuild
 from keylint_runtime.executor.unseen import call_unseen
 from keylint_runtime.executor.values import StandIn, Value, library, plain
-from keylint_runtime.models.streams import fork, named, next_key
-from keylint_runtime.models.table import Models, under
-
-_PLAIN_VARIABLES = ("Param", "LoRAParam", "BatchStat", "Cache", "Intermediate", "Perturbation", "OptState")
+from keylint_runtime.models.jax_random import draw
+from keylint_runtime.models.rngs import fork, named, next_key
+from keylint_runtime.models.rows import Effects, Models, Row
+from keylint_runtime.models.standard import copy
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,19 +34,22 @@ def _key_from(run: Run, source: Value, name: str) -> Value:
     return next_key(run, source) if isinstance(source, Stream) else source
 
 
-def _with_weights(name: str, run: Run, *args: Value, rngs: Value = None, **options: Value) -> Value:
-    if not isinstance(rngs, Rngs) or any(option.endswith("_init") for option in options):
-        return call_unseen(run, library(f"flax.nnx.{name}"), list(args), options | {"rngs": rngs})
-    weights = call(run, library("jax.random.initializer"), [_key_from(run, rngs, "params")])
+def _layer(run: Run, row: Row, rest: list[Value], options: dict[str, Value], rate: Value = None) -> Value:
+    rngs = options.get("rngs")
+    if row.entry.dropout:
+        return MISSING if row.entry.initialises else _dropout(run, rate, rngs, options)
+    if not (row.entry.initialises and isinstance(rngs, Rngs)) or any(option.endswith("_init") for option in options):
+        return MISSING
+    weights = draw(run, "initializer", _key_from(run, rngs, PARAMETER_STREAM))
     # It takes further keys for its bias, and for any other weights.
-    for stream in streams_in(run, named(run, rngs, "params")):
-        stream.lost = name != "Linear" or not isinstance(options.get("use_bias", True), bool)
+    for stream in streams_in(run, named(run, rngs, PARAMETER_STREAM)):
+        stream.lost = row.function != "Linear" or not isinstance(options.get("use_bias", True), bool)
         stream.count += options.get("use_bias", True) is True
-    return pure(run, f"flax.nnx.{name}()", weights)
+    return pure(run, f"{row.name}()", weights)
 
 
-def _dropout(run: Run, rate: Value = None, *, rngs: Value = None, **options: Value) -> Value:
-    name = options.get("rng_collection", "dropout")
+def _dropout(run: Run, rate: Value, rngs: Value, options: dict[str, Value]) -> Value:
+    name = options.get("rng_collection", DROPOUT_STREAM)
     source = named(run, rngs, name) if isinstance(rngs, Rngs) else rngs
     own = fork(run, source) if isinstance(source, Stream) else None if source is None else run.fresh("a stream")
     layer = Instance(LAYER, {"deterministic": options.get("deterministic", False), "rngs": own})
@@ -56,20 +62,23 @@ def _dropout(run: Run, rate: Value = None, *, rngs: Value = None, **options: Val
             return next(iter(inputs), None)
         if isinstance(given, StandIn) and not run.is_key(given):
             return call_unseen(run, library("flax.nnx.Dropout()"), inputs, {"rngs": given})
-        mask = call(run, library("jax.random.bernoulli"), [_key_from(run, given, name), pure(run, "a rate", rate)])
+        mask = draw(run, "bernoulli", _key_from(run, given, name), pure(run, "a rate", rate))
         return pure(run, "Dropout()", inputs, mask)
 
     return Partial(Transformed(library("flax.nnx.Dropout()"), apply), (layer,))
 
 
-def _sequential(run: Run, *layers: Value) -> Value:
+def _sequential(run: Run, row: Row, rest: list[Value], layers: Value = None) -> Value:
+    if layers is not None:
+        return MISSING  # Equinox's, which splits its key among the layers
+
     def apply(args: list[Value], kwargs: dict[str, Value]) -> Value:
         held, *inputs = args
         for layer in held:
             inputs = [call(run, layer, inputs, kwargs if layers_in(layer) else {})]
         return next(iter(inputs), None)
 
-    return Partial(Transformed(library("flax.nnx.Sequential()"), apply), (list(layers),))
+    return Partial(Transformed(library(f"{row.name}()"), apply), (rest,))
 
 
 def _set_mode(default: Value, run: Run, module: Value, *_: Value, **settings: Value) -> None:
@@ -91,23 +100,25 @@ def _copy(value: Value, *, is_deep: bool, depth: int = 8) -> Value:
     return value if children is None else rebuild(value, {name: inner(child) for name, child in children.items()})
 
 
-def _clone(run: Run, node: Value = None, *_: Value, **__: Value) -> Value:
-    return _copy(node, is_deep=True)
+def _clone(run: Run, row: Row, value: Value, variables: Value = True) -> Value:
+    if row.name.startswith("copy."):
+        return copy(run, value, is_deep=row.function == "deepcopy")
+    return _copy(value, is_deep=truth(run, variables))
 
 
-def _view(run: Run, node: Value = None, **settings: Value) -> Value:
-    viewed = _copy(node, is_deep=False)
-    _set_mode(None, run, viewed, **settings)
+def _view(run: Run, rest: list[Value], options: dict[str, Value]) -> Value:
+    viewed = _copy(next(iter(rest), None), is_deep=False)
+    _set_mode(None, run, viewed, **options)
     return viewed
 
 
-def _states(run: Run, node: Value, filters: tuple[Value, ...]) -> list[Value]:
+def _states(run: Run, node: Value, filters: list[Value]) -> list[Value]:
     """A state shares its variables with the module."""
     left, states = streams_in(run, node), []
     for chosen in filters or (...,):
         name = chosen.name.rpartition(".")[2] if isinstance(chosen, StandIn) and chosen.library else ""
         takes_all = chosen is ... or name == "RngState"
-        for stream in left if not takes_all and name not in _PLAIN_VARIABLES else ():
+        for stream in left if not takes_all and name not in PLAIN_VARIABLES else ():
             stream.lost = True
         rest = run.fresh("a state")
         fields: dict[str, Value] = {f"stream {i}": stream for i, stream in enumerate(left if takes_all else ())}
@@ -116,25 +127,25 @@ def _states(run: Run, node: Value, filters: tuple[Value, ...]) -> list[Value]:
     return states
 
 
-def _split(run: Run, node: Value = None, *filters: Value, **_: Value) -> Value:
-    if not streams_in(run, node) and not layers_in(node):
-        return call_unseen(run, library("flax.nnx.split"), [node, *filters], {})
-    return Layout(_copy(node, is_deep=False)), *_states(run, node, filters)
-
-
-def _state(run: Run, node: Value = None, *filters: Value, **_: Value) -> Value:
+def _split(run: Run, row: Row, rest: list[Value]) -> Value:
+    node, *filters = rest or [None]
+    layout = Layout(_copy(node, is_deep=False))
+    if row.function == "graphdef":
+        return layout
+    if row.function != "state":
+        return (layout, *_states(run, node, filters)) if streams_in(run, node) or layers_in(node) else MISSING
     states = _states(run, node, filters)
     return states[0] if len(states) == 1 else tuple(states)
 
 
-def _merge(run: Run, layout: Value = None, *states: Value, **options: Value) -> Value:
-    if not isinstance(layout, Layout):
-        return call_unseen(run, library("flax.nnx.merge"), [layout, *states], options)
-    _update(run, layout.module, *states, is_whole=True)
-    return _copy(layout.module, is_deep=options.get("copy") is True)
+def _merge(run: Run, rest: list[Value], copy: Value = False) -> Value:
+    if not rest or not isinstance(rest[0], Layout):
+        return MISSING
+    _update(run, rest[0].module, *rest[1:], is_whole=True)
+    return _copy(rest[0].module, is_deep=truth(run, copy))
 
 
-def _update(run: Run, node: Value = None, *states: Value, is_whole: bool = False, **_: Value) -> None:
+def _update(run: Run, node: Value = None, *states: Value, is_whole: bool = False) -> None:
     """One object stands for a stream in the module and in its state, so any other state leaves it unknown."""
     given = streams_in(run, states)
     is_foreign = is_whole or given or any(not (isinstance(s, StandIn) and s.name == "a state") for s in states)
@@ -142,29 +153,33 @@ def _update(run: Run, node: Value = None, *states: Value, is_whole: bool = False
         stream.lost |= bool(is_foreign) and stream not in given
 
 
-def _container(kind: type, run: Run, items: Value = (), **named_items: Value) -> Value:
-    if isinstance(items, list | tuple | dict):
-        return kind(items, **named_items)
-    return call(run, kind, [items], named_items)
+def _with_state(run: Run, row: Row, function: Value) -> Value:
+    """A class of Equinox, or the parts of a module of NNX, as a function that gives a state beside its result."""
+    is_split = row.name.startswith("flax.")
+    if is_split and not (isinstance(function, tuple) and function and isinstance(function[0], Layout)):
+        return MISSING
+
+    def apply(args: list[Value], kwargs: dict[str, Value]) -> Value:
+        callee = _merge(run, list(function), copy=True) if is_split else function
+        return call(run, callee, args, kwargs), _split(run, row, [callee]) if is_split else run.fresh("a state")
+
+    return Transformed(function, apply)
 
 
+EFFECTS: Effects = {
+    Effect.WITH_STATE: _with_state,
+    Effect.LAYER: _layer,
+    Effect.SEQUENTIAL: _sequential,
+    Effect.VIEW: _view,
+    Effect.COPY: _clone,
+    Effect.SPLIT_STATE: _split,
+    Effect.MERGE_STATE: _merge,
+    Effect.UPDATE_STATE: lambda run, rest: _update(run, *rest),
+}
 MODELS: Models = {
-    **{
-        f"flax.nnx.{name}": partial(_with_weights, name)
-        for name in ["Linear", "LinearGeneral", "Conv", "ConvTranspose", "Embed", "Einsum"]
-    },
-    "flax.nnx.Dropout": _dropout,
-    "flax.nnx.Sequential": _sequential,
-    "flax.nnx.List": partial(_container, list),
-    "flax.nnx.Dict": partial(_container, dict),
+    "flax.nnx.List": lambda run, items=(): call(run, list, [items]),
+    "flax.nnx.Dict": lambda run, *items, **named: call(run, dict, list(items), named),
     "flax.nnx.Module.train": partial(_set_mode, False),
     "flax.nnx.Module.eval": partial(_set_mode, True),
     "flax.nnx.Module.set_attributes": partial(_set_mode, None),
-    **under("flax.nnx", "view with_attributes", _view),
-    "flax.nnx.clone": _clone,
-    "flax.nnx.split": _split,
-    "flax.nnx.state": _state,
-    "flax.nnx.graphdef": lambda run, node=None, **_: Layout(_copy(node, is_deep=False)),
-    "flax.nnx.merge": _merge,
-    "flax.nnx.update": _update,
 }

@@ -1,18 +1,19 @@
 """`jax.tree`. An unknown tree has a few leaves."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 
+from keylint.knowledge.entry import Effect
 from keylint_runtime.executor.attributes import attribute
 from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.elements import elements, item
-from keylint_runtime.executor.objects import Instance, Transformed
+from keylint_runtime.executor.objects import Instance
 from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.scopes import MISSING
 from keylint_runtime.executor.tape import bind, pure
 from keylint_runtime.executor.trees import REST, branches, leaves, map_leaves, rebuild
 from keylint_runtime.executor.values import FEW, Batch, Dynamic, KeyValue, StandIn, Value, batch, first_element
-from keylint_runtime.models.table import Models
+from keylint_runtime.models.rows import Effects, Models, Row
 from keylint_runtime.models.transforms import repetitions
 
 
@@ -46,12 +47,13 @@ def _tree_of(run: Run, *found: Value) -> Batch:
     return batch(list(found), tree=True)
 
 
-def _map(run: Run, f: Value = None, tree: Value = None, *rest: Value, **_: Value) -> Value:
+def _map(run: Run, row: Row, function: Value, rest: list[Value]) -> Value:
     step, counter = repetitions(run, run.path, "leaf"), count()
 
     def apply(*found: Value) -> Value:
         with run.inside(replace(step, index=next(counter))):
-            return call(run, f, list(found))
+            path = [run.fresh("path", guessed=False)] if row.entry.with_path else []
+            return call(run, function, [*path, *found])
 
     def walk(first: Value, others: list[Value], depth: int) -> Value:
         children = branches(first) if depth < 6 else None
@@ -66,7 +68,7 @@ def _map(run: Run, f: Value = None, tree: Value = None, *rest: Value, **_: Value
             return bind(run, _tree_of, *(apply(*(_leaf(run, t, i) for t in trees)) for i in range(FEW)))
         return None if first is None else apply(first, *others)
 
-    return walk(tree, list(rest), 0)
+    return walk(rest[0], rest[1:], 0) if rest else MISSING
 
 
 def _leaf(run: Run, tree: Value, index: int) -> Value:
@@ -85,11 +87,7 @@ def _part(run: Run, like: Value, tree: Value, name: Value) -> Value:
     return attribute(run, tree, name) if isinstance(like, Instance) and isinstance(name, str) else item(run, tree, name)
 
 
-def _map_with_path(run: Run, f: Value = None, *trees: Value, **_: Value) -> Value:
-    return _map(run, Transformed(f, lambda args, _: call(run, f, [run.fresh("path", guessed=False), *args])), *trees)
-
-
-def _leaves(run: Run, tree: Value = None, *_: Value, **__: Value) -> Value:
+def _leaves(tree: Value) -> Value:
     if _is_unknown(tree):
         return tree
     return [
@@ -103,27 +101,31 @@ def _structure(run: Run, tree: Value = None, *_: Value, **__: Value) -> Value:
     return run.fresh("treedef") if any(map(_is_unknown, leaves(tree))) else Structure(tree)
 
 
-def _flatten(run: Run, tree: Value = None, *_: Value, **__: Value) -> Value:
-    return _leaves(run, tree), _structure(run, tree)
+def _flatten(run: Run, row: Row, rest: list[Value]) -> Value:
+    if len(rest) != 1:
+        return MISSING
+    return (_leaves(rest[0]), _structure(run, rest[0])) if row.function.endswith("flatten") else _leaves(rest[0])
 
 
-def _unflatten(run: Run, treedef: Value = None, leaves: Value = None, **_: Value) -> Value:
-    supply: Iterator[Value] = elements(run, leaves)
+def _unflatten(run: Run, rest: list[Value]) -> Value:
+    if len(rest) != 2:
+        return MISSING
+    treedef, supply = rest[0], elements(run, rest[1])
     if isinstance(treedef, Structure):
         return map_leaves(lambda old: None if old is None else next(supply, run.fresh("a leaf")), treedef.example)
     return bind(run, _tree_of, *(next(supply, run.fresh("a leaf")) for _ in range(FEW)))
 
 
-MODELS: Models = {
-    name: model
-    for short, model in (
-        ("map", _map),
-        ("multimap", _map),
-        ("map_with_path", _map_with_path),
-        ("leaves", _leaves),
-        ("structure", _structure),
-        ("flatten", _flatten),
-        ("unflatten", _unflatten),
-    )
-    for name in (f"jax.tree.{short}", f"jax.tree_util.tree_{short}", f"jax.tree_{short}")
+def _broadcast(run: Run, value: Value, rest: list[Value]) -> Value:
+    if len(rest) != 1 or not isinstance(value, Dynamic):
+        return MISSING
+    return map_leaves(lambda leaf: bind(run, _tree_of, *[value] * FEW) if _is_unknown(leaf) else value, rest[0])
+
+
+EFFECTS: Effects = {
+    Effect.TREE_OF: _broadcast,
+    Effect.TREE_MAP: _map,
+    Effect.LEAVES: _flatten,
+    Effect.UNFLATTEN: _unflatten,
 }
+MODELS: Models = dict.fromkeys(("jax.tree.structure", "jax.tree_util.tree_structure", "jax.tree_structure"), _structure)

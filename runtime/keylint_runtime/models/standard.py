@@ -1,8 +1,8 @@
 """The parts of the standard library that handle functions and records, which are the executor's own objects."""
 
 from dataclasses import replace
-from functools import partial
 
+from keylint.knowledge.entry import Effect
 from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.elements import some_elements
 from keylint_runtime.executor.objects import (
@@ -18,17 +18,16 @@ from keylint_runtime.executor.objects import (
 )
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
-from keylint_runtime.executor.streams import Rngs, Stream, copied
+from keylint_runtime.executor.stateful import Rngs, Stream, copied
+from keylint_runtime.executor.tape import pure
 from keylint_runtime.executor.trees import branches, rebuild
 from keylint_runtime.executor.values import MANY, StandIn, Value, library
-from keylint_runtime.models.table import Models, under
+from keylint_runtime.models.rows import Effects, Models, under
 from keylint_runtime.models.transforms import repetitions
 
-_TQDM = "tqdm tqdm.auto tqdm.autonotebook tqdm.notebook"
 
-
-def _partial(run: Run, function: Value = None, /, *args: Value, **kwargs: Value) -> Partial:
-    bound = Partial(function, args, kwargs)
+def _partial(run: Run, function: Value, rest: list[Value], options: dict[str, Value]) -> Partial:
+    bound = Partial(function, tuple(rest), options)
     if not run.aside and holds_site(run, function):
         run.uncalled.append(bound)
     return bound
@@ -57,10 +56,10 @@ def _reduce(run: Run, function: Value = None, source: Value = (), total: Value =
     return run.fresh("reduce()") if total is MISSING else total
 
 
-def _replace(run: Run, record: Value = None, /, *_: Value, **changes: Value) -> Instance:
-    if isinstance(record, Instance):
-        return replace(record, fields=record.fields | changes)
-    return Instance(RECORD, changes, record)
+def _replace(run: Run, value: Value, options: dict[str, Value]) -> Instance:
+    if isinstance(value, Instance):
+        return replace(value, fields=value.fields | options)
+    return Instance(RECORD, options, value)
 
 
 def _as_dict(run: Run, record: Value = None, **_: Value) -> Value:
@@ -79,42 +78,34 @@ def _named_tuple(run: Run, typename: Value = "", field_names: Value = (), **_: V
     return Class(str(typename), (library("typing.NamedTuple"),), fields=fields)
 
 
-def _copy(depth: int, run: Run, value: Value = None, *_: Value) -> Value:
+def copy(run: Run, value: Value, is_deep: bool, depth: int = 6) -> Value:
     if isinstance(value, StandIn) and value.token not in run.keys and run.stored.get(value.token):
         return Instance(RECORD, dict(run.stored[value.token]), value)
-    if isinstance(value, Stream | Rngs) and depth:
-        return copied(value, is_deep=depth > 1)
+    if isinstance(value, Stream | Rngs):
+        return copied(value, is_deep)
     children = value.fields if isinstance(value, Instance) else branches(value)
     if children is None or not depth:
         return value
-    parts = {name: _copy(depth - 1, run, child) for name, child in children.items()}
+    parts = {name: copy(run, child, is_deep, depth - 1) if is_deep else child for name, child in children.items()}
     return replace(value, fields=parts) if isinstance(value, Instance) else rebuild(value, parts)
 
 
-def _unchanged(run: Run, value: Value = None, *_: Value, **__: Value) -> Value:
-    return value
-
-
+EFFECTS: Effects = {
+    Effect.DIGEST: lambda run, row, rest: pure(run, f"{row.name}()", rest),
+    Effect.PARTIAL: _partial,
+    Effect.REPLACE: _replace,
+    Effect.FIELD: lambda run, options: _field(run, **options),
+    Effect.NAMESPACE: lambda run, options: Instance(RECORD, options),
+}
 MODELS: Models = {
-    **under("functools jax jax.tree_util equinox", "partial Partial", _partial),
-    "flax.nnx.cached_partial": _partial,
     **under("functools", "cache lru_cache", _cache),
+    "functools.cached_property": lambda run, function=None: Descriptor("property", _cache(run, function)),
     "functools.reduce": _reduce,
     "functools.wraps": lambda run, *_, **__: Partial(Transformed(None, lambda args, _: args[0]), ()),
-    "functools.update_wrapper": _unchanged,
-    "functools.cached_property": lambda run, function=None: Descriptor("property", function),
-    "dataclasses.replace": _replace,
+    "functools.update_wrapper": lambda run, wrapper=None, *_, **__: wrapper,
     "dataclasses.asdict": _as_dict,
-    **under("dataclasses flax.struct equinox attrs attr", "field", _field),
+    **under("attrs attr", "field", _field),
     **under("collections typing", "namedtuple NamedTuple", _named_tuple),
-    "types.SimpleNamespace": lambda run, **fields: Instance(RECORD, fields),
-    "typing.cast": lambda run, kind=None, value=None: value,
-    "copy.copy": partial(_copy, 1),
-    "copy.deepcopy": partial(_copy, 6),
-    **under(_TQDM, "tqdm", _unchanged),
-    "rich.progress.track": _unchanged,
-    **under(_TQDM, "trange", lambda run, *ends, **_: call(run, range, list(ends))),
-    **under("flax.core flax.core.frozen_dict", "freeze unfreeze FrozenDict", _unchanged),
     # These two would reach attributes that the executor keeps from the snippet.
-    **under("operator", "attrgetter methodcaller", lambda run, *_, **__: run.fresh("an operator")),
+    **under("operator", "attrgetter methodcaller", lambda run, *_, **__: run.no_case("a getter of `operator`")),
 }

@@ -1,16 +1,27 @@
-"""`nnx.Rngs` and `haiku.PRNGSequence`."""
+"""`nnx.Rngs`, `haiku.PRNGSequence` and `stateful_rng`, and the cells that hold a key or a count."""
 
+import operator
 from dataclasses import replace
 from functools import partial
 
+from keylint.knowledge.entry import Effect
+from keylint.knowledge.jax import STREAM_SAMPLERS
+from keylint.knowledge.lookup import library_entry
 from keylint_runtime import prng
 from keylint_runtime.executor.calls import call
+from keylint_runtime.executor.cells import new_cell, read, write
+from keylint_runtime.executor.elements import item, set_item
 from keylint_runtime.executor.events import Path
 from keylint_runtime.executor.objects import Partial, Transformed
+from keylint_runtime.executor.operators import arithmetic
 from keylint_runtime.executor.run import Run
-from keylint_runtime.executor.streams import (
+from keylint_runtime.executor.scopes import MISSING
+from keylint_runtime.executor.stateful import (
     HAIKU_SEQUENCE,
     NNX_STREAM,
+    REF,
+    STATEFUL_RNG,
+    VARIABLE,
     Rngs,
     Stream,
     give_away,
@@ -22,17 +33,19 @@ from keylint_runtime.executor.streams import (
 from keylint_runtime.executor.tape import bind
 from keylint_runtime.executor.unseen import call_unseen
 from keylint_runtime.executor.values import Batch, KeyValue, StandIn, Value, library, plain
-from keylint_runtime.models.jax_random import INITIALIZERS, SAMPLERS
+from keylint_runtime.models.jax_random import draw
 from keylint_runtime.models.keys import derived, single_key, subkeys
-from keylint_runtime.models.table import Models, under
+from keylint_runtime.models.rows import Effects, Model, Models, Row, under
 
 # The methods of `Rngs` that have no model. Any other name is that of a stream.
-_UNMODELLED = ("split", "broadcast", "items", "delta_orthogonal", *INITIALIZERS.split())
+_UNMODELLED = ("split", "broadcast", "items")
 
 
-def _child(run: Run, kind: str, key: Value, index: int, origin: Path) -> KeyValue:
+def _child(run: Run, kind: str, key: Value, index: Value, origin: Path) -> KeyValue:
     parent = single_key(run, kind, key)
-    if kind == NNX_STREAM:
+    if not isinstance(index := plain(index), int):
+        return single_key(run, kind, run.fresh("the key of a stream"))
+    if kind != HAIKU_SEQUENCE:
         child = derived(parent, prng.fold_in(parent.key, index), f"jax.random.fold_in({{}}, {index})", run)
     else:
         child = subkeys(run, parent, (2,)).items[index]
@@ -42,38 +55,59 @@ def _child(run: Run, kind: str, key: Value, index: int, origin: Path) -> KeyValu
 
 def _take_over(run: Run, kind: str, key: Value) -> None:
     """A stream uses its key up as a split does."""
-    first = _child(run, kind, key, 0 if kind == NNX_STREAM else 1, run.path)
+    first = _child(run, kind, key, int(kind == HAIKU_SEQUENCE), run.path)
     run.record("split", "stream", first.parent, details=first)
 
 
 def _stream(run: Run, kind: str, source: Value, tag: str = "") -> Stream:
     run.has_streams = True
     if not run.is_key(source) and isinstance(source, int | StandIn):
-        source = call(run, library("jax.random.key" if kind == NNX_STREAM else "jax.random.PRNGKey"), [source])
+        source = call(run, library("jax.random.PRNGKey" if kind == HAIKU_SEQUENCE else "jax.random.key"), [source])
     elif kind == NNX_STREAM and isinstance(source, KeyValue) and not source.key.typed:
         source = call(run, library("jax.random.wrap_key_data"), [source])
     # One call may make several streams, each of which is a use of its own.
     with run.inside(replace(run.path[-1], serial=run.serial())):
         bind(run, _take_over, kind, source, effect=True)
+        counter = new_cell(run, REF, 0) if kind == STATEFUL_RNG else None
         # What was made before the snippet may have been used since.
-        return Stream(kind, source, run.path, transforms_around(run), tag, lost=run.aside)
+        return Stream(kind, source, run.path, transforms_around(run), tag, lost=run.aside, counter=counter)
 
 
 def _is_source(value: Value) -> bool:
     return isinstance(value, int | StandIn | KeyValue)
 
 
-def _rngs(run: Run, default: Value = None, *_: Value, **by_name: Value) -> Value:
+def _rngs(run: Run, default: Value, by_name: dict[str, Value]) -> Value:
     given = (default if isinstance(default, dict) else {} if default is None else {"default": default}) | by_name
     if not given or not all(isinstance(tag, str) and _is_source(source) for tag, source in given.items()):
         return call_unseen(run, library(Rngs.kind), [default], by_name)
     return Rngs({tag: _stream(run, NNX_STREAM, source, tag) for tag, source in given.items()})
 
 
-def _sequence(run: Run, key_or_seed: Value = None) -> Value:
-    if not _is_source(key_or_seed):
-        return call_unseen(run, library(HAIKU_SEQUENCE), [key_or_seed], {})
-    return _stream(run, HAIKU_SEQUENCE, key_or_seed)
+def _make(
+    run: Run, row: Row, rest: list[Value], options: dict[str, Value], key: Value = None, tag: Value = ""
+) -> Value:
+    if not row.entry.has("key"):
+        return _rngs(run, next(iter(rest), None), options)
+    kind = STATEFUL_RNG if row.entry.threads_state else row.name
+    is_known_kind = kind in (STATEFUL_RNG, NNX_STREAM, HAIKU_SEQUENCE)
+    return _stream(run, kind, key, tag) if is_known_kind and _is_source(key) and not options else MISSING
+
+
+def _cell(run: Run, row: Row, value: Value, options: dict[str, Value]) -> Value:
+    """Most variables of NNX hold weights, for which a stand-in will do."""
+    if row.name.startswith("jax."):
+        return new_cell(run, REF, value)
+    return new_cell(run, VARIABLE, value) if run.is_key(value) or isinstance(plain(value), int) else MISSING
+
+
+def _access(run: Run, row: Row, value: Value, selector: Value = None, data: Value = None, num: Value = None) -> Value:
+    """`jax.ref.get`, `set`, `swap` and `addupdate`."""
+    index = ... if selector is None else selector
+    old = item(run, value, index)
+    if data is not None or num is not None:
+        set_item(run, value, index, data if num is None else arithmetic(run, operator.add, old, num))
+    return old
 
 
 def next_key(run: Run, stream: Value) -> Value:
@@ -84,6 +118,10 @@ def next_key(run: Run, stream: Value) -> Value:
     if not is_known(run, stream):
         stream.lost = True
         return call_unseen(run, library(stream.kind), [], {})
+    if stream.counter:
+        count = read(run, stream.counter)
+        write(run, stream.counter, arithmetic(run, operator.add, count, 1))
+        return bind(run, _child, stream.kind, stream.key, count, stream.origin)
     if stream.kind == NNX_STREAM:
         stream.count += 1
         return bind(run, _child, stream.kind, stream.key, stream.count - 1, stream.origin)
@@ -113,7 +151,25 @@ def fork(run: Run, subject: Stream | Rngs, **options: Value) -> Value:
 
 
 def _sample(name: str, run: Run, subject: Value, *args: Value, **kwargs: Value) -> Value:
-    return call(run, library(f"jax.random.{name}"), [next_key(run, subject), *args], kwargs)
+    return draw(run, name, next_key(run, subject), *args, **kwargs)
+
+
+def _initialiser(run: Run, subject: Value, *_: Value, **__: Value) -> Value:
+    return _method(run, subject, partial(_sample, "initializer"))
+
+
+def _method(run: Run, subject: Value, model: Model) -> Partial:
+    return Partial(Transformed(None, lambda args, kwargs: model(run, *args, **kwargs)), (subject,))
+
+
+def _stateful_sample(name: str, run: Run, stream: Stream, *args: Value, **kwargs: Value) -> Value:
+    """Its parameters are NumPy's, and not those of the sampler."""
+    return _sample(name, run, stream, run.fresh("the parameters"), args, kwargs, None, None)
+
+
+def _stateful_key(run: Run, stream: Stream, shape: Value = ()) -> Value:
+    key = next_key(run, stream)
+    return key if shape == () else call(run, library("jax.random.split"), [key, shape])
 
 
 def _take(run: Run, stream: Stream, num: Value = None) -> Value:
@@ -132,8 +188,13 @@ def _one_of(run: Run, key: Value, count: int, index: int, origin: Path) -> Value
 
 
 def _member(run: Run, subject: Stream | Rngs, name: str) -> Value:
-    if method := (_HAIKU_METHODS if subject.kind == HAIKU_SEQUENCE else _NNX_METHODS).get(name):
-        return Partial(Transformed(None, lambda args, kwargs: method(run, *args, **kwargs)), (subject,))
+    if method := _METHODS.get(subject.kind, {"fork": fork}).get(name):
+        return _method(run, subject, method)
+    if subject.kind not in _METHODS:
+        if getattr(library_entry(f"jax.random.{name}"), "effect", None) is Effect.DRAW:
+            return _method(run, subject, partial(_sample, name))
+        if library_entry(f"{Rngs.kind}().{name}()"):
+            return _method(run, subject, _initialiser)
     if isinstance(subject, Stream) and subject.kind == NNX_STREAM and name == "key" and is_known(run, subject):
         return {...: subject.key}
     if isinstance(subject, Rngs) and name not in _UNMODELLED:
@@ -141,10 +202,11 @@ def _member(run: Run, subject: Stream | Rngs, name: str) -> Value:
     return _unknown_member(run, subject, name)
 
 
-def _reseed(run: Run, node: Value = None, *, graph: Value = None, policy: Value = None, **seeds: Value) -> None:
+def _reseed(run: Run, rest: list[Value], options: dict[str, Value]) -> None:
     """A stream's new key is the first that its seed would give. A layer that is not run keeps its streams unseen."""
+    node, seeds = next(iter(rest), None), {k: v for k, v in options.items() if k not in ("graph", "policy")}
     streams = [stream for stream in streams_in(run, node) if stream.kind == NNX_STREAM and stream.tag in seeds]
-    rngs = _rngs(run, None, **seeds)
+    rngs = _rngs(run, None, seeds)
     if not streams or not (isinstance(node, Rngs | Stream) or len(streams_in(run, node)) == 1 == len(layers_in(node))):
         # Which keys the streams of a module get depends on their number and order, and some may be unseen.
         call_unseen(run, library("flax.nnx.reseed"), [rngs], {})
@@ -159,14 +221,21 @@ def _reseed(run: Run, node: Value = None, *, graph: Value = None, policy: Value 
             stream.lost = True
 
 
-_HAIKU_METHODS: Models = {"next": next_key, "__next__": next_key, "take": _take}
-_NNX_METHODS: Models = {"fork": fork, **{name: partial(_sample, name) for name in SAMPLERS.split()}}
+_METHODS: dict[str, Models] = {
+    HAIKU_SEQUENCE: {"next": next_key, "__next__": next_key, "take": _take},
+    STATEFUL_RNG: {
+        "key": _stateful_key,
+        **{
+            name: partial(_stateful_sample, STREAM_SAMPLERS.get(name, name))
+            for name in ("normal", "uniform", *STREAM_SAMPLERS)
+        },
+    },
+}
+_KINDS = f"{Rngs.kind} {NNX_STREAM} {HAIKU_SEQUENCE} {STATEFUL_RNG}"
 
+EFFECTS: Effects = {Effect.STREAM: _make, Effect.RESEED: _reseed, Effect.REFERENCE: _cell, Effect.DEREFERENCE: _access}
 MODELS: Models = {
-    **under("flax.nnx flax.nnx.rnglib", "Rngs", _rngs),
-    "flax.nnx.reseed": _reseed,
-    HAIKU_SEQUENCE: _sequence,
-    **under(f"{Rngs.kind} {NNX_STREAM} {HAIKU_SEQUENCE}", "__call__ __next__", next_key),
-    **under(f"{Rngs.kind} {NNX_STREAM} {HAIKU_SEQUENCE}", "__getattr__", _member),
+    **under(_KINDS, "__call__ __next__", next_key),
+    **under(_KINDS, "__getattr__", _member),
     f"{Rngs.kind}.__getitem__": named,
 }

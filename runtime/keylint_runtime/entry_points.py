@@ -19,6 +19,7 @@ from keylint_runtime.executor.imports import configure_by_imports, module_scope
 from keylint_runtime.executor.objects import (
     Class,
     Descriptor,
+    Instance,
     Partial,
     Transformed,
     bind_member,
@@ -41,7 +42,7 @@ _MAX_YIELDS = 32
 
 
 @dataclass(frozen=True)
-class Entry:
+class EntryPoint:
     """A function by the definitions that lead to it, or a module's own code if there are none."""
 
     file: File
@@ -80,17 +81,17 @@ def _definition_at(outer: ast.Module | Definition | ast.ClassDef, row: int) -> D
     return definitions[index] if index < len(definitions) and _spans(definitions[index], row) else None
 
 
-def entries_around(file: File, row: int) -> list[Entry]:
+def entries_around(file: File, row: int) -> list[EntryPoint]:
     """The functions that hold a row, from the inside out, or else the module."""
     nesting: Nesting = ()
     while inner := _definition_at(nesting[-1] if nesting else file.tree, row):
         nesting = (*nesting, inner)
     ends = [end for end in range(len(nesting), 0, -1) if isinstance(nesting[end - 1], Definition)]
-    return [Entry(file, nesting[:end]) for end in ends] or [Entry(file)]
+    return [EntryPoint(file, nesting[:end]) for end in ends] or [EntryPoint(file)]
 
 
 @lru_cache(maxsize=64)
-def callers(entry: Entry) -> list[Entry]:
+def callers(entry: EntryPoint) -> list[EntryPoint]:
     """The code in the same file that mentions an entry's name, or the class of a method that has no plain call."""
     if not entry.nesting:
         return []
@@ -99,7 +100,7 @@ def callers(entry: Entry) -> list[Entry]:
     return list(dict.fromkeys(entries_around(entry.file, row)[0] for row in rows))
 
 
-def enter(run: Run, entry: Entry) -> None:
+def enter(run: Run, entry: EntryPoint) -> None:
     """Run the entry, and then whatever it made but did not call on the way to a site."""
     run.stop_before = _after_the_sites(run, entry)
     configure_by_imports(run, entry.file)
@@ -120,7 +121,7 @@ def enter(run: Run, entry: Entry) -> None:
         _call_with_unknowns(run, entry.file, (public or waiting)[-1])
 
 
-def _after_the_sites(run: Run, entry: Entry) -> ast.stmt | None:
+def _after_the_sites(run: Run, entry: EntryPoint) -> ast.stmt | None:
     """Where the entry can stop, if its sites are in its own code. One in a closure may run at any time."""
     rows = [site.row for site in run.claim.sites if entry.holds(site)]
     homes = [entries_around(entry.file, row)[0] for row in rows]
@@ -147,7 +148,7 @@ def _is_waiting(run: Run, callee: Value) -> bool:
     return function is not None and function.node not in run.entered and not (is_method and callee is function)
 
 
-def _define(run: Run, entry: Entry) -> Value:
+def _define(run: Run, entry: EntryPoint) -> Value:
     """The entry with its decorators, in scopes that stand in for the functions and classes around it."""
     scope = module_scope(run, entry.file)
     for node in entry.nesting[:-1]:
@@ -164,6 +165,9 @@ def _define(run: Run, entry: Entry) -> Value:
     assert isinstance(node, Definition)
     note_reached(run, node, scope)
     callee = define_function(run, node, scope)
+    if isinstance(callee, Instance):
+        # How the object that a decorator made of it is used is for its callers to show.
+        callee = make_function(run, node, scope)
     if not isinstance(scope.node, ast.ClassDef):
         return callee
     if isinstance(callee, Descriptor) and callee.kind == "property":
@@ -180,6 +184,8 @@ def _receiver(node: Definition, scope: Scope) -> Value:
 
 def _call_with_unknowns(run: Run, file: File, callee: Value) -> None:
     step = Step(file, 0, 0, run.serial(), "call")
+    if run.scenario.twice and (function := underlying(callee)):
+        run.repeated[step.serial] = function.node
     for index in range(2 if run.scenario.twice or run.scenario.two_processes else 1):
         run.process = index if run.scenario.two_processes else 0
         args, kwargs = _unknown_arguments(run, callee, index)

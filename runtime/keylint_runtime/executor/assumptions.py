@@ -1,6 +1,6 @@
 """Where a path took something for granted that only code which was not run can decide.
 
-A fault that is found past such a leap is conditional at best.
+A fault that is found past such an assumption is conditional at best.
 """
 
 from dataclasses import replace
@@ -13,16 +13,16 @@ from keylint_runtime.executor.values import Dynamic, Mark, StandIn, Test, Value,
 
 
 def note_decision(run: Run, test: Test, outcome: bool, cost: int) -> None:
-    """After an unknown condition was found `outcome`. A plain argument may be anything, so it needs no leap."""
+    """After an unknown condition was found `outcome`. A plain argument may be anything, so it needs no assumption."""
     subject = test.about
     if subject is None or run.aside:
         return
     if subject.guessed and test.relation == "is" and test.constant is None and outcome != test.negated:
-        run.leap(f"`{subject.name}`, which is not computed, is None")
+        run.assume(f"`{subject.name}`, which is not computed, is None")
     if cost == BLAMED:
         is_derived = subject.guessed or subject.formula is not None
         if any((is_derived or was_derived) and other != test.subject for other, was_derived in run.steered.items()):
-            run.leap("the conditions on the way to the two uses can hold together", between=True)
+            run.assume("the conditions on the way to the two uses can hold together", between=True)
         run.steered[test.subject] = is_derived
 
 
@@ -30,7 +30,7 @@ def note_exposed(run: Run, value: Value, callee: str) -> None:
     """An unseen callee has got hold of an object, and may change it."""
     if isinstance(value, Instance) and not value.cls.is_frozen:
         note_exposed(run, value.rest, callee)
-    elif not isinstance(value, StandIn | dict):
+    elif not isinstance(value, StandIn | dict | list):
         return
     # The value is kept, so that nothing else comes to have its `id`.
     run.exposed[_identity(value)] = Mark(run.serial(), callee), value

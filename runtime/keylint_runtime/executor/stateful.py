@@ -1,4 +1,4 @@
-"""The objects of libraries that hand out one key after another, and how far their state is known."""
+"""The streams and cells of libraries, which change as they are used, and how far their state is known."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,20 +6,21 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from keylint_runtime.executor.events import TRACED, Path
-from keylint_runtime.executor.objects import Class, Instance, Partial
+from keylint_runtime.executor.objects import Class, Instance, Partial, Stateful
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.trees import branches
 from keylint_runtime.executor.values import Value, library
 
 NNX_STREAM, HAIKU_SEQUENCE = "flax.nnx.RngStream", "haiku.PRNGSequence"
+STATEFUL_RNG, REF, VARIABLE = "jax.experimental.random.StatefulPRNG", "jax.Ref", "flax.nnx.Variable"
 # The settings and the stream of a dropout layer.
 LAYER = Class("Dropout")
 MODES = ("train", "eval", "set_attributes")
 
 
 @dataclass(eq=False)
-class Stream:
-    """An instance of the library class `kind`, which was given its key at `origin`.
+class Stream(Stateful):
+    """An instance of the library class `kind`, which was given its key at `origin`. A cell's `key` is its contents.
 
     Its state holds only under the transforms `home`. Once code that is not run may have advanced it, it is `lost`.
     """
@@ -31,10 +32,12 @@ class Stream:
     tag: str = ""
     count: int = 0
     lost: bool = False
+    # The cell in which a `stateful_rng` counts.
+    counter: "Stream | None" = None
 
 
 @dataclass(eq=False)
-class Rngs:
+class Rngs(Stateful):
     kind: ClassVar[str] = "flax.nnx.Rngs"
     streams: dict[str, Stream]
 
@@ -75,29 +78,41 @@ def give_away(run: Run, value: Value) -> list[Value]:
     """The first key that an unseen callee would take from each stream. How many it takes is not known."""
     keys = []
     for stream in streams_in(run, value):
-        keys.append(operate(run, stream, "__next__") if is_known(run, stream) else run.fresh("the key of a stream"))
+        if not is_known(run, stream):
+            keys.append(run.fresh("the key of a stream"))
+        else:
+            keys.append(stream.key if stream.kind in (REF, VARIABLE) else operate(run, stream, "__next__"))
         stream.lost = True
     return keys
 
 
 def is_known(run: Run, stream: Stream) -> bool:
-    return not stream.lost and stream.home == transforms_around(run)
+    return not stream.lost and is_at_home(run, stream)
+
+
+def is_at_home(run: Run, stream: Stream) -> bool:
+    """A ref keeps its changes across any trace, but lanes do not take turns at it."""
+    if stream.kind in (REF, STATEFUL_RNG):
+        return all(step.serial in stream.home for step in run.path if step.kind in ("lane", "device"))
+    return stream.home == transforms_around(run)
 
 
 def copied(value: Stream | Rngs, is_deep: bool) -> Value:
     """A shallow copy shares the variables that hold the state."""
     if isinstance(value, Rngs):
         return Rngs({name: copied(stream, is_deep) for name, stream in value.streams.items()})
+    if is_deep and value.counter:
+        return replace(value, counter=replace(value.counter))
     return replace(value) if is_deep or value.kind == HAIKU_SEQUENCE else value
 
 
 @contextmanager
 def boundary(run: Run, arguments: Value, threads_state: bool) -> Iterator[list[Value]]:
-    """A transform works on copies of the NNX streams in its arguments. Only one that `threads_state` copies them back.
+    """A transform works on copies of the NNX state in its arguments. Only one that `threads_state` copies it back.
 
     The caller adds the transform's result to the list that it is given.
     """
-    passed = [s for s in streams_in(run, arguments) if s.kind == NNX_STREAM and is_known(run, s)]
+    passed = [s for s in streams_in(run, arguments) if s.kind in (NNX_STREAM, VARIABLE) and is_known(run, s)]
     before, outer, home = [replace(stream) for stream in passed], run.boundaries, transforms_around(run)
     run.boundaries = (*outer, run.serial())
     results: list[Value] = []
