@@ -14,6 +14,7 @@ from multiprocessing.connection import Connection, wait
 from typing import TypeVar
 
 from keylint.syntax.stack import on_large_stack
+from keylint.tuning import tune_process
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -90,6 +91,7 @@ def in_workers(
 def _serve(connection: Connection, prepare: Callable[[], Callable[[Item], Result]], items: Sequence[Item]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and the parent answers for all.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A forked worker has the parent's handler.
+    tune_process()
     parent = multiprocessing.parent_process()
     assert parent is not None
 

@@ -1,0 +1,28 @@
+"""Settings of the interpreter that make checks cheaper. They hold for a whole process, so are only for our own."""
+
+import dataclasses
+import gc
+from functools import partial
+from typing import Any
+
+# A file's garbage is collected at once, while the processor still has it cached. Syntax trees live long, so are
+# seldom looked at again: at Python's default thresholds, collecting is a fifth of a run.
+_COLLECTOR_THRESHOLDS = (50_000, 100)
+_dataclass = dataclasses.dataclass
+
+
+def tune_process() -> None:
+    """Call it before the rest of keylint is imported."""
+    gc.set_threshold(*_COLLECTOR_THRESHOLDS)
+    dataclasses.dataclass = _lean_dataclass
+
+
+def _lean_dataclass(cls: Any = None, /, **options: Any) -> Any:
+    """Half of starting up is generating methods of dataclasses that no check calls. A frozen node is slow to build."""
+    if cls is None:
+        return partial(_lean_dataclass, **options)
+    if cls.__module__.startswith("libcst._nodes."):
+        options |= {"frozen": False, "eq": False, "repr": False}
+    elif cls.__module__.startswith(("keylint.facts", "keylint.flow.", "keylint.syntax.")):
+        options["repr"] = False
+    return _dataclass(cls, **options)
