@@ -1,10 +1,14 @@
 """Time keylint on the corpus, and on one file as an editor would run it."""
 
+import random
+import re
+import shutil
+import statistics
 import sys
 import tempfile
 from pathlib import Path
 
-from timing import best_costs
+from timing import best_costs, cost
 
 STEP = """\
     key, noise_key = jax.random.split(key)
@@ -17,6 +21,15 @@ STEP = """\
 FAULT = """\
     return x + jax.random.normal(key) * jax.random.uniform(key)
 """
+RETURN = re.compile(rb"^( +)return ", re.MULTILINE)
+EDITS = {
+    "after adding a function": lambda code: code + b"\n\ndef newly_added(value):\n    return value + 1\n",
+    "after changing one": lambda code: RETURN.sub(rb"\1print('done')\n\g<0>", code, count=1),
+}
+
+
+def splits(package):
+    return sum(path.read_bytes().count(b"random.split") for path in package.rglob("*.py"))
 
 
 def module(functions, steps):
@@ -26,7 +39,24 @@ def module(functions, steps):
 
 
 def check(executable, path):
-    return [executable, "--isolated", "--output-format", "concise", path]
+    return [executable, "--isolated", path]
+
+
+def after_an_edit(executable, package, edits=7):
+    """For each kind of edit, the median wall time of the next run as a share of a cold one. It works on a copy."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(shutil.copytree(package, Path(folder, package.name)))
+        (copy / "pyproject.toml").touch()
+        command = [*check(executable, "."), "--cache-dir", str(Path(folder, "cache"))]
+        cold, shares = cost(command, copy).wall, {}
+        files = sorted(path for path in copy.rglob("*.py") if RETURN.search(path.read_bytes()))
+        for name, edit in EDITS.items():
+            times = []
+            for path in random.Random(0).sample(files, min(edits, len(files))):
+                path.write_bytes(edit(path.read_bytes()))
+                times.append(cost(command, copy).wall)
+            shares[name] = statistics.median(times) / cold
+    return shares
 
 
 def beside_peers(executable, corpus, repeats):
@@ -38,6 +68,10 @@ def beside_peers(executable, corpus, repeats):
     with tempfile.TemporaryDirectory() as cache:
         [cached] = best_costs([[*check(executable, "."), "--cache-dir", cache]], corpus, repeats + 1)
     print(f"corpus, cached, wall: {cached.wall:.2f} s, {cached.wall / theirs.wall:.2f} x pyflakes")
+    packages = (path for path in Path(corpus).iterdir() if path.is_dir())
+    for package in sorted(packages, key=splits)[-3:]:
+        shares = ", ".join(f"{share:.2f} {name}" for name, share in after_an_edit(executable, package).items())
+        print(f"{package.name}, as a share of a cold run: {shares}")
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "model.py").write_text(module(functions=20, steps=4))
         commands = [check(executable, "model.py"), [sys.executable, "-c", "import libcst"]]
