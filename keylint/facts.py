@@ -35,7 +35,7 @@ class Span:
 
     @property
     def text(self) -> str:
-        return self.module.text[self.start : self.end]
+        return self.module.text_at(self.start, self.end)
 
     @property
     def quote(self) -> str:

@@ -26,7 +26,7 @@ from keylint.run.check import in_order, unchecked, untried_fixes
 from keylint.run.related import related_results
 from keylint.run.tasks import Outcome, Task, is_forced_out, plan
 from keylint.source.errors import SourceError
-from keylint.source.file import display_name, read_stream
+from keylint.source.file import Source, display_name, read_stream
 
 _CLEAN, _FOUND, _FAILED = 0, 1, 2
 
@@ -64,7 +64,10 @@ def _dispatch(options: argparse.Namespace) -> int:
     perform_round = partial(_perform_round, options)
 
     def related() -> list[Result]:
-        return related_results(tasks, config, perform_round) if options.include_related else []
+        if not (options.include_related and tasks):
+            return []
+        others = [replace(task, with_fixes=options.with_fixes) for task in plan([Path.cwd()], config)]
+        return related_results(tasks, others, perform_round, partial(_open_cache, options))
 
     if options.diff:
         outcomes, others = perform_round(tasks), related()
@@ -84,8 +87,12 @@ def _write_baselines(results: Sequence[Result], options: argparse.Namespace) -> 
     return list(map(baselines.once_written, results))
 
 
+def _open_cache(options: argparse.Namespace, unsaved: Sequence[Source] = ()) -> Cache | None:
+    return None if options.no_cache or options.stdin else Cache(options.cache_dir, unsaved)
+
+
 def _perform_round(options: argparse.Namespace, tasks: Sequence[Task]) -> list[Outcome]:
-    cache = None if options.no_cache or options.stdin else Cache(options.cache_dir)
+    cache = _open_cache(options)
     tasks = [replace(task, with_fixes=options.with_fixes) for task in tasks]
     with terminal.progress("Checking", len(tasks), "file") as step:
         return perform_all(tasks, options.jobs, step, cache)

@@ -37,27 +37,27 @@ def perform_all(
     for _ in outcomes:
         on_done()
     pending = [task for task in tasks if task.path not in outcomes]
-    with closing(_performed(pending, jobs, with_stamps=cache is not None)) as finished:
+    with closing(_performed(pending, jobs, cache)) as finished:
         for task, outcome in finished:
             if cache:
                 cache.put(task, outcome)
-            outcomes[task.path] = replace(outcome, stamps=())
+            outcomes[task.path] = replace(outcome, basis=None)
             on_done()
     if cache:
         cache.save()
     return [outcomes[task.path] for task in tasks]
 
 
-def _performed(tasks: Sequence[Task], jobs: int, with_stamps: bool) -> Generator[tuple[Task, Outcome], None, None]:
+def _performed(tasks: Sequence[Task], jobs: int, cache: "Cache | None") -> Generator[tuple[Task, Outcome], None, None]:
     jobs = min(jobs, len(tasks) // _FILES_WORTH_A_WORKER)
     if jobs <= 1:
-        work = _performer(with_stamps)
+        work = _performer(bool(cache), cache and cache.projects)
         yield from ((task, work(task)) for task in tasks)
         return
 
     from keylint.run.workers import Death, in_workers
 
-    with closing(in_workers(partial(_performer, with_stamps), tasks, jobs)) as finished:
+    with closing(in_workers(partial(_performer, bool(cache)), tasks, jobs)) as finished:
         for index, outcome in finished:
             if isinstance(outcome, Death):
                 error = NotAnalysedError(f"the process that was checking this file died: {outcome.cause}")
@@ -65,8 +65,8 @@ def _performed(tasks: Sequence[Task], jobs: int, with_stamps: bool) -> Generator
             yield tasks[index], outcome
 
 
-def _performer(with_stamps: bool) -> Callable[[Task], Outcome]:
-    return partial(perform, projects=Projects(), with_stamps=with_stamps)
+def _performer(with_basis: bool, projects: Projects | None = None) -> Callable[[Task], Outcome]:
+    return partial(perform, projects=projects or Projects(), with_basis=with_basis)
 
 
 def settle(tasks: Sequence[Task], perform_round: Callable[[Sequence[Task]], list[Outcome]]) -> list[Result]:

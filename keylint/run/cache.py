@@ -1,22 +1,25 @@
-"""Reuse a file's result while its settings, keylint, and every path that its check consulted are unchanged."""
+"""Reuse a file's result while its settings, keylint, what its check read and the answers that it got are unchanged."""
 
 import hashlib
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
-from functools import cache
-from importlib import metadata
+from functools import cache, partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import keylint
 import keylint_rules
+from keylint.run.answers import Answers
 from keylint.run.check import CURABLE_CODES, MIGRATED_CODES, Checked
 from keylint.run.codec import rebuilt
-from keylint.run.projects import takes_shortcuts
+from keylint.run.projects import Projects, takes_shortcuts
 from keylint.run.store import Store
 from keylint.run.tasks import Outcome, Task
-from keylint.source.workspace import Workspace, still_holds
+from keylint.source.file import Source
+from keylint.source.records import Record
+from keylint.source.workspace import Stamp, Workspace
 from keylint.syntax.layout import Layout
 
 FOLDER_NAME = ".keylint_cache"
@@ -32,17 +35,23 @@ _NOT_KEYS = frozenset(
 
 
 class Cache:
-    """For one round of checks, during which no file is written. `folder` replaces the one in each project's root."""
+    """For one round of checks, during which no file is written. `folder` replaces the one in each project's root.
 
-    def __init__(self, folder: Path | None) -> None:
+    With `unsaved`, it gives only the results that would also hold if those files had that text, and is not to be saved.
+    """
+
+    def __init__(self, folder: Path | None, unsaved: Sequence[Source] = ()) -> None:
         self._folder = folder
         self._layout = Layout(Workspace())
         self._root = cache(self._root_of)
         self._stores: dict[tuple[str, frozenset[str], str], Store] = {}
-        self._still_holds = cache(still_holds)
+        self._still_holds = cache(Workspace(unsaved).still_holds)
+        self.projects = Projects(unsaved)
+        """Those in which questions are asked again. A check that follows needs much the same answers."""
 
     def get(self, task: Task) -> Outcome | None:
-        stored = self._store(task).get(_name(task, is_fixable=False)) or self._store(task).get(_name(task, True))
+        store, ask_again = self._store(task), partial(self._ask_again, task)
+        stored = store.get(_name(task, is_fixable=False), ask_again) or store.get(_name(task, True), ask_again)
         if stored is None:
             return None
         fields, notebook_text = stored
@@ -51,14 +60,20 @@ class Cache:
             checked = replace(checked, source=replace(source, text=notebook_text))
         return None if task.remedy and checked.findings else Outcome(checked)
 
+    def _ask_again(self, task: Task, answers: str) -> list[Stamp] | None:
+        project = self.projects.around(task.path)
+        with project.workspace.recording(record := Record(is_answering=True)):
+            holds = Answers(project, task.settings.custom).still_hold(answers)
+        return project.workspace.stamps(record.closure()) if holds else None
+
     def put(self, task: Task, outcome: Outcome) -> None:
-        if outcome.stamps:
+        if outcome.basis:
             # A report can read any other source again, but a notebook's check blanks the cells that do not parse.
             source = outcome.checked.source
             notebook_text = source.text if source and source.is_notebook else None
             stored = asdict(replace(outcome.checked, source=None)), notebook_text
             is_fixable = any(finding.code in CURABLE_CODES | MIGRATED_CODES for finding in outcome.checked.findings)
-            self._store(task).put(_name(task, is_fixable), stored, outcome.stamps)
+            self._store(task).put(_name(task, is_fixable), stored, outcome.basis)
 
     def save(self) -> None:
         for store in self._stores.values():
@@ -92,9 +107,12 @@ def _name(task: Task, is_fixable: bool) -> str:
 @cache
 def _build() -> str:
     """The code is part of it, since an editable install or one from git changes without a new version."""
-    folders = (Path(package.__path__[0]) for package in (keylint, keylint_rules))
-    code = (path.read_text("utf-8") for folder in folders for path in sorted(folder.rglob("[!.]*.py")))
-    return _digest([sys.version, metadata.version("keylint"), metadata.version("libcst"), *code])
+    libcst = find_spec("libcst")  # Importing it, or `importlib.metadata`, takes longer than a run from the cache.
+    assert libcst and libcst.origin
+    paths = [os.path.join(os.path.dirname(libcst.origin), "_version.py")]
+    for folder, _, names in (each for package in (keylint, keylint_rules) for each in os.walk(package.__path__[0])):
+        paths += (os.path.join(folder, name) for name in names if name.endswith(".py") and name[0] != ".")
+    return _digest([sys.version, *(Path(path).read_text("utf-8") for path in sorted(paths))])
 
 
 def _digest(parts: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """Hand out the project in which to check a file, and keep it for the next file while that is sound."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from keylint.source.file import MEGABYTE, Source
@@ -22,8 +23,9 @@ def new_project(workspace: Workspace) -> Project:
 class Projects:
     """For one round of checks, during which no file is written. Only the latest project is kept, to bound memory."""
 
-    def __init__(self) -> None:
-        self._project = new_project(Workspace())
+    def __init__(self, unsaved: Sequence[Source] = ()) -> None:
+        self._unsaved = unsaved
+        self._project = new_project(Workspace(unsaved))
         self._root: str | None = None
         self._bytes = 0
 
@@ -31,7 +33,7 @@ class Projects:
         """The project for a file as it is on disk."""
         root = self._project.layout.project_root(str(path.parent))
         if root != self._root or self._project.size > MAX_MODULES or self._bytes > MAX_BYTES:
-            self._project, self._root, self._bytes = new_project(Workspace()), root, 0
+            self._project, self._root, self._bytes = new_project(Workspace(self._unsaved)), root, 0
         return self._project
 
     def read(self, path: Path) -> tuple[Project, bytes]:

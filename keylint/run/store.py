@@ -9,10 +9,10 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from keylint.source.workspace import Stamp
 
@@ -21,32 +21,58 @@ _OWN_FILE = re.compile(r"keylint-[0-9a-f]{32}\.(?:json|tmp)")
 _MARKS = {".gitignore": "*\n", "CACHEDIR.TAG": "Signature: 8a477f597d28d172789f06886806bc55\n"}
 
 
+class Basis(NamedTuple):
+    """A result is lost if one of `whole` changes. If one of `consulted` does, its `answers` must be asked for again."""
+
+    whole: Sequence[Stamp]
+    consulted: Sequence[Stamp] = ()
+    answers: str = ""
+
+
+class _Entry(NamedTuple):
+    whole: int
+    consulted: int
+    answers: str
+    result: Any
+
+
 class Store:
-    """Holds only results that are still valid. A file that is damaged, or that another `build` wrote, holds none."""
+    """Holds only results that may still be valid. A file that is damaged, or that another `build` wrote, holds none."""
 
     def __init__(self, path: Path, build: str, still_holds: Callable[[Stamp], bool]) -> None:
         self._path, self._build, self._still_holds = path, build.encode(), still_holds
         self._stamps: dict[Stamp, int] = {}
-        self._entries: dict[str, tuple[int, Any]] = {}
-        self._is_changed = False
+        self._entries: dict[str, _Entry] = {}
+        self._stale, self._is_changed = 0, False
         with suppress(OSError):
             checksum, _, body = path.read_bytes().partition(b"\n")
             if checksum == self._checksum(body):
                 self._load(*json.loads(body))
 
-    def _load(self, stamps: list[Stamp], entries: dict[str, tuple[str, Any]]) -> None:
+    def _load(self, stamps: list[Stamp], entries: dict[str, tuple[str, str, str, Any]]) -> None:
         self._stamps = {stamp: index for index, stamp in enumerate(stamps)}
-        stale = _bits(index for stamp, index in self._stamps.items() if not self._still_holds(stamp))
-        every = ((name, int(bits, 16), result) for name, (bits, result) in entries.items())
-        self._entries = {name: (bits, result) for name, bits, result in every if not bits & stale}
+        self._stale = _bits(index for stamp, index in self._stamps.items() if not self._still_holds(stamp))
+        every = ((name, _Entry(int(each[0], 16), int(each[1], 16), *each[2:])) for name, each in entries.items())
+        self._entries = {name: entry for name, entry in every if not entry.whole & self._stale}
 
-    def get(self, name: str) -> Any:
-        return self._entries[name][1] if name in self._entries else None
+    def get(self, name: str, ask_again: Callable[[str], Iterable[Stamp] | None]) -> Any:
+        """`ask_again` gives what the answers rest on now, or None if one of them has changed."""
+        entry = self._entries.get(name)
+        if entry and entry.consulted & self._stale:
+            self._is_changed = True
+            del self._entries[name]
+            if (consulted := ask_again(entry.answers)) is None:
+                return None
+            self._entries[name] = entry._replace(consulted=self._bits_for(consulted))
+        return entry and entry.result
 
-    def put(self, name: str, result: Any, stamps: Iterable[Stamp]) -> None:
-        known = self._stamps
-        self._entries[name] = _bits([known.setdefault(stamp, len(known)) for stamp in stamps]), result
+    def put(self, name: str, result: Any, basis: Basis) -> None:
+        whole, consulted = self._bits_for(basis.whole), self._bits_for(basis.consulted)
+        self._entries[name] = _Entry(whole, consulted, basis.answers, result)
         self._is_changed = True
+
+    def _bits_for(self, stamps: Iterable[Stamp]) -> int:
+        return _bits([self._stamps.setdefault(stamp, len(self._stamps)) for stamp in stamps])
 
     def save(self) -> None:
         """One rename replaces the file, so another run reads the old or the new. Failing to write is no error."""
@@ -63,16 +89,18 @@ class Store:
             finally:
                 temporary.unlink(missing_ok=True)
 
-    def _in_use(self) -> tuple[list[Stamp], dict[str, tuple[str, Any]]]:
+    def _in_use(self) -> tuple[list[Stamp], dict[str, tuple[str, str, str, Any]]]:
         """What to write: without the stamps that no result rests on any more, and so with the bits renumbered."""
         used, width = 0, len(self._stamps)
-        for bits, _ in self._entries.values():
-            used |= bits
+        for entry in self._entries.values():
+            used |= entry.whole | entry.consulted
         runs = [slice(*run.span()) for run in re.finditer("1+", f"{used:0{width}b}")]
-        entries = {}
-        for name, (bits, result) in self._entries.items():
+
+        def renumbered(bits: int) -> str:
             digits = f"{bits:0{width}b}"
-            entries[name] = f"{int(''.join(digits[run] for run in runs), 2):x}", result
+            return f"{int(''.join(digits[run] for run in runs), 2):x}"
+
+        entries = {name: (renumbered(e.whole), renumbered(e.consulted), *e[2:]) for name, e in self._entries.items()}
         highest_first = [*reversed(self._stamps)]
         return [stamp for run in runs for stamp in highest_first[run]][::-1], entries
 

@@ -1,19 +1,25 @@
 """A run as one task a file: planning the tasks, and performing one without touching the disk's contents."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from keylint.config.lookup import Configuration
 from keylint.config.settings import Settings
 from keylint.fix.errors import FixError
+from keylint.run.answers import Answers
 from keylint.run.check import Checked, check, unchecked
 from keylint.run.mend import Change, Remedy, mend
 from keylint.run.projects import Projects
+from keylint.run.store import Basis
 from keylint.source.discovery import find_files
+from keylint.source.errors import SourceError
 from keylint.source.file import source_from_bytes
-from keylint.source.workspace import Record, Stamp
+from keylint.source.records import Record
+from keylint.source.workspace import Workspace
+from keylint.syntax.parse import check_syntax
+from keylint.syntax.project import Project
 
 
 @dataclass(frozen=True)
@@ -31,13 +37,13 @@ class Task:
 class Outcome:
     """`checked` is about the file as it is. `failure` says why a change was given up.
 
-    `stamps` are what `checked` rests on, if they were asked for and the same check would give the same again.
+    `basis` is what `checked` rests on, if that was asked for and the same check would give the same again.
     """
 
     checked: Checked
     change: Change | None = None
     failure: str | None = None
-    stamps: Sequence[Stamp] = ()
+    basis: Basis | None = None
 
 
 def plan(paths: Iterable[Path], configuration: Configuration, remedy: Remedy | None = None) -> list[Task]:
@@ -55,7 +61,7 @@ def is_forced_out(path: Path, configuration: Configuration) -> bool:
     return settings.force_exclude and path != Path.cwd() and settings.excludes(path)
 
 
-def perform(task: Task, projects: Projects, with_stamps: bool = False) -> Outcome:
+def perform(task: Task, projects: Projects, with_basis: bool = False) -> Outcome:
     try:
         if task.data is None:
             project, data = projects.read(task.path)
@@ -68,8 +74,8 @@ def perform(task: Task, projects: Projects, with_stamps: bool = False) -> Outcom
     except Exception as error:
         return Outcome(unchecked(task.path, task.settings, error))
     outcome = Outcome(checked if checked.findings else replace(checked, source=None))
-    if with_stamps and task.data is None and not checked.met_fault and project.workspace.kind(str(task.path)) == "file":
-        outcome = replace(outcome, stamps=project.workspace.stamps(record.closure()))
+    if with_basis and task.data is None and not checked.met_fault and project.workspace.kind(str(task.path)) == "file":
+        outcome = replace(outcome, basis=_basis(task, project, record))
     if not (task.remedy and checked.findings):
         return outcome
     try:
@@ -78,3 +84,27 @@ def perform(task: Task, projects: Projects, with_stamps: bool = False) -> Outcom
         return replace(outcome, failure=str(error))
     except Exception as error:
         return replace(outcome, failure=f"keylint failed with {type(error).__name__}: {error}")
+
+
+def rests_on_broken_code(task: Task) -> bool:
+    """Whether checking the file, and no other before it, leads to one that cannot be read or does not parse."""
+    projects = Projects()
+    with Workspace.recording(record := Record()):
+        perform(replace(task, remedy=None, with_fixes=False), projects)
+    workspace = projects.around(task.path).workspace
+    try:
+        for path in record.closure():
+            if path.endswith(".py") and workspace.kind(path) == "file":
+                check_syntax(workspace.source(path).text)
+    except SourceError:
+        return True
+    return False
+
+
+def _basis(task: Task, project: Project, record: Record) -> Basis:
+    stamps, consulted = project.workspace.stamps, record.closure()
+    try:
+        whole, answers = Answers(project, task.settings.custom).written(record, consulted)
+    except LookupError:
+        return Basis(stamps(consulted))
+    return Basis(stamps(whole), stamps(consulted - whole), answers)

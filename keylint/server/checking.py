@@ -15,7 +15,8 @@ from keylint.server.documents import Document
 from keylint.server.salvage import Hole, Salvaged, salvage
 from keylint.source.errors import NotAnalysedError, SourceError
 from keylint.source.file import is_notebook
-from keylint.source.workspace import Record, Workspace
+from keylint.source.records import Record
+from keylint.source.workspace import Workspace
 from keylint.syntax.module import WORD
 from keylint.syntax.project import Project
 from keylint_rules.key905_unused_noqa import RULE as UNUSED_NOQA

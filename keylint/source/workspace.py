@@ -4,16 +4,16 @@ import hashlib
 import os
 import re
 import stat
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args
+from typing import Literal, get_args
 
 from keylint.source.errors import SourceError
 from keylint.source.file import Source, read_bytes, source_from_bytes
+from keylint.source.records import Memory, rest_on_path
 
-T = TypeVar("T")
 Kind = Literal["file", "folder", "other", "missing"]
 Stamp = str
 """A path of a `Record`, a NUL, and a few characters that change when what was found there does."""
@@ -35,25 +35,6 @@ class Cancelled(BaseException):
     """The check is no longer wanted. It is no `Exception`, as those are turned into findings."""
 
 
-@dataclass(eq=False)
-class Record:
-    """What some work read or looked for. `parts` are the records of other work whose results it used.
-
-    A folder whose contents were listed ends in a separator.
-    """
-
-    paths: set[str] = field(default_factory=set)
-    parts: set["Record"] = field(default_factory=set)
-
-    def closure(self) -> frozenset[str]:
-        reached, pending = {self}, [self]
-        while pending:
-            new = pending.pop().parts - reached
-            reached |= new
-            pending += new
-        return frozenset().union(*(record.paths for record in reached))
-
-
 @dataclass(frozen=True)
 class Listing:
     """The names of a folder's Python files, scripts and notebooks, and of its folders that may hold code, sorted."""
@@ -66,27 +47,26 @@ class Listing:
     """The files that may pin a dependency or set a variable of the environment."""
 
 
-class Workspace:
+class Workspace(Memory):
     """It gives the same answer for as long as it lives, whatever happens on disk. Paths are absolute."""
 
     def __init__(self, unsaved: Iterable[Source] = (), is_cancelled: Callable[[], bool] = lambda: False) -> None:
+        super().__init__()
         self._unsaved = {str(source.path): source for source in unsaved}
         self._is_cancelled = is_cancelled
-        self._record = Record()
         self._kinds: dict[str, Kind] = dict.fromkeys(self._unsaved, "file")
         self._kinds |= {str(folder): "folder" for path in self._unsaved for folder in Path(path).parents}
         self._data: dict[str, bytes | SourceError] = {}
         self._sources = dict(self._unsaved)
         self._listings: dict[str, Listing] = {}
         self._stamps: dict[str, Stamp] = {}
-        self._answers: dict[Hashable, tuple[Any, Record]] = {}
 
     def check_cancelled(self) -> None:
         if self._is_cancelled():
             raise Cancelled
 
     def kind(self, path: str) -> Kind:
-        self._record.paths.add(path)
+        rest_on_path(path)
         if path not in self._kinds:
             self._kinds[path] = _kind_on_disk(path)
         return self._kinds[path]
@@ -108,7 +88,7 @@ class Workspace:
 
     def source(self, path: str) -> Source:
         """Raises SourceError."""
-        self._record.paths.add(path)
+        rest_on_path(path)
         if path not in self._sources:
             self._sources[path] = source_from_bytes(self.saved_bytes(path), Path(path))
         return self._sources[path]
@@ -120,7 +100,7 @@ class Workspace:
         return None
 
     def listing(self, folder: str) -> Listing:
-        self._record.paths.add(os.path.join(folder, ""))
+        rest_on_path(os.path.join(folder, ""))
         if folder not in self._listings:
             self._listings[folder] = self._list(folder)
         return self._listings[folder]
@@ -159,39 +139,13 @@ class Workspace:
         data = self._data[path]
         return _digest(data) if isinstance(data, bytes) else data.message
 
-    @contextmanager
-    def recording(self, record: Record) -> Iterator[None]:
-        """Note in `record` what is read or looked for meanwhile. The work that is under way rests on that too."""
-        outer = self._record
-        outer.parts.add(record)
-        self._record = record
-        try:
-            yield
-        finally:
-            self._record = outer
-
-    def rest_on(self, record: Record) -> None:
-        """Say that the work under way uses a result of the work that `record` belongs to."""
-        self._record.parts.add(record)
-
-    def remember(self, question: Hashable, work: Callable[[], T]) -> T:
-        """Do `work` once for each `question`. What it consulted is recorded for everyone who asks."""
-        if question not in self._answers:
-            with self.recording(record := Record()):
-                self._answers[question] = work(), record
-        answer: T
-        answer, record = self._answers[question]
-        self.rest_on(record)
-        return answer
-
-
-def still_holds(stamp: Stamp) -> bool:
-    """Contents are compared, not times: those miss a quick edit, and change with every checkout."""
-    (path, _, state), workspace = stamp.rpartition("\0"), Workspace()
-    if state not in get_args(Kind) and workspace.kind(path) == "file":
-        with suppress(SourceError):
-            workspace.saved_bytes(path)
-    return workspace.stamps([path]) == [stamp]
+    def still_holds(self, stamp: Stamp) -> bool:
+        """Contents are compared, not times: those miss a quick edit, and change with every checkout."""
+        (path, _, state), disk = stamp.rpartition("\0"), Workspace()  # which forgets the contents again
+        if state not in get_args(Kind) and disk.kind(path) == "file":
+            with suppress(SourceError):
+                disk.saved_bytes(path)
+        return path not in self._unsaved and disk.stamps([path]) == [stamp]
 
 
 def _is_script(path: str) -> bool:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 from typing import Literal, get_args, get_type_hints
+
+from keylint.source.records import rest_on_stretch
 
 
 @dataclass(slots=True, eq=False)
@@ -221,10 +223,17 @@ class Unit:
     name: str
     load: Callable[[], list[Node]]
     members: list[Unit] = field(default_factory=list)
+    path: str = ""
+    """That of its module. A class has none, nor has a unit inside another, as those are reached through other units."""
+    _statements: list[Node] | None = None
 
-    @cached_property
+    @property
     def statements(self) -> list[Node]:
-        return self.load()
+        if self.path:
+            rest_on_stretch(self.path, self.start, self.end)
+        if self._statements is None:
+            self._statements = self.load()
+        return self._statements
 
 
 def units(statements: list[Node]) -> list[Unit]:

@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from keylint.source.file import Source
+from keylint.source.records import answering, question
 from keylint.source.workspace import Workspace
 from keylint.syntax.areas import areas_around
 from keylint.syntax.import_graph import ImportGraph
@@ -35,7 +36,7 @@ class Project:
         self._resolver = Resolver(workspace, partial(_shared if shares_modules else Module, piecewise=shortcuts))
         self._importers = Importers(self._resolver)
         self.layout = self._resolver.layout
-        self.resolve, self.member = self._resolver.resolve, self._resolver.member
+        self.modules, self.module_in = self._resolver.modules, self._resolver.module_in
 
     @property
     def size(self) -> int:
@@ -43,7 +44,8 @@ class Project:
 
     def module_of(self, source: Source) -> Module:
         """The module of a file that is about to be checked. Raises SourceError."""
-        module = self._resolver.module_of(source)
+        with answering():  # What others ask on the module's behalf is no reason to check it again.
+            module = self._resolver.module_of(source)
         check_long_lines(module.masked)
         if len(source.text) <= WHOLE_CHECK_SIZE:
             check_syntax(source.text)
@@ -53,6 +55,15 @@ class Project:
         """The file's module, if anything has needed it."""
         return self._resolver.modules.get(str(source.path))
 
+    @question
+    def resolve(self, importer: Module, dotted: str) -> Target | None:
+        return self._resolver.resolve(importer, dotted)
+
+    @question
+    def member(self, module: Module, name: str) -> Target | None:
+        return self._resolver.member(module, name)
+
+    @question
     def packages_of(self, module: Module) -> list[Module]:
         """The `__init__.py` modules that run before this one is imported, nearest first."""
         folder = os.path.dirname(module.source.path)
@@ -67,6 +78,10 @@ class Project:
 
     def importers(self, home: Module, names: Iterable[str]) -> list[Module]:
         """The modules that mention one of these names, and import it from `home` or import `home` itself."""
+        return self._importers_of(home, tuple(names))
+
+    @question
+    def _importers_of(self, home: Module, names: tuple[str, ...]) -> list[Module]:
         with self.workspace.recording(self._resolver.records[home]):
             modules = {module for name in names for module in self._importers.of(home, name)}
         return sorted(modules, key=lambda module: module.source.path)

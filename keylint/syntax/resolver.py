@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from keylint.source.errors import SourceError
 from keylint.source.file import Source
-from keylint.source.workspace import Record, Workspace
+from keylint.source.records import Record
+from keylint.source.workspace import Workspace
 from keylint.syntax import ir
 from keylint.syntax.layout import Layout
 from keylint.syntax.module import Module

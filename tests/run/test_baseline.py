@@ -162,3 +162,14 @@ def test_it_survives_the_migration_of_a_call(imports, call, entries, cli, found,
     assert cli().err == "Checked 1 file: no findings. Left out 3 findings in the baseline.\n"
     write("a.py", path.read_text() + loop.format("jax.random.key"))
     assert found() == ["a.py:10 KEY107"]
+
+
+@pytest.mark.parametrize("broken", [b"def draw(key):\n    return (key\n", b"def draw(key):\n    key +\n", b"\xff"])
+def test_a_callers_entry_stays_while_its_helper_is_broken(broken, accepted, cli, write):
+    helper = "import jax\ndef draw(key):\n    return jax.random.normal(key)\n"
+    write("noise.py", helper)
+    write("train.py", "import jax\nfrom noise import draw\ndef f(key):\n    return draw(key) + draw(key)\n")
+    for text, is_kept in [(helper, True), (broken, True), ("def draw(key):\n    return 0\n", False)]:
+        write("noise.py", text)
+        cli("--write-baseline")
+        assert ("train.py" in accepted.read_text()) == is_kept

@@ -5,7 +5,8 @@ import pytest
 from keylint.config.lookup import Configuration
 from keylint.run.check import check
 from keylint.source.file import source_from_text
-from keylint.source.workspace import Cancelled, Listing, Record, Workspace
+from keylint.source.records import Record
+from keylint.source.workspace import Cancelled, Listing, Workspace
 from keylint.syntax.project import Project
 
 CALLER = "import jax\nfrom lib.noise import add\ndef f(key):\n    add(key)\n    jax.random.normal(key)\n"
