@@ -1,5 +1,7 @@
 """Watching each test of a pytest session."""
 
+from __future__ import annotations  # pytest 7 lacks some of the classes that they name.
+
 from collections.abc import Generator
 from contextlib import chdir, nullcontext
 from dataclasses import asdict
@@ -39,29 +41,28 @@ class Session:
             raise pytest.UsageError(f"--keylint: {error}") from error
         hooks.install()
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, object, object]:
+    # The newer `wrapper=True` needs a later pluggy than pytest 7 does.
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, object, None]:
         if item.get_closest_marker("no_keylint"):
-            return (yield)
+            yield
+            return
         if isinstance(item, pytest.Function):  # The file of a doctest is code under test.
             self._test_files.add(str(item.path))
         scope = OneCall(self._is_test_file) if self._config.option.keylint_scope == "call" else None
         run.current = record = run.Record(scope.starts_afresh) if scope else run.Record()
-        try:
-            result = yield
-        finally:
-            run.current = None
-            repeats = [repeat for repeat in record.repeats() if scope is None or scope.holds(repeat)]
-            host_draws = [draw for draw in record.host_draws if scope is None or scope.holds_host_draw(draw)]
-            # The test's fixtures may still have it in another folder, and a finding's paths are relative.
-            with chdir(self._config.invocation_params.dir) if repeats or host_draws else nullcontext():
-                found = outcome(record, repeats, host_draws, self._files)
-                item.stash[_OUTCOME] = found, text.render(found.findings, "full", self._files, Palette()).rstrip()
-        return result
+        yield
+        run.current = None
+        repeats = [repeat for repeat in record.repeats() if scope is None or scope.holds(repeat)]
+        host_draws = [draw for draw in record.host_draws if scope is None or scope.holds_host_draw(draw)]
+        # The test's fixtures may still have it in another folder, and a finding's paths are relative.
+        with chdir(self._config.invocation_params.dir) if repeats or host_draws else nullcontext():
+            found = outcome(record, repeats, host_draws, self._files)
+            item.stash[_OUTCOME] = found, text.render(found.findings, "full", self._files, Palette()).rstrip()
 
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        report = yield
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
+        report = (yield).get_result()
         if report.when == "call" and _OUTCOME in item.stash:
             found, findings = item.stash[_OUTCOME]
             del item.stash[_OUTCOME]
@@ -71,7 +72,6 @@ class Session:
                 report.outcome, report.longrepr = "failed", findings
             elif findings:
                 report.sections.append(("keylint", findings))
-        return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if found := getattr(report, "keylint", None):
