@@ -95,7 +95,7 @@ def _run(name):
     for _ in range(turns):
         state = jax.block_until_ready(advance(state))
     if watched:
-        watched.current.repeats()  # The audit leaves its sorting to the end, and that is part of the cost.
+        watched.current.ended()  # The audit leaves its sorting to the end, and that is part of the cost.
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(json.dumps({"wall": wall / turns / steps, "cpu": cpu / turns / steps, "megabytes": megabytes}))

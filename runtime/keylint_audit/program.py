@@ -8,7 +8,7 @@ import runpy
 import signal
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
@@ -16,7 +16,7 @@ from types import ModuleType
 _INTERRUPTED = 128 + signal.SIGINT
 
 
-def run_program(target: str, arguments: Sequence[str], *, is_module: bool) -> int:
+def run_program(target: str, arguments: Sequence[str], is_module: bool, was_stopped: Callable[[], bool]) -> int:
     """Gives the exit status, once the program's threads and exit handlers have ended too."""
     sys.modules["__main__"] = main = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __annotations__={})
@@ -30,10 +30,11 @@ def run_program(target: str, arguments: Sequence[str], *, is_module: bool) -> in
         traceback = error.__traceback__
         while traceback and traceback.tb_frame.f_code.co_filename == __file__:
             traceback = traceback.tb_next
-        sys.excepthook(type(error), error.with_traceback(traceback), traceback)
+        if not (isinstance(error, KeyboardInterrupt) and was_stopped()):
+            sys.excepthook(type(error), error.with_traceback(traceback), traceback)
         status = _INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
     # Python would do both only after the report, and too late to change the exit status.
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt, SystemExit):
         threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
     return status

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+from keylint_audit.watch import additions, settings_for
+
 
 class Refusal(Exception):
     """The audit cannot vouch for a run here."""
@@ -14,6 +16,7 @@ def require_working_hooks() -> None:
     command = [sys.executable, "-P", "-m", "keylint_audit.hooks.trial"]
     # The CPU leaves an accelerator free for the program.
     environment["JAX_PLATFORMS"] = "cpu"
+    environment |= additions(environment, settings_for(""))
     done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if done.returncode:
         reason = (done.stdout.strip() or done.stderr.strip()).decode(errors="replace").rpartition("\n")[2]

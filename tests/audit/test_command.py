@@ -26,6 +26,19 @@ for _ in range(3):
     jax.random.bits(jax.random.key(4))
 """
 NOISE = "import jax\n\n\ndef noise(key):\n    return jax.random.bits(key)\n"
+SIGNALLED = """\
+import jax, signal, sys
+signal.signal(signal.SIGALRM, lambda *_: sys.exit(3))
+loop = lambda key, steps: jax.lax.fori_loop(0, steps, lambda _, key: jax.random.split(key)[0], key)
+step = jax.jit(loop, donate_argnums=0)
+key = step(step(jax.random.key(0), 1), 1)
+for steps in (500, 500, 500, 2**31 - 1):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        while True: key = step(key, steps)
+    except SystemExit as request:
+        print(request.code, *[jax.random.key_data(key).shape] if steps == 500 else [])
+"""
 SURROUNDINGS = """\
 import atexit, pickle, sys, threading, time
 class Saved: pass
@@ -59,6 +72,9 @@ def test_report_has_both_draws_the_calls_the_key_and_the_count(write):
         ("train.py", 6, 8, "leads to the first draw"),
     ]
     assert looped["message"] == "`bits` draws from the same key again (2 repeats, such as key [0 4 0 4])"
+    assert [[(step["location"]["row"], step["message"]) for step in way] for way in twice["lineage"]] == [
+        [(5, "key(3)"), (5, "bits(key) <- to blame")]
+    ] * 2
     assert twice["fingerprint"] != looped["fingerprint"]
 
 
@@ -79,17 +95,11 @@ def test_report_follows_an_interrupt_and_honours_the_settings(write):
     ]
 
 
-def test_an_interrupt_in_compiled_code_reaches_the_program(write):
-    write(
-        "train.py",
-        "import jax, signal\nsignal.signal(signal.SIGALRM, signal.default_int_handler)\n"
-        "step = jax.jit(lambda key: jax.lax.fori_loop(0, 20000, lambda _, key: jax.random.split(key)[0], key))\n"
-        "key = step(jax.random.key(0))\n"
-        "try:\n    signal.setitimer(signal.ITIMER_REAL, 0.02)\n    while True: key = step(key)\n"
-        "except KeyboardInterrupt:\n    print('saved')",
-    )
+@pytest.mark.skipif(os.name != "posix", reason="It needs a timer that sends a signal")
+def test_what_a_signal_handler_raises_reaches_the_program_with_its_state_whole(write):
+    write("train.py", SIGNALLED)
     done = start(*UNCHECKED, "train.py")
-    assert (done.returncode, done.stdout, done.stderr) == (0, "saved\n", NOTHING)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "3 (2,)\n" * 3 + "3\n", NOTHING)
 
 
 @pytest.mark.parametrize("program", [["pkg/__main__.py"], ["-m", "pkg"], ["pkg"]], ids=" ".join)
@@ -106,17 +116,6 @@ def test_a_failure_reads_as_under_python(text, write):
     write("train.py", text)
     plain, watched = start(sys.executable, "train.py"), start(*UNCHECKED, "train.py")
     assert (watched.returncode, watched.stderr) == (1, plain.stderr + NOTHING)
-
-
-def test_it_says_that_workers_were_not_watched(write):
-    write(
-        "train.py",
-        "from concurrent.futures import ProcessPoolExecutor\n"
-        "if __name__ == '__main__': print(ProcessPoolExecutor(1).submit(abs, -1).result())",
-    )
-    done = start(*UNCHECKED, "train.py")
-    assert (done.returncode, done.stdout) == (0, "1\n")
-    assert done.stderr == NOTHING + "Not watched: draws in the processes that `multiprocessing` started.\n"
 
 
 @pytest.mark.parametrize("output_format", ["github", "sarif"])
@@ -136,6 +135,12 @@ def test_other_formats_and_exit_zero(output_format, write):
         (["--output-file=train.py", "train.py"], "names the script itself"),
         (["python", "train.py"], "takes the place of `python`: leave it out"),
         (["pytest"], "if it is a Python script, name /"),
+        (["--record=train.py", "train.py"], "would overwrite a file that is not a record"),
+        (["--record=.", "train.py"], "must be a plain file"),
+        (["--record=a", "--against=a", "train.py"], "must name different files"),
+        (["--against=missing.keys", "train.py"], "missing.keys: No such file"),
+        (["--against=train.py", "train.py"], "not a record"),
+        (["--max-draws=0", "train.py"], "at least 1"),
         ([], "name the script"),
     ],
 )

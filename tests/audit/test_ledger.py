@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from keylint_audit.record.draws import Origin, Sampler
+from keylint_audit.record.draws import Origin, Sampler, Step
 from keylint_audit.record.ledger import FIRST_LANES, Ledger
 from keylint_audit.record.log import Log
 from keylint_audit.record.prints import Generator, doubled
@@ -25,7 +25,7 @@ def origins(ledger, count):
 
 
 def derive(ledger, parent, *children):
-    ledger.derive(THREEFRY, keys(parent), keys(*children)[None], repeated=False, whole=True)
+    ledger.derive(Step((), "split"), THREEFRY, keys(parent), keys(*children)[None], repeated=False, whole=True)
 
 
 @pytest.mark.parametrize("words", [1, 2, 3, 4])

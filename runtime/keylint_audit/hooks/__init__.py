@@ -1,17 +1,21 @@
 """The hooks in JAX, NumPy and `random`. They rest on private parts of JAX, so `selfcheck` tries them first."""
 
-from functools import cache
+from collections.abc import Callable
 
-from keylint_audit.hooks import children, host
+from keylint_audit.hooks import host, signals
 from keylint_audit.hooks.imports import after_import
 
+_is_installed = False
 
-@cache
-def install() -> None:
+
+def install(work_here: Callable[[], bool] = lambda: True) -> None:
     """Imports neither JAX nor NumPy, since a program may set their environment variables first."""
-    host.install()
-    children.install()
-    after_import("jax", _install_in_jax)
+    global _is_installed
+    if not _is_installed:
+        _is_installed = True
+        host.install()
+        signals.install()
+        after_import("jax", lambda: _install_in_jax() if work_here() else None)
 
 
 def _install_in_jax() -> None:

@@ -4,7 +4,6 @@ JAX calls an executable straight from C++ once it can, where no caller is seen. 
 """
 
 import operator
-import re
 import sys
 import threading
 from collections.abc import Callable, Collection
@@ -18,6 +17,7 @@ from jax._src import core, dispatch, pjit
 from jax._src.interpreters import pxla
 from jax._src.lib import _jax
 
+from keylint_audit.hooks import signals
 from keylint_audit.hooks.notes import Mark, needed, note
 from keylint_audit.record import run
 from keylint_audit.record.prints import Array
@@ -28,6 +28,8 @@ Function = Callable[..., Any]
 MAX_WAITING = 2**18
 """The bytes that a compiled function's marks gather before they are recorded, which is much quicker in bulk."""
 _BYTES_FOR_AN_ARRAY = 200
+PATIENCE = 2.0
+"""The seconds for which a signal waits for a compiled call to end. Then its handler runs within the call."""
 
 
 class Executable:
@@ -82,6 +84,12 @@ def _marked(compiled: Any) -> Executable | None:
 
 def _watch(executables: Collection[Executable], call: Callable[[], Any]) -> Any:
     """Make a call that runs one of the executables, and wait for it, which keeps each draw with its own caller."""
+    signals.send_waiting()
+    return _run(executables, call)
+
+
+@signals.sheltered(PATIENCE)
+def _run(executables: Collection[Executable], call: Callable[[], Any]) -> Any:
     caller = run.current.caller(sys._getframe()) if run.current else ()
     for executable in executables:
         executable.caller = caller
@@ -90,11 +98,10 @@ def _watch(executables: Collection[Executable], call: Callable[[], Any]) -> Any:
     try:
         results = jax.block_until_ready(call())
         jax.effects_barrier()
-    except Exception as error:
+    except Exception:
         dispatch.runtime_tokens.clear()
-        # Ctrl-C strikes in whatever Python is running, and JAX wraps an exception from a call to the host.
-        if re.search(r"^KeyboardInterrupt\b", str(error), re.MULTILINE):
-            raise KeyboardInterrupt from None
+        if signals.raised:
+            raise signals.raised.pop() from None
         raise
     finally:
         for executable in executables:

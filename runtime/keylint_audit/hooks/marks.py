@@ -17,10 +17,11 @@ from jax._src.interpreters import partial_eval as pe
 from jax._src.random import core as random
 from jax._src.random import prng
 
+from keylint_audit.hooks import signals
 from keylint_audit.hooks.host import JACOBIAN_AXIS
 from keylint_audit.hooks.notes import STEP_AXIS, Axis, Mark, kinds_made, note
 from keylint_audit.record import run
-from keylint_audit.record.stacks import Stack, outwards, stack_of
+from keylint_audit.record.stacks import Stack, live_stack, outwards, stack_of
 
 mark_p = core.Primitive("keylint_mark")
 _unmarked_split = prng.random_split
@@ -55,18 +56,22 @@ def _note_eagerly(key: Any, *others: Any, mark: Mark) -> None:
     record = run.current
     if record is None or mark.kind == "recomputed":
         return
-    if mark.unwatched or not all(getattr(each, "is_fully_addressable", True) for each in (key, *others)):
-        record.unwatched.add(mark.unwatched or "on keys that span several processes, outside `jit`")
+    signals.send_waiting()
+    is_local = all(getattr(each, "is_fully_addressable", True) for each in (key, *others))
+    if mark.unwatched or not (is_local or all(each.is_fully_replicated for each in (key, *others))):
+        if mark.sampler:
+            record.unwatched.add(mark.unwatched or "on keys that are spread over several processes, outside `jit`")
         return
+    if mark.sampler and not is_local:
+        mark = replace(mark, sampler=replace(mark.sampler, is_global=True))
     with jax.transfer_guard("allow"), core.eval_context():
         operands = [np.asarray(getattr(each, "_base_array", each)) for each in (key, *others)]
         operands += [np.asarray(halves_of(key))] if mark.subkeys else []
-    caller: Stack = ()
-    if mark.sampler:
-        caller = record.caller(here := sys._getframe())
-        # With no sampler on the stack, JAX is replaying traced code, as it does for `checkpoint`.
-        if not any(frame.f_globals is vars(random) for frame in outwards(here)):
-            mark = replace(mark, stack=traced_stack(source_info_util.current()))
+    here = sys._getframe()
+    caller = record.caller(here) if mark.sampler else live_stack(here)
+    # With nothing of `jax.random` on the stack, JAX is replaying traced code, as it does for `checkpoint`.
+    if not any(frame.f_globals is vars(random) for frame in outwards(here)):
+        mark = replace(mark, stack=traced_stack(source_info_util.current()))
     note(mark, [operand[None] for operand in operands], caller, None)
 
 

@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from keylint_audit.hooks import signals
 from keylint_audit.hooks.host import JACOBIAN_AXIS
 from keylint_audit.record import run, samplers
-from keylint_audit.record.draws import Origin, Sampler
+from keylint_audit.record.draws import Origin, Sampler, Step
 from keylint_audit.record.ledger import FIRST_LANES
 from keylint_audit.record.prints import Array, Generator
 from keylint_audit.record.stacks import Stack
@@ -40,11 +41,16 @@ class Axis:
 
 @dataclass(frozen=True)
 class Mark:
-    """Its operands are the key, then for a derivation the parent, or for a draw any masks of the live lanes."""
+    """Its operands are the key, then for a derivation the parent, or for a draw any masks of the live lanes.
+
+    A key that is made from a seed counts as derived from itself.
+    """
 
     kind: Literal["clone", "derive", "draw", "recomputed"]
     generator: Generator
     sampler: Sampler | None = None
+    detail: str = ""
+    """The shape of a draw, or the function that made a derivation."""
     axes: tuple[Axis, ...] = ()
     can_be_saved: bool = True
     """Whether `checkpoint` can keep the key for the backward pass, which it cannot in a `while_loop`."""
@@ -75,11 +81,12 @@ def needed(mark: Mark, operands: Sequence[Array]) -> Sequence[Array]:
     return [operands[0][mark.first_lanes[0]], operands[1][mark.first_lanes[1]], *operands[2:]]
 
 
+@signals.sheltered(float("inf"))
 def note(mark: Mark, operands: Sequence[Array], caller: Stack, device: int | None) -> None:
     """Each operand has a leading axis over executions. If the sampler splits its key, the last is that split."""
-    if run.current is None or not operands[0].size or not all(axis.size for axis in mark.axes):
+    if (record := run.current) is None or not operands[0].size or not all(axis.size for axis in mark.axes):
         return
-    ledger, generator = run.current.open_ledger(), mark.generator
+    ledger, generator = record.open_ledger(), mark.generator
     halves = _lanes_first(operands[-1], mark.axes, 0) if mark.subkeys else None
     operands = operands[:-1] if mark.subkeys else operands
     keys, *others = (_lanes_first(operand, mark.axes, index) for index, operand in enumerate(operands))
@@ -89,7 +96,8 @@ def note(mark: Mark, operands: Sequence[Array], caller: Stack, device: int | Non
         parents = others[0] if others[0].shape[:-1] == lanes else np.broadcast_to(others[0], (*lanes, generator.words))
         children = keys.reshape(len(keys), prod(lanes[1:]), -1, generator.words)
         repeated = any(axis.size > 1 for axis in unmapped)
-        ledger.derive(generator, parents.reshape(table), children, repeated, whole="clone" in kinds_made)
+        site = Step(caller + mark.stack, mark.detail)
+        ledger.derive(site, generator, parents.reshape(table), children, repeated, whole="clone" in kinds_made)
     elif mark.sampler is None:
         ledger.clone(generator, keys, prod(axis.size for axis in unmapped))
     else:
@@ -101,7 +109,8 @@ def note(mark: Mark, operands: Sequence[Array], caller: Stack, device: int | Non
         parts = [] if halves is None else [(subkey, halves[..., subkey, :]) for subkey in mark.subkeys]
         for subkey, words in [(None, keys), *parts]:
             origin = Origin(caller + mark.stack, mark.sampler, subkey, device, mapped, broadcast)
-            ledger.draw(ledger.number(origin, generator, caller, mark.serial), words.reshape(table), times)
+            ledger.draw(ledger.number(origin, generator, caller, mark.serial), words.reshape(table), times, mark.detail)
+        record.check_limit()
 
 
 def _lanes_first(operand: Array, axes: Sequence[Axis], index: int) -> Array:

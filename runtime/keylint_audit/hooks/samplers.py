@@ -1,11 +1,11 @@
-"""Putting a mark on each key that `jax.random` draws from, derives or clones.
+"""Putting a mark on each key that `jax.random` makes, draws from, derives or clones.
 
 The hooks sit below the public functions, so they also see code that imported those before the audit began.
 """
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, wraps
 from types import FrameType
 from typing import Any
@@ -21,7 +21,7 @@ from keylint_audit.hooks.notes import Mark
 from keylint_audit.record import run
 from keylint_audit.record.draws import Sampler
 from keylint_audit.record.prints import MAX_WORDS, Generator
-from keylint_audit.record.stacks import outwards
+from keylint_audit.record.stacks import calls, live_stack, outwards
 
 _NOT_SAMPLERS = ("split", "fold_in", "key_data", "key_impl")
 _JAX = os.path.dirname(jax.__file__)
@@ -33,6 +33,7 @@ _CLONES_EVERY_KEY = ("flax.core.lift",)
 
 def install() -> None:
     random._check_prng_key = _marking_draws(random._check_prng_key)
+    prng.random_seed = _marking_seeds(prng.random_seed)
     prng.random_split = _marking_children(prng.random_split)
     prng.random_fold_in = _marking_children(prng.random_fold_in)
     random.random_clone_p.bind = _marking_clones(random.random_clone_p.bind)
@@ -51,10 +52,26 @@ def _marking_draws(check: Callable[..., Any]) -> Callable[..., Any]:
         caller = sys._getframe(1)
         if name not in _NOT_SAMPLERS and _entry(caller) is caller and (generator := _generator(key.dtype._impl)):
             initialiser = any(frame.f_code.co_filename == _INITIALISERS for frame in outwards(caller))
-            key = marked(key, mark=Mark("draw", generator, Sampler(name, _method(name, caller), initialiser)))
+            arguments = caller.f_locals
+            sampler = Sampler(name, _method(name, caller), initialiser, _spans_hosts(arguments.get("out_sharding")))
+            key = marked(key, mark=Mark("draw", generator, sampler, _shape(arguments)))
         return key, was_raw
 
     return checked
+
+
+def _marking_seeds(make: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(make)
+    def seeded(*arguments: Any, **options: Any) -> Any:
+        key, entry = make(*arguments, **options), _entry(sys._getframe(1))
+        if not entry or not (generator := _generator(key.dtype._impl)):
+            return key
+        if run.current:
+            run.current.open_ledger()
+            run.current.seeded.update(calls(live_stack(entry))[-1:])
+        return marked(key, key, mark=Mark("derive", generator, detail=entry.f_code.co_name))
+
+    return seeded
 
 
 def _marking_children(derive: Callable[..., Any]) -> Callable[..., Any]:
@@ -63,7 +80,7 @@ def _marking_children(derive: Callable[..., Any]) -> Callable[..., Any]:
         children = derive(key, *arguments, **options)
         entry = _entry(sys._getframe(1))
         if entry and entry.f_code.co_name in _NOT_SAMPLERS and (generator := _generator(key.dtype._impl)):
-            return marked(children, key, mark=Mark("derive", generator))
+            return marked(children, key, mark=Mark("derive", generator, detail=entry.f_code.co_name))
         return children
 
     return derived
@@ -93,6 +110,19 @@ def _entry(start: FrameType) -> FrameType | None:
             _pass_over("in Pallas kernels")
             return None
     return entry
+
+
+def _shape(arguments: Mapping[str, Any]) -> str:
+    """The shape that a sampler was asked for, or else those of its arrays, which then decide it."""
+    if (shape := arguments.get("shape")) is not None:
+        return str(tuple(map(str, shape)) if np.iterable(shape) else (str(shape),)).replace("'", "")
+    arrays = (value for name, value in arguments.items() if name != "key" and isinstance(value, jax.Array | np.ndarray))
+    return " ".join(str(array.shape) for array in arrays)
+
+
+def _spans_hosts(sharding: Any) -> bool:
+    mesh = getattr(sharding, "mesh", None)
+    return isinstance(mesh, jax.sharding.Mesh) and mesh.is_multi_process
 
 
 def _method(name: str, sampler: FrameType) -> str:

@@ -38,7 +38,7 @@ def _observe() -> object:
     exec(compile(_PROGRAM, "trial", "exec"), {})
     repeats = [
         (*([frame.row for frame in calls(origin.stack)] for origin in (repeat.earlier, repeat.later)), repeat.times)
-        for repeat in record.repeats()
+        for repeat in record.ended().repeats
     ]
     return repeats, record.ledger and record.ledger.draws, len(record.host_draws)
 

@@ -1,6 +1,6 @@
 """What is known of a draw besides its key, and of two draws that shared one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from keylint.knowledge.samplers import Route
 from keylint_audit.record import samplers
@@ -15,6 +15,8 @@ class Sampler:
     method: str
     initialiser: bool = False
     """One of `jax.nn.initializers` called it."""
+    is_global: bool = False
+    """It makes one array for all the hosts of a job, so they must agree on its key."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,33 @@ class Origin:
 
 
 @dataclass
+class Span:
+    """An origin's part in a run. Each time that it runs is a step. `first` and `last` count all origins' steps."""
+
+    generator: str
+    first: int
+    last: int = 0
+    steps: int = 0
+    tallies: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """For each shape, the number of draws, and a sum over their keys that any other keys would change."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """A call that made a key. `index` tells the keys of a split apart."""
+
+    stack: Stack
+    function: str
+    index: int = 0
+    is_to_blame: bool = False
+
+
+Way = tuple[Step, ...]
+UNSEEN = Step((), "a key that was restored, built from words, or is one of a wide batch")
+LOST = Step((), "the way is lost here, past the cap on memory")
+
+
+@dataclass
 class Repeat:
     """`later` drew `times` times from a key that `earlier` had drawn from. The two may be one origin."""
 
@@ -47,6 +76,8 @@ class Repeat:
     """The first such key."""
     source: int
     """Stands for the ancestor of that key at which the two derivations began to be the same."""
+    ways: tuple[Way, ...] = ()
+    """How the earlier and the later draw came by that key."""
     times: int = 0
 
     @property

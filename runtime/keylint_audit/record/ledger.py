@@ -8,11 +8,12 @@ from threading import Lock
 
 import numpy as np
 
-from keylint_audit.record.draws import Origin, Repeat
+from keylint_audit.record.draws import Origin, Repeat, Span, Step
 from keylint_audit.record.lineage import Lineage
 from keylint_audit.record.log import Log
-from keylint_audit.record.prints import GOLDEN_RATIO, Array, Generator, doubled, run_starts
+from keylint_audit.record.prints import GOLDEN_RATIO, Array, Generator, doubled, mixed, run_starts
 from keylint_audit.record.stacks import Stack
+from keylint_audit.record.ways import Tree
 
 CAPACITY = 2**21
 """Rows in the log of draws. Once it is full, a sample of the older keys is kept in at most a quarter of them."""
@@ -29,11 +30,13 @@ class Ledger:
         """Draws that repeated a key as a clone allowed."""
         self.thinned = 0
         """One in `2**thinned` of the older keys is kept."""
-        self._log = Log(capacity, key=np.uint64, rest=np.uint64, origin=np.int32, times=np.int64)
+        self._log = Log(capacity, key=np.uint64, rest=np.uint64, origin=np.int32, step=np.uint32, times=np.int64)
         self._settled = 0
         self._lineage = Lineage(2 * capacity)
         self._numbers: dict[tuple[Origin, Generator], int] = {}
         self._origins: list[tuple[Origin, Generator]] = []
+        self._spans: list[Span] = []
+        self._clock = 0
         self._ranks: list[tuple[int, int, int]] = []
         self._callers: dict[Stack, int] = {}
         self._repeats: dict[tuple[int, int], Repeat] = {}
@@ -45,37 +48,50 @@ class Ledger:
             number = self._numbers.setdefault((origin, generator), len(self._origins))
             if number == len(self._origins):
                 self._origins.append((origin, generator))
+                self._spans.append(Span(generator.name, self._clock))
                 self._ranks.append((self._callers.setdefault(caller, len(self._callers)), serial, origin.device or 0))
             return number
 
-    def draw(self, number: int, words: Array, times: Array | int) -> None:
+    def draw(self, number: int, words: Array, times: Array | int, shape: str = "") -> None:
         """`words` has a key for each execution and lane, and `times` says how often each was drawn from."""
         origin, generator = self._origins[number]
         keys, rest = generator.prints(words)
         wanted = None if isinstance(times, int) else times > 0
         with self._lock:
+            span = self._spans[number]
+            steps = np.arange(span.steps, span.steps + len(keys)).repeat(keys.shape[1])
+            span.steps += len(keys)
+            span.last = self._clock = self._clock + len(keys)
             if origin.subkey is None:
-                self.draws += times * keys.size if isinstance(times, int) else int(times.sum())
+                count = times * keys.size if isinstance(times, int) else int(times.sum())
+                before, digest = span.tallies.get(shape, (0, 0))
+                digest += int((mixed(keys) * np.asarray(times, np.uint64)).sum())
+                span.tallies[shape] = before + count, digest % 2**64
+                self.draws += count
             if self.thinned and keys.shape[1] > FIRST_LANES:
-                sample = self._in_sample(keys)
+                sample = in_sample(keys, self.thinned)
                 sample[:, :FIRST_LANES] = True
                 wanted = sample if wanted is None else wanted & sample
             rows = slice(None) if wanted is None else np.flatnonzero(wanted)
             keys = keys.ravel()[rows]
             rest, times = (value if isinstance(value, int) else value.ravel()[rows] for value in (rest, times))
-            self._append(self._log, len(keys), key=keys, rest=rest, origin=number, times=times)
+            self._append(self._log, len(keys), key=keys, rest=rest, origin=number, step=steps[rows], times=times)
 
-    def derive(self, generator: Generator, parents: Array, children: Array, repeated: bool, whole: bool) -> None:
+    def derive(
+        self, site: Step, generator: Generator, parents: Array, children: Array, repeated: bool, whole: bool
+    ) -> None:
         """`parents` has a key for each execution and lane, and `children` a row of keys for each of those.
 
-        Only clones need the `whole` of it. To tell which repeats have one source, the first lanes are enough.
+        Only clones need the `whole` of it. To tell how a repeat came about, the first lanes are enough.
         """
         if not whole:
             parents, children = parents[:, :FIRST_LANES], children[:, :FIRST_LANES, :FIRST_LANES]
         child = generator.prints(children)[0].ravel()
         parent = generator.prints(parents)[0].repeat(children.shape[2])
+        index = np.arange(len(child)) % children.shape[2]
         with self._lock:
-            self._append(self._lineage.derivations, len(child), child=child, parent=parent, repeated=repeated)
+            log, number = self._lineage.derivations, self._lineage.sites.setdefault(site, len(self._lineage.sites))
+            self._append(log, len(child), child=child, parent=parent, repeated=repeated, site=number, index=index)
 
     def clone(self, generator: Generator, words: Array, times: int) -> None:
         keys = generator.prints(words)[0].ravel()
@@ -95,6 +111,17 @@ class Ledger:
             pairs = sorted(self._repeats, key=lambda pair: (self._ranks[pair[1]], self._ranks[pair[0]]))
             return [self._repeats[pair] for pair in pairs]
 
+    def contents(self) -> tuple[list[tuple[Origin, Span]], dict[str, Array], Tree]:
+        """The origins, the keys that were given to samplers in their order, and the first derivations."""
+        with self._lock:
+            self._settle(self._log.size)
+            given = np.array([origin.subkey is None for origin, _ in self._origins], bool)
+            rows = np.argsort(self._log["key"])
+            rows = rows[given[self._log["origin"]][rows]]
+            origins = [(origin, span) for (origin, _), span in zip(self._origins, self._spans, strict=True)]
+            columns = {name: self._log[name][rows] for name in ("key", "origin", "step")}
+            return origins, columns, self._lineage.tree(self._log.capacity // 8)
+
     def _append(self, log: Log, rows: int, **values: Array | int) -> None:
         if rows > self._log.capacity // 8:
             for half in (slice(rows // 2), slice(rows // 2, rows)):
@@ -111,13 +138,10 @@ class Ledger:
         self._settle(log.size - (log.size - self._settled) // 16)
         self._lineage.shorten()
         if self._settled > log.capacity // 2:
-            while np.count_nonzero(sample := self._in_sample(log["key"][: self._settled])) > log.capacity // 4:
+            keys = log["key"][: self._settled]
+            while np.count_nonzero(sample := in_sample(keys, self.thinned)) > log.capacity // 4:
                 self.thinned += 1
             self._keep(sample)
-
-    def _in_sample(self, keys: Array) -> Array:
-        """Sampling by a key's own bits keeps either all of its draws or none."""
-        return keys * GOLDEN_RATIO <= np.uint64(2**64 - 1 >> self.thinned)
 
     def _keep(self, settled: Array) -> None:
         self._log.keep(np.append(np.flatnonzero(settled), np.arange(len(settled), self._log.size)))
@@ -173,13 +197,19 @@ class Ledger:
         """Each entry has a pair of origins, a row with a key that they shared, and how often they shared one."""
         examples = {pair: row for pair, row, _ in found if pair not in self._repeats}
         if examples:
-            log, rows = self._log, list(examples.values())
+            log, rows, tree = self._log, list(examples.values()), self._lineage.tree()
             for pair, row, source in zip(examples, rows, self._lineage.sources(log["key"][rows]), strict=True):
                 (earlier, _), (later, generator) = self._origins[pair[0]], self._origins[pair[1]]
                 key = generator.key(int(log["key"][row]), int(log["rest"][row]))
-                self._repeats[pair] = Repeat(earlier, later, key, int(source))
+                ways = tree.ways(int(log["key"][row]), earlier.stack, later.stack)
+                self._repeats[pair] = Repeat(earlier, later, key, int(source), ways)
         for pair, _, times in found:
             self._repeats[pair].times += times
+
+
+def in_sample(keys: Array, thinned: int) -> Array:
+    """Sampling by a key's own bits keeps either all of its draws or none."""
+    return keys * GOLDEN_RATIO <= np.uint64(2**64 - 1 >> thinned)
 
 
 def _pairs(group: Array, old: Array, own: Array, others: Array) -> Iterator[tuple[Array, Array, Array]]:

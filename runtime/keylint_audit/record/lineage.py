@@ -8,8 +8,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from keylint_audit.record.draws import Step
 from keylint_audit.record.log import Log
 from keylint_audit.record.prints import Array, find, run_starts
+from keylint_audit.record.ways import Tree
+
+_COLUMNS = {"child": np.uint64, "parent": np.uint64, "repeated": np.bool_, "site": np.int32, "index": np.uint16}
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,10 @@ class _Forest:
 
 class Lineage:
     def __init__(self, capacity: int) -> None:
-        self.derivations = Log(capacity, child=np.uint64, parent=np.uint64, repeated=np.bool_)
+        self.derivations = Log(capacity, **_COLUMNS)
+        """A key that was made from a seed is its own parent."""
+        self.sites: dict[Step, int] = {}
+        self._is_whole = True
         self.clones = Log(capacity // 4, key=np.uint64, times=np.int64)
         self._cloned = Counts()
         self._inherited = Counts()
@@ -78,8 +85,13 @@ class Lineage:
         index = find(forest.children, prints)
         return np.where(index < 0, prints, np.append(tops[above], np.uint64(0))[index])
 
+    def tree(self, rows: int | None = None) -> Tree:
+        """Of the first `rows` derivations. It is good until more are logged."""
+        columns = {name: self.derivations[name][:rows] for name in _COLUMNS}
+        return Tree(columns, list(self.sites), self._is_whole and len(columns["child"]) == self.derivations.size)
+
     def shorten(self) -> None:
-        """Drop all but the latest derivations, and remember only what the others inherited from clones."""
+        """Keep the first and the latest derivations, and remember only what the others inherited from clones."""
         log = self.derivations
         self._count_clones()
         if len(self._cloned.prints):
@@ -87,7 +99,9 @@ class Lineage:
             prints = np.append(log["child"], log["parent"])
             inherited = self.allowance(prints) - self._cloned.of(prints)
             self._inherited = self._inherited.updated(prints[inherited > 0], inherited[inherited > 0], self._capacity)
-        log.keep(slice(max(log.size - log.capacity // 16, 0), None))
+        if log.size > 2 * (part := log.capacity // 16):
+            log.keep(np.r_[:part, log.size - part : log.size])
+            self._is_whole = False
 
     def _count_clones(self) -> None:
         if self.clones.size:
@@ -99,8 +113,9 @@ class Lineage:
     def _forest(self) -> _Forest:
         log = self.derivations
         order = np.argsort(log["child"])
+        order = order[(log["child"] != log["parent"])[order]]
         starts = run_starts(log["child"][order])
         first = order[starts]
         children, parents = log["child"][first], log["parent"][first]
-        repeated = log["repeated"][first] | (np.diff(starts, append=log.size) > 1)
+        repeated = log["repeated"][first] | (np.diff(starts, append=len(order)) > 1)
         return _Forest(children, parents, find(children, parents), repeated)

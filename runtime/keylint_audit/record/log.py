@@ -40,7 +40,7 @@ class Log:
             self._columns[name][: self.size] = self._constants.pop(name)
         self._columns[name][rows] = value
 
-    def keep(self, rows: Array | slice) -> None:
+    def keep(self, rows: Array) -> None:
         kept = {name: self[name][rows] for name in self._columns if name not in self._constants}
-        count, self.size = len(range(self.size)[rows] if isinstance(rows, slice) else rows), 0
-        self.append(count, **kept)
+        self.size = 0
+        self.append(len(rows), **kept)

@@ -22,7 +22,7 @@ class Generator:
     @cached_property
     def _salt(self) -> np.uint64:
         """Equal words give other numbers under another generator."""
-        return np.uint64(_mixed(np.array([zlib.crc32(self.name.encode())], np.uint64))[0])
+        return np.uint64(mixed(np.array([zlib.crc32(self.name.encode())], np.uint64))[0])
 
     def prints(self, words: Array) -> tuple[Array, Array | int]:
         """For keys whose last axis holds their words: the prints, and the words that a print has no room for."""
@@ -31,16 +31,16 @@ class Generator:
         halves = np.ascontiguousarray(words).view(np.uint64)
         if self.words <= 2:
             return halves[..., 0] ^ self._salt, 0
-        return halves[..., 0] ^ self._salt ^ _mixed(halves[..., 1:])[..., 0], halves[..., 1]
+        return halves[..., 0] ^ self._salt ^ mixed(halves[..., 1:])[..., 0], halves[..., 1]
 
     def key(self, print_: int, rest: int) -> tuple[int, ...]:
         """The inverse of `prints`."""
         halves = np.array([print_, rest], np.uint64)
-        halves[:1] ^= self._salt ^ _mixed(halves[1:])
+        halves[:1] ^= self._salt ^ mixed(halves[1:])
         return tuple(halves.view(np.uint32)[: self.words].tolist())
 
 
-def _mixed(numbers: Array) -> Array:
+def mixed(numbers: Array) -> Array:
     """A one-to-one scramble that keeps 0, and whose high bits depend on every bit."""
     numbers = numbers * GOLDEN_RATIO
     numbers ^= numbers >> np.uint64(32)

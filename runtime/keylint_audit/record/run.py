@@ -1,16 +1,19 @@
 """The record of the run that is being watched."""
 
+import os
+import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from threading import Lock
 from types import FrameType
 from typing import TYPE_CHECKING
 
-from keylint_audit.record.draws import Repeat
-from keylint_audit.record.stacks import Stack, live_stack
+from keylint_audit.record.stacks import Frame, Stack, live_stack
 
 if TYPE_CHECKING:
     from keylint_audit.record.ledger import Ledger
+    from keylint_audit.record.process import Process
 
 
 @dataclass(frozen=True)
@@ -21,14 +24,28 @@ class HostDraw:
 
 
 class Record:
-    """`starts_afresh` is asked at each draw or compiled call. If it says so, the earlier draws are forgotten."""
+    """`starts_afresh` is asked at each draw or compiled call. If it says so, the earlier draws are forgotten.
 
-    def __init__(self, starts_afresh: Callable[[FrameType], bool] = lambda frame: False) -> None:
+    `on_limit` is called each time that another `max_draws` draws have been made.
+    """
+
+    def __init__(
+        self,
+        starts_afresh: Callable[[FrameType], bool] = lambda frame: False,
+        max_draws: int = 0,
+        on_limit: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.started = time.time()
+        self.seeded: set[Frame] = set()
+        """The calls of `key` and `PRNGKey`, also those that were only traced."""
+        self.on_first_key: Callable[[], None] = lambda: None
         self.host_draws: dict[HostDraw, None] = {}
         self.unwatched: set[str] = set()
         """The kinds of places in which draws could not be seen."""
         self.ledger: Ledger | None = None
         self._starts_afresh = starts_afresh
+        self._max_draws = self._limit = max_draws
+        self._on_limit = on_limit
         self._lock = Lock()
 
     def open_ledger(self) -> "Ledger":
@@ -38,15 +55,29 @@ class Record:
 
             with self._lock:
                 self.ledger = self.ledger or Ledger()
+            self.on_first_key()
         return self.ledger
+
+    def check_limit(self) -> None:
+        if self.ledger and 0 < self._limit <= self.ledger.draws:
+            self._limit = self.ledger.draws + self._max_draws
+            self._on_limit()
 
     def caller(self, frame: FrameType) -> Stack:
         if self._starts_afresh(frame) and self.ledger:
             self.ledger.forget_draws()
         return live_stack(frame)
 
-    def repeats(self) -> list[Repeat]:
-        return self.ledger.repeats() if self.ledger else []
+    def ended(self) -> "Process":
+        from keylint_audit.record.process import Facts, Process
+
+        ledger = self.open_ledger()
+        repeats = ledger.repeats()
+        job = getattr(sys.modules.get("jax._src.distributed"), "global_state", None)
+        host = job.process_id if job and (job.num_processes or 1) > 1 else None
+        counts = ledger.draws, ledger.cloned, ledger.thinned
+        facts = Facts(os.getpid(), self.started, time.time(), host, *counts, sorted(self.unwatched))
+        return Process(facts, *ledger.contents(), repeats, list(self.host_draws), list(self.seeded))
 
 
 current: Record | None = None

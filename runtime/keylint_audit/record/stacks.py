@@ -40,7 +40,7 @@ _LAUNCHERS = sysconfig.get_path("scripts")
 _AUDIT = str(Path(__file__).parents[1]) + os.sep
 # The code object is kept so that its id is not given to another.
 _frames: dict[tuple[int, int], tuple[Frame | None, CodeType]] = {}
-_interned = cache(Frame)
+interned = cache(Frame)
 
 
 def outwards(frame: FrameType | None) -> Iterator[FrameType]:
@@ -71,6 +71,10 @@ def calls(stack: Stack) -> Stack:
     return tuple(frame for frame in stack if frame.owner != "jax")
 
 
+def users_first(frames: Stack) -> Frame:
+    return next((frame for frame in frames if frame.owner == "user"), frames[0] if frames else Frame("<unknown>"))
+
+
 def owner_of(path: str) -> Owner:
     folders = [folder for name in ("jax", "jaxlib") for folder in getattr(sys.modules.get(name), "__path__", ())]
     if path.startswith(tuple(folder + os.sep for folder in folders)):
@@ -90,5 +94,5 @@ def _describe(code: CodeType, offset: int) -> Frame | None:
     row, end_row, column, end_column = next(islice(code.co_positions(), max(offset, 0) // 2, None))
     row = row or code.co_firstlineno
     if path.startswith("<"):  # Generated code, such as a dataclass's `__init__`, has no source to show.
-        return _interned(path, code.co_name, row, 0, row, 0, "dependency")
-    return _interned(os.path.abspath(path), code.co_name, row, column or 0, end_row or row, end_column or 0, owner)
+        return interned(path, code.co_name, row, 0, row, 0, "dependency")
+    return interned(os.path.abspath(path), code.co_name, row, column or 0, end_row or row, end_column or 0, owner)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from keylint_audit.record.draws import Origin, Repeat
-from keylint_audit.record.stacks import Frame, Stack, calls
+from keylint_audit.record.stacks import Frame, Stack, calls, users_first
 
 Kind = Literal["two draws", "again", "lanes", "devices"]
 
@@ -50,10 +50,6 @@ def place_of(repeat: Repeat) -> Frame:
     index = fork(calls(repeat.earlier.stack), stack)
     inner = () if index is None else stack[index:]
     return users_first((*inner, *reversed(stack)))
-
-
-def users_first(frames: Stack) -> Frame:
-    return next((frame for frame in frames if frame.owner == "user"), frames[0] if frames else Frame("<unknown>"))
 
 
 def faults(repeats: Iterable[Repeat]) -> list[Repeat]:

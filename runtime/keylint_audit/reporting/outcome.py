@@ -1,21 +1,24 @@
 """What a watched run comes to: its findings, and how much it saw."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from keylint.config.settings import SEVERITIES
 from keylint.findings import Finding
 from keylint.sites.fingerprint import with_fingerprints
 from keylint.source.file import Source
-from keylint_audit.record.draws import Repeat
-from keylint_audit.record.run import HostDraw, Record
-from keylint_audit.record.stacks import Frame, Stack, calls
-from keylint_audit.reporting.causes import causes, faults, place_of, users_first
+from keylint_audit.record.run import HostDraw
+from keylint_audit.record.stacks import Frame, Stack, calls, users_first
+from keylint_audit.reporting.causes import causes, faults, place_of
 from keylint_audit.reporting.places import Files
 from keylint_audit.reporting.wording import HOST, REPEAT, host_finding, repeat_finding
+
+if TYPE_CHECKING:
+    from keylint_audit.record.process import Process
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Coverage:
     silenced: int = 0
     thinned: int = 0
     unwatched: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -37,24 +41,36 @@ class Outcome:
     """Whether a finding is at or above the `fail-on` of its file."""
 
 
-def outcome(record: Record, repeats: Iterable[Repeat], host_draws: Iterable[HostDraw], files: Files) -> Outcome:
-    """Of those of the record's repeats and host draws that count. Raises `ConfigError`."""
-    reported, silenced = [], 0
-    for repeat in faults(repeats):
+def outcome(processes: Sequence["Process"], files: Files, unwatched: Iterable[str] = ()) -> Outcome:
+    """Of this run's processes and of those in records. Raises `ConfigError`."""
+    from keylint_audit.reporting.across_wording import Comparison  # NumPy must wait for the program to import it.
+
+    own = [process for process in processes if not process.record]
+    comparison = Comparison(files)
+    comparison.add(processes)
+    reported, silenced = [], comparison.silenced
+    for repeat in (repeat for process in own for repeat in faults(process.repeats)):
         if files.silence(REPEAT, place_of(repeat), repeat.later.stack):
             silenced += repeat.times
         else:
             reported.append(repeat)
     placed = [(place_of(cause.shown), repeat_finding(cause, files)) for cause in causes(reported)]
-    placed += [(place, host_finding(stack, files)) for place, stack in _frozen(host_draws, files).items()]
+    frozen = _frozen((draw for process in own for draw in process.host_draws), files)
+    placed += [(place, host_finding(stack, files)) for place, stack in frozen.items()] + comparison.placed
     fails = any(
         SEVERITIES.index(finding.severity) >= SEVERITIES.index(files.settings(place).fail_on)
         for place, finding in placed
     )
-    ledger = record.ledger
-    draws, cloned, thinned = (ledger.draws, ledger.cloned, ledger.thinned) if ledger else (0, 0, 0)
-    findings = list(_fingerprinted((finding for _, finding in placed), files))
-    return Outcome(findings, Coverage(draws, cloned, silenced, thinned, sorted(record.unwatched)), fails)
+    counted = [process.facts for process in own or processes]
+    coverage = Coverage(
+        draws=sum(facts.draws for facts in counted),
+        cloned=sum(process.facts.cloned for process in own),
+        silenced=silenced,
+        thinned=max((process.facts.thinned for process in processes), default=0),
+        unwatched=sorted({*unwatched, *(where for facts in counted for where in facts.unwatched)}),
+        remarks=comparison.remarks,
+    )
+    return Outcome(list(_fingerprinted((finding for _, finding in placed), files)), coverage, fails)
 
 
 def _frozen(host_draws: Iterable[HostDraw], files: Files) -> dict[Frame, Stack]:

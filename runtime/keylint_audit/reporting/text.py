@@ -7,7 +7,7 @@ from importlib import metadata
 
 from keylint.findings import Finding
 from keylint.report import concise, full, github, json_format, sarif
-from keylint.report.text import Palette, counted
+from keylint.report.text import Palette, counted, visible
 from keylint_audit.reporting.outcome import Coverage
 from keylint_audit.reporting.places import Files
 from keylint_rules import RULES, page
@@ -33,11 +33,11 @@ def palette_for(is_terminal: bool) -> Palette:
 
 def totals(findings: Sequence[Finding]) -> str:
     severities = Counter(finding.severity for finding in findings)
-    return ", ".join(counted(severities[level], level) for level in ("error", "warning") if severities[level])
+    return ", ".join(counted(severities[level], level) for level in ("error", "warning", "note") if severities[level])
 
 
-def closing(coverage: Coverage, result: str) -> Iterator[str]:
-    yield f"Watched {coverage.draws:,} draw{'' if coverage.draws == 1 else 's'}: {result or 'no findings'}."
+def closing(coverage: Coverage, result: str, verb: str = "Watched") -> Iterator[str]:
+    yield f"{verb} {coverage.draws:,} draw{'' if coverage.draws == 1 else 's'}: {result or 'no findings'}."
     if not coverage.draws:
         yield "No draw of `jax.random` was seen, so this run shows nothing about keys."
     if coverage.cloned:
@@ -47,4 +47,5 @@ def closing(coverage: Coverage, result: str) -> Iterator[str]:
     if coverage.thinned:
         yield f"Memory was capped: of older keys and wide batches, a sample of 1 in {2**coverage.thinned:,} was kept."
     for where in coverage.unwatched:
-        yield f"Not watched: draws {where}."
+        yield f"Not watched: draws {visible(where)}."
+    yield from map(visible, coverage.remarks)

@@ -1,21 +1,27 @@
 """Causes and host draws in words."""
 
 import ast
+from collections.abc import Sequence
+from dataclasses import replace
 
-from keylint.findings import Finding, Severity
+from keylint.findings import Finding, Related, Severity
 from keylint.report.text import counted
-from keylint_audit.record.draws import Origin
-from keylint_audit.record.stacks import Frame, Stack, calls
-from keylint_audit.reporting.causes import Cause, fork, is_certain, kind_of, place_of, users_first
+from keylint_audit.record.draws import Origin, Step
+from keylint_audit.record.stacks import Frame, Stack, calls, users_first
+from keylint_audit.reporting.causes import Cause, fork, is_certain, kind_of, place_of
 from keylint_audit.reporting.places import Files
 from keylint_rules import RULES
 
 REPEAT, HOST = "KEY601", "KEY202"
 MAX_CALLS = 5
 """The calls that are shown on the way to each draw, and the further draws that are shown for one cause."""
+MAX_STEPS = 7
+"""The steps that are shown of the way to a draw."""
 
 Note = tuple[Frame, str]
 _NAMES = {rule.code: rule.name for rule in RULES}
+_BLAME = " <- to blame"
+_MAX_CODE = 48
 _MEANT = "if the sharing is meant, pass `jax.random.clone(key)`"
 
 
@@ -41,7 +47,40 @@ def repeat_finding(cause: Cause, files: Files) -> Finding:
     key = " ".join(map(str, repeat.key))
     message += f" ({counted(cause.times, 'repeat')}, {'of' if cause.times == 1 else 'such as'} key [{key}])"
     severity: Severity = "error" if is_certain(repeat) else "warning"
-    return _finding(REPEAT, severity, message, f"{advice}; {_MEANT}", label, place, _notes(cause), files)
+    found = finding(REPEAT, severity, message, f"{advice}; {_MEANT}", label, place, _notes(cause), files)
+    lineage = [way_to(way, origin, files) for way, origin in zip(repeat.ways, (earlier, later), strict=True)]
+    if not any(step.is_to_blame for step in repeat.ways[1]):  # One key went to both draws.
+        again = replace(lineage[1][-1], message=lineage[1][-1].message + _BLAME)
+        lineage = [(*way[:-1], again) if way == lineage[1] else way for way in lineage]
+    return replace(found, lineage=tuple(lineage))
+
+
+def way_to(way: Sequence[Step], draw: Origin, files: Files) -> tuple[Related, ...]:
+    """Each step on the user's innermost line. One that has no place of its own stands at the next."""
+    steps = [_step(draw.stack, draw.sampler.name, "", files)]
+    if len(way) > MAX_STEPS:
+        cut = Step((), f"... {len(way) - MAX_STEPS + 1:,} more steps")
+        way = [*way[: MAX_STEPS // 2], cut, *way[-(MAX_STEPS // 2) :]]
+    for step in reversed(way):
+        if step.stack:
+            index = f"[{step.index}]" if step.function == "split" else ""
+            steps.append(_step(step.stack, step.function, index, files, _BLAME if step.is_to_blame else ""))
+        else:
+            steps.append(replace(steps[-1], message=step.function))
+    return tuple(reversed(steps))
+
+
+def _step(stack: Stack, function: str, index: str, files: Files, blame: str = "") -> Related:
+    frames = calls(stack)[::-1]
+    line = users_first(frames)
+    call = files.call(line)
+    text = ast.unparse(call) if call else ""
+    if call and frames[0] is line and ast.unparse(call.func).rpartition(".")[2] == function:
+        text = function + text.removeprefix(ast.unparse(call.func))
+        text = (text if len(text) <= _MAX_CODE else f"{function}(...)") + index
+    else:
+        text = function + index + (f", within {ast.unparse(call.func)[-_MAX_CODE:]}" if call else "")
+    return Related(**vars(files.place(line)), message=text + blame)
 
 
 def host_finding(stack: Stack, files: Files) -> Finding:
@@ -54,7 +93,7 @@ def host_finding(stack: Stack, files: Files) -> Finding:
     notes = [(stack[-1], "drawn here"), *((frame, "called from here") for frame in _users(stack))]
     # A library may draw for ends of its own, such as a name.
     severity: Severity = "error" if stack[-1].owner == "user" else "warning"
-    return _finding(HOST, severity, message, advice, "the same value every time", place, notes, files)
+    return finding(HOST, severity, message, advice, "the same value every time", place, notes, files)
 
 
 def _drawer(origin: Origin) -> str:
@@ -86,7 +125,7 @@ def _users(stack: Stack) -> list[Frame]:
     return [frame for frame in reversed(stack) if frame.owner == "user"][:MAX_CALLS]
 
 
-def _finding(
+def finding(
     code: str, severity: Severity, message: str, advice: str, label: str, place: Frame, notes: list[Note], files: Files
 ) -> Finding:
     return Finding(

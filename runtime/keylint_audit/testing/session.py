@@ -4,7 +4,7 @@ from __future__ import annotations  # pytest 7 lacks some of the classes that th
 
 from collections.abc import Generator
 from contextlib import chdir, nullcontext
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -53,11 +53,12 @@ class Session:
         run.current = record = run.Record(scope.starts_afresh) if scope else run.Record()
         yield
         run.current = None
-        repeats = [repeat for repeat in record.repeats() if scope is None or scope.holds(repeat)]
-        host_draws = [draw for draw in record.host_draws if scope is None or scope.holds_host_draw(draw)]
+        process = record.ended()
+        repeats = [repeat for repeat in process.repeats if scope is None or scope.holds(repeat)]
+        host_draws = [draw for draw in process.host_draws if scope is None or scope.holds_host_draw(draw)]
         # The test's fixtures may still have it in another folder, and a finding's paths are relative.
         with chdir(self._config.invocation_params.dir) if repeats or host_draws else nullcontext():
-            found = outcome(record, repeats, host_draws, self._files)
+            found = outcome([replace(process, repeats=repeats, host_draws=host_draws)], self._files)
             item.stash[_OUTCOME] = found, text.render(found.findings, "full", self._files, Palette()).rstrip()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)

@@ -31,7 +31,7 @@ for name in sys.argv[2:]:
     except Exception:
         results[name] = {"error": traceback.format_exc()}
         continue
-    found = outcome(record, record.repeats(), record.host_draws, Files(Configuration(isolated=True)))
+    found = outcome([record.ended()], Files(Configuration(isolated=True)))
     results[name] = {
         "values": values,
         "findings": [[finding.location.row, finding.code, finding.severity] for finding in found.findings],

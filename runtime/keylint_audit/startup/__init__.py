@@ -1,0 +1,1 @@
+"""The folder that a watched process has first on its `PYTHONPATH`."""
