@@ -7,7 +7,8 @@ from functools import cached_property
 
 from keylint.knowledge.lookup import canonical
 from keylint.rewrite.proposal import Change
-from keylint.rewrite.scopes import Scopes
+from keylint.rewrite.sites import blocks, imported, variable_at
+from keylint.semantic.index import index_of
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
@@ -35,7 +36,6 @@ class Spelling:
 class Imports:
     def __init__(self, module: Module) -> None:
         self.module = module
-        self.scopes = Scopes(module)
 
     @cached_property
     def all(self) -> list[JaxImport]:
@@ -47,11 +47,11 @@ class Imports:
 
     def origin(self, name: str, offset: int) -> JaxImport | None:
         """The one import from JAX that gives `name` its meaning at `offset`."""
-        aliases = self.scopes.meaning(name, offset).bindings or [
+        aliases = variable_at(self.module, offset, name).writes or [
             star for star in self.module.bindings("*") if isinstance(star, ir.Alias) and star.target == "jax.random.*"
         ]
         found = [each for each in self.all if any(_overlap(each.statement, alias) for alias in aliases)]
-        return found[0] if len(found) == len(aliases) == 1 else None
+        return found[0] if len(found) == len(aliases) == 1 and offset in found[0].scope else None
 
     def spell(self, target: str, beside: str, offset: int) -> Spelling | None:
         """How to write `target` at `offset`, so that it is defined whenever the imported name `beside` is."""
@@ -78,24 +78,35 @@ class Imports:
             above = statement.end <= offset and offset in each.block
             if above or (origin and origin.block == each.block and statement.start <= origin.statement.start):
                 for alias in statement.aliases:
-                    imported = canonical(alias.target)
-                    if f"{target}.".startswith(f"{imported}.") and self._holds(alias, offset):
-                        yield alias.name + target.removeprefix(imported)
+                    module = canonical(alias.target)
+                    if f"{target}.".startswith(f"{module}.") and self._holds(alias, offset):
+                        yield alias.name + target.removeprefix(module)
 
     def _holds(self, alias: ir.Alias, offset: int) -> bool:
         """Whether the name still means at `offset` what this alias made it."""
-        found = self.scopes.meaning(alias.name, offset)
-        if found.target is None or not any(_overlap(alias, node) for node in found.bindings):
+        found = variable_at(self.module, offset, alias.name)
+        if imported(found) is None or not any(_overlap(alias, node) for node in found.writes):
             return False
         # A star import may bring any name, but its `jax` is JAX.
-        starred = found.holder is None and any(star.start > alias.start for star in self.module.bindings("*"))
-        return not self.scopes.may_be_rebound(alias.name) and (alias.name == "jax" or not starred)
+        starred = found.scope is self.module and any(star.start > alias.start for star in self.module.bindings("*"))
+        return alias.name not in self._deleted and (alias.name == "jax" or not starred)
+
+    @cached_property
+    def _deleted(self) -> set[str]:
+        nodes = (node for unit in index_of(self.module).units_with("del") for node in ir.walk(unit.statements))
+        deletions = (node for node in nodes if isinstance(node, ir.Simple) and node.keyword == "del")
+        return {
+            leaf.name
+            for node in deletions
+            for each in node.operands
+            for leaf in ir.targets(each)
+            if type(leaf) is ir.Name
+        }
 
     def _can_import_jax(self, origin: JaxImport, offset: int) -> bool:
         """Whether `import jax` beside `origin` reaches `offset`, and changes the meaning of nothing else."""
-        there, here = self.scopes.meaning("jax", origin.statement.start), self.scopes.meaning("jax", offset)
-        taken = here.holder is not there.holder or (there.bindings and there.target != "jax")
-        if taken or self.scopes.may_be_rebound("jax"):
+        there, here = (variable_at(self.module, at, "jax") for at in (origin.statement.start, offset))
+        if here is not there or (there.writes and imported(there) != "jax") or "jax" in self._deleted:
             return False
         # In a function it makes `jax` local, and so unbound in the lines above it.
         above = self.module.masked[origin.scope.start : origin.statement.start]
@@ -123,18 +134,3 @@ def _imports_in(statements: list[ir.Node], block: range, scope: range, in_try: b
                 yield from _imports_in(body, extent, extent, False)
             else:
                 yield from _imports_in(body, extent, scope, in_try or isinstance(node, ir.Try))
-
-
-def blocks(node: ir.Node) -> list[list[ir.Node]]:
-    match node:
-        case ir.Function() | ir.With():
-            return [node.body]
-        case ir.If():
-            return [*(branch.body for branch in node.branches), node.otherwise]
-        case ir.Loop():
-            return [node.body, node.otherwise]
-        case ir.Try():
-            return [node.body, *(handler.body for handler in node.handlers), node.final]
-        case ir.Class():
-            return [[statement] for unit in node.members if unit.kind != "import" for statement in unit.statements]
-    return []

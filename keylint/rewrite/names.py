@@ -8,7 +8,7 @@ from keylint.rewrite.imports import Imports, JaxImport
 from keylint.rewrite.proposal import Change, Proposal
 from keylint.rewrite.readers import is_read
 from keylint.rewrite.removal import remove_names
-from keylint.rewrite.scopes import Scopes
+from keylint.rewrite.sites import imported, variable_at
 from keylint.syntax import ir
 from keylint.syntax.project import Project
 
@@ -28,7 +28,7 @@ def plan(facts: Facts) -> dict[int, Proposal]:
         groups[mention.group if isinstance(mention, LegacyKey) else mention.span.start].append(mention)
     edits: Edits = {}
     for group in groups.values():
-        fixable = all(_is_fixable(facts, imports.scopes, mention) for mention in group)
+        fixable = all(_is_fixable(facts, mention) for mention in group)
         if fixable and all(replacements := [_replacement(imports, mention) for mention in group]):
             edits |= dict.fromkeys(group, frozenset().union(*replacements))
     _remove_imports(facts.project, imports, edits)
@@ -39,20 +39,18 @@ def _is_unsafe(mention: Reference) -> bool:
     return isinstance(mention, LegacyKey) and mention.obstacle is not None
 
 
-def _is_fixable(facts: Facts, scopes: Scopes, mention: Reference) -> bool:
+def _is_fixable(facts: Facts, mention: Reference) -> bool:
     code = "KEY401" if isinstance(mention, LegacyKey) else "KEY406"
     if code not in facts.selected or facts.module.source.silences(code, mention.span.start):
         return False
     if _ECHOED.match(facts.module.text, mention.span.end):
         return False
-    found = scopes.meaning(_head(mention), mention.span.start)
+    found = variable_at(facts.module, mention.span.start, _head(mention))
     if isinstance(mention, LegacyKey):
         # A name that is also imported from elsewhere may be another backend's, which has no `key`.
-        # A parameter names JAX only in a marimo cell, which takes the module from another.
-        is_taken = _keeps_head(mention) and all(isinstance(node, ir.Parameter) for node in found.bindings)
-        is_jax = found.target is not None or not found.bindings or is_taken
+        is_jax = imported(found) is not None or not found.writes
         return is_jax and not (mention.obstacle and mention.obstacle.blocks)
-    return all(isinstance(node, ir.Alias) for node in found.bindings) and not _is_run(mention)
+    return all(isinstance(node, ir.Alias) for node in found.writes) and not _is_run(mention)
 
 
 def _is_run(mention: Reference) -> bool:

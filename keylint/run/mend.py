@@ -11,7 +11,7 @@ from keylint.fix.choose import compatible
 from keylint.fix.errors import FixError
 from keylint.fix.noqa import noqa_fixes
 from keylint.fix.splice import apply_edits
-from keylint.rewrite.scopes import outermost_scope
+from keylint.rewrite.sites import outermost_scope
 from keylint.run.check import CURABLE_CODES, Checked, check, without_broken_cells
 from keylint.run.projects import new_project
 from keylint.source.errors import SourceError

@@ -53,5 +53,6 @@ RULE = Rule(
     check,
     rivalry=3,
     quiet_in_tests=True,
+    has_cures=True,
     claim="frozen state",
 )

@@ -1,16 +1,14 @@
 """The function that a transform is given, and the number of items in what it maps over."""
 
-import re
-
 from keylint.rewrite.cures.draft import Draft
-from keylint.rewrite.cures.sites import Site, UnsureError, argument, is_lambda, is_path, require
 from keylint.rewrite.cures.variables import last_binding, parameter
+from keylint.rewrite.sites import Site, UnsureError, argument, is_path, require
+from keylint.semantic.index import index_of
 from keylint.syntax import ir
 
 ARANGE = "jax.numpy.arange"
-_MAKERS_OF_ARRAYS = re.compile(
-    r"jax\.(?:numpy\.(?:arange|array|asarray|concatenate|linspace|ones|stack|zeros)|random\.\w+)"
-)
+_OF_ARRAYS = ("shape", "ndim", "dtype", "astype", "reshape", "T", "at")
+_ARITHMETIC = ("+", "-", "*", "/", "@", "**", "neg")
 
 
 def body_of(transform: Site, given: ir.Node | None, key: Site) -> tuple[Site, ir.Function]:
@@ -18,7 +16,7 @@ def body_of(transform: Site, given: ir.Node | None, key: Site) -> tuple[Site, ir
     for each in key.outwards():
         if isinstance(each.node, ir.Function):
             is_named = isinstance(given, ir.Name) and given.name == each.node.name and each.scope == transform.scope
-            is_private = is_named and each.scope is not None and len(each.mentions(each.node.name)) == 2
+            is_private = is_named and each.scope is not None and len(each.variable(each.node.name).reads) == 1
             if each.node is given or (is_private and not each.node.decorators):
                 require(all(p.kind == "positional" and p.default is None for p in each.node.parameters))
                 return each, each.node
@@ -29,38 +27,55 @@ def add_parameter(draft: Draft, body: ir.Function, name: str) -> None:
     require(body.parameters)
     last = body.parameters[-1]
     end = last.annotation.end if last.annotation else last.end
-    require(
-        re.match(r"\s*,?\s*[:)]" if is_lambda(body) else r"\s*,?\s*\)\s*(?::|->)", draft.module.masked[end : body.end])
-    )
+    require(draft.module.masked.count("(", body.start, end) - draft.module.masked.count(")", body.start, end) < 2)
     draft.insert(end, f", {name}")
 
 
 def tree_function(draft: Draft, name: str, site: Site) -> str:
     """`jax.tree` came late, so it is used only in a file that uses it already."""
-    is_modern = re.search(r"\btree\.(?:map|leaves)\(", draft.module.masked) or "tree_" not in draft.module.masked
+    paths = index_of(draft.module).mentions(ir.Node(0, len(draft.module.text))).paths
+    is_modern = any(path.endswith(("tree.map", "tree.leaves")) for path in paths) or "tree_" not in " ".join(paths)
     return draft.spell(f"jax.tree.{name}" if is_modern else f"jax.tree_util.tree_{name}", site)
 
 
-def length(draft: Draft, mapped: Site, axis: int = 0) -> str:
-    """How many lanes or steps a mapped argument gives. It may be a pytree, unless the code shows an array."""
+def length(draft: Draft, mapped: Site, axis: int = 0, taken_as: Site | None = None) -> str:
+    """How many lanes or steps an argument gives. It may be a pytree, unless it or its parameter acts as an array."""
     if draft.calls(mapped, ARANGE) and isinstance(mapped.node, ir.Call) and len(mapped.node.arguments) == 1:
         count = argument(mapped.node, 0)
         if count and (isinstance(count, ir.Constant) or is_path(count)):
             return mapped.of(count).text
     require(is_path(mapped.node))
-    array = mapped.text if _is_array(draft, mapped) else f"{tree_function(draft, 'leaves', mapped)}({mapped.text})[0]"
-    return f"{array}.shape[{axis}]"
+    if not any(_is_array(draft, each) for each in (mapped, taken_as) if each):
+        return f"{tree_function(draft, 'leaves', mapped)}({mapped.text})[0].shape[{axis}]"
+    return f"{mapped.text}.shape[{axis}]" if axis else f"{draft.builtin('len', mapped)}({mapped.text})"
+
+
+def item_parameter(draft: Draft, transform: Site, position: int) -> Site | None:
+    """The parameter at this position of the function that the transform is given, if that is in this file."""
+    given = draft.argument(transform, "function")
+    writes = transform.variable(given.name).writes if isinstance(given, ir.Name) else [given] if given else []
+    function = transform.of(writes[0]).node if len(writes) == 1 else None
+    taken = function.parameters[position:] if isinstance(function, ir.Function) and not function.decorators else []
+    return transform.of(taken[0]) if taken and taken[0].kind == "positional" else None
 
 
 def _is_array(draft: Draft, site: Site) -> bool:
-    origin = last_binding(site, site.text)
-    if origin and isinstance(origin.node, ir.Assign) and isinstance(origin.node.targets[0], ir.Name):
-        value = origin.node.value
-        if isinstance(value, ir.Call) and _MAKERS_OF_ARRAYS.fullmatch(draft.meaning(origin.of(value.callee))):
-            return True
-    declared = parameter(site, site.text)
-    if declared and declared.annotation and not origin:
-        if re.fullmatch(r"(?:\w+\.)*(?:Array|ndarray)|\w+\[Array,.*", draft.module.code(declared.annotation)):
-            return True
-    since = origin.node.end if origin else None
-    return any(site.mentions(f"{site.text}.{name}", since, site.node.start) for name in ("shape", "ndim", "dtype"))
+    path = site.node.name if isinstance(site.node, ir.Parameter) else site.text
+    origin, declared = last_binding(site, path), parameter(site, path)
+    match origin and origin.node, declared and declared.annotation:
+        case ir.Assign(targets=[ir.Name()], value=ir.Call(callee=callee)), _:
+            if draft.meaning(site.of(callee)).startswith(("jax.numpy.", "jax.random.", "jax.nn.", "numpy.")):
+                return True
+        case None, ir.Subscript(index=ir.Display(items=[kind, ir.Constant()])) | (ir.Name() | ir.Attribute() as kind):
+            if ir.last_name(kind) in ("Array", "ndarray"):
+                return True
+    return any(_is_used_as_array(each) and last_binding(each, path) == origin for each in site.mentions(path))
+
+
+def _is_used_as_array(mention: Site) -> bool:
+    match mention.parent and mention.parent.node:
+        case ir.Attribute(name=name):
+            return name in _OF_ARRAYS
+        case ir.Operation(operator=operator):
+            return operator in _ARITHMETIC
+    return False

@@ -1,12 +1,13 @@
 """Which cures to try for a fact, and in which order."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
 from keylint.facts import (
+    DroppedStream,
     DuplicateKey,
+    EqualStreams,
     Escape,
     Fact,
     Facts,
@@ -21,16 +22,17 @@ from keylint.facts import (
     Span,
     StuckKey,
 )
-from keylint.rewrite.cures import lanes, lax_loops, runs
+from keylint.rewrite.cures import lanes, lax_loops, runs, streams
 from keylint.rewrite.cures.draft import Cure, Draft, written
-from keylint.rewrite.cures.keys import FOLD, Key, advance, advance_each, lend
+from keylint.rewrite.cures.keys import Key, advance, advance_each, lend
 from keylint.rewrite.cures.loops import in_python_loop, loop_around
 from keylint.rewrite.cures.seeds import fold_index
 from keylint.rewrite.cures.sequences import in_a_row, use_spares
-from keylint.rewrite.cures.sites import Site, UnsureError, argument, common_statement, require
+from keylint.rewrite.cures.splits import FOLD
 from keylint.rewrite.cures.successors import renew_field
 from keylint.rewrite.imports import Imports
 from keylint.rewrite.proposal import Proposal
+from keylint.rewrite.sites import Site, UnsureError, argument, common_statement, require
 from keylint.syntax import ir
 
 
@@ -47,7 +49,12 @@ def _candidates(fact: Fact, facts: Facts) -> Iterator[Cure]:
     elif isinstance(fact, HostsShareKey) and fact.is_argument:
         yield partial(runs.fold_process, span=fact.span)
     elif isinstance(fact, StuckKey):
-        yield from (partial(advance, key=key) for key in _keys(fact.use, facts) if key.text == fact.use.key)
+        keys = (key for key in _keys(fact.use, facts) if key.text == fact.use.key)
+        yield from (partial(advance, key=key) for key in keys if not _draws_weights(key))
+    elif isinstance(fact, EqualStreams) and fact.cause in ("each iteration", "same seed"):
+        yield partial(streams.share, equal=fact)
+    elif isinstance(fact, DroppedStream) and fact.repeater.span.module is facts.module:
+        yield partial(streams.use_own_jit if fact.cause == "copied" else streams.return_state, dropped=fact)
     elif isinstance(fact, Escape):
         yield from _for_escape(fact, facts)
     elif isinstance(fact, DuplicateKey):
@@ -56,17 +63,23 @@ def _candidates(fact: Fact, facts: Facts) -> Iterator[Cure]:
         yield from _for_reuse(fact, facts)
 
 
+def _draws_weights(key: Key) -> bool:
+    """A stored key whose draw goes into a matrix product stands for a fixed projection, which must stay fixed."""
+    statement, made = key.site.statement, [key.site]
+    if isinstance(statement.node, ir.Assign) and isinstance(target := statement.node.targets[0], ir.Name):
+        made += statement.mentions(target.name)
+    around = (each.node for site in made for each in site.below(site.statement))
+    return any(getattr(n, "operator", "") == "@" or ir.last_name(n) in ("dot", "matmul", "einsum") for n in around)
+
+
 def _keys(use: KeyUse, facts: Facts) -> list[Key]:
     """Where this file writes the key on its way to the use, outermost first."""
     found = []
     for handle in use.handles:
         with suppress(UnsureError):
             key = Key.of(handle)
-            extent = key.site.extent
             # A clone says that some numbers are meant to repeat, and a new subkey would part them.
-            is_cloned = re.search(
-                rf"\bclone\(\s*{re.escape(key.text)}", key.site.module.masked[extent.start : extent.stop]
-            )
+            is_cloned = any(e.call and ir.last_name(e.call.node) == "clone" for e in key.site.mentions(key.text))
             found += [key] if handle.span.module is facts.module and not is_cloned else []
     return found
 
@@ -81,11 +94,8 @@ def _in_callees(use: KeyUse, facts: Facts) -> Iterator[Cure]:
     """A callee that hands the used key back is where to mend that."""
     for key in _keys(use, facts):
         yield partial(renew_field, key=key)
-        scope = key.site.scope
-        returns = (n for n in ir.walk([scope.node]) if isinstance(n, ir.Return)) if scope else ()
-        if any(
-            key.site.mentions(key.text, node.start, node.end) and node.start > key.site.node.end for node in returns
-        ):
+        later = (each for each in key.site.mentions(key.text) if each.node.start > key.site.statement.node.end)
+        if any(isinstance(each.node, ir.Return) for mention in later for each in mention.outwards()):
             yield partial(advance, key=key)
 
 
@@ -171,6 +181,7 @@ def _for_lanes(reuse: Reuse, facts: Facts) -> Iterator[Cure]:
     require(reuse.repeater.span.module is facts.module)
     transform, keys = Site.at(reuse.repeater.span), _keys(reuse.use, facts)
     if vmap := transform.parent:
+        yield partial(streams.split_rngs, holder=reuse.use.span, vmap=vmap)
         yield from (partial(lanes.map_over_argument, key=key, vmap=vmap) for key in keys)
         yield from (partial(lanes.map_over_captured, key=key, vmap=vmap) for key in keys)
     yield from (partial(lanes.fold_lane, key=key, transform=transform, is_dropout=reuse.dropout) for key in keys)
@@ -189,7 +200,8 @@ def _for_duplicate(twin: DuplicateKey, facts: Facts) -> Iterator[Cure]:
     require(twin.cause in ("same data", "split and fold") and len(twin.made) == 2)
     require(all(span.module is facts.module for span in twin.made))
     calls = sorted(map(Site.at, twin.made), key=lambda call: call.node.start)
-    yield partial(_fold_other_number, call=calls[1])
+    if twin.cause == "same data":
+        yield partial(_fold_other_number, call=calls[1])
     parents = [Key(call.of(node), Proof.NEEDED) for call in calls if (node := argument(call.node, 0, "key"))]
     if len(parents) == 2:
         yield from in_a_row(parents, parents[0].site)
@@ -199,8 +211,10 @@ def _fold_other_number(draft: Draft, call: Site) -> str:
     data = argument(call.node, 1, "data")
     if not draft.calls(call, FOLD) or not isinstance(data, ir.Constant) or type(data.value) is not int:
         raise UnsureError
-    code = draft.module.masked[call.extent.start : call.extent.stop]
-    number = max(data.value, *map(int, re.findall(r"\bfold_in\([^()]*,\s*(?:data=)?(\d+)\s*\)", code)), 0) + 1
+    scope = [call.scope.node] if call.scope else [node for unit in draft.module.units for node in unit.statements]
+    folds = (node for node in ir.walk(scope) if isinstance(node, ir.Call) and ir.last_name(node) == "fold_in")
+    taken = (getattr(ir.argument(node.arguments, 1, "data"), "value", 0) for node in folds)
+    number = max(data.value, *(each for each in taken if type(each) is int), 0) + 1
     require(number < 2**31)
     draft.replace(data, str(number))
     return f"fold in {number} in place of {data.value} on {call.line}"

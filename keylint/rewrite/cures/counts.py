@@ -1,8 +1,7 @@
 """What a Python loop counts, and how that count is handed to `fold_in`."""
 
 from keylint.rewrite.cures.draft import Draft
-from keylint.rewrite.cures.sites import Site, UnsureError, argument, bound_by, require
-from keylint.rewrite.cures.variables import bindings
+from keylint.rewrite.sites import Site, UnsureError, argument, require
 from keylint.syntax import ir
 
 
@@ -50,8 +49,9 @@ def _starts_at_constant(draft: Draft, call: Site) -> bool:
 
 def is_own_counter(index: Site, body: Site, at: Site) -> bool:
     """Whether the name that the loop binds still holds that value at a site in its body."""
-    is_shadowed = any(index.text in bound_by(each.node) for each in at.below(body) if each != body)
-    return not is_shadowed and not any(body.holds(each) and each != body for each in bindings(body, index.text))
+    variable = index.variable(index.text)
+    others = (body.of(write) for write in variable.writes if write is not index.node)
+    return at.variable(index.text) is variable and not any(map(body.holds, others))
 
 
 def as_data(draft: Draft, index: str, iterable: Site) -> str:

@@ -9,16 +9,18 @@ from itertools import islice
 from keylint.knowledge.conventions import words
 from keylint.knowledge.lookup import canonical, library_entry
 from keylint.knowledge.signatures import Role
-from keylint.rewrite.cures.sites import Site, UnsureError, argument, require
-from keylint.rewrite.cures.variables import is_cell, parameter
 from keylint.rewrite.imports import Imports
 from keylint.rewrite.proposal import Change, Proposal
-from keylint.source.words import starting
+from keylint.rewrite.sites import Site, UnsureError, argument, imported, require
+from keylint.semantic.index import index_of
+from keylint.semantic.names import dotted_name
 from keylint.syntax import ir
 from keylint.syntax.project import Project
 
 LONGEST_STEM = 14
-_KEY_WORDS = frozenset({"key", "keys", "rng", "rngs", "prng", "subkey", "subkeys"})
+_IDLE_WORDS = frozenset(
+    {"key", "keys", "rng", "rngs", "prng", "subkey", "subkeys", "fn", "func", "function", "get", "self"}
+)
 
 
 class Draft:
@@ -29,8 +31,8 @@ class Draft:
 
     def meaning(self, site: Site) -> str:
         """The full name of what a dotted name was imported as; "" for anything else."""
-        head, dot, rest = "".join(site.text.split()).partition(".")
-        target = self.imports.scopes.meaning(head, site.node.start).target or self._from_other_cells(site).get(head)
+        head, dot, rest = dotted_name(site.node).partition(".")
+        target = head and imported(site.variable(head))
         return canonical(target + dot + rest) if target else ""
 
     def calls(self, site: Site | None, *functions: str) -> bool:
@@ -47,10 +49,10 @@ class Draft:
 
     def _from_other_cells(self, site: Site) -> dict[str, str]:
         """A marimo cell gets its imports as parameters."""
-        if not any(map(is_cell, site.outwards())):
-            return {}
+        cells = (each.node for each in site.outwards() if each.is_cell and isinstance(each.node, ir.Function))
+        taken = {parameter.name for cell in cells for parameter in cell.parameters}
         aliases = (alias for each in self.imports.all for alias in each.statement.aliases)
-        return {alias.name: alias.target for alias in aliases if parameter(site, alias.name)}
+        return {alias.name: alias.target for alias in aliases if alias.name in taken}
 
     def spell(self, target: str, site: Site) -> str:
         """A name from JAX as the code around the site writes such names."""
@@ -60,7 +62,7 @@ class Draft:
         found += (name + target.removeprefix(module) for name, module in given if f"{target}.".startswith(f"{module}."))
         if found:
             return max(sorted(found, key=len), key=lambda spelling: self._popularity(spelling, site))
-        require(not any(map(is_cell, site.outwards())))
+        require(not any(each.is_cell for each in site.outwards()))
         above = (e.statement for e in self.imports.all if e.statement.end <= offset and offset in e.block)
         for alias in (alias for statement in above for alias in statement.aliases):
             if spelling := self.imports.spell(target, alias.name, offset):
@@ -68,30 +70,30 @@ class Draft:
                 return spelling.text
         raise UnsureError
 
-    def _popularity(self, spelling: str, site: Site) -> tuple[int, ...]:
-        owner, dot, _ = spelling.rpartition(".")
-        whole, kin = (re.compile(starting(text, r"[\w.]")) for text in (spelling + "(", owner + dot or spelling))
-        masked, extent = self.module.masked, site.extent
-        return (
-            len(whole.findall(masked, extent.start, extent.stop)),
-            len(whole.findall(masked)),
-            len(kin.findall(masked)),
+    def _popularity(self, spelling: str, site: Site) -> tuple[bool, bool, int]:
+        index, owner = index_of(self.module), spelling.rpartition(".")[0] or spelling
+        near, paths = (
+            index.mentions(ir.Node(*ends)).paths
+            for ends in ((site.extent.start, site.extent.stop), (0, len(self.module.text)))
         )
+        return spelling in near, spelling in paths, sum(path.rpartition(".")[0] == owner for path in paths)
 
     def builtin(self, name: str, site: Site) -> str:
-        require(not self.imports.scopes.meaning(name, site.node.start).bindings)
+        require(not site.variable(name).writes)
         return name
 
     def is_free(self, name: str, site: Site) -> bool:
-        """Whether a new variable of this name would meet nothing in the outermost function around the site."""
-        outermost = [each for each in site.outwards() if isinstance(each.node, ir.Function) and each != site][-1:]
-        text = self.module.source.written
-        if outermost and not is_cell(outermost[0]) and site.scope:
-            if self.module.binders.get(name):
-                return False
-            text = self.module.masked[outermost[0].node.start : outermost[0].node.end]
-        is_new = name not in self._names and not re.search(rf"(?<![\w.]){name}\b", text)
-        return is_new and name.isidentifier() and not keyword.iskeyword(name)
+        """Whether a new variable of this name would meet no other, unless in an arm of an `if` that excludes it."""
+        if name in self._names or not name.isidentifier() or keyword.iskeyword(name) or self.module.source.hides(name):
+            return False
+        variable, scope = site.variable(name), site.scope
+        if variable.writes and variable.scope is (scope.node if scope else self.module):
+            others = [site.of(node) for node in (*variable.writes, *variable.reads)]
+            return not any(a.may_lead_to(b) for each in others for a, b in [sorted((site, each), key=_start)])
+        stretch = scope.node if scope and not scope.is_cell else ir.Node(0, len(self.module.text))
+        return not self.module.bindings(name) and not any(
+            stretch.start <= n.start < stretch.end for n in variable.reads
+        )
 
     def variable(self, site: Site, *wishes: str) -> str:
         """The first wish that is free, or else the last one with a number."""
@@ -103,21 +105,22 @@ class Draft:
         return name
 
     def subkey(self, key: Site, *purposes: str) -> str:
-        """A new name for a subkey of `key`, after the first of the purposes that gives a free one."""
+        """A new name for a subkey of `key`, after the first of the three best purposes that gives a free one."""
         plain = _named(key, "sub").replace("sub_key", "subkey").replace("key_sub", "subkey")
-        return self.variable(key, *(_named(key, stem) for purpose in purposes if (stem := _stem(purpose))), plain)
+        return self.variable(key, *(_named(key, stem) for purpose in purposes[:3] if (stem := _stem(purpose))), plain)
 
     def subkeys(self, key: Site, purposes: list[list[str]]) -> list[str]:
-        """A new name for each use, all of one kind. `purposes` has for each use the words that could name it."""
-        for kind in zip(*purposes, strict=True):
-            names = [_named(key, _stem(purpose)) for purpose in kind if _stem(purpose)]
-            if len(set(names)) == len(kind) and all(self.is_free(name, key) for name in names):
-                return [self.variable(key, name) for name in names]
-        base = ir.last_name(key.node) or "key"
-        numbered = (f"{base}{'_' * base[-1].isdigit()}{number}" for number in range(1, 100))
-        free = list(islice((name for name in numbered if self.is_free(name, key)), len(purposes)))
-        require(len(free) == len(purposes))
-        return [self.variable(key, name) for name in free]
+        """A new name for each use, from a word that could name it and no other. Failing that, all get numbers."""
+        stems = [[stem for purpose in each if (stem := _stem(purpose))] for each in purposes]
+        own = ([_named(key, s) for s in each if sum(s in other for other in stems) == 1] for each in stems)
+        names = [next((name for name in each if self.is_free(name, key)), "") for each in own]
+        if not all(names):
+            base = ir.last_name(key.node) or "key"
+            stem, first = (base.rstrip("0123456789"), 1) if base[-1].isdigit() else (base, 1 + (len(purposes) == 1))
+            numbered = (f"{stem}{number}" for number in range(first, 100))
+            names = list(islice((name for name in numbered if self.is_free(name, key)), len(purposes)))
+        require(len(names) == len(purposes))
+        return [self.variable(key, name) for name in names]
 
     def replace(self, node: ir.Node, text: str) -> None:
         # An f-string may print its own text, and may not take quotes.
@@ -128,6 +131,13 @@ class Draft:
 
     def insert(self, offset: int, text: str) -> None:
         self.changes.append(Change(offset, offset, text))
+
+    def remove(self, statement: Site) -> None:
+        """Take out a statement that has a line to itself. If that empties a block, the second check refuses it."""
+        text, node = self.module.source.written + "\n", statement.node
+        start, end = text.rfind("\n", 0, node.start) + 1, text.index("\n", node.start) + 1
+        require(text[start:end].strip() == statement.text)
+        self.changes.append(Change(start, end, ""))
 
     def insert_above(self, statement: Site, *lines: str) -> None:
         start = self.module.text.rfind("\n", 0, statement.node.start) + 1
@@ -159,16 +169,20 @@ class Draft:
         return Proposal("unsafe", message, tuple(changes))
 
 
+def _start(site: Site) -> int:
+    return site.node.start
+
+
 def _named(key: Site, stem: str) -> str:
     """`noise_key`, `key_noise` or `noise_rng`, whichever is most like the names around the key."""
     noun = "rng" if "rng" in words(key.text) and "key" not in words(key.text) else "key"
-    code = key.module.masked[key.extent.start : key.extent.stop]
-    leading, trailing = (set(re.findall(name, code)) for name in (rf"\b{noun}_(?!key\b)\w+", rf"\b\w+_{noun}\b"))
-    return f"{noun}_{stem}" if len(leading) > len(trailing) else f"{stem}_{noun}"
+    names = [words(name) for name in index_of(key.module).mentions(ir.Node(key.extent.start, key.extent.stop)).words]
+    leading, trailing = (sum(len(each) > 1 and each[end] == noun != each[~end] for each in names) for end in (0, -1))
+    return f"{noun}_{stem}" if leading > trailing else f"{stem}_{noun}"
 
 
 def _stem(purpose: str) -> str:
-    parts = [word for word in words(purpose) if word not in _KEY_WORDS]
+    parts = [word for word in words(purpose) if word not in _IDLE_WORDS]
     while len("_".join(parts)) > LONGEST_STEM:
         parts.pop(0)
     return "_".join(parts) if purpose.isascii() else ""

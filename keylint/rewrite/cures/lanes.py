@@ -1,35 +1,37 @@
 """Cures for one key that all the lanes of a map, or all the leaves of a tree, draw from."""
 
-from keylint.rewrite.cures.bodies import add_parameter, body_of, length, tree_function
+from contextlib import suppress
+
+from keylint.rewrite.cures.bodies import add_parameter, body_of, item_parameter, length, tree_function
 from keylint.rewrite.cures.draft import Draft
-from keylint.rewrite.cures.keys import FOLD, SPLIT, Key, can_replace, own_parent, split_off
-from keylint.rewrite.cures.sites import Site, UnsureError, argument, is_path, names_in, require
+from keylint.rewrite.cures.keys import Key, can_replace, own_parent, split_off
+from keylint.rewrite.cures.splits import FOLD, SPLIT
 from keylint.rewrite.cures.variables import is_read_again, require_same_value
+from keylint.rewrite.sites import Site, UnsureError, argument, is_path, names_in, require
 from keylint.syntax import ir
 
 VMAP = "jax.vmap"
 
 
-def _application(draft: Draft, vmap: Site) -> tuple[Site, ir.Call]:
+def application(draft: Draft, vmap: Site, name: str) -> tuple[Site, ir.Call]:
     """The one call of the mapped function."""
-    require(draft.calls(vmap, VMAP) and vmap.parent)
+    require(draft.calls(vmap, name) and vmap.parent)
     assert vmap.parent is not None
     out_axes = draft.argument(vmap, "out_axes")
     require(out_axes is None or ("None" not in vmap.of(out_axes).text and not names_in(out_axes)))
     callee, statement = vmap, vmap.parent.node
     if isinstance(statement, ir.Assign) and isinstance(statement.targets[0], ir.Name) and vmap.scope:
-        name = statement.targets[0].name
-        mentions = vmap.mentions(name)
-        require(len(mentions) == 2)
-        callee = vmap.of(ir.Node(mentions[1], mentions[1] + len(name)))
-    call = callee.parent
-    if call is None or not isinstance(call.node, ir.Call) or call.node.callee is not callee.node:
+        reads = vmap.variable(statement.targets[0].name).reads
+        require(len(reads) == 1)
+        callee = vmap.of(reads[0])
+    call = callee.called
+    if call is None or not isinstance(call.node, ir.Call):
         raise UnsureError
     require(not any(each.keyword in ("*", "**") for each in call.node.arguments))
     return call, call.node
 
 
-def _axes(draft: Draft, vmap: Site, call: ir.Call) -> list[ir.Node] | None:
+def axes_of(draft: Draft, vmap: Site, call: ir.Call) -> list[ir.Node] | None:
     """`in_axes`, with an item for each positional argument. None where it is left out."""
     axes = draft.argument(vmap, "in_axes")
     if axes is None:
@@ -39,14 +41,13 @@ def _axes(draft: Draft, vmap: Site, call: ir.Call) -> list[ir.Node] | None:
     return axes.items
 
 
-def _lanes(draft: Draft, call: Site, node: ir.Call, axes: list[ir.Node] | None) -> str:
+def count_of_lanes(draft: Draft, vmap: Site, node: ir.Call, axes: list[ir.Node] | None) -> str:
     counts = []
-    for given, axis in zip(node.arguments, axes or [ir.Constant(0, 0, 0)] * len(node.arguments), strict=False):
+    for position, axis in enumerate(axes or [ir.Constant(0, 0, 0)] * len(node.arguments)):
         if isinstance(axis, ir.Constant) and type(axis.value) is int:
-            try:
-                counts.append(length(draft, call.of(given.value), axis.value))
-            except UnsureError:
-                continue
+            with suppress(UnsureError):
+                taken_as = None if node.arguments[position].keyword else item_parameter(draft, vmap, position)
+                counts.append(length(draft, vmap.of(node.arguments[position].value), axis.value, taken_as))
     # A pytree may be empty, so it stands for the count only where no other argument is mapped.
     mapped = len(node.arguments) if axes is None else sum(getattr(axis, "value", 0) is not None for axis in axes)
     counts = [count for count in counts if "leaves(" not in count or mapped == 1] or counts[:1]
@@ -61,23 +62,23 @@ def _lane_keys(draft: Draft, key: Key, call: Site, count: str) -> tuple[str, str
     require_same_value(key.site, statement)
     parent, prepared = key.text, ""
     if is_read_again(key.site, statement, [key.site]) and can_replace(draft, key, statement):
-        parent, line = split_off(draft, key, statement)
-        prepared = f"`{line}` and "
+        parent, words = split_off(draft, key, statement)
+        prepared = f"{words}, then "
     name = draft.variable(call, *dict.fromkeys([ir.last_name(key.site.node) + "s", "lane_keys"]))
     keys = f"{draft.spell(SPLIT, statement)}({parent}, {count})"
     line = f"{name} = None if {parent} is None else {keys}" if key.may_be_none(statement) else f"{name} = {keys}"
     draft.insert_above(statement, line)
-    return name, f"write {prepared}`{line}` above {statement.line}, and map over `{name}`"
+    return name, f"{prepared}write `{line}` above {statement.line}, and map over `{name}`"
 
 
 def map_over_argument(draft: Draft, key: Key, vmap: Site) -> str:
     """The key is an argument whose axis is None."""
-    call, node = _application(draft, vmap)
-    axes = _axes(draft, vmap, node) or []
+    call, node = application(draft, vmap, VMAP)
+    axes = axes_of(draft, vmap, node) or []
     axis = next((axis for axis, given in zip(axes, node.arguments, strict=False) if given.value is key.site.node), None)
     if not isinstance(axis, ir.Constant) or axis.value is not None:
         raise UnsureError
-    name, words = _lane_keys(draft, key, call, _lanes(draft, call, node, axes))
+    name, words = _lane_keys(draft, key, call, count_of_lanes(draft, vmap, node, axes))
     draft.replace(axis, "0")
     draft.replace(key.site.node, name)
     return words
@@ -85,11 +86,11 @@ def map_over_argument(draft: Draft, key: Key, vmap: Site) -> str:
 
 def map_over_captured(draft: Draft, key: Key, vmap: Site) -> str:
     """The mapped function takes the key from the code around it."""
-    call, node = _application(draft, vmap)
+    call, node = application(draft, vmap, VMAP)
     body, function = body_of(vmap, draft.argument(vmap, "function"), key.site)
     require(len(function.parameters) == len(node.arguments) and not any(each.keyword for each in node.arguments))
-    axes = _axes(draft, vmap, node)
-    count = _lanes(draft, call, node, axes)
+    axes = axes_of(draft, vmap, node)
+    count = count_of_lanes(draft, vmap, node, axes)
     if body.statement == call.statement:
         keys, words = _lane_keys(draft, key, call, count)
     else:

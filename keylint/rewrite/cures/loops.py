@@ -1,16 +1,16 @@
 """Cures for a key that a Python loop or a comprehension does not change."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
 from keylint.facts import Span
 from keylint.rewrite.cures.counts import as_data, index_of, is_call_of, is_own_counter, may_start_anywhere
 from keylint.rewrite.cures.draft import Cure, Draft
-from keylint.rewrite.cures.keys import FOLD, SPLIT, Key, advance, advance_each, own_parent
-from keylint.rewrite.cures.sequences import use_spares
-from keylint.rewrite.cures.sites import Site, UnsureError, argument, require
+from keylint.rewrite.cures.keys import Key, advance, advance_each, own_parent
+from keylint.rewrite.cures.sequences import split_once, use_spares
+from keylint.rewrite.cures.splits import FOLD, SPLIT
 from keylint.rewrite.cures.variables import last_binding
+from keylint.rewrite.sites import Site, UnsureError, argument, require
 from keylint.syntax import ir
 
 
@@ -29,6 +29,7 @@ def in_python_loop(key: Key, loop: Site, neighbours: list[Key]) -> Iterator[Cure
     if loop.holds(key.site.statement) and key.site.statement != loop:
         yield partial(use_spares, keys=[key], keeps_one=False)
         if len(neighbours) > 1:
+            yield partial(split_once, keys=neighbours, splits_too=False)
             yield partial(advance_each, keys=neighbours)
         yield partial(advance, key=key)
     yield partial(_iterate_over_split, key=key, loop=loop)
@@ -48,12 +49,7 @@ def _parts(loop: Site) -> tuple[Site, Site, Site]:
 
 def _is_ignored(target: Site, body: Site) -> bool:
     """Whether the target is a `_` that only stands where a name must."""
-    found = (target.of(ir.Node(at, at + 1)) for at in target.mentions("_", body.node.start, body.node.end))
-    return target.text == "_" and all(
-        each.call is None
-        and not isinstance(each.parent and each.parent.node, ir.Operation | ir.Subscript | ir.Attribute)
-        for each in found
-    )
+    return target.text == "_" and not any(body.holds(each) and not each.is_target for each in target.mentions("_"))
 
 
 def _counter(draft: Draft, loop: Site, at: Site) -> tuple[str, str]:
@@ -67,7 +63,7 @@ def _counter(draft: Draft, loop: Site, at: Site) -> tuple[str, str]:
         draft.replace(index.node, name)
         return as_data(draft, name, iterable), f"call the counter `{name}`, and "
     require(not may_start_anywhere(draft, iterable))
-    is_bare = isinstance(target.node, ir.Display) and not re.fullmatch(r"\([^()]*\)|\[[^][]*\]", target.text)
+    is_bare = isinstance(target.node, ir.Display) and target.node.items[-1].end == target.node.end
     require(not isinstance(iterable.node, ir.Display) or iterable.text[0] in "([{")
     require(loop.module.masked[loop.node.start : target.node.start].strip() == "for")
     draft.replace(target.node, f"{name}, ({target.text})" if is_bare else f"{name}, {target.text}")

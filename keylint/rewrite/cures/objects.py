@@ -1,17 +1,33 @@
 """Whether a key that an object stores can be advanced in place."""
 
-import re
+from contextlib import suppress
 
 from keylint.rewrite.cures.draft import Draft
-from keylint.rewrite.cures.sites import Site
+from keylint.rewrite.sites import Site, is_lambda
+from keylint.semantic.callers import enclosing
+from keylint.semantic.index import index_of
+from keylint.semantic.lookup.program import ProgramIndex
+from keylint.semantic.names import dotted_name, resolve
+from keylint.semantic.points_to.solver import PointsTo
+from keylint.source.errors import SourceError
 from keylint.syntax import ir
 from keylint.syntax.module import Module
-from keylint.syntax.project import Project
 
-_PLAIN_BASES = frozenset({"object", "ABC", "Generic", "Env", "Wrapper", "VectorEnv", "Dataset", "IterableDataset"})
-_CONTROLS_WRITES = frozenset({"__setattr__", "tree_flatten", "tree_flatten_with_keys", "_tree_flatten", "__hash__"})
-_TRACES = re.compile(
-    r"\b(?:\w*jit|\w*[vp]map|shard_map|\w*grad|scan|\w+_loop|cond|switch|checkpoint|remat|register_\w+)\b"
+_PLAIN_BASES = (".Env", ".Wrapper", ".VectorEnv", ".Dataset", ".IterableDataset")
+_CONTROL_WRITES = ("__setattr__", "tree_flatten", "tree_flatten_with_keys", "_tree_flatten", "__hash__")
+_TRANSFORMS = (
+    "jit",
+    "vmap",
+    "pmap",
+    "shard_map",
+    "grad",
+    "scan",
+    "while_loop",
+    "fori_loop",
+    "cond",
+    "switch",
+    "checkpoint",
+    "remat",
 )
 
 
@@ -25,44 +41,55 @@ def can_advance(draft: Draft, key: Site, statement: Site) -> bool:
         return False
     if [parameter.name for parameter in function.parameters[:1]] != [node.value.name]:
         return False
-    return _is_mutable(draft.project, draft.module, cls, node.name) and not _may_be_traced(draft, cls, function.name)
+    return _is_mutable(draft, cls, node.name) and not _may_be_traced(draft, cls, function.name)
 
 
-def _is_mutable(project: Project, module: Module, cls: ir.Class, attribute: str, depth: int = 8) -> bool:
-    if any(unit.name in (attribute, *_CONTROLS_WRITES) for unit in cls.members) or not depth:
-        return False
-    for decorator in cls.decorators:
-        name = module.code(decorator).partition("(")[0]
-        imported = [node.target for node in module.bindings(name.partition(".")[0]) if isinstance(node, ir.Alias)]
-        if not imported or not imported[0].startswith("dataclasses") or "frozen" in module.code(decorator):
-            return False
-    for base in (each.value if isinstance(each, ir.Subscript) else each for each in cls.bases):
-        if found := _definition(project, module, module.code(base)):
-            if not _is_mutable(project, *found, attribute, depth - 1):
+def _is_mutable(draft: Draft, cls: ir.Class, attribute: str) -> bool:
+    program = ProgramIndex(draft.project, draft.module)
+    with draft.project.on_behalf_of(draft.module):
+        program.trees.words_of(draft.module, index_of(draft.module).units_at(cls.members[0].start)[-1])
+        classes = PointsTo(program).classes
+        for each in classes.mro(cls):
+            if any(classes.own(each, name) for name in (attribute, *_CONTROL_WRITES)):
                 return False
-        elif ir.last_name(base) not in _PLAIN_BASES:
-            return False
-    return True
+            if not all(_is_plain_dataclass(program.trees.module(each), node) for node in each.decorators):
+                return False
+        return all(base.endswith(_PLAIN_BASES) for base in classes.outer_bases(cls))
 
 
-def _definition(project: Project, module: Module, dotted: str) -> tuple[Module, ir.Class] | None:
-    head, dot, rest = dotted.partition(".")
-    nodes = module.bindings(head)
-    if nodes and isinstance(nodes[-1], ir.Alias) and (target := project.resolve(module, nodes[-1].target + dot + rest)):
-        module, nodes = target[0], target[0].bindings(target[1])
-    return (module, nodes[0]) if len(nodes) == 1 and isinstance(nodes[0], ir.Class) else None
+def _is_plain_dataclass(module: Module, decorator: ir.Node) -> bool:
+    name, given = (decorator.callee, decorator.arguments) if isinstance(decorator, ir.Call) else (decorator, [])
+    return resolve(module, dotted_name(name), {}) == "dataclasses.dataclass" and not ir.argument(given, None, "frozen")
 
 
 def _may_be_traced(draft: Draft, cls: ir.Class, method: str) -> bool:
-    """Under a transform the write would leak a tracer. This goes by the text, as a wrong yes only withholds a cure."""
-    module, mention = draft.module, re.compile(rf"\b{cls.name}\b|\.{method}\b")
-    if method == "__init__":
-        return any(
-            mention.search(code) and _TRACES.search(code)
-            for code in map(module.code, module.leaves())
-            if cls.name in code
-        )
-    if any(mention.search(code) and _TRACES.search(code) for code in map(module.code, module.units)):
-        return True
-    others = [*draft.project.mentioning(module, cls.name), *draft.project.mentioning(module, module.source.path.stem)]
-    return any(mention.search(other.text) and _TRACES.search(other.text) for other in others)
+    """Under a transform the write would leak a tracer. This goes by names, as a wrong yes only withholds a cure.
+
+    A plain call from the body of a plain function is traced only if that function is.
+    """
+    modules = [draft.module]
+    for word in (cls.name, draft.module.source.path.stem):
+        for source in draft.project.mentioning(draft.module, word):
+            with suppress(SourceError):
+                modules.append(draft.project.module_of(source))
+    names = [cls.name] if method == "__init__" else [cls.name, method]
+    for name in names:
+        for index in map(index_of, dict.fromkeys(modules)):
+            for each in index.occurrences(name):
+                around = (n for n in enclosing(each.unit.statements, each.node) if isinstance(n, ir.Function))
+                functions = [*around]
+                is_direct = each.role == "call" and len(functions) < 2 and not any(map(_is_wrapped, functions))
+                words = index.mentions(each.unit).words
+                if not is_direct and any(w.endswith(_TRANSFORMS) or w.startswith("register_") for w in words):
+                    return True
+                if (
+                    each.unit.kind == "def"
+                    and each.unit.name not in names
+                    and (name != cls.name or method == "__init__")
+                ):
+                    names.append(each.unit.name)
+    return False
+
+
+def _is_wrapped(function: ir.Function) -> bool:
+    return is_lambda(function) or bool(function.decorators)

@@ -3,8 +3,8 @@
 from keylint.facts import ChainLink, Span
 from keylint.rewrite.cures.counts import counter_as_data
 from keylint.rewrite.cures.draft import Draft
-from keylint.rewrite.cures.keys import FOLD
-from keylint.rewrite.cures.sites import Site, require
+from keylint.rewrite.cures.splits import FOLD
+from keylint.rewrite.sites import Site, require
 
 
 def fold_step(draft: Draft, link: ChainLink) -> str:

@@ -6,7 +6,6 @@ from functools import partial
 from keylint.knowledge.conventions import words
 from keylint.rewrite.cures.draft import Cure, Draft, listed
 from keylint.rewrite.cures.keys import (
-    SPLIT,
     Key,
     advance_each,
     can_replace,
@@ -14,10 +13,10 @@ from keylint.rewrite.cures.keys import (
     lend,
     lines,
     split_call,
-    unpacked_split,
 )
-from keylint.rewrite.cures.sites import Site, common_statement, is_lambda, require
+from keylint.rewrite.cures.splits import SPLIT, origin_to_widen, unpacking
 from keylint.rewrite.cures.variables import bindings, is_read_again, is_unread, last_binding, require_same_value
+from keylint.rewrite.sites import Site, UnsureError, common_statement, is_lambda, require
 from keylint.syntax import ir
 
 NEAR = 15
@@ -28,19 +27,36 @@ def in_a_row(keys: list[Key], earliest: Site) -> Iterator[Cure]:
     """`keys` are in the order of the text. `earliest` is the first use, which may be one that shares on purpose."""
     if earliest == keys[0].site:
         yield partial(use_spares, keys=keys)
+        yield partial(widen_origin, keys=keys)
         is_near = keys[-1].site.row - keys[0].site.row <= NEAR and _cell(keys[0]) == _cell(keys[-1])
         if is_near:
-            yield partial(_split_once, keys=keys, splits_too=False)
+            yield partial(split_once, keys=keys, splits_too=False)
         yield partial(advance_each, keys=keys[:-1])
     yield lambda draft: lend(draft, keys[-1], common_statement(earliest, keys[-1].site))
-    yield partial(_split_once, keys=keys, splits_too=True)
+    yield partial(split_once, keys=keys, splits_too=True)
 
 
 def _cell(key: Key) -> int | None:
     return key.site.module.source.place(key.site.node.start, key.site.node.end).cell
 
 
-def _split_once(draft: Draft, keys: list[Key], splits_too: bool) -> str:
+def widen_origin(draft: Draft, keys: list[Key]) -> str:
+    """One use keeps the key: the last if the key is a successor, and else the one that its name suits best."""
+    first = keys[0].site
+    origin = origin_to_widen(draft, [key.site for key in keys])
+    if origin is None:
+        raise UnsureError
+    goes_on = origin.key.text == first.text or is_read_again(first, first.statement, [key.site for key in keys])
+    keeper = keys[-1] if goes_on else max(keys, key=lambda key: _affinity(key, key.site))
+    takers = [key for key in keys if key is not keeper]
+    require(not any(is_unpacked(draft, key) and key.site.statement in bindings(first, key.text) for key in takers))
+    names = draft.subkeys(first, [key.purposes() for key in takers])
+    for key, name in zip(takers, names, strict=True):
+        draft.replace(key.site.node, name)
+    return f"{origin.widen(draft, names)}, and use {'it' if len(names) == 1 else 'them'} on {lines(takers)}"
+
+
+def split_once(draft: Draft, keys: list[Key], splits_too: bool) -> str:
     require(splits_too or not any(draft.calls(key.site.call, SPLIT) for key in keys))
     first, sites = keys[0], [key.site for key in keys]
     statement = common_statement(*sites)
@@ -75,22 +91,14 @@ def spares_at(draft: Draft, key: Site) -> list[Site]:
         return found
     origin = last_binding(key, key.text)
     since = origin.node.start if origin else key.extent.start
-    statements = {
-        key.of(ir.Node(at, at + 1)).statement: None
-        for at in key.mentions(key.text, since, key.node.start)
-        if _is_in_statement(key, at)
-    }
-    for statement in statements:
-        if statement.dominates(key) and (split := unpacked_split(draft, statement)):
-            for target in (statement.of(item) for item in split[1] if isinstance(item, ir.Name)):
+    earlier = (each for each in key.mentions(key.text) if since <= each.node.start < key.node.start)
+    for statement in dict.fromkeys(each.statement for each in earlier):
+        if statement.dominates(key) and (split := unpacking(draft, statement)):
+            for target in split.targets:
                 is_named = target.text.strip("_") and target.text != key.text and "unused" not in words(target.text)
-                if is_named and last_binding(key, target.text) == statement and is_unread(target):
+                if is_named and is_unread(target) and last_binding(key, target.text) == statement:
                     found.append(target)
     return found
-
-
-def _is_in_statement(key: Site, offset: int) -> bool:
-    return isinstance(key.of(ir.Node(offset, offset + 1)).node, ir.Name)
 
 
 def use_spares(draft: Draft, keys: list[Key], keeps_one: bool = True) -> str:
@@ -101,10 +109,9 @@ def use_spares(draft: Draft, keys: list[Key], keeps_one: bool = True) -> str:
     at_hand = {key: spares_at(draft, key.site) for key in takers}
     takers = [key for key in takers if at_hand[key]]
     require(takers and len(takers) >= len(keys) - keeps_one)
-    origin = last_binding(keys[0].site, keys[0].text)
-    split = origin and unpacked_split(draft, origin)
+    split = unpacking(draft, last_binding(keys[0].site, keys[0].text))
     # After `key, subkey = split(key)`, `key` is for later and the subkey is for now.
-    is_successor = bool(split and split[0].text == keys[0].text)
+    is_successor = bool(split and split.key.text == keys[0].text)
     spares = dict.fromkeys(spare for key in takers for spare in at_hand[key])
     if len(takers) == len(keys) and keeps_one and (not is_successor or len(spares) < len(keys)):
         fits = {key: max(_affinity(key, spare) for spare in at_hand[key]) for key in takers}
@@ -122,5 +129,5 @@ def use_spares(draft: Draft, keys: list[Key], keeps_one: bool = True) -> str:
 
 def _affinity(key: Key, spare: Site) -> int:
     """How many words of the spare's name the statement of the use has. Names only choose among equally sound cures."""
-    said = {word.rstrip("s") for word in words(key.site.statement.text)} - {"key", "rng"}
+    said = {word.rstrip("s") for word in words(key.site.statement.text.replace(key.text, ""))} - {"key", "rng"}
     return sum(word.rstrip("s") in said for word in words(spare.text))

@@ -1,11 +1,11 @@
 """Cures for a used key that goes on in a state."""
 
-import re
-
 from keylint.rewrite.cures.draft import Draft
-from keylint.rewrite.cures.keys import Key, split_call, unpacked_split
-from keylint.rewrite.cures.sites import Site, UnsureError, argument, require
+from keylint.rewrite.cures.keys import Key, split_call
+from keylint.rewrite.cures.splits import unpacking
 from keylint.rewrite.cures.variables import bindings, is_unread
+from keylint.rewrite.sites import Site, UnsureError, argument, require
+from keylint.semantic.index import index_of
 from keylint.syntax import ir
 
 
@@ -16,18 +16,19 @@ def renew_field(draft: Draft, key: Key) -> str:
         raise UnsureError
     state, field = node.value.name, node.name
     # A property can be read and cannot be replaced.
-    require(re.search(rf"^[ \t]+{field}[ \t]*:[^\n,]+$|[(,]\s*{field}=", draft.module.masked, re.MULTILINE))
-    require(not re.search(rf"\bdef\s+{field}\b", draft.module.masked))
+    index = index_of(draft.module)
+    declared = [unit for unit in index.units_with(field) if unit.kind == "other" and index.class_at(unit.start)]
+    require(declared or any(each.role == "keyword" for each in index.occurrences(field)))
+    require(not any(unit.name == field for unit in index.units_with(field)))
     calls = (scope.of(each) for each in ir.walk([scope.node]) if isinstance(each, ir.Call))
     copies = [call for call in calls if _copied(call) == state]
     require(len(copies) == 1 and argument(copies[0].node, None, field) is None)
     [copy] = copies
     require(copy.scope == scope and (copy.statement == statement or statement.dominates(copy)))
     require(all(each.holds(copy) or each.node.start < statement.node.start for each in bindings(statement, state)))
-    split = unpacked_split(draft, statement)
-    if split and split[0] == key.site:
-        targets = (statement.of(item) for item in split[1] if isinstance(item, ir.Name))
-        unread = [each for each in targets if is_unread(each) and bindings(statement, each.text) == [statement]]
+    split = unpacking(draft, statement)
+    if split and split.key == key.site:
+        unread = [each for each in split.targets if is_unread(each) and bindings(statement, each.text) == [statement]]
         require(unread)
         successor, prepared = unread[0].text, ""
         if successor == "_":

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from keylint.facts import Span
-from keylint.rewrite.imports import blocks
+from keylint.knowledge.lookup import canonical
+from keylint.semantic.cells import cells_of
+from keylint.semantic.index import index_of
 from keylint.syntax import ir
 from keylint.syntax.module import Module
+
+if TYPE_CHECKING:
+    from keylint.semantic.lookup.variables import Variable, Variables
 
 
 class UnsureError(Exception):
@@ -133,17 +139,52 @@ class Site:
             inner = each.node
         return True
 
-    def mentions(self, name: str, start: int | None = None, end: int | None = None) -> list[int]:
-        """Where the scope has this variable or path, or a stretch of it does. A keyword of a call is no mention."""
-        extent, masked = self.extent, self.module.masked
-        pattern = re.compile(rf"(?<![\w.]){re.escape(name)}(?!\w)")
-        found = pattern.finditer(masked, extent.start if start is None else start, extent.stop if end is None else end)
-        return [match.start() for match in found if not self._is_keyword(match)]
+    def precedes(self, statement: Site) -> bool:
+        """Whether only blank lines and comments lie between the two statements."""
+        return self.dominates(statement) and not self.module.masked[self.node.end : statement.node.start].strip()
 
-    def _is_keyword(self, match: re.Match[str]) -> bool:
-        if not re.compile(r"\s*=(?!=)").match(self.module.masked, match.end()):
-            return False
-        return isinstance(Site.at(Span(self.module, *match.span())).node, ir.Call)
+    def may_lead_to(self, later: Site) -> bool:
+        """Whether code further down can run after it, in the same iteration of any loop."""
+        arms = (each for each in self.outwards() if isinstance(each.node, ir.Branch) and not each.holds(later))
+        return not any(
+            arm.parent
+            and type(arm.parent.node) is ir.If
+            and (arm.parent.holds(later) or type(ir.children(arm.node)[-1]) is ir.Return)
+            for arm in arms
+        )
+
+    @property
+    def _variables(self) -> Variables:
+        variables = _variables_of(self.module)
+        variables.trees.words_of(self.module, index_of(self.module).units_at(self.node.start)[-1])
+        return variables
+
+    def variable(self, name: str) -> Variable:
+        """What the name would mean here."""
+        variables = self._variables
+        is_entered = self.node in variables.trees.parent  # An import at the top is not.
+        return variables.of(self.node, name) if is_entered else variables.at_top(self.module, name)
+
+    def mentions(self, path: str) -> list[Site]:
+        """Where the code reads or writes what this name, or this look-up from a name, means here."""
+        variable = self.variable(path.replace("[", ".").partition(".")[0])
+        names = sorted({n for n in (*variable.reads, *variable.writes) if type(n) is ir.Name}, key=lambda n: n.start)
+        return [each for name in names for each in self.of(name).outwards() if is_path(each.node) and each.text == path]
+
+    @property
+    def is_cell(self) -> bool:
+        """Whether it is a cell of a marimo notebook, whose variables belong to the whole file."""
+        return isinstance(self.node, ir.Function) and self.node in cells_of(self.module).values()
+
+    @property
+    def is_target(self) -> bool:
+        """Whether it is assigned to."""
+        return self._variables.trees.assignment_of(self.node) is not None
+
+    @property
+    def called(self) -> Site | None:
+        """The call of which it is the callee."""
+        return self.parent if self.parent and getattr(self.parent.node, "callee", None) is self.node else None
 
     @property
     def call(self) -> Site | None:
@@ -151,6 +192,34 @@ class Site:
         argument = self.parent
         is_plain = argument and isinstance(argument.node, ir.Argument) and argument.node.keyword not in ("*", "**")
         return argument.parent if argument and is_plain else None
+
+
+@lru_cache(maxsize=1)
+def _variables_of(module: Module) -> Variables:
+    """The rules load this module in every run, and only a fix needs variables."""
+    from keylint.semantic.lookup.trees import Trees
+    from keylint.semantic.lookup.variables import Variables
+
+    return Variables(Trees())
+
+
+def variable_at(module: Module, offset: int, name: str) -> Variable:
+    try:
+        return Site.at(Span(module, offset, offset + 1)).variable(name)
+    except UnsureError:
+        return _variables_of(module).at_top(module, name)
+
+
+def imported(variable: Variable) -> str | None:
+    """What is imported as the variable, if nothing else is ever bound to it."""
+    targets = {canonical(node.target) if isinstance(node, ir.Alias) else None for node in variable.writes}
+    return targets.pop() if len(targets) == 1 else None
+
+
+def outermost_scope(module: Module, offset: int) -> int | None:
+    """Where the function around the offset starts. None is the module, whose variables marimo's cells share."""
+    unit = next((unit for unit in module.leaves() if unit.start < offset < unit.end), None)
+    return unit.start if unit and unit.kind == "def" and unit not in cells_of(module) else None
 
 
 def _statements_at(units: list[ir.Unit], span: Span) -> list[ir.Node]:
@@ -187,9 +256,16 @@ def names_in(node: ir.Node) -> list[str]:
     return [each.name for each in ir.walk([node]) if isinstance(each, ir.Name)]
 
 
-def bound_by(node: ir.Node) -> list[str]:
-    """The names that are local to a function or comprehension."""
-    if isinstance(node, ir.Function):
-        return [*(parameter.name for parameter in node.parameters), *(name for name, _ in ir.bindings(node.body))]
-    clauses = node.clauses if isinstance(node, ir.Comprehension) else []
-    return [name for clause in clauses for name in names_in(clause.target)]
+def blocks(node: ir.Node) -> list[list[ir.Node]]:
+    match node:
+        case ir.Function() | ir.With():
+            return [node.body]
+        case ir.If():
+            return [*(branch.body for branch in node.branches), node.otherwise]
+        case ir.Loop():
+            return [node.body, node.otherwise]
+        case ir.Try():
+            return [node.body, *(handler.body for handler in node.handlers), node.final]
+        case ir.Class():
+            return [[statement] for unit in node.members if unit.kind != "import" for statement in unit.statements]
+    return []
