@@ -23,7 +23,7 @@ TABLE: Table = {
     "haiku.cond": Entry(Effect.COND),
     "haiku.switch": Entry(Effect.SWITCH),
     "haiku.{grad,value_and_grad}": Entry(Effect.GRAD),
-    "haiku.remat": Entry(Effect.TRANSPARENT),
+    "haiku.{remat,experimental.optimize_rng_use}": Entry(Effect.TRANSPARENT),
     "haiku.eval_shape": Entry(Effect.DRY_RUN),
     "optax.{tree_utils.tree_,tree.}{random_like,split_key_like}": Entry(
         Effect.DRAW, "rng_key: key", splits_inside=True
@@ -32,6 +32,7 @@ TABLE: Table = {
         Effect.DRAW, "_, _, key", splits_inside=True, takes_seed=True
     ),
     "optax.{noisy_sgd,contrib.dpsgd}": Entry(Effect.DRAW, "_, _, _, key", splits_inside=True, takes_seed=True),
+    "optax.contrib.hutchinson_estimator_diag_hessian": Entry(Effect.DRAW, "random_seed: key", splits_inside=True),
     "optax.power_iteration": Entry(Effect.DRAW, "*, key"),
     "optax.perturbations.make_perturbed_fun()": Entry(Effect.DRAW, splits_inside=True),
     "optax.perturbations.{Normal,Gumbel}().sample": Entry(Effect.DRAW),

@@ -25,7 +25,9 @@ TABLE: Table = {
     "equinox.filter_pmap": Entry(Effect.VMAP, axes_by_name=True, on_devices=True),
     "equinox.{filter_grad,filter_value_and_grad}": Entry(Effect.GRAD, "fun: function, *, has_aux"),
     "equinox.{filter_jacfwd,filter_jacrev,filter_hessian}": Entry(Effect.GRAD, "fun: function, has_aux"),
-    "equinox.{filter_checkpoint,filter_custom_jvp,debug.assert_max_traces}": Entry(Effect.TRANSPARENT),
+    "equinox.{filter_checkpoint,filter_custom_jvp,filter_custom_vjp,debug.assert_max_traces}": Entry(
+        Effect.TRANSPARENT
+    ),
     "equinox.nn.Sequential": Entry(Effect.SEQUENTIAL, "layers"),
     "equinox.filter_jvp": Entry(Effect.JVP),
     "equinox.filter_vjp": Entry(Effect.CALL),

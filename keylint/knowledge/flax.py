@@ -40,7 +40,7 @@ TABLE: Table = {
     "flax.linen.{remat,checkpoint}": Entry(Effect.TRANSPARENT),
     "flax.linen.jit": Entry(Effect.CHECKPOINT),
     "flax.linen.{scan,vmap,remat_scan}": Entry(Effect.LIFT),
-    "flax.linen.{compact,nowrap}": Entry(Effect.SAME),
+    "flax.linen.{compact,compact_name_scope,nowrap}": Entry(Effect.SAME),
     "flax.struct.field": Entry(Effect.FIELD),
     "flax.nnx.Rngs": Entry(Effect.STREAM, ""),
     "flax.nnx.RngStream": Entry(Effect.STREAM),

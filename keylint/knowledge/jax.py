@@ -84,7 +84,7 @@ TABLE: Table = {
     "jax.experimental.pallas.tpu.{sample_block,prng_seed}": Entry(Effect.IGNORE),
     # A `signature` can name a raw key's axis of words, so these are not plain lanes.
     "jax.numpy.vectorize": Entry(Effect.TRACE, "pyfunc: function"),
-    "jax.{named_call,custom_jvp,custom_vjp}": Entry(Effect.TRANSPARENT),
+    "jax.{named_call,{,custom_derivatives.}custom_{jvp,vjp},experimental.sparse.sparsify}": Entry(Effect.TRANSPARENT),
     "jax.{sharding.{auto,explicit}_axes,custom_batching.{custom,sequential}_vmap}": Entry(Effect.TRANSPARENT),
     "jax.{checkpoint,remat,ad_checkpoint.checkpoint}": Entry(Effect.CHECKPOINT),
     "jax.jvp": Entry(Effect.JVP),
@@ -92,6 +92,7 @@ TABLE: Table = {
     "jax.{experimental.ode.odeint,lax.associative_scan}": Entry(Effect.SOLVE),
     "jax.scipy.stats.gaussian_kde().resample": Entry(Effect.DRAW, splits_inside=True),
     "jax.{grad,value_and_grad,jacfwd,jacrev,jacobian,hessian,experimental.checkify.checkify}": Entry(Effect.GRAD),
+    "jax.experimental.sparse.{grad,value_and_grad,jacfwd,jacrev,jacobian}": Entry(Effect.GRAD),
     "jax.{vjp,linearize}": Entry(Effect.CALL),
     "jax.eval_shape": Entry(Effect.DRY_RUN),
     "jax.{make_jaxpr,export.export}()": Entry(Effect.NUMERIC),

@@ -41,20 +41,20 @@ def _matcher(library: str) -> tuple[re.Pattern[str], list[Entry]]:
     return re.compile("|".join(f"({_pattern(glob)})" for glob in rows)), list(rows.values())
 
 
-def _spelled_out(glob: str) -> list[str]:
+def spelled_out(glob: str) -> list[str]:
     """The glob once for each choice among its braces."""
     braces = re.search(r"\{([^{}]*)\}", glob)
     if braces is None:
         return [glob]
     choices = (glob[: braces.start()] + choice + glob[braces.end() :] for choice in braces[1].split(","))
-    return [spelling for choice in choices for spelling in _spelled_out(choice)]
+    return [spelling for choice in choices for spelling in spelled_out(choice)]
 
 
 @cache
 def _ways_in(library: str) -> list[tuple[str, Entry]]:
     """Each row by the importable name that it starts from: "a.B" for "a.B().c"."""
     rows = _rows(library).items()
-    return [(name.partition("()")[0], entry) for glob, entry in rows for name in _spelled_out(glob)]
+    return [(name.partition("()")[0], entry) for glob, entry in rows for name in spelled_out(glob)]
 
 
 def entries_through(name: str) -> Iterator[tuple[Entry, bool]]:
@@ -75,7 +75,7 @@ def entries_through(name: str) -> Iterator[tuple[Entry, bool]]:
 
 def attributes_towards(effects: Collection[Effect]) -> set[str]:
     """The attributes that code may take of a module on its way to a row with one of these effects."""
-    names = (name for glob, entry in TABLE.items() if entry.effect in effects for name in _spelled_out(glob))
+    names = (name for glob, entry in TABLE.items() if entry.effect in effects for name in spelled_out(glob))
     return {part for name in names for part in name.partition("()")[0].split(".")[1:]}
 
 

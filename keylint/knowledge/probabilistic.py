@@ -4,6 +4,7 @@ from keylint.knowledge.entry import Effect, Entry, Table
 
 _SPLITS = Entry(Effect.DRAW, "rng_key: key", splits_inside=True)
 _DRAWS = Entry(Effect.DRAW, "rng_key: key")
+_HANDLERS = "block,condition,do,infer_config,lift,mask,reparam,replay,scale,scope,substitute,trace,uncondition"
 
 TABLE: Table = {
     "numpyro.distributions.*().{sample,rsample,sample_with_intermediates}": Entry(Effect.DRAW),
@@ -20,11 +21,15 @@ TABLE: Table = {
         Effect.SEED_HANDLER, "fn: function, rng_seed: key", splits_inside=True, yields_to_source=True
     ),
     "numpyro.handlers.seed()": Entry(Effect.DRAW, "rng_key: key", splits_inside=True, takes_seed=True),
-    "numpyro.handlers.{trace,block,condition,substitute,replay,do}": Entry(Effect.SAME, yields_to_source=True),
+    "numpyro.handlers.{" + _HANDLERS + "}": Entry(Effect.SAME, yields_to_source=True),
+    "numpyro.infer.psis_diagnostic": _SPLITS,
+    "numpyro.util.soft_vmap": Entry(Effect.LAX_MAP, "fn: function, xs"),
     "numpyro.util.fori_loop": Entry(Effect.FORI_LOOP),
     "numpyro.util.while_loop": Entry(Effect.WHILE_LOOP),
     "numpyro.contrib.control_flow.scan": Entry(Effect.SCAN, threads_state=True),
-    "numpyro.{util,contrib.control_flow}.cond": Entry(Effect.COND),
+    "numpyro.contrib.control_flow.cond": Entry(Effect.COND),
+    # It has the old form of `lax.cond`, with an operand before each branch, which is told by the arguments.
+    "numpyro.util.cond": Entry(Effect.COND, "pred: selector, _: true_fun, _: false_fun"),
     # SVGD's step takes no key, and Pathfinder's does nothing.
     "blackjax.{svgd,pathfinder,multipathfinder}().step": Entry(Effect.IGNORE),
     "blackjax.{ghmc,mclmc,dhmc,dynamic_hmc,laplace_dhmc,adjusted_mclmc_dynamic}().init": Entry(

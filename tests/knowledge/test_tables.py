@@ -1,4 +1,4 @@
-"""The library tables, checked against the installed jax, flax, equinox and haiku."""
+"""The library tables, checked against the installed libraries."""
 
 import ast
 import inspect
@@ -14,9 +14,9 @@ import pytest
 from jax import random
 
 from keylint.knowledge.entry import Effect
-from keylint.knowledge.lookup import TABLE, library_entry
+from keylint.knowledge.lookup import TABLE, library_entry, spelled_out
 
-LIBRARIES = ("jax", "flax", "equinox", "haiku")
+LIBRARIES = ("jax", "flax", "equinox", "haiku", "optax", "numpyro")
 
 # Spellings of older releases, whose code is still linted, and `sparse`, which does not import without SciPy.
 NOT_ALWAYS_THERE = re.compile(
@@ -41,14 +41,6 @@ SAMPLER_ARGUMENTS = {
 }
 
 
-def spelled_out(glob):
-    """Every name that the braces of a row stand for."""
-    if choice := re.search(r"\{([^{}]*)\}", glob):
-        before, after = glob[: choice.start()], glob[choice.end() :]
-        return [name for part in choice[1].split(",") for name in spelled_out(before + part + after)]
-    return [glob]
-
-
 ROWS = [(name, entry) for glob, entry in TABLE.items() for name in spelled_out(glob) if "*" not in name]
 INSTALLED = {
     name: entry for name, entry in ROWS if name.partition(".")[0] in LIBRARIES and not NOT_ALWAYS_THERE.fullmatch(name)
@@ -60,7 +52,9 @@ def resolve(name):
     """The object before a name's first call."""
     if name.startswith("flax.nnx"):
         pytest.importorskip("flax.nnx", exc_type=Exception, reason="flax.nnx lags behind the newest jax")
-    return pkgutil.resolve_name(name.partition("(")[0])
+    owner, _, member = name.partition("(")[0].rpartition(".")
+    # A function may hide the submodule of its own name.
+    return getattr(pkgutil.resolve_name(owner), member, None) or pkgutil.resolve_name(f"{owner}.{member}")
 
 
 def parameters(name):
@@ -70,7 +64,9 @@ def parameters(name):
         return list(inspect.signature(owner).parameters.values())
     if inspect.isclass(owner):
         return list(inspect.signature(getattr(owner, method.lstrip(".") or "__call__")).parameters.values())[1:]
-    return list(inspect.signature(owner()).parameters.values())
+    return list(
+        inspect.signature(owner(abs) if "fun" in inspect.signature(owner).parameters else owner()).parameters.values()
+    )
 
 
 def splits(function):

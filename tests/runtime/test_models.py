@@ -1,11 +1,10 @@
 """The runtime runs each row of the library tables by its effect."""
 
-import re
 from pathlib import Path
 
 import pytest
 
-from keylint.knowledge.lookup import TABLE
+from keylint.knowledge.lookup import TABLE, spelled_out
 from keylint_runtime.claims import Claim, Document, Site
 from keylint_runtime.executor.project import Project
 from keylint_runtime.models.foreign import INTERPRETER
@@ -37,13 +36,6 @@ def outer(key, xs):
         return 0, jax.random.normal(key)
     {use}
 """
-
-
-def spelled_out(pattern):
-    choice = re.search(r"\{([^{}]*)\}", pattern)
-    if choice is None:
-        return [pattern]
-    return [name for part in choice[1].split(",") for name in spelled_out(pattern.replace(choice[0], part, 1))]
 
 
 ROWS = [
