@@ -54,7 +54,7 @@ def resolve(name):
         pytest.importorskip("flax.nnx", exc_type=Exception, reason="flax.nnx lags behind the newest jax")
     owner, _, member = name.partition("(")[0].rpartition(".")
     # A function may hide the submodule of its own name.
-    return getattr(pkgutil.resolve_name(owner), member, None) or pkgutil.resolve_name(f"{owner}.{member}")
+    return getattr(pkgutil.resolve_name(owner), member)
 
 
 def parameters(name):
