@@ -417,6 +417,8 @@ class Obstacle:
     reason: str
     advice: str
     blocks: bool
+    is_lost: bool
+    """Nothing in sight needs a raw key, so a run of the program can settle it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -438,7 +440,8 @@ class LegacyKey(Reference):
 
 @dataclass(frozen=True, kw_only=True)
 class RemovedType(Reference):
-    pass
+    raises: bool
+    """Whether evaluating it fails. `PRNGKey` is harmless as a plain annotation."""
 
 
 @dataclass(frozen=True, kw_only=True)

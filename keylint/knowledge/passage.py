@@ -1,5 +1,7 @@
 """The ways by which libraries carry a key into the project's code, or into a state of their own."""
 
+import re
+
 STREAM_SOURCES = {
     "flax": ("make_rng", "as_jax_rng"),
     "haiku": ("next_rng_key", "maybe_next_rng_key", "next_rng_keys"),
@@ -37,6 +39,20 @@ TEST_CASES = frozenset({"parameters", "named_parameters", "product", "parametriz
 """Decorators that call a test with each of their arguments."""
 CALLBACKS = {"jax.pure_callback": 2, "jax.experimental.io_callback": 2, "jax.debug.callback": 1}
 """They call their first argument on the host, with those from this position on."""
+RESTORERS = {
+    **dict.fromkeys(("load", "loads"), ("pickle.", "cloudpickle.", "dill.", "joblib.", "numpy.", "jax.numpy.")),
+    **dict.fromkeys(("restore", "restore_checkpoint", "from_bytes", "msgpack_restore"), ("orbax.", "flax.")),
+    "tree_deserialise_leaves": ("equinox.",),
+}
+"""The functions that read arrays back from a file, each with the libraries that have one of that name."""
+KEEPS_KEY = re.compile(
+    r"numpyro\.(?:infer|contrib)\..*\(\)\.init|blackjax\.\w*(?:dynamic|dhmc)\w*\(\)\.init|equinox\.nn\.StateIndex"
+)
+"""They give a state that has their key in it."""
+SHOWS_STATE = {"SVI": ("state",), "SteinVI": ("state",), "MCMC": ("last_state", "post_warmup_state")}
+"""NumPyro's drivers, and the attributes of them or of their results through which a run's state is read."""
+TYPED_KEYS_SINCE = (0, 4, 16)
+KEY_WORDS = {"threefry2x32": 2, "philox4x32": 2, "philox2x32": 1, "threefry4x32": 4, "rbg": 4, "unsafe_rbg": 4}
 _COMMON = """
     shape dtype ndim size T at reshape squeeze tolist tobytes item view nbytes any all itemsize transpose swapaxes
     take repeat sharding

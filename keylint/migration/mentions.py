@@ -12,6 +12,7 @@ from keylint.syntax.imports import imports_in
 from keylint.syntax.module import Module
 
 _DOTTED = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
+_LAZY = re.compile(r"^from __future__ import [\s(\w,]*\bannotations\b", re.MULTILINE)
 _TYPE_FORMS = frozenset({"TypeVar", "NewType", "cast", "isinstance"})
 _NAMES = sorted(name.rpartition(".")[2] for name in (LEGACY_CONSTRUCTOR, *REMOVED_TYPES))
 
@@ -20,13 +21,15 @@ class _Scan:
     def __init__(self, module: Module, spelled: re.Pattern[str]) -> None:
         self.module, self.spelled = module, spelled
         self.facts: list[Fact] = []
+        self.operands: set[ir.Node] = set()
+        """The types on which Python runs an operation that a function does not have."""
+        self.is_lazy = bool(_LAZY.search(module.masked))
+        self.is_evaluated = True
         self.cells = set(cells_of(module).values())
         self.shared = imports_within([node for cell in self.cells for node in cell.body])
 
-    def span(self, node: ir.Node) -> Span:
-        return Span(self.module, node.start, node.end)
-
     def visit(self, node: ir.Node, names: Names, is_type: bool = False) -> None:
+        self.operands.update(_operands(node) if self.is_evaluated else ())
         match node:
             case ir.Name() | ir.Attribute() if dotted := dotted_name(node):
                 self.mention(node, dotted, names, is_type)
@@ -70,14 +73,19 @@ class _Scan:
     def function(self, node: ir.Function, names: Names) -> None:
         self.each([*node.decorators, *(p.default for p in node.parameters if p.default)], names)
         for annotation in filter(None, [*(p.annotation for p in node.parameters), node.returns]):
-            self.visit(annotation, names, True)
+            self.annotation(annotation, names)
         taken = {p.name: self.shared.get(p.name) for p in node.parameters} if node in self.cells else {}
         self.each(node.body, names | local_names(node) | taken)
+
+    def annotation(self, node: ir.Node, names: Names) -> None:
+        self.is_evaluated = not self.is_lazy
+        self.visit(node, names, True)
+        self.is_evaluated = True
 
     def assignment(self, node: ir.Assign, names: Names) -> None:
         self.each([target for target in node.targets if not isinstance(target, ir.Name)], names)
         if node.annotation:
-            self.visit(node.annotation, names, True)
+            self.annotation(node.annotation, names)
         if node.value:
             alias = node.targets[0].name if node.targets and isinstance(node.targets[0], ir.Name) else ""
             declared = node.annotation is not None and ir.last_name(node.annotation) == "TypeAlias"
@@ -94,9 +102,23 @@ class _Scan:
 
     def mention(self, node: ir.Node, dotted: str, names: Names, is_type: bool) -> None:
         target = resolve(self.module, dotted, names)
-        if target in REMOVED_TYPES or target == LEGACY_CONSTRUCTOR:
-            kind = RemovedType if is_type or target in REMOVED_TYPES else LegacyKey
-            self.facts.append(kind(span=self.span(node), node=node, target=target, scope=frozenset(names)))
+        span, scope = Span(self.module, node.start, node.end), frozenset(names)
+        if target in REMOVED_TYPES or (target == LEGACY_CONSTRUCTOR and is_type):
+            raises = target in REMOVED_TYPES or node in self.operands
+            self.facts.append(RemovedType(span=span, node=node, target=target, scope=scope, raises=raises))
+        elif target == LEGACY_CONSTRUCTOR:
+            self.facts.append(LegacyKey(span=span, node=node, target=target, scope=scope))
+
+
+def _operands(node: ir.Node) -> list[ir.Node]:
+    match node:
+        case ir.Operation(operator="|"):
+            return node.operands
+        case ir.Subscript():
+            return [node.value]
+        case ir.Call(arguments=[_, kinds]) if ir.last_name(node) == "isinstance":
+            return list(ir.walk([kinds]))
+    return []
 
 
 def _types_in(node: ir.Node) -> list[ir.Node]:

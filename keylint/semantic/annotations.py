@@ -22,7 +22,3 @@ def _names(annotation: ir.Node) -> list[str]:
 def says_key(annotation: ir.Node) -> bool:
     names = _names(annotation)
     return any(map(conventions.is_key_type, names)) and not any(map(conventions.is_collection_type, names))
-
-
-def says_raw(annotation: ir.Node) -> bool:
-    return any(map(conventions.is_raw_type, _names(annotation)))

@@ -73,11 +73,21 @@ class ImportGraph:
     def module_in(self, path: str) -> Module | None:
         """For a file that does not parse or decode, a module with no code, whose source has only what is `written`."""
 
+        return self._resolver.module_in(path) or self._as_text(path)
+
+    def _as_text(self, path: str) -> Module | None:
         def stand_in() -> Module | None:
             source = self._source(path)
             return source and Module(replace(source, text=blank(source.written)), piecewise=True)
 
-        return self._resolver.module_in(path) or self._workspace.remember((path, "stand-in"), stand_in)
+        return self._workspace.remember((path, "as text"), stand_in)
+
+    def manifests(self) -> list[Module]:
+        """The lists of dependencies and variables in the folders from the file's own up to its project's root."""
+        above = (each for each in self._path.parents if any(each.is_relative_to(area.folder) for area in self._areas))
+        folders = (str(folder) for each in above for folder in (each, each / "requirements"))
+        paths = (os.path.join(folder, name) for folder in folders for name in self._workspace.listing(folder).manifests)
+        return list(filter(None, map(self._as_text, paths)))
 
     def _source(self, path: str) -> Source | None:
         def salvage() -> Source:

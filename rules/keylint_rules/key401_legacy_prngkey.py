@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, LegacyKey, Need
+from keylint.findings import Finding
 from keylint.rewrite.names import plan
 from keylint.rule import Report, Rule
 
+_LOST = "a raw key that leaves keylint's sight"
 TOGETHER = "migrates together with this call"
 
 
@@ -26,7 +28,12 @@ def check(facts: Facts) -> Iterator[Report]:
             advice += ", together with the keys that it meets and the import that it needs"
         partners = (other for other in keys if facts.with_migration and other.group == key.group and other is not key)
         related += ((other.span, TOGETHER) for other in partners)
-        yield Report(key, message, advice, "a raw key", related, fix=fix)
+        yield Report(key, message, advice, _LOST if obstacle and obstacle.is_lost else "a raw key", related, fix=fix)
+
+
+def is_only_lost(finding: Finding) -> bool:
+    """Whether its fix is unsafe only because the key, or one that it meets, leaves keylint's sight."""
+    return finding.label == _LOST
 
 
 RULE = Rule(

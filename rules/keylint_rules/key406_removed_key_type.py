@@ -12,7 +12,8 @@ def check(facts: Facts) -> Iterator[Report]:
     for mention in facts.of(RemovedType):
         problem = "is a function, not a type" if mention.target.endswith("PRNGKey") else "was removed from JAX"
         message = f"`{mention.target}` {problem}"
-        yield Report(mention, message, "write `jax.Array`", "not a type", fix=fixes.get(mention.span.start))
+        fix = fixes.get(mention.span.start)
+        yield Report(mention, message, "write `jax.Array`", "not a type", (), None if mention.raises else "note", fix)
 
 
 RULE = Rule(

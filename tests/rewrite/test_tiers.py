@@ -5,6 +5,7 @@ call that is unsafe to migrate because the analysis cannot follow it.
 """
 
 import re
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -257,3 +258,105 @@ def test_keys_that_meet_name_each_other(write, cli):
     write("main.py", f"import jax\n{keys}jax.random.normal(jax.numpy.where(True, a, b))\n")
     findings = cli("--select=KEY401", "--output-format=json").json
     assert [[each["location"]["row"] for each in finding["related"]] for finding in findings] == [[3], [2], []]
+
+
+DRAW = "import jax\nprint(jax.random.normal(jax.random.PRNGKey(0)))\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "tier"),
+    [
+        ("pyproject.toml", '[project]\ndependencies = ["jax==0.3.25"]', "unsafe"),
+        ("pyproject.toml", '[project]\ndependencies = ["jax>=0.3", "jaxtyping==0.2.1", "kfac-jax==0.0.8"]', "safe"),
+        ("pyproject.toml", '[tool.poetry.dependencies]\njax = {version = "^0.3.1"}', "unsafe"),
+        ("pyproject.toml", '[tool.poetry.dependencies]\njax = "^0.4.1"', "safe"),
+        ("requirements-dev.txt", "jax[cuda] >= 0.3, < 0.4.16", "unsafe"),
+        ("requirements.txt", "jax==0.4.16  # was jax==0.3.25\njaxlib==0.4.*", "safe"),
+        ("requirements/base.txt", "jaxlib~=0.3.0", "unsafe"),
+        ("environment.yml", "dependencies:\n  - jax=0.4.13", "unsafe"),
+        ("uv.lock", '[[package]]\nname = "jax"\nversion = "0.4.8"', "unsafe"),
+        ("setup.py", "setup(install_requires=['jax<=0.4.15'])", "unsafe"),
+        ("old/requirements.txt", "jax==0.2.0", "safe"),
+        ("pytest.ini", "[pytest]\nenv = JAX_DEBUG_KEY_REUSE=1", "unsafe"),
+        ("conftest.py", "import jax\njax.config.update('jax_debug_key_reuse', True)", "unsafe"),
+        ("conftest.py", "import jax\njax.config.update('jax_debug_key_reuse', False)", "safe"),
+        ("conftest.py", "import jax\njax.config.update('jax_default_prng_impl', 'rbg')", "safe"),
+    ],
+)
+def test_a_pin_or_an_option_under_which_typed_keys_differ_makes_the_fix_unsafe(name, text, tier, write, cli):
+    write(".git/HEAD")
+    write(name, text + "\n")
+    found, _, place, _ = obstacle(cli, write("main.py", DRAW))
+    assert (found, place) == (tier, "main.py" if tier == "safe" else Path(name).name)
+
+
+ANNOTATED = {
+    "parameter": "def draw(key: {}):\n    return jax.random.normal(key)\n\ndraw(jax.random.PRNGKey(0))",
+    "field": "class State(NamedTuple):\n    key: {}\n\nState(jax.random.PRNGKey(0))",
+}
+
+
+@pytest.mark.parametrize("form", ANNOTATED)
+@pytest.mark.parametrize(
+    ("annotation", "stays"),
+    [
+        *((each, True) for each in ("Words", "'Words'", "kinds.Words", "Integer[Array, '2']", "Shaped[Array, '*n 2']")),
+        *((each, False) for each in ("Array", "Words | Key[Array, '']", "Shaped[Array, '...']")),
+    ],
+)
+def test_an_annotation_that_only_a_raw_key_satisfies_keeps_it_raw(form, annotation, stays, write, cli):
+    write("kinds.py", "from jaxtyping import Array, UInt32\nWords = UInt32[Array, '2']\n")
+    imports = "import jax, kinds\nfrom typing import NamedTuple\nfrom jaxtyping import *\nfrom kinds import Words\n"
+    assert obstacle(cli, write("main.py", imports + ANNOTATED[form].format(annotation)))[0] == (
+        None if stays else "safe"
+    )
+
+
+@pytest.mark.parametrize(
+    ("code", "tier"),
+    [
+        ("state = SVI(f, f, None, None).init(KEY)", "unsafe"),
+        ("print(NUTS(f).init(KEY, 1).rng_key[0])", None),
+        ("print(SVI(f, f, None, None).run(KEY, 9).params)", "safe"),
+        ("keep(SVI(f, f, None, None).run(KEY, 9).state)", "unsafe"),
+        ("mcmc = MCMC(NUTS(f))\nmcmc.run(KEY)\nprint(mcmc.get_samples())", "safe"),
+        ("mcmc = MCMC(NUTS(f))\nmcmc.run(KEY)\nprint(mcmc.last_state)", None),
+        ("obs, state = world.reset(KEY)\nprint(obs)", "safe"),
+        ("obs, state = world.reset(KEY)\nprint(state)", "unsafe"),
+        ("obs, state = world.reset(KEY)\nsteps = state[1] + 1", "unsafe"),
+        ("numpy.savez('file', *world.reset(KEY))", "unsafe"),
+    ],
+)
+def test_a_key_is_followed_into_the_state_that_a_library_makes(code, tier, write, cli):
+    imports = "import jax, numpy, world\nfrom numpyro.infer import MCMC, NUTS, SVI\ndef f(): pass\ndef keep(x): pass\n"
+    assert obstacle(cli, write("main.py", imports + code.replace("KEY", "jax.random.PRNGKey(0)")))[0] == tier
+
+
+@pytest.mark.parametrize(("others", "tier"), [(1, None), (5, "unsafe")])
+def test_a_hazard_in_one_of_many_methods_of_an_unknown_object_only_makes_the_fix_unsafe(others, tier, write, cli):
+    sound = "".join(
+        f"class Sound{n}:\n    def reset(self, key):\n        jax.random.normal(key)\n" for n in range(others)
+    )
+    raw = "class Raw:\n    def reset(self, key):\n        return key[0]\n"
+    main = write("main.py", f"import jax\n{raw}{sound}def run(env):\n    env.reset(jax.random.PRNGKey(0))\n")
+    assert obstacle(cli, main)[::3] == (tier, 4)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def f(key: PRNGKey): pass",
+        "def f(key: Optional[PRNGKey]): pass",
+        "def f(key: 'PRNGKey | None'): pass",
+        "def f(key: PRNGKey | None): pass",
+        "Seed = int | PRNGKey",
+        "isinstance(0.5, (int, PRNGKey))",
+    ],
+)
+@pytest.mark.parametrize("header", ["", "from __future__ import annotations\n"])
+def test_the_constructor_as_a_type_is_a_note_unless_it_raises(header, code, write, cli):
+    text = f"{header}from typing import Optional\nfrom jax.random import PRNGKey\n{code}\n"
+    write("main.py", text)
+    (finding,) = cli("--select=KEY406", "--output-format=json").json
+    with pytest.raises(TypeError) if finding["severity"] == "warning" else nullcontext():
+        exec(text, {})

@@ -24,12 +24,12 @@ def call(graph: Graph, name: str, handing: Handing) -> None:
     if name in _ALIKE_FOR_ANY_KEY:
         return
     if name in ("print", "str", "repr", "format", "ascii") or name.endswith(("Error", "Exception", "Warning")):
-        if path.is_exposed:
+        if path.is_exposed and not uses.is_failing(graph, node):
             graph.stop(Hazard.PRINTED, node)
     elif name in ("len", "type", "hasattr", "bool"):
         is_alike = path.rank if name == "len" else name == "hasattr" and text in ("shape", "dtype")
         if any(not case.steps for case in path.cases()) and not is_alike and not uses.is_failing(graph, node):
-            graph.stop(Hazard.ARITHMETIC if name != "len" else Hazard.INSPECTED, node)
+            graph.stop(Hazard.ARITHMETIC if name == "bool" else Hazard.INSPECTED, node)
     elif name in _SAME_ITEMS and slot.position == (name == "filter"):
         keeps_order = name in ("list", "tuple") and path.kind is Kind.ITEM
         for each in uses.items(graph, node, path):

@@ -25,10 +25,15 @@ from keylint.semantic.points_to.values import (
     Wrapped,
     is_container,
     is_none,
+    is_open,
+    unwrapped,
 )
 from keylint.syntax import ir
 
 _MOST_NESTED = 12
+TAKE_ITEMS = changes.ADDERS | changes.MERGERS | {"get", "pop"}
+FEW = 3
+"""Where an unresolved callee has more candidates than this, a hazard in one of them says little."""
 
 
 class Slot(NamedTuple):
@@ -113,7 +118,7 @@ def _updates_array(call: ir.Call) -> bool:
 def _adds_to_container(graph: Graph, call: ir.Call, handing: Handing) -> bool:
     """Say whether the receiver is surely a container, and follow the key into it if it may be one."""
     method, slot, path = call.callee, handing.slot, handing.path
-    if not isinstance(method, ir.Attribute) or method.name not in changes.ADDERS | changes.MERGERS | {"get", "pop"}:
+    if not isinstance(method, ir.Attribute) or method.name not in TAKE_ITEMS:
         return False
     receivers = graph.receivers(method.value)
     is_sure = all(isinstance(each, Container) or is_container(each) for each in receivers)
@@ -139,8 +144,14 @@ def _adds_to_container(graph: Graph, call: ir.Call, handing: Handing) -> bool:
 
 
 def invoke_all(graph: Graph, callee: ir.Node, handing: Handing) -> None:
-    for value in graph.values(callee):
-        invoke(graph, value, handing)
+    values = graph.values(callee)
+    targets = [each for each in map(unwrapped, values) if not is_open(each)]
+    # The functions that are stored in an attribute are those of all the instances.
+    names = {each.node.name for each in targets if type(each) is Function}
+    is_stored = type(callee) is ir.Attribute and not names <= {callee.name}
+    with graph.doubting(len(targets) > FEW and (is_stored or len(targets) < len(values))):
+        for value in values:
+            invoke(graph, value, handing)
 
 
 def invoke(graph: Graph, callee: Value, handing: Handing) -> None:
@@ -273,7 +284,7 @@ def fill_fields(graph: Graph, cls: ir.Class, handing: Handing) -> bool:
     if names and has_more and slot.position is not None:
         names = [None]  # the fields of a library's base class come first
     for name in names:
-        whole = handing.path.inside(stores.field_step(graph, cls, name))
+        whole = stores.in_field(graph, cls, name, handing.path)
         handing.resume(whole)
         graph.jump(_constructed, cls, whole)
     return bool(names)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from keylint.knowledge import passage
 from keylint.knowledge.conventions import words
 from keylint.knowledge.entry import Effect, Entry
-from keylint.migration.forwards import builtins, methods, streams, transforms, unseen
+from keylint.migration.forwards import builtins, methods, shapes, streams, transforms, unseen
 from keylint.migration.walk.access_paths import DEEP, ITEM, KEY, STREAM, AccessPath, Kind, Step
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
@@ -31,9 +32,17 @@ _LIKE_UNSEEN = frozenset(
     | {Effect.SALTED_SPLIT}
 )
 """What their rows say does not bear on the form of a key. Any other effect with no case here keeps the key raw."""
+_CARRY_ON = frozenset(
+    {Effect.JVP, Effect.FORWARD_AND_BACKWARD, Effect.SOLVE, Effect.JIT_PARTIAL, Effect.TREE_OF, Effect.STARMAP}
+    | {Effect.WITH_STATE, Effect.DEREFERENCE}
+)
+"""They hand their arguments on untouched, in ways that are not modelled here."""
 _TAKE_ONLY_ARRAYS = ("jax.numpy.", "jax.nn.", "jax.scipy.", "jax.random.", "math.", "scipy.", "numpy.")
 
-_GO_OVER_LEAVES = ("jax.tree", "jax.flatten_util.", "jax.device_get", "flax.traverse_util.", "optax.tree")
+_GO_OVER_LEAVES = (
+    *("jax.tree", "jax.flatten_util.", "jax.device_get", "flax.traverse_util.", "optax.tree", "optax.global_norm"),
+    *("numpy.save", "jax.numpy.save", "flax.serial", "flax.training.check", "equinox.tree_serial", "chex.assert_tree"),
+)
 _MOVE_TREES = ("jax.device_put_", "flax.jax_utils.", "flax.training.common_utils.shard")
 
 
@@ -44,16 +53,22 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
             graph.stop(Hazard.MAPPED, handing.node)
         elif callee.name.startswith(_MOVE_TREES):
             handing.resume(handing.path)
-    if effect in results.WRAPPERS:
+    if handing.path.is_exposed and passage.KEEPS_KEY.fullmatch(callee.name):
+        graph.stop(Hazard.PACKED, handing.node)
+        handing.resume(AccessPath((Step(Kind.FIELD, "rng_key"),)))
+        streams.reach_callbacks(graph, callee, handing)
+    elif effect in results.WRAPPERS:
         transforms.wrap(graph, callee, handing)
     elif callee.name.startswith("builtins.") and "()" not in callee.name and entry is None:
         builtins.call(graph, callee.last, handing)
-    elif callee.name.startswith("jax.stages."):
+    elif callee.name.startswith(("jax.stages.", "jax.export.", "jax.experimental.export.")):
         graph.stop(Hazard.SIGNATURE, handing.node)
     elif callee.name == "dataclasses.asdict":
         handing.resume(methods.as_dict(handing.path))
     elif entry is None or entry.effect in _LIKE_UNSEEN:
         unseen.call(graph, callee, handing)
+    elif entry.effect in _CARRY_ON:
+        unseen.lose(graph, callee, handing)
     elif not (_derives(graph, callee, entry, handing) or _moves(graph, callee, entry, handing)):
         _computes(graph, callee, entry, handing)
 
@@ -63,8 +78,6 @@ def _computes(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> 
     takes_trees = entry.effect is Effect.HOST_ARRAY or not callee.name.startswith(_TAKE_ONLY_ARRAYS)
     if path.is_array_like or (path.is_exposed and (takes_trees or path.kind is not Kind.DEEP)):
         graph.stop(_HAZARDS.get(entry.effect, Hazard.NUMERIC), handing.node)
-    elif path.is_guess and callee.name.startswith(("flax.serial", "flax.training.check", "equinox.tree_serial")):
-        graph.stop(Hazard.SAVED, handing.node)
     elif takes_trees and not path.is_guess and entry.effect is not Effect.LOG and path.kind is not Kind.ATTRIBUTE:
         graph.stop(Hazard.LOST, handing.node)
 
@@ -111,6 +124,8 @@ def _moves(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> boo
         case Effect.SAME | Effect.AWAIT | Effect.COPY:
             if slot.is_at(*entry.at("value")):
                 handing.resume(path)
+        case Effect.CONSTRAIN if callee.last == "asarray" and path.kind is Kind.ITEM and not others:
+            _stack(graph, handing)
         case Effect.CONSTRAIN if slot.position == 0:
             if path.is_exposed and not all(is_none(each) or _is_device(graph, each) for each in others):
                 graph.stop(Hazard.SIGNATURE, node)
@@ -120,6 +135,8 @@ def _moves(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> boo
                 unseen.replace_field(graph, ir.argument(given or (), 0), handing)
             elif not (path.steps and any(each.keyword == path.steps[0].name for each in (given or ())[1:])):
                 handing.resume(path)
+        case Effect.REFERENCE:
+            handing.resume(path.stacked(None).inside(DEEP))
         case Effect.FIELD:
             handing.resume(path.rest if slot.keyword == "default_factory" and path.steps else path)
         case Effect.NAMESPACE:
@@ -129,6 +146,8 @@ def _moves(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> boo
                     handing.resume(path.inside(Step(Kind.FIELD, name, index)))
             if not names:
                 handing.resume(path.inside(Step(Kind.FIELD, slot.keyword, slot.position)))
+        case Effect.REPEAT | Effect.MOVE if slot.position == 0 and (reshaped := shapes.reshaped(node, path)):
+            handing.resume(reshaped)
         case Effect.REPEAT if callee.name == "itertools.repeat":
             handing.resume(path.inside(ITEM))
         case Effect.REPEAT if path.is_exposed:

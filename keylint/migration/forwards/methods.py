@@ -3,7 +3,7 @@
 from keylint.knowledge import conventions
 from keylint.knowledge.entry import Effect
 from keylint.knowledge.passage import ARRAY_ATTRIBUTES, RARE_ARRAY_ATTRIBUTES, SAME_FUNCTION, SAME_OBJECT
-from keylint.migration.forwards import calls, stores, uses
+from keylint.migration.forwards import calls, shapes, stores, streams, uses
 from keylint.migration.walk.access_paths import ITEM, RESULT, AccessPath, Kind, Step, item
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
@@ -45,10 +45,12 @@ def as_dict(path: AccessPath) -> AccessPath:
 
 
 def _of_array(graph: Graph, node: ir.Node, name: str | None, path: AccessPath) -> None:
-    above, call = graph.trees.parent[node], graph.trees.call_of(node)
+    call = graph.trees.call_of(node)
     if name in ("block_until_ready", "copy") and call:
         graph.go(uses.value, call, path)
-    elif not (name == "shape" and isinstance(above, ir.Subscript) and _is_leading(number_in(above.index), path)):
+    elif name == "reshape" and call and (reshaped := shapes.reshaped(call, path)):
+        graph.go(uses.value, call, reshaped)
+    elif not (name == "shape" and shapes.is_alike(graph, node, path)):
         # An attribute that no array has is not read of a key in a program that works.
         if (
             name is None
@@ -58,10 +60,6 @@ def _of_array(graph: Graph, node: ir.Node, name: str | None, path: AccessPath) -
             or name[0] == "_"
         ):
             graph.stop(Hazard.INSPECTED, node)
-
-
-def _is_leading(axis: int | None, path: AccessPath) -> bool:
-    return axis is not None and path.rank is not None and axis < path.rank
 
 
 def _of_stream(graph: Graph, node: ir.Node, name: str | None, path: AccessPath) -> None:
@@ -79,7 +77,7 @@ def _of_function(graph: Graph, node: ir.Node, name: str | None, path: AccessPath
     if name in ("lower", "compile", "bind", "clone") and call:
         graph.go(uses.value, call, path)
     elif name in SAME_FUNCTION:
-        graph.go(uses.value, node, path)
+        graph.go(uses.value, node, None if streams.is_paired(graph, call) else path)
         if name in ("apply", "init_with_output") and path.kind is Kind.RESULT:
             # A model's output may come in a pair with its variables.
             graph.go(uses.value, node, path.rest.inside(RESULT, item(0)))

@@ -2,11 +2,10 @@
 
 from keylint.knowledge.conventions import is_private_name, is_random_key_name, is_test_name
 from keylint.knowledge.passage import LOADERS
-from keylint.migration.forwards import calls, uses
+from keylint.migration.forwards import annotations, calls, uses
 from keylint.migration.walk.access_paths import DEEP, ENTRY, ITEM, RESULT, AccessPath, Kind, Step, item
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
-from keylint.semantic.annotations import says_raw
 from keylint.semantic.lookup.trees import Definition, Unread
 from keylint.semantic.lookup.variables import Variable
 from keylint.semantic.points_to import callers, contents, references
@@ -43,8 +42,7 @@ _NEVER_TAKEN = frozenset({"int", "float", "str", "bool", "bytes", "Integral", "N
 
 
 def assign(graph: Graph, statement: ir.Assign, path: AccessPath) -> None:
-    if statement.annotation and path.is_array_like and says_raw(statement.annotation):
-        graph.stop(Hazard.ANNOTATED_RAW, statement.annotation)
+    annotations.check(graph, statement.annotation, path)
     holder = graph.trees.parent[statement]
     is_entered = isinstance(holder, ir.With) and statement in holder.items
     for node in statement.targets:
@@ -103,9 +101,11 @@ def written(graph: Graph, write: ir.Node, path: AccessPath) -> None:
     """The value is bound to a variable."""
     name = references.name_of(write)
     variable = graph.solver.variables.of(write, name)
-    if isinstance(write, ir.Parameter) and write.annotation and path.is_array_like and says_raw(write.annotation):
-        graph.stop(Hazard.ANNOTATED_RAW, write.annotation)
+    annotations.check(graph, write.annotation if isinstance(write, ir.Parameter) else None, path)
     if path.kind is Kind.GUESS and is_random_key_name(name) and not isinstance(write, ir.Parameter):
+        statement = graph.trees.assignment_of(write)
+        if ir.last_name(getattr(statement, "head", getattr(statement, "iterable", write))) in ("items", "keys"):
+            return  # the key of a dict
         path = AccessPath(rank=None)
     function = graph.trees.function_around(write)
     go = graph.go if function is variable.scope or isinstance(variable.scope, ir.Comprehension) else graph.jump
@@ -225,8 +225,7 @@ def give_back(graph: Graph, node: ir.Node, path: AccessPath) -> None:
     function, entry = graph.trees.function_around(node), graph.current.entry
     if function is None or graph.trees.is_cell(function):
         return
-    if function.returns and path.is_array_like and says_raw(function.returns):
-        graph.stop(Hazard.ANNOTATED_RAW, function.returns)
+    annotations.check(graph, function.returns, path)
     if entry and entry.function is function:
         graph.leave(path)
         return
@@ -243,12 +242,15 @@ def _is_for_others(graph: Graph, function: ir.Function) -> bool:
     return not any(references.reads_of(graph.solver, definition, function.name))
 
 
-def field_step(graph: Graph, cls: ir.Class, name: str | None) -> Step:
+def in_field(graph: Graph, cls: ir.Class, name: str | None, path: AccessPath) -> AccessPath:
+    """Put the key in an attribute of an instance."""
     classes = graph.solver.classes
+    for statement in map(graph.trees.assignment_of, classes.members(cls, name or "")):
+        annotations.check(graph, statement.annotation if isinstance(statement, ir.Assign) else None, path)
     fields = classes.fields(cls)
     is_tuple = any("namedtuple" in base.lower() for base in classes.outer_bases(cls))
     index = (fields.index(name) if name in fields else None) if is_tuple else -1
-    return Step(Kind.ATTRIBUTE if classes.is_plain(cls) else Kind.FIELD, name, index, cls)
+    return path.inside(Step(Kind.ATTRIBUTE if classes.is_plain(cls) else Kind.FIELD, name, index, cls))
 
 
 def set_attribute(graph: Graph, receiver: ir.Node, name: str | None, path: AccessPath, node: ir.Node) -> None:
@@ -278,7 +280,7 @@ def set_attribute(graph: Graph, receiver: ir.Node, name: str | None, path: Acces
 
 
 def in_instances(graph: Graph, cls: ir.Class, name: str | None, path: AccessPath) -> None:
-    graph.jump(_in_instances, cls, path.inside(field_step(graph, cls, name)))
+    graph.jump(_in_instances, cls, in_field(graph, cls, name, path))
 
 
 def _in_instances(graph: Graph, cls: ir.Node, whole: AccessPath) -> None:
@@ -286,8 +288,10 @@ def _in_instances(graph: Graph, cls: ir.Node, whole: AccessPath) -> None:
     assert isinstance(cls, ir.Class)
     name, solver = whole.steps[0].name, graph.solver
     for read, receiver in graph.program.attribute_reads(name) if name else ():
-        if any(references.may_be_instance(solver, value, cls) for value in solver.rough.of(receiver)):
-            graph.jump(uses.value, read, whole.rest)
+        owners = [each for each in solver.receivers(receiver) if references.may_be_instance(solver, each, cls)]
+        # A test case is seldom handed to other code.
+        with graph.doubting(solver.classes.is_test_case(cls) and not any(type(each) is Instance for each in owners)):
+            graph.jump(uses.value, read, whole.rest if owners else None)
     if whole.is_guess:
         return
     _in_makers(graph, cls, whole)

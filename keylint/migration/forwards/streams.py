@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from keylint.knowledge import conventions, passage
 from keylint.migration.forwards import calls, stores, uses
-from keylint.migration.walk.access_paths import KEY, RESULT, AccessPath, Kind, item
-from keylint.migration.walk.graph import Graph, Step
+from keylint.migration.walk.access_paths import KEY, RESULT, AccessPath, Kind, Step, item
+from keylint.migration.walk.graph import Graph, Transfer
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.lookup.trees import Definition, Unread
 from keylint.semantic.points_to import attributes, contents, references
@@ -49,8 +49,9 @@ def run_model(graph: Graph, callee: Library, handing: Handing) -> bool:
     if is_unknown and handing.path.is_array_like and slot.keyword in (None, "rng"):
         _reach(graph, _haiku, handing)
     if is_unknown and slot.position != 0 and not handing.path.is_guess:
-        for model in attributes.models(graph.solver, name):
-            if isinstance(model, Library):
+        models = attributes.models(graph.solver, name)
+        with graph.doubting(len(models) > calls.FEW):
+            for model in (each for each in models if isinstance(each, Library)):
                 run_model(graph, model, handing)
     if callee.owner and slot.position != 0:
         _run_linen(graph, callee.owner, name, handing)
@@ -62,23 +63,17 @@ def run_model(graph: Graph, callee: Library, handing: Handing) -> bool:
     return bool(callee.owner) or is_unknown or callee.name.startswith("flax.")
 
 
-def _reach(graph: Graph, step: Step, handing: Handing) -> None:
+def _reach(graph: Graph, step: Transfer, handing: Handing) -> None:
     if not handing.path.is_guess:
-        graph.jump(step, _test_around(graph, handing.node) or graph.anchor, KEY)
-
-
-def _test_around(graph: Graph, node: ir.Node) -> ir.Node | None:
-    """The test that the node lies in. No test runs a model that another one defines."""
-    functions = [above for above in graph.trees.above(node) if type(above) is ir.Function]
-    in_tests = conventions.is_test_file(graph.trees.module(node).source.path.stem)
-    return functions[-1] if in_tests and functions and conventions.words(functions[-1].name)[:1] == ("test",) else None
+        graph.jump(step, graph.test_around(handing.node) or graph.anchor, KEY)
 
 
 def _run_linen(graph: Graph, cls: ir.Class, name: str, handing: Handing) -> None:
     def resume(result: AccessPath) -> None:
         if name != "init":
-            handing.resume(result)
             handing.resume(result.inside(item(0)))
+            if not is_paired(graph, handing.node):
+                handing.resume(result)
 
     chosen, onward = (
         ir.argument(handing.given or (), None, "method"),
@@ -92,6 +87,13 @@ def _run_linen(graph: Graph, cls: ir.Class, name: str, handing: Handing) -> None
     else:
         for method in graph.values(chosen):
             calls.invoke(graph, attributes.bound(method) if isinstance(method, Function) else method, onward)
+
+
+def is_paired(graph: Graph, call: ir.Node | None) -> bool:
+    """Whether this run of a model asks for its variables, and unpacks them from its output."""
+    statement = call and graph.trees.parent[call]
+    is_unpacked = isinstance(statement, ir.Assign) and isinstance(statement.targets[0], ir.Display)
+    return is_unpacked and isinstance(call, ir.Call) and ir.argument(call.arguments, None, "mutable") is not None
 
 
 def _run_haiku(graph: Graph, callee: Library, handing: Handing) -> None:
@@ -132,13 +134,17 @@ def _sources(graph: Graph, library: str, test: ir.Node) -> None:
     for name in passage.STREAM_SOURCES[library]:
         for node in graph.program.find(name, "any"):
             if isinstance(node, ir.Attribute | ir.Name | Unread) and not graph.trees.assignment_of(node):
-                if test is graph.anchor or _test_around(graph, node) in (None, test):
+                if test is graph.anchor or graph.test_around(node) in (None, test):  # no test runs another's model
                     graph.jump(_source, node, KEY.stacked(int(name.endswith("s"))).inside(RESULT))
 
 
 def _source(graph: Graph, node: ir.Node, path: AccessPath) -> None:
-    if not _is_described(graph, node) and references.may_run(graph.solver, node):
-        graph.jump(uses.value, node, path)
+    if not _is_described(graph, node):
+        is_named = references.is_named_by(graph.solver, node, graph.program.home)
+        # Nothing outside calls a test, so its keys get only to the models that it names.
+        if is_named or graph.program.loads_by_name or not conventions.is_test_file(graph.program.home.source.path.stem):
+            with graph.doubting(not is_named):
+                graph.jump(uses.value, node, path)
 
 
 def _is_described(graph: Graph, node: ir.Node) -> bool:
@@ -226,6 +232,10 @@ def reach_callbacks(graph: Graph, callee: Library, handing: Handing) -> None:
         return
     if callee.name.startswith("numpyro."):
         _reach(graph, _numpyro, handing)
+        for name in passage.SHOWS_STATE.get(callee.name.partition("(")[0].rpartition(".")[2], ()):
+            for read, receiver in graph.program.attribute_reads(name):
+                if any(not isinstance(each, Instance | Class) for each in graph.solver.rough.of(receiver)):
+                    graph.jump(_shown_state, read, KEY.inside(Step(Kind.FIELD, "rng_key")))
     entry = graph.current.entry
     now = Library("", handing.given or (), entry.bindings if entry else ())
     code: list[Value] = [value for made in (callee, now) for _, value in graph.solver.handed(made)]
@@ -233,6 +243,11 @@ def reach_callbacks(graph: Graph, callee: Library, handing: Handing) -> None:
     for value in dict.fromkeys(map(unwrapped, code)):
         if isinstance(value, Function | Instance | Class):
             graph.jump(_key_parameters, value.node, KEY)
+
+
+def _shown_state(graph: Graph, read: ir.Node, path: AccessPath) -> None:
+    graph.stop(Hazard.PACKED, read)
+    graph.go(uses.value, read, path)
 
 
 def _key_parameters(graph: Graph, node: ir.Node, path: AccessPath) -> None:

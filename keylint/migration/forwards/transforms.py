@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 from keylint.knowledge.conventions import DRAWING_METHODS, is_key_name
 from keylint.knowledge.entry import Effect, Entry
 from keylint.migration.forwards import calls, uses
-from keylint.migration.walk.access_paths import RESULT, AccessPath, Kind, item
+from keylint.migration.walk.access_paths import DEEP, RESULT, AccessPath, Kind, Step, item
 from keylint.migration.walk.graph import Graph, Resume
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.points_to import contents, results
 from keylint.semantic.points_to.values import (
+    UNKNOWN,
     Container,
     Function,
     Given,
@@ -23,6 +24,7 @@ from keylint.semantic.points_to.values import (
     is_none,
     number_in,
     text_in,
+    unwrapped,
 )
 from keylint.syntax import ir
 
@@ -35,10 +37,11 @@ _SHARDINGS = ("in_shardings", "out_shardings", "in_axis_resources", "out_axis_re
 def wrapped(graph: Graph, callee: Wrapped, handing: Handing) -> None:
     """The key is an argument of a wrapped function."""
     given, slot, path = handing.given, handing.slot, handing.path
-    resume = partial(_result, graph, handing.node, callee.name, callee.entry, callee.given, handing.resume)
+    resume: Resume = partial(_result, graph, handing.node, callee.name, callee.entry, callee.given, handing.resume)
     match callee.effect:
         case None if isinstance(callee.target, Container):
-            graph.stop(Hazard.LOST, handing.node)
+            if callee.name not in calls.TAKE_ITEMS or ir.last_name(handing.node) != callee.name:
+                graph.stop(Hazard.LOST, handing.node)
             return
         case None:
             slot, given = slot.shifted(1), given and (results.RECEIVER, *given)
@@ -52,8 +55,17 @@ def wrapped(graph: Graph, callee: Wrapped, handing: Handing) -> None:
             if lane is None:
                 return
             path = lane
-        case Effect.JIT if ir.argument(callee.given, None, *_SHARDINGS[::2]) and path.is_exposed:
-            graph.stop(Hazard.SIGNATURE, handing.node)
+        case Effect.JIT if path.is_exposed:
+            if ir.argument(callee.given, None, *_SHARDINGS[::2]):
+                graph.stop(Hazard.SIGNATURE, handing.node)
+            placed = path.inside(Step(Kind.FIELD, slot.keyword, None if slot.is_open else slot.position))
+            if callee.name == results.LOWER:
+                graph.meet(handing.node, "lowered", 2, placed)
+            elif callee.lowered_at:
+                graph.meet(callee.lowered_at, "called", 2, placed)
+            elif isinstance(function := unwrapped(callee), Function):
+                graph.meet(function.node, None, 0, placed)
+            resume = calls.ignore if callee.name == results.LOWER else resume
         case Effect.GRAD if path.is_exposed and ir.argument(callee.given, None, "allow_int"):
             graph.stop(Hazard.NUMERIC, handing.node)
         case Effect.SHARD_MAP | Effect.TRACE if path.is_exposed:
@@ -108,12 +120,19 @@ def _lane(graph: Graph, callee: Wrapped, handing: Handing) -> AccessPath | None:
 
 def _wants_key(function: Value, slot: calls.Slot) -> bool:
     if isinstance(function, Library):
-        return slot.position == 0 and function.last in DRAWING_METHODS
+        return (
+            slot.is_at(*function.entry.at("key"))
+            if function.entry
+            else slot.is_at(0) and function.last in DRAWING_METHODS
+        )
     if isinstance(function, Wrapped):
         shift = {None: 1, Effect.JIT: 0}.get(function.effect)
         return shift is not None and _wants_key(function.target, slot.shifted(shift))
-    parameters = function.node.parameters[function.is_bound :] if isinstance(function, Function) else []
-    return any(slot.is_at(position, each.name) and is_key_name(each.name) for position, each in enumerate(parameters))
+    if not isinstance(function, Function):
+        return function is UNKNOWN
+    parameters = function.node.parameters[function.is_bound :]
+    named = (each for position, each in enumerate(parameters) if slot.is_at(position, each.name))
+    return all(is_key_name(each.name) or each.kind == "*" for each in named)
 
 
 def _spelled_out(graph: Graph, node: ir.Node | None) -> ir.Node | None:
@@ -152,6 +171,8 @@ def wrap(graph: Graph, callee: Library, handing: Handing) -> None:
             handing.resume(path)
     elif effect is Effect.PARTIAL and given:
         calls.invoke_all(graph, given[0].value, handing.onward(slot.shifted(-1), resume=resume))
+        if not callee.name.startswith("functools."):  # the others are trees, with their arguments for leaves
+            handing.resume(path.inside(Step(Kind.FIELD, "args" if slot.keyword is None else "keywords", -1), DEEP))
     elif path.is_exposed:
         graph.stop(Hazard.LOST, handing.node)
 

@@ -22,7 +22,7 @@ _HAND_BACK = ("jax.tree", "equinox.tree_at")
 _HAND_ON = frozenset({"split", "seed", "broadcast", "replicate", "replicated", "shard", "sharded", "allgather"})
 _ALSO_LOG = frozenset({"warn", "critical", "exception", "fatal"})
 _COUNT = frozenset({"assertLen", "assertEmpty", "assertNotEmpty"})
-_KEEP_A_STATE = frozenset({"step", "step_env"})
+_KEEP_A_STATE = frozenset({"step", "step_env", "sample", "update"})
 _GIVE_NO_KEY = conventions.SAMPLING_METHODS | {"tabulate", "initialize_carry", "log_prob"}
 
 
@@ -38,7 +38,7 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
     elif name in passage.TEST_CASES:
         _test_case(graph, handing)
     elif callee.name in passage.CALLBACKS:
-        graph.stop(Hazard.LOST, node)
+        lose(graph, callee, handing)
     elif name == "format" and path.kind is Kind.ATTRIBUTE:
         if f".{path.steps[0].name}" in graph.trees.module(node).text[node.start : node.end]:
             graph.stop(Hazard.PRINTED, node)
@@ -47,16 +47,20 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
     elif (hazard := _hazard(callee)) and (
         path.is_exposed or (hazard is Hazard.LOST and path.kind is not Kind.ATTRIBUTE)
     ):
-        graph.stop(hazard, node)
-        if hazard is Hazard.LOST:  # what is likely to come next may still show a hazard
-            _reach_code(graph, callee, handing)
-            handing.resume(path.scattered())
+        lose(graph, callee, handing) if hazard is Hazard.LOST else graph.stop(hazard, node)
     elif name in passage.SAME_OBJECT and handing.slot.position is None and not callee.name.endswith("()"):
         method = node.callee if isinstance(node, ir.Call) else None
         replace_field(graph, method.value if isinstance(method, ir.Attribute) else None, handing)
     elif not streams.run_model(graph, callee, handing):
         _reach_code(graph, callee, handing)
         _come_back(graph, callee, handing)
+
+
+def lose(graph: Graph, callee: Library, handing: Handing) -> None:
+    """The key is lost here, but what is likely to come next may still show a hazard."""
+    graph.stop(Hazard.LOST, handing.node)
+    _reach_code(graph, callee, handing)
+    handing.resume(handing.path.scattered())
 
 
 def _hazard(callee: Library) -> Hazard | None:
@@ -71,7 +75,7 @@ def _hazard(callee: Library) -> Hazard | None:
         return Hazard.PRINTED
     if name in ("send", "asend"):
         return Hazard.LOST  # a generator gets it as the value of some `yield`
-    if name in ("lower", "trace") or callee.name.startswith("jax.stages."):
+    if name in ("lower", "trace"):
         return Hazard.SIGNATURE
     if (conventions.may_record(name) or name in _ALSO_LOG) and not conventions.is_class_name(name):
         return Hazard.SAVED

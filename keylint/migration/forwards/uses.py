@@ -1,5 +1,6 @@
 """What each construct of Python does with a value that holds a key. One that is not known here loses the key."""
 
+from keylint.knowledge.conventions import words
 from keylint.migration.forwards import calls, methods, stores
 from keylint.migration.walk.access_paths import DEEP, ENTRY, ITEM, KEY, AccessPath, Kind, Step, item
 from keylint.migration.walk.graph import Graph
@@ -9,12 +10,15 @@ from keylint.semantic.points_to.values import Container, Instance, is_none, numb
 from keylint.syntax import ir
 
 _ALIKE_FOR_ANY_KEY = frozenset({"is", "is not", "not", "case"})
+_OPENERS = frozenset({"print", "pprint", "str", "repr", "list", "zip", "enumerate", "map", "vars", "asdict"})
 _JOINS = {"+": Kind.ITEM, "*": Kind.ITEM, "|": Kind.ENTRY}
 
 
 def value(graph: Graph, node: ir.Node, path: AccessPath) -> None:
     """The value of this expression holds the key."""
     parent = graph.trees.parent[node]
+    if path.kind is Kind.GUESS and "state" in words(ir.last_name(node))[-1:] and _is_opened(graph, node, parent):
+        graph.stop(Hazard.MAPPED, node)
     match parent:
         case ir.Argument():
             calls.argument(graph, parent, path)
@@ -63,6 +67,16 @@ def value(graph: Graph, node: ir.Node, path: AccessPath) -> None:
             pass
         case _:
             graph.stop(Hazard.LOST, node)
+
+
+def _is_opened(graph: Graph, node: ir.Node, parent: ir.Node | None) -> bool:
+    """Whether the value is printed or taken apart by position, which would show a key that it hides."""
+    match parent:
+        case ir.Argument():
+            return ir.last_name(graph.trees.parent[parent] or parent) in _OPENERS
+        case ir.Subscript():
+            return parent.value is node and number_in(parent.index) is not None
+    return isinstance(parent, ir.Loop | ir.Clause) or getattr(parent, "operator", "") == "format"
 
 
 def items(graph: Graph, node: ir.Node, path: AccessPath, index: int | None = None) -> list[AccessPath]:
@@ -199,9 +213,10 @@ def is_failing(graph: Graph, node: ir.Node) -> bool:
 
     That is an assertion's, or that of an error which names the type of a value that it rejects.
     """
-    statement = next((above for above in graph.trees.above(node) if type(above) is ir.Simple), None)
-    if statement is None or statement.keyword not in ("assert", "raise"):
-        return False
-    if statement.keyword == "assert":
-        return node.start >= statement.operands[0].end
-    return any(type(each) is ir.Call and ir.last_name(each) == "type" for each in ir.walk(statement.operands))
+    for above in graph.trees.above(node):
+        keyword = above.keyword if type(above) is ir.Simple else ""
+        if keyword == "assert":
+            return node.start >= ir.children(above)[0].end
+        if keyword == "raise" or (type(above) is ir.Call and ir.last_name(above).endswith("Error")):
+            return any(type(each) is ir.Call and ir.last_name(each) == "type" for each in ir.walk([above]))
+    return False

@@ -6,13 +6,16 @@ that handed it a key in that way.
 
 from __future__ import annotations
 
+import re
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
 from keylint import bounds
+from keylint.knowledge.conventions import is_test_file, words
 from keylint.migration.walk.access_paths import AccessPath
 from keylint.migration.walk.obstacles import UNREAD, Hazard
 from keylint.semantic.lookup.trees import Unread
@@ -20,8 +23,10 @@ from keylint.semantic.points_to.solver import PointsTo
 from keylint.semantic.points_to.values import Bindings, Function, Values
 from keylint.syntax import ir
 
-Step = Callable[["Graph", ir.Node, AccessPath], None]
-"""Says where a key goes from a node."""
+_TESTS_FORM = re.compile(r"dtypes\.prng_key\b|\bis_\w*prng_key\(")
+
+Transfer = Callable[["Graph", ir.Node, AccessPath], None]
+"""A transfer function: says where a key goes from a node."""
 Resume = Callable[[AccessPath], None]
 """Says where a call's result goes."""
 
@@ -36,7 +41,7 @@ class Entry(NamedTuple):
 class Place(NamedTuple):
     """`entry` is how the key came into the function that this lies in, if it came as an argument."""
 
-    step: Step
+    step: Transfer
     node: ir.Node
     path: AccessPath
     entry: Entry | None
@@ -48,7 +53,7 @@ class Stop(NamedTuple):
 
 
 class Meeting(NamedTuple):
-    """The key is in one of so many `sides` that must have the same dtypes."""
+    """The key is in one of so many `sides` that must have the same dtypes. With none, it is a jit's argument."""
 
     node: ir.Node
     side: Hashable
@@ -56,18 +61,38 @@ class Meeting(NamedTuple):
     path: AccessPath
     entry: Entry | None
 
+    def may_coincide(self, other: Meeting) -> bool:
+        return self.node is other.node and self.path.may_coincide(other.path)
 
-Vertex = Place | Stop | Meeting
+
+class Perhaps(NamedTuple):
+    """An edge to one of many candidates, where it is not known which of them the key gets to."""
+
+    vertex: Place | Stop | Meeting
+
+
+Vertex = Place | Stop | Meeting | Perhaps
 
 
 @dataclass
 class Walk:
-    """What one key gets to. The walk ends at the first stop that blocks."""
+    """What one key gets to."""
 
+    start: Place
     stop: Stop | None = None
     meetings: list[Meeting] = field(default_factory=list)
+    doubtful: set[Meeting] = field(default_factory=set)
+    """The meetings that only a `Perhaps` leads to."""
     is_lost: bool = False
     is_cut_short: bool = False
+    is_decided: bool = False
+    """It has got to code that needs a raw key."""
+
+    def note(self, hazard: Hazard, node: ir.Node) -> None:
+        """Keep the first stop of the highest grade."""
+        if self.stop is None or hazard.grade > self.stop.hazard.grade:
+            self.stop = Stop(hazard, node)
+        self.is_lost |= hazard.ends_the_way
 
 
 class Graph:
@@ -78,29 +103,35 @@ class Graph:
         self.takes_code: dict[ir.Function, bool] = {}
         """Whether each function calls one of its parameters."""
         self._edges: dict[Vertex, dict[Vertex, None]] = {}
-        self._callers: dict[Entry, list[tuple[Place, Resume]]] = {}
+        self._callers: dict[Entry, list[tuple[Place, Resume, bool]]] = {}
         self._exits: dict[Entry, dict[AccessPath, None]] = {}
         self._seen: dict[Vertex, Place | None] = {}
-        self._pending: tuple[deque[Vertex], deque[Vertex]] = deque(), deque()
-        """A bare key is followed before one in a state, as what it meets is the surer reason."""
+        self._pending: tuple[deque[Vertex], ...] = ()
+        """Bare keys, keys in states, and `Perhaps` edges. What the earlier ones meet is the surer reason."""
+        self._is_doubtful = False
         self._can_wait = cache(lambda path: path.is_state or path.is_guess)
         self.current: Place
 
-    def walk(self, start: Place) -> Walk:
-        walk = Walk()
-        self._seen, self._pending = {start: None}, (deque([start]), deque())
-        while any(self._pending):
-            vertex = (self._pending[0] or self._pending[1]).popleft()
-            if type(vertex) is Meeting:
-                walk.meetings.append(vertex)
-            elif type(vertex) is Stop:
-                if vertex.hazard.blocks:
-                    return Walk(vertex, walk.meetings)
-                walk.stop, walk.is_lost = walk.stop or vertex, walk.is_lost or vertex.hazard.is_lost
-            elif type(vertex) is Place:
-                if len(self._seen) > bounds.KEY_STEPS.limit:
-                    return Walk(walk.stop or Stop(Hazard.TOO_FAR, start.node), walk.meetings, True, True)
-                self._visit(vertex)
+    def walk(self, start: Place, *, to_the_end: bool = False) -> Walk:
+        """It ends at the first hazard that needs a raw key, unless it goes `to_the_end`."""
+        walk, is_sure = Walk(start), True
+        self._seen, self._pending = {start: None}, (deque([start]), deque(), deque())
+        while any(self._pending) and (to_the_end or not walk.is_decided):
+            match vertex := next(filter(None, self._pending)).popleft():
+                case Meeting():
+                    walk.meetings.append(vertex)
+                    walk.doubtful.update([] if is_sure else [vertex])
+                case Stop(hazard, node):
+                    walk.note(Hazard.CANDIDATE if hazard.blocks and not is_sure else hazard, node)
+                    walk.is_decided |= hazard.blocks
+                case Perhaps():
+                    is_sure, self.current = False, self._seen[vertex] or start
+                    self._reach(vertex.vertex)
+                case Place() if len(self._seen) <= bounds.KEY_STEPS.limit:
+                    self._visit(vertex)
+                case _:
+                    walk.note(Hazard.TOO_FAR, start.node)
+                    walk.is_cut_short = True
         return walk
 
     def _visit(self, place: Place) -> None:
@@ -113,7 +144,7 @@ class Graph:
         self._edges[place] = {}
         try:
             if type(place.node) is Unread:
-                self.stop(UNREAD[place.node.cause], place.node)
+                self.stop(UNREAD.get(place.node.cause, Hazard.REFLECTION), place.node)
             else:
                 place.step(self, place.node, place.path)
         except RecursionError:
@@ -124,25 +155,43 @@ class Graph:
         if vertex not in self._seen and self.current in self._seen:
             self._seen[vertex] = self.current
             path = vertex.path if type(vertex) is Place else self.current.path
-            self._pending[self._can_wait(path)].append(vertex)
+            self._pending[2 if type(vertex) is Perhaps else self._can_wait(path)].append(vertex)
 
-    def _link(self, vertex: Vertex) -> None:
-        self._edges[self.current][vertex] = None
-        self._reach(vertex)
+    def _link(self, vertex: Place | Stop | Meeting) -> None:
+        edge = Perhaps(vertex) if self._is_doubtful else vertex
+        self._edges[self.current][edge] = None
+        self._reach(edge)
 
-    def go(self, step: Step, node: ir.Node, path: AccessPath | None) -> None:
+    @contextmanager
+    def doubting(self, is_doubtful: bool) -> Iterator[None]:
+        """A hazard beyond the edges that are made meanwhile only makes the fix unsafe."""
+        outer, self._is_doubtful = self._is_doubtful, self._is_doubtful or is_doubtful
+        try:
+            yield
+        finally:
+            self._is_doubtful = outer
+
+    def go(self, step: Transfer, node: ir.Node, path: AccessPath | None) -> None:
         if path is not None:
             self._link(Place(step, node, path, self.current.entry))
 
-    def jump(self, step: Step, node: ir.Node, path: AccessPath | None) -> None:
+    def jump(self, step: Transfer, node: ir.Node, path: AccessPath | None) -> None:
         """Go to code that need not run within the current call."""
         if path is not None:
             self._link(Place(step, node, path, None))
 
     def stop(self, hazard: Hazard, node: ir.Node) -> None:
         # A key that is only guessed at is no reason to hold a call back, unless it would be saved.
-        if not self.current.path.is_guess or not (hazard.blocks or hazard.is_lost):
-            self._link(Stop(hazard, node))
+        if not self.current.path.is_guess or not (hazard.blocks or hazard.ends_the_way):
+            function = self.trees.function_around(node) if hazard.blocks else None
+            tests_form = function and _TESTS_FORM.search(self.trees.module(node).code(function))
+            self._link(Stop(Hazard.TESTED if tests_form else hazard, node))
+
+    def test_around(self, node: ir.Node) -> ir.Node | None:
+        """The test function that the node lies in."""
+        functions = [above for above in self.trees.above(node) if type(above) is ir.Function]
+        in_tests = is_test_file(self.trees.module(node).source.path.stem)
+        return functions[-1] if in_tests and functions and words(functions[-1].name)[:1] == ("test",) else None
 
     def meet(self, node: ir.Node, side: Hashable, sides: int, path: AccessPath) -> None:
         self._link(Meeting(node, side, sides, path, self.current.entry))
@@ -155,16 +204,18 @@ class Graph:
         entry = self.current.entry
         return self.solver.rough.of(node, entry.bindings if entry else ())
 
-    def enter(self, step: Step, function: Function, parameter: ir.Parameter, path: AccessPath, resume: Resume) -> None:
+    def enter(
+        self, step: Transfer, function: Function, parameter: ir.Parameter, path: AccessPath, resume: Resume
+    ) -> None:
         entry = Entry(function.node, parameter, path, function.bindings)
         self._link(Place(step, parameter, path, entry))
-        self._callers.setdefault(entry, []).append((self.current, resume))
+        self._callers.setdefault(entry, []).append((self.current, resume, self._is_doubtful))
         for given_back in list(self._exits.get(entry, ())):
             resume(given_back)
 
     def calls_into(self, entry: Entry) -> list[tuple[ir.Node, Entry | None]]:
         """Each call that hands the key in this way, with the way in which it came to the caller."""
-        return [(self._call_around(place.node), place.entry) for place, _ in self._callers[entry]]
+        return [(self._call_around(place.node), place.entry) for place, _, _ in self._callers[entry]]
 
     def _call_around(self, node: ir.Node) -> ir.Node:
         return next((above for above in self.trees.above(node) if type(above) is ir.Call), node)
@@ -176,9 +227,10 @@ class Graph:
         exits = self._exits.setdefault(here.entry, {})
         if path not in exits:
             exits[path] = None
-            for self.current, resume in list(self._callers[here.entry]):  # noqa: B020
+            for self.current, resume, is_doubtful in list(self._callers[here.entry]):  # noqa: B020
                 try:
-                    resume(path)
+                    with self.doubting(is_doubtful):
+                        resume(path)
                 except RecursionError:
                     self.stop(Hazard.TOO_DEEP, self.current.node)
             self.current = here

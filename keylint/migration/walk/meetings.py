@@ -1,33 +1,51 @@
 """Keys that must have one dtype migrate together, and not at all if they meet anything but this file's raw keys."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 
-from keylint.migration.walk.graph import Entry, Graph, Meeting, Stop, Walk
+from keylint.migration.walk.graph import Entry, Graph, Meeting, Walk
 from keylint.migration.walk.obstacles import Hazard
 from keylint.syntax import ir
 
-Walks = dict[ir.Node, Walk]
+Groups = dict[ir.Node, list[ir.Node]]
 
 
-def join(graph: Graph, walks: Walks) -> dict[ir.Node, list[ir.Node]]:
-    """Give each key's group, and stop the walk of one that meets an unknown value."""
-    met: dict[ir.Node, dict[Meeting, list[ir.Node]]] = {}
-    for origin, walk in walks.items():
-        for meeting in (each for each in walk.meetings if not each.path.is_guess):
-            met.setdefault(meeting.node, {}).setdefault(meeting, []).append(origin)
+def join(graph: Graph, walks: dict[ir.Node, Walk], restored: Iterable[Walk], kept: Collection[ir.Node]) -> Groups:
+    """Give each key's group, and stop the walk of one that meets what may stay raw, as the `kept` keys do."""
     groups = {origin: [origin] for origin in walks}
+    live = [each for walk in walks.values() if not walk.is_decided for each in walk.meetings if not each.path.is_guess]
+    is_at_risk = any(each.sides > 1 for each in live)
+    is_shared = is_at_risk or (bool(live) and not all(map(graph.test_around, walks)))
+    met: dict[ir.Node, dict[Meeting, list[ir.Node]]] = defaultdict(lambda: defaultdict(list))
+    for origin, walk in walks.items():
+        # The walk of a key that stays has ended early, and it may go on to meet the others.
+        for meeting in (graph.walk(walk.start, to_the_end=True) if walk.is_decided and is_shared else walk).meetings:
+            met[meeting.node][meeting] += [] if meeting.path.is_guess else [origin]
+    saved = [each for walk in restored for each in walk.meetings] if is_at_risk else []
+    share_a_jit: list[tuple[ir.Node, ir.Node, ir.Node]] = []
     for origin, walk in walks.items():
         for meeting in (each for each in walk.meetings if not each.path.is_guess):
-            others = {each: keys for each, keys in met[meeting.node].items() if each.path.may_coincide(meeting.path)}
+            others = {each: keys for each, keys in met[meeting.node].items() if keys and each.may_coincide(meeting)}
+            if not meeting.sides:
+                test, keys = graph.test_around(origin), set().union(*others.values()) - {origin}
+                nearby = (key for key in keys if not test or graph.test_around(key) in (None, test))
+                share_a_jit += ((origin, key, meeting.node) for key in nearby)
+                continue
             # A loop's body may hand the carry on by the way that was lost.
-            is_open = (walk.stop and walk.stop.hazard.blocks) or (walk.is_lost and meeting.side == "init")
-            if not is_open and not _is_matched(graph, meeting, others):
-                walk.stop = Stop(Hazard.MEETS_UNKNOWN, meeting.node)
+            if not (walk.is_lost and meeting.side == "init") and not _is_matched(graph, meeting, others):
+                walk.note(Hazard.CANDIDATE if meeting in walk.doubtful else Hazard.MEETS_UNKNOWN, meeting.node)
+            elif meeting.sides > 1 and any(each.may_coincide(meeting) for each in saved):
+                walk.note(Hazard.MEETS_RESTORED, meeting.node)
             own = {each.side for each, keys in others.items() if origin in keys}
             for partner in (key for each, keys in others.items() if each.side not in own for key in keys):
                 if groups[partner] is not groups[origin]:
                     joined = sorted([*groups[origin], *groups[partner]], key=lambda node: node.start)
                     groups |= dict.fromkeys(joined, joined)
+    unsettled = list(dict.fromkeys(share_a_jit))
+    while mixed := [each for each in unsettled if any(walks[key].stop or key in kept for key in groups[each[1]])]:
+        for origin, _, function in mixed:
+            walks[origin].note(Hazard.COMPILES_TWICE, function)
+        unsettled = [each for each in unsettled if not walks[each[0]].stop]
     return groups
 
 

@@ -27,6 +27,7 @@ Sought = Literal[
     "renamed",
     "written",
     "computed",
+    "call",
 ]
 """Which mentions of a word are wanted. It only spares parsing: others may be found too."""
 
@@ -37,6 +38,7 @@ _PATTERNS: dict[Sought, tuple[str, str]] = {
     "keyword": (r"[(,]\s*", r"\s*=(?!=)"),
     "initialiser": (r"""[(,]\s*|["']""", r"""\s*=(?!=)|["']:"""),
     "written": (r"""(?:\.|["'])""", r"""(?:,[\w., ]*\)?|\)|\s*:[^=\n]*)?\s+=\s|=(?!=)|["'],"""),
+    "call": ("", r"\("),
     "computed": ("", r"""\((?![\w.]+, *["']\w+["'][,)])"""),
     "variable": (r"(?<![\w)\]]\.)", ""),
 }

@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from keylint import bounds
-from keylint.knowledge.conventions import is_class_name
+from keylint.knowledge.conventions import ARRAY_METHODS, is_class_name
+from keylint.knowledge.entry import Effect
 from keylint.knowledge.lookup import KEY_LIBRARIES, canonical
-from keylint.knowledge.passage import SAME_FUNCTION, SAME_OBJECT
+from keylint.knowledge.passage import ARRAY_ATTRIBUTES, RARE_ARRAY_ATTRIBUTES, SAME_FUNCTION, SAME_OBJECT
 from keylint.semantic.lookup.trees import Definition, Unread
 from keylint.semantic.points_to import callers, contents, references, results
 from keylint.semantic.points_to.values import (
@@ -57,13 +58,22 @@ def _attribute(solver: PointsTo, base: Value, name: str) -> Iterator[Value]:
         case Container():
             yield Wrapped(name, None, base, ())
         case Function() | Wrapped():
-            if name in ("lower", "trace"):
-                yield Library("jax.stages.Lowered")
+            if name in ("lower", "trace", "compile"):
+                is_lowered = isinstance(base, Wrapped) and base.lowered_at
+                yield Wrapped(results.COMPILE if is_lowered else results.LOWER, Effect.JIT, base, ())
             else:
                 yield base if name in SAME_FUNCTION else Library(f".().{name}")
             yield from _stored(solver, name, None)
         case _:
             yield from by_name(solver, name)
+
+
+def may_have(base: Value, name: str) -> bool:
+    """False where reading the attribute would raise, so that a program that works has another value there."""
+    if isinstance(base, Container) and not isinstance(base.node, ir.Call):
+        return any(hasattr(kind, name) for kind in (list, dict, set))
+    is_plain = isinstance(base, Library) and base.name.startswith((PLAIN.name, "numpy.array(", "numpy.asarray("))
+    return not is_plain or hasattr(str, name) or name in ARRAY_ATTRIBUTES | RARE_ARRAY_ATTRIBUTES | ARRAY_METHODS
 
 
 def _of_module(solver: PointsTo, module: Module, name: str) -> Values:
@@ -78,7 +88,6 @@ def _of_library(solver: PointsTo, base: Library, name: str) -> Iterator[Value]:
         yield from solver.imported(base.importer, f"{base.name}.{name}")
         return
     stem = base.name if len(base.name) < bounds.LIBRARY_NAME.limit else OUTSIDE.name
-    stem = "jax.stages.Lowered" if stem.startswith("jax.stages.") else stem
     yield replace(base, name=canonical(f"{stem}.{name}"))
     if given := ir.argument(base.given, None, name):
         yield from solver.of(given, base.bindings)  # a library's object keeps what it was made with

@@ -23,8 +23,10 @@ from keylint.semantic.points_to.values import (
     Library,
     Value,
     is_decorated,
+    text_in,
 )
 from keylint.syntax import ir
+from keylint.syntax.module import WORD
 
 if TYPE_CHECKING:
     from keylint.semantic.points_to.solver import PointsTo
@@ -114,6 +116,18 @@ def _test_cases(solver: PointsTo, function: ir.Function, parameter: ir.Parameter
     owner = solver.trees.class_of(function)
     for decorator in [*function.decorators, *(owner.decorators if owner else ())]:
         if isinstance(decorator, ir.Call) and ir.last_name(decorator) in TEST_CASES:
+            if ir.last_name(decorator) == "parametrize" and len(decorator.arguments) > 1:
+                listed, cases = (each.value for each in decorator.arguments[:2])
+                names = [word for each in ir.walk([listed]) for word in WORD.findall(text_in(each) or "")]
+                if names:
+                    rows = (row for table in solver.of(cases) for row in contents.select(solver, table, None))
+                    for row in rows if parameter.name in names else ():
+                        index = names.index(parameter.name)
+                        if isinstance(row, Library) and row.name == "pytest.param()":
+                            yield from _given_as(solver, row.given, index, "")
+                        else:
+                            yield from contents.select(solver, row, ir.Constant(0, 0, index)) if names[1:] else [row]
+                    continue
             pending = [value for each in decorator.arguments for value in solver.of(each.value)]
             for value in pending:
                 yield value
@@ -181,6 +195,13 @@ def _calls_of(
                 yield from _calls_of(solver, call, more, seen, only_decorators=only_decorators)
             else:
                 yield node, None
+        case ir.Dict() if isinstance(table := trees.parent[parent], ir.Assign) and type(table.targets[0]) is ir.Name:
+            for read in references.reads_of(solver, table.targets[0], ir.last_name(table.targets[0])):
+                use = trees.parent[read]
+                if isinstance(use, ir.Subscript) and not trees.assignment_of(use):
+                    yield from _calls_of(solver, use, site, seen)
+                elif not isinstance(use, ir.Subscript) and getattr(use, "operator", "") not in ("in", "not in"):
+                    yield from [] if ir.last_name(use or read) == "keys" else [(read, None)]
         case ir.Attribute() | ir.Class() | ir.Parameter() | ir.Function() if _only_names(node, parent):
             pass
         case _:

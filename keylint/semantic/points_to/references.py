@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from keylint.knowledge.conventions import is_test_file
 from keylint.semantic.lookup.program import name_of_module
 from keylint.semantic.lookup.trees import Definition, Unread
 from keylint.semantic.lookup.variables import Variable
@@ -103,16 +102,13 @@ def may_be_instance(solver: PointsTo, value: Value, cls: ir.Class) -> bool:
     return value is UNKNOWN
 
 
-def may_run(solver: PointsTo, node: ir.Node) -> bool:
-    """Nothing outside calls a test, so its keys get only to definitions that it names, however indirectly."""
-    program, trees = solver.program, solver.trees
-    if not is_test_file(program.home.source.path.stem) or program.loads_by_name:
-        return True
+def is_named_by(solver: PointsTo, node: ir.Node, module: Module) -> bool:
+    """Whether the module, or code that runs on import, may name the definition around the node, however indirectly."""
+    trees = solver.trees
     pending, seen = [node], set[ir.Node]()
     for each in pending:
         *_, top = each, *trees.above(each)
-        is_test = is_test_file(trees.module(top).source.path.stem)
-        if is_test or not isinstance(top, Definition) or _may_be_registered(solver, top):
+        if trees.module(top) is module or not isinstance(top, Definition) or _may_be_registered(solver, top):
             return True
         if top not in seen:
             seen.add(top)

@@ -45,6 +45,8 @@ _REBUILDS = frozenset(
 """The functions of these modules may give back a tree like one that they were handed, or that a callback gave."""
 _SAME_ITEMS = frozenset({"list", "tuple", "set", "frozenset", "sorted", "reversed", "iter"})
 _GIVE_ARRAYS = ("jax.numpy.", "jax.lax.", "jax.nn.", "jax.random.", "jax.scipy.", "jax.tree", PLAIN.name)
+LOWER, COMPILE = "lower", "compile"
+"""The names of the `Wrapped` methods that take a jitted function to its next stage."""
 _MOST_GIVEN = 24
 _MOST_WRAPPERS = 6
 
@@ -95,6 +97,10 @@ def result(solver: PointsTo, callee: Value, given: Given, call: ir.Call, binding
             yield from _of_container(solver, container, callee.name, given)
         case Wrapped(effect=None) if not isinstance(callee.target, Library):
             yield from result(solver, callee.target, (RECEIVER, *given), call, bindings)
+        case Wrapped() if callee.name == LOWER:
+            yield Wrapped("jit", Effect.JIT, callee.target, (), lowered_at=call)
+        case Wrapped() if callee.name == COMPILE:
+            yield callee.target
         case Wrapped():
             bound = callee.given[1:] if callee.effect is Effect.PARTIAL else ()
             if callee.effect is Effect.GRAD:
@@ -156,7 +162,8 @@ def _of_library(solver: PointsTo, callee: Library, given: Given, call: ir.Call, 
         if callee.owner and name in SAME_OBJECT:
             yield Instance(callee.owner, is_exact=False)
             return
-        if callee.name.rpartition(".")[0] in _REBUILDS and effect is not Effect.DRAW and name.islower():
+        rebuilds = effect is Effect.TREE_MAP or callee.name.rpartition(".")[0] in _REBUILDS
+        if rebuilds and effect is not Effect.DRAW and name.islower():
             yield UNKNOWN
         if callee.name.startswith(_GIVE_ARRAYS) and "initializers" not in callee.name:
             yield PLAIN

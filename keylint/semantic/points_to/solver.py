@@ -29,6 +29,7 @@ from keylint.semantic.points_to.values import (
     Value,
     Values,
     is_decorated,
+    is_open,
     is_plain_type,
     number_in,
     text_in,
@@ -62,6 +63,12 @@ class PointsTo:
 
     def of(self, node: ir.Node, bindings: Bindings = ()) -> Values:
         return self.ask((node, bindings), lambda: self._expression(node, bindings))
+
+    def receivers(self, node: ir.Node, bindings: Bindings = ()) -> Values:
+        """As `of`, but callers are looked for only if they are needed, and used only if they settle it."""
+        rough = self.rough.of(node, bindings)
+        exact = self.of(node, bindings) if UNKNOWN in rough else rough
+        return rough if any(map(is_open, exact)) else exact
 
     def _afresh(self, node: ir.Node) -> Values:
         """For an answer that is kept elsewhere, and so must not depend on the questions that are open."""
@@ -113,7 +120,8 @@ class PointsTo:
             case ir.Attribute(name="shape" | "dtype" | "ndim") if not self.trees.call_of(node):
                 yield PLAIN
             case ir.Attribute():
-                for base in self.rough.of(node.value, bindings):
+                bases = self.receivers(node.value, bindings)
+                for base in [each for each in bases if attributes.may_have(each, node.name)] or bases:
                     yield from attributes.attribute(self, base, node.name)
             case ir.Subscript():
                 for base in self.of(node.value, bindings):

@@ -98,6 +98,8 @@ class Wrapped:
     target: "Value"
     given: Given
     entry: Entry | None = None
+    lowered_at: ir.Call | None = None
+    """The call that fixed the signature of a function that is compiled ahead of time."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +132,11 @@ def number_in(node: ir.Node | None) -> int | None:
 
 def unwrapped(value: Value) -> Value:
     return unwrapped(value.target) if isinstance(value, Wrapped) else value
+
+
+def is_open(value: Value) -> bool:
+    """Whether not even the library that it comes from is known."""
+    return value is UNKNOWN or (isinstance(value, Library) and value.name.startswith(OUTSIDE.name))
 
 
 def is_container(value: Value) -> bool:
