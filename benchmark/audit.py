@@ -1,10 +1,12 @@
-"""What `keylint-audit` costs beside a plain run. Each workload is this file, run once plainly and once watched."""
+"""What `keylint-audit` costs beside a plain run. Each workload is this file, run once plainly and once recorded."""
 
 import json
 import resource
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 WORKLOADS = {
     "training": "A training step, with 3 dropout layers",
@@ -19,17 +21,28 @@ WORKLOADS = {
 def beside_plain_runs(audit, repeats):
     print(f"{'':<48}{'plain ms':>10}{'watched':>10}{'ratio':>7}{'CPU ratio':>11}{'more MB':>9}")
     for name, title in WORKLOADS.items():
-        rounds = [[_measure(runner, name) for runner in (sys.executable, audit)] for _ in range(repeats)]
+        with tempfile.TemporaryDirectory() as folder:
+            runners = [sys.executable], [audit, "--record", str(Path(folder, "run.keys"))]
+            rounds = [[_measure(runner, name) for runner in runners] for _ in range(repeats)]
         plain, watched = ({k: min(run[k] for run in runs) for k in runs[0]} for runs in zip(*rounds, strict=True))
         print(
             f"{title:<48}{plain['wall'] * 1000:>10.3f}{watched['wall'] * 1000:>10.3f}"
             f"{watched['wall'] / plain['wall']:>7.2f}{watched['cpu'] / plain['cpu']:>11.2f}"
             f"{watched['megabytes'] - plain['megabytes']:>9.0f}"
         )
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [str(Path(folder, name)) for name in ("first.keys", "second.keys")]
+        for path in paths:
+            _measure([audit, "--record", path], "full")
+        best = min((_measure([sys.executable], "compare", *paths) for _ in range(repeats)), key=lambda run: run["all"])
+    print(
+        f"Two full records of {best['keys']:,} equal keys: {best['read']:.2f} s to read, {best['all']:.2f} s to read"
+        f" and compare, {best['all'] / best['read']:.1f} times as long, in {best['megabytes']:.0f} MB"
+    )
 
 
-def _measure(runner, name):
-    return json.loads(subprocess.run([runner, __file__, name], capture_output=True, check=True).stdout)
+def _measure(runner, *arguments):
+    return json.loads(subprocess.run([*runner, __file__, *arguments], capture_output=True, check=True).stdout)
 
 
 def _training(jax, width, batch, steps):
@@ -85,21 +98,41 @@ def _run(name):
         "tiny": lambda: _training(jax, 16, 8, 200),
         "lanes": lambda: _scan(jax, 4096, 80),
         "long": lambda: _scan(jax, 4096, 1000),
+        "full": lambda: _scan(jax, 4096, 85),
         "bare": lambda: _scan(jax, 1, 2000),
         "eager": lambda: _eager(jax, 200),
     }[name]()
     state, turns = jax.block_until_ready(advance(state)), 5
-    if watched := sys.modules.get("keylint_audit.record.run"):
-        watched.current = watched.Record()  # Without the warm-up's draws.
+    from keylint_audit.record import process, run
+
+    watched = run.current is not None
+    if watched and name != "full":
+        run.current = run.Record()  # Without the warm-up's draws.
     wall, cpu = time.perf_counter(), time.process_time()
     for _ in range(turns):
         state = jax.block_until_ready(advance(state))
-    if watched:
-        watched.current.ended()  # The audit leaves its sorting to the end, and that is part of the cost.
+    if watched:  # The audit leaves its sorting and writing to the end, and those are part of the cost.
+        with tempfile.TemporaryDirectory() as folder:
+            process.save(Path(folder, "run.keys"), [run.current.ended()])
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(json.dumps({"wall": wall / turns / steps, "cpu": cpu / turns / steps, "megabytes": megabytes}))
 
 
+def _compare(*names):
+    from keylint.config.lookup import Configuration
+    from keylint_audit.record.process import stored
+    from keylint_audit.reporting.across_wording import Comparison
+    from keylint_audit.reporting.places import Files
+
+    start = time.perf_counter()
+    processes = stored(list(map(Path, names)))
+    read = time.perf_counter() - start
+    Comparison(Files(Configuration(isolated=True))).add(processes)
+    times = {"read": read, "all": time.perf_counter() - start}
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(json.dumps({**times, "keys": len(processes[0].rows["key"]), "megabytes": megabytes}))
+
+
 if __name__ == "__main__":
-    _run(sys.argv[1])
+    _compare(*sys.argv[2:]) if sys.argv[1] == "compare" else _run(sys.argv[1])

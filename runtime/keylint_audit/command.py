@@ -41,7 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if status := _guarded(partial(_prepare, options, configuration)):
         return status
     if not options.program:
-        return _guarded(partial(_report, [], [], options, files))
+        return _guarded(partial(_report, [], options, files))
     watch = Watch(options.max_draws)
     family.join(watch.settings, partial(_end, watch, os.getcwd(), options, files))
     if options.max_draws:
@@ -66,8 +66,8 @@ def _end(watch: Watch, folder: str, options: argparse.Namespace, files: Files, s
     def conclude() -> int:
         with watch:
             os.chdir(folder)
-            processes, unwatched, saved = _gather(watch, folder, options.record)
-        verdict = _report(processes, unwatched, options, files)
+            processes, saved = _gather(watch, folder, options.record)
+        verdict = _report(processes, options, files)
         if was_stopped:
             _tell(f"Ended the program at --max-draws {options.max_draws}.\n")
         return saved or verdict
@@ -78,16 +78,17 @@ def _end(watch: Watch, folder: str, options: argparse.Namespace, files: Files, s
 
 
 @signals.sheltered(float("inf"))
-def _gather(watch: Watch, folder: str, path: Path | None) -> tuple[list["Process"], list[str], int]:
-    """This run's processes, where it was not watched, and the status of writing its record."""
+def _gather(watch: Watch, folder: str, path: Path | None) -> tuple[list["Process"], int]:
+    """This run's processes, and the status of writing its record."""
     from keylint_audit.record.process import save, within
 
     children, unwatched = watch.collect()
+    member.record.unwatched.update(unwatched)
     own = member.record.ended()
     processes = within([replace(each, facts=replace(each.facts, folder=folder)) for each in (own, *children)])
     if path and own.facts.host is not None:
         path = file.for_host(path, own.facts.host)
-    return processes, unwatched, _guarded(partial(save, path, processes)) if path else _CLEAN
+    return processes, _guarded(partial(save, path, processes)) if path else _CLEAN
 
 
 def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
@@ -153,10 +154,10 @@ def _prepare(options: argparse.Namespace, configuration: Configuration) -> None:
         require_working_hooks()
 
 
-def _report(own: list["Process"], unwatched: list[str], options: argparse.Namespace, files: Files) -> int:
+def _report(own: list["Process"], options: argparse.Namespace, files: Files) -> int:
     from keylint_audit.record.process import stored
 
-    result = outcome([*stored(options.against), *own], files, unwatched)
+    result = outcome([*stored(options.against), *own], files)
     output_format = files.configuration.settings_in(Path.cwd()).output_format
     if options.output_file:
         report = text.render(result.findings, output_format, files, Palette())

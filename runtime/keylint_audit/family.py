@@ -5,20 +5,19 @@ import json
 import os
 import re
 import signal
-import subprocess
 import sys
 import threading
 import time
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial, wraps
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from keylint_audit import hooks
-from keylint_audit.hooks import signals
+from keylint_audit.hooks import children, signals
 from keylint_audit.record import run
 from keylint_audit.selfcheck import Refusal, require_working_hooks
 from keylint_audit.watch import VARIABLE, additions
@@ -78,7 +77,7 @@ class Member:
     @signals.sheltered(float("inf"))
     def _save(self, name: Path, status: int) -> int:
         was_stopped = self.is_stopped()
-        with suppress(OSError):  # The run may be over, and its folder gone.
+        with suppress(OSError, ImportError):  # The run may be over and its folder gone, or this Python lack NumPy.
             if self.record.ledger or self.record.host_draws or self.record.unwatched:
                 from keylint_audit.record.process import save
 
@@ -101,7 +100,7 @@ def join(settings: dict[str, str], end: Callable[[int], int] | None = None) -> N
         verdict.with_suffix(".works").touch()
     if is_new:
         _see_every_end()
-        _pass_on_to_subprocesses()
+        children.install(_pass_on)
         signals.before_death = member.finish
         hooks.install(partial(_hooks_work, verdict))
         signals.adopt(signal.SIGTERM)
@@ -145,23 +144,16 @@ def _see_every_end() -> None:
         os.register_at_fork(after_in_child=member.begin)
 
 
-def _pass_on_to_subprocesses() -> None:
-    """Also to one that is given an environment of its own."""
-    execute = vars(subprocess.Popen)["_execute_child"]
-
-    @wraps(execute)
-    def executed(self: Any, command: Any, *options: Any) -> Any:
-        # After the command come the executable, `preexec_fn`, `close_fds`, `pass_fds`, the folder and the environment.
-        given = os.environ if options[5] is None else options[5]
-        environment = {os.fsdecode(name): os.fsdecode(value) for name, value in given.items()}
-        settings = json.loads(environment[VARIABLE]) if VARIABLE in environment else member.settings
-        if _ignores_environment(command):
-            member.record.unwatched.add("in a child process that Python runs with -E, -I or -S")
-        added = additions(environment, settings)
-        is_there = added.items() <= environment.items()
-        return execute(self, command, *options[:5], options[5] if is_there else environment | added, *options[6:])
-
-    subprocess.Popen._execute_child = executed  # type: ignore[attr-defined]
+def _pass_on(command: Any, given: children.Environment) -> children.Environment:
+    """The program may have replaced `PYTHONPATH`, or given the child an environment of its own."""
+    if _ignores_environment(command):
+        member.record.unwatched.add("in a child process that Python runs with -E, -I or -S")
+    if given is None:
+        os.environ.update(additions(os.environ, member.settings))
+        return None
+    environment = {os.fsdecode(name): os.fsdecode(value) for name, value in given.items()}
+    settings = json.loads(environment[VARIABLE]) if VARIABLE in environment else member.settings
+    return environment | additions(environment, settings)
 
 
 def _ignores_environment(command: Any) -> bool:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import keylint
 import keylint_audit
-from keylint_audit.record.stacks import Frame, calls, users_first
+from keylint_audit.record.stacks import calls, users_first
 
 if TYPE_CHECKING:
     from keylint_audit.record.process import Process
@@ -46,8 +46,6 @@ class Tally:
 @dataclass(frozen=True)
 class Seen:
     draws: dict[Draw, Tally]
-    seeds: set[Frame]
-    """The calls of `PRNGKey` and `key` that ran."""
     unwatched: list[str]
 
 
@@ -56,29 +54,26 @@ class Watch:
 
     def __init__(self, max_draws: int | None = None) -> None:
         # Not a `TemporaryDirectory`, which the exit handlers of the program and of its forks would remove.
-        self._folder = tempfile.mkdtemp(prefix="keylint-audit-")
-        self.settings = settings_for(self._folder, max_draws)
+        self.folder = Path(tempfile.mkdtemp(prefix="keylint-audit-"))
+        self.settings = settings_for(str(self.folder), max_draws)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def environment(self, base: Mapping[str, str]) -> dict[str, str]:
         return {**base, **additions(base, self.settings)}
 
     def collect(self) -> tuple[list["Process"], list[str]]:
         """The processes that ended since the last call, and where draws were not watched."""
-        folder, unwatched = Path(self._folder), set()
+        unwatched = set()
         processes: list[Process] = []
-        for path in sorted(folder.glob("*.unwatched")):
+        for path in sorted(self.folder.glob("*.unwatched")):
             unwatched.add(path.read_text(encoding="utf-8"))
             path.unlink(missing_ok=True)
-        for path in sorted(folder.glob("*.keys")):
+        for path in sorted(self.folder.glob("*.keys")):
             from keylint_audit.record.process import load, within
 
             processes = within([*processes, *load(path)])
@@ -95,7 +90,7 @@ class Watch:
                 draw = Draw(line.path, line.row, origin.sampler.name, shape)
                 draws[draw] = draws.get(draw, Tally()) + Tally(*tally)
         unwatched += (where for process in processes for where in process.facts.unwatched)
-        return Seen(draws, {frame for process in processes for frame in process.seeded}, sorted(set(unwatched)))
+        return Seen(draws, sorted(set(unwatched)))
 
 
 def settings_for(folder: str, max_draws: int | None = None) -> dict[str, str]:

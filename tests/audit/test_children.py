@@ -109,5 +109,4 @@ jax.random.bits(jax.random.fold_in(key, 2 + key.ndim))
     raw, typed = seen
     assert [draw for draw in raw.draws if raw.draws[draw] == typed.draws.get(draw)] == [Draw(path, 3, "bits", "(2,)")]
     assert [draw.shape for run in seen for draw in run.draws if draw.row == 4] == ["(2,)", "(1,)"]
-    assert [(frame.path, frame.row, frame.column) for frame in raw.seeds] == [(path, 2, 6)]
     assert raw.unwatched == typed.unwatched == []

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from keylint_audit.record.draws import Origin, Sampler, Step
+from keylint_audit.record.draws import LOST, Origin, Sampler, Step
 from keylint_audit.record.ledger import FIRST_LANES, Ledger
 from keylint_audit.record.log import Log
 from keylint_audit.record.prints import Generator, doubled
@@ -24,8 +24,8 @@ def origins(ledger, count):
     return [ledger.number(origin, THREEFRY, (), serial) for serial, origin in enumerate(made)]
 
 
-def derive(ledger, parent, *children):
-    ledger.derive(Step((), "split"), THREEFRY, keys(parent), keys(*children)[None], repeated=False, whole=True)
+def derive(ledger, parent, *children, function="split"):
+    ledger.derive(Step((), function), THREEFRY, keys(parent), keys(*children)[None], repeated=False, whole=True)
 
 
 @pytest.mark.parametrize("words", [1, 2, 3, 4])
@@ -134,3 +134,37 @@ def test_repeats_below_one_reused_key_have_one_source():
         for origin, number in ((first, 3), (second, 5), (third, 2)):
             ledger.draw(origin, keys(number), 1)
     assert [THREEFRY.key(repeat.source, 0) for repeat in ledger.repeats()] == [(0, 1), (0, 1), (0, 2)]
+
+
+def blamed(ledger):
+    [repeat] = ledger.repeats()
+    return [(step.function, step.is_to_blame) for step in repeat.ways[1]]
+
+
+@pytest.mark.parametrize(
+    "seeds, splits, folds, expected",
+    [
+        (1, 1, 1, [("fold_in", False)]),
+        (1, 1, 2, [("split", False), ("fold_in", True)]),
+        (1, 2, 2, [("key", False), ("split", True), ("fold_in", False)]),
+        (2, 2, 2, [("key", True), ("split", False), ("fold_in", False)]),
+        (2, 5, 5, [("key", False), ("split", True), ("fold_in", False)]),
+        (8, 8, 2, [("split", False), ("fold_in", True)]),
+    ],
+)
+def test_the_step_to_blame_is_the_one_that_made_the_copies(seeds, splits, folds, expected):
+    ledger = Ledger(256)
+    for function, parent, child, times in [("key", 0, 0, seeds), ("split", 0, 1, splits), ("fold_in", 1, 2, folds)]:
+        for _ in range(times):
+            derive(ledger, parent, child, function=function)
+    ledger.draw(*origins(ledger, 1), keys(2, 2), 1)
+    assert blamed(ledger) == expected
+
+
+def test_past_the_cap_the_way_says_where_it_is_lost():
+    ledger = Ledger(64)
+    for step in range(500):
+        derive(ledger, step, step + 1)
+    derive(ledger, 499, 500)
+    ledger.draw(*origins(ledger, 1), keys(500, 500), 1)
+    assert blamed(ledger) == [(LOST.function, False), ("split", False), ("split", True)]

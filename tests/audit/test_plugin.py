@@ -1,5 +1,6 @@
 """`pytest --keylint` on a small project."""
 
+import os
 import re
 import subprocess
 import sys
@@ -18,12 +19,13 @@ def frozen(x): return x + np.random.rand()
 fast = jax.jit(good)
 """
 TESTS = """\
-import unittest
+import subprocess, sys, unittest
 import jax, numpy as np, pytest
 from library import *
 from tests.checks import is_steady
 KEY = jax.random.key(0)
 def test_once(): good(KEY)
+def test_child(): subprocess.run([sys.executable, "-c", ""])
 def test_once_more(): good(KEY)
 def test_two_calls(): assert good(KEY) == good(KEY)
 def test_calls_in_a_loop(): [fast(KEY) for _ in range(2)], [good(KEY) for _ in range(2)]
@@ -60,6 +62,7 @@ def test_it_fails_the_tests_that_repeat(options, failing, write):
     assert done.returncode == 1
     assert "--> library.py:6:33" in done.stdout and "../library.py" not in done.stdout
     assert f"Watched 24 draws: 12 tests drew, and {len(failing)} had findings." in done.stdout
+    assert "Not watched: draws in the processes that tests started." in done.stdout
 
 
 def test_it_loads_nothing_until_it_is_switched_on(write):
@@ -71,3 +74,13 @@ def test_it_loads_nothing_until_it_is_switched_on(write):
     )
     done = run_pytest()
     assert done.returncode == 0, done.stdout
+
+
+def test_it_loads_in_a_pytest_that_lacks_the_newer_names(write):
+    """As pytest 6.2 does."""
+    write("test_plain.py", "def test_plain(): pass")
+    start = "import pytest; del pytest.Parser, pytest.Config, pytest.StashKey; exit(pytest.main())"
+    command = [sys.executable, "-c", start, "-p", "keylint_audit.plugin"]
+    options = {"env": os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}, "capture_output": True, "text": True}
+    assert subprocess.run(command, **options).returncode == 0
+    assert "--keylint needs pytest 7 or later" in subprocess.run([*command, "--keylint"], **options).stderr

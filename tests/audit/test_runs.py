@@ -19,6 +19,8 @@ EXPECTED = {
     "restored": [("note", "bits(weights)", ONCE), "Left out 2 keys"],
     "restored_twice": [("note", "bits(weights)", ONCE), "Left out 4 keys"],
     "folded": [("note", "bits(layer)", f"{ONCE} (3 keys)"), "Left out 2 keys"],
+    "evaluated": ["Left out 4 keys"],
+    "half_mended": [("error", "step - start * stale", REPLAY), "Left out 2 keys"],
     "layers_and_replay": [("note", "bits(layer)", ONCE), ("error", "bits(fold_in(stream", REPLAY)],
     "summed_seeds": [("warning", "bits(key(seed + step))", f"{SWEEP}: step 1 here has the key of step 2 there")],
     "summed_folds": [("warning", "bits(fold_in(key(0), seed", SWEEP)],

@@ -21,7 +21,7 @@ from keylint_audit.hooks.notes import Mark
 from keylint_audit.record import run
 from keylint_audit.record.draws import Sampler
 from keylint_audit.record.prints import MAX_WORDS, Generator
-from keylint_audit.record.stacks import calls, live_stack, outwards
+from keylint_audit.record.stacks import outwards
 
 _NOT_SAMPLERS = ("split", "fold_in", "key_data", "key_impl")
 _JAX = os.path.dirname(jax.__file__)
@@ -66,9 +66,6 @@ def _marking_seeds(make: Callable[..., Any]) -> Callable[..., Any]:
         key, entry = make(*arguments, **options), _entry(sys._getframe(1))
         if not entry or not (generator := _generator(key.dtype._impl)):
             return key
-        if run.current:
-            run.current.open_ledger()
-            run.current.seeded.update(calls(live_stack(entry))[-1:])
         return marked(key, key, mark=Mark("derive", generator, detail=entry.f_code.co_name))
 
     return seeded

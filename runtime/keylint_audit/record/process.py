@@ -51,7 +51,6 @@ class Process:
     """Only the earliest derivations, since a repeat across runs is shown by its first step."""
     repeats: list[Repeat] = field(default_factory=list)
     host_draws: list[HostDraw] = field(default_factory=list)
-    seeded: list[Frame] = field(default_factory=list)
     lines: dict[Frame, str] = field(default_factory=dict)
     """The text of the user's lines, as it was."""
     record: Path | None = None
@@ -136,7 +135,6 @@ def _entry(process: Process) -> dict[str, Any]:
         "sites": list(map(plain, process.tree.sites)),
         "repeats": list(map(repeat, process.repeats)),
         "host_draws": [stack(draw.stack) for draw in process.host_draws],
-        "seeded": stack(process.seeded),
         "frames": [{**vars(frame), "line": line_of(frame, process)} for frame in list(frames)[2:]],
     }
 
@@ -179,6 +177,5 @@ def _process(entry: dict[str, Any], rows: dict[str, Array], derivations: dict[st
         Tree(derivations, list(map(step, entry["sites"])), entry["is_whole"]),
         list(map(repeat, entry["repeats"])),
         [HostDraw(stack(each)) for each in entry["host_draws"]],
-        list(stack(entry["seeded"])),
         dict(zip(frames[2:], lines, strict=True)),
     )

@@ -9,7 +9,7 @@ from threading import Lock
 from types import FrameType
 from typing import TYPE_CHECKING
 
-from keylint_audit.record.stacks import Frame, Stack, live_stack
+from keylint_audit.record.stacks import Stack, live_stack
 
 if TYPE_CHECKING:
     from keylint_audit.record.ledger import Ledger
@@ -36,8 +36,6 @@ class Record:
         on_limit: Callable[[], None] = lambda: None,
     ) -> None:
         self.started = time.time()
-        self.seeded: set[Frame] = set()
-        """The calls of `key` and `PRNGKey`, also those that were only traced."""
         self.on_first_key: Callable[[], None] = lambda: None
         self.host_draws: dict[HostDraw, None] = {}
         self.unwatched: set[str] = set()
@@ -77,7 +75,7 @@ class Record:
         host = job.process_id if job and (job.num_processes or 1) > 1 else None
         counts = ledger.draws, ledger.cloned, ledger.thinned
         facts = Facts(os.getpid(), self.started, time.time(), host, *counts, sorted(self.unwatched))
-        return Process(facts, *ledger.contents(), repeats, list(self.host_draws), list(self.seeded))
+        return Process(facts, *ledger.contents(), repeats, list(self.host_draws))
 
 
 current: Record | None = None

@@ -38,14 +38,17 @@ class Tree:
         first: list[Step] = []
         second: list[Step] = []
         common: Way = ()
-        times = 2
+        times, is_broadcast = 2, True
         while True:
             rows = self._rows_of(key)
             if not len(rows) or len(first) == MAX_STEPS:
                 common = (UNSEEN if self.is_whole and not len(rows) else LOST,)
                 break
-            # A key that was made less often than its child was derived from again, wherever else it was made.
-            if len(rows) < times and not self.rows["repeated"][rows[0]]:
+            # The step below is at fault if it was taken more often than this one, or is a fold that was to tell
+            # this one's copies apart, and did so for most.
+            is_broadcast = is_broadcast and bool(self.rows["repeated"][rows[0]])
+            is_fold = bool(second) and second[-1].function == "fold_in"
+            if not is_broadcast and (len(rows) < times or (is_fold and len(rows) >= 2 * times)):
                 common = (*(() if self.is_whole else (LOST,)), self._step(rows[0]))
                 break
             times, choices = max(len(rows), 2), rows[:_MAX_CHOICES].tolist()

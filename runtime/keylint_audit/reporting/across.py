@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from keylint_audit.record.draws import Origin
+from keylint_audit.record.draws import Origin, Span
 from keylint_audit.record.ledger import MAX_PARTNERS
 from keylint_audit.record.prints import Array, find
 from keylint_audit.record.process import Process, line_of
@@ -33,8 +33,8 @@ class Side:
         return self.process.origins[self.number][0]
 
     @property
-    def steps(self) -> int:
-        return self.process.origins[self.number][1].steps
+    def span(self) -> Span:
+        return self.process.origins[self.number][1]
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,19 @@ class Match:
 
     earlier: Side
     later: Side
-    is_one_place: bool
     key: int
     keys: int
 
     @property
-    def is_in_step(self) -> bool:
-        return self.is_one_place and self.earlier.step == self.later.step
+    def lead(self) -> int | None:
+        """How many steps sooner the later one drew it. The sampler stands for the place, whose code may be a copy."""
+        is_alike = self.earlier.origin.sampler.name == self.later.origin.sampler.name
+        return self.earlier.step - self.later.step if is_alike else None
+
+    @property
+    def is_concurrent(self) -> bool:
+        first, second = self.earlier.process.facts, self.later.process.facts
+        return first.started < second.ended and second.started < first.ended
 
 
 def compare(processes: Sequence[Process]) -> Iterator[tuple[Match, Kind]]:
@@ -67,12 +73,9 @@ def compare(processes: Sequence[Process]) -> Iterator[tuple[Match, Kind]]:
             continue
         is_open = np.array([not origin.sampler.is_global for origin, _ in later.origins], bool)[later.rows["origin"]]
         matches = [match for earlier in others for match in _matches(earlier, later, is_open, places)]
-        resumed: set[int] = set()
-        replayed = {match.later.number for match in matches if match.is_in_step}
-        for match in matches:
-            yield match, (kind := _kind(match, resumed, replayed))
-            if kind == "overlap":
-                resumed.add(match.later.number)
+        overlaps = list(filter(_overlaps, matches))
+        replayed = {match.later.number for match in matches if match.lead == 0}
+        yield from ((match, _kind(match, overlaps, replayed)) for match in matches)
 
 
 def _line(frame: Frame, process: Process) -> Hashable:
@@ -112,21 +115,19 @@ def _matches(earlier: Process, later: Process, is_open: Array, places: dict[Proc
     for pair, row, last, count in zip(pairs.tolist(), examples, ends.T, np.bincount(group).tolist(), strict=True):
         parts = zip((earlier, later), divmod(pair, len(later.origins)), steps, last.tolist(), strict=True)
         one, other = (Side(each, n, int(at[row]), end + 1 == each.origins[n][1].steps) for each, n, at, end in parts)
-        is_one_place = places[earlier][one.number] == places[later][other.number]
-        yield Match(one, other, bool(is_one_place), int(keys[first[row]]), count)
+        yield Match(one, other, int(keys[first[row]]), count)
 
 
-def _kind(match: Match, resumed: set[int], replayed: set[int]) -> Kind:
-    """The later origins that are `resumed` overlap an earlier run's end, and the `replayed` keep step with one."""
-    first, second = match.earlier.process, match.later.process
-    at_once = first.facts.started < second.facts.ended and second.facts.started < first.facts.ended
+def _kind(match: Match, overlaps: list[Match], replayed: set[int]) -> Kind:
+    """The later origins that are `replayed` keep step with an earlier one."""
     if _is_set_up(match, replayed):
         return "set-up"
-    if not at_once and (_overlaps(match) or (match.is_one_place and match.later.number in resumed)):
+    if any(match is overlap or _follows(match, overlap) for overlap in overlaps):
         return "overlap"
-    if not match.is_in_step:
+    if match.lead != 0:
         return "sweep"
-    return "process" if at_once or not first.record or first.facts.host != second.facts.host else "replay"
+    first, second = match.earlier.process, match.later.process
+    return "process" if match.is_concurrent or not first.record or first.facts.host != second.facts.host else "replay"
 
 
 def _is_set_up(match: Match, replayed: set[int]) -> bool:
@@ -136,20 +137,19 @@ def _is_set_up(match: Match, replayed: set[int]) -> bool:
     loops = [(number, *each) for number, each in enumerate(later.process.origins) if each[1].steps > 1]
     if not loops and not earlier.process.record and later.process.facts.host is None:
         return False  # A worker that has no loop to prepare for draws its result.
-    if earlier.steps == 1 and (later.steps == 1 or match.is_in_step):
+    if earlier.span.steps == 1 and (later.span.steps == 1 or match.lead == 0):
         return True
-    if not match.is_in_step or earlier.steps != later.steps:
+    if match.lead != 0 or earlier.span.steps != later.span.steps:
         return False
     named = (frame.function for frame in calls(later.origin.stack)[::-1] if not frame.function.startswith("<"))
     if _INITIALISES.search(next(named, "")):
         return True
     # A loop over layers is over before the loop that trains begins, which is longer or has new keys.
-    stack, end = later.origin.stack, later.process.origins[later.number][1].last
     return any(
-        span.first >= end
-        and (span.steps >= later.steps or number not in replayed)
+        span.first >= later.span.last
+        and (span.steps >= later.span.steps or number not in replayed)
         and origin.subkey is None
-        and FAN_OUT not in stack[: fork(stack, origin.stack)]  # The draws of one compiled loop come in no order.
+        and _are_ordered(later.origin, origin)
         for number, origin, span in loops
     )
 
@@ -158,7 +158,7 @@ def _overlaps(match: Match) -> bool:
     """Whether the later run took up one seed's stream part of the way through, as it does from a checkpoint."""
     earlier, later = match.earlier, match.later
     is_sampled = earlier.process.facts.thinned or later.process.facts.thinned
-    if not match.is_one_place or earlier.step <= later.step:
+    if match.is_concurrent or (match.lead or 0) <= 0:
         return False
     if not (earlier.reaches_end or later.reaches_end or is_sampled):
         return False
@@ -168,8 +168,24 @@ def _overlaps(match: Match) -> bool:
     agree = [keys == before[line] for line, keys in after.items() if len(keys) == len(before.get(line, ())) == 1]
     # With a new seed in each step, the next run of a sweep overlaps too. It is as long as the one before.
     if len(after[tuple(_line(frame, later.process) for frame in root.stack)]) > 1:
-        return bool(agree) and all(agree) and earlier.steps != later.steps
+        return bool(agree) and all(agree) and earlier.span.steps != later.span.steps
     return all(agree)
+
+
+def _follows(match: Match, overlap: Match) -> bool:
+    """Whether it is part of the same steps after a checkpoint."""
+    if match.lead is None or match.is_concurrent:
+        return False
+    if match.earlier.process is not overlap.earlier.process:  # Another resume from that checkpoint got further.
+        return match.later.number == overlap.later.number
+    # A place that first drew after the checkpoint, as an evaluation may, comes that much sooner in the resumed run.
+    sooner = match.earlier.span.first - overlap.earlier.span.first - match.later.span.first + overlap.later.span.first
+    return sooner >= (overlap.lead or 0) and _are_ordered(match.later.origin, overlap.later.origin)
+
+
+def _are_ordered(one: Origin, other: Origin) -> bool:
+    """The draws of one compiled loop are recorded in no order."""
+    return FAN_OUT not in one.stack[: fork(one.stack, other.stack)]
 
 
 def _seeds(process: Process) -> dict[Hashable, set[int]]:

@@ -11,7 +11,7 @@ from keylint_audit.record.process import Process, code_of
 from keylint_audit.record.stacks import Frame, Stack, calls, interned, users_first
 from keylint_audit.reporting.across import Kind, Match, Side, compare
 from keylint_audit.reporting.places import Files
-from keylint_audit.reporting.wording import MAX_CALLS, finding, way_to
+from keylint_audit.reporting.wording import MAX_CALLS, finding, way_to, with_lineage
 
 CODE = "KEY602"
 
@@ -58,7 +58,7 @@ class Comparison:
                 message = f"{sampler} draws from the same keys at the same steps as {other}"
                 advice = "fold `jax.process_index()`, or the worker's own number, into the key"
             case "sweep":
-                there = f"step {earlier.step + 1} there" if match.is_one_place else f"`{earlier.origin.sampler.name}`"
+                there = f"step {earlier.step + 1} there" if match.lead else f"`{earlier.origin.sampler.name}`"
                 message = f"{sampler} draws from keys that {other} used at other steps, as in a sweep"
                 message += f": step {later.step + 1} here has the key of {there}"
                 advice = "make one key from each run's seed, and derive the others by `split` or `fold_in`"
@@ -79,8 +79,9 @@ class Comparison:
             name = "this run" if earlier.process.record and not side.process.record else _name(side.process)
             drawn = way_to(way, replace(side.origin, stack=self._stack(side)), self.files)
             lineage.append((*drawn[:-1], replace(drawn[-1], message=f"{drawn[-1].message}, in {name}")))
-        context = Context("", (), self._lost[place], ()) if place in self._lost else None
-        return place, replace(found, lineage=tuple(lineage), context=context)
+        if place in self._lost:
+            return place, replace(found, context=Context("", (), self._lost[place], ()))
+        return place, with_lineage(found, lineage)
 
     def _place(self, side: Side) -> Frame:
         return users_first(self._stack(side)[::-1])

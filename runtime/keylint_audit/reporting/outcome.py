@@ -41,7 +41,7 @@ class Outcome:
     """Whether a finding is at or above the `fail-on` of its file."""
 
 
-def outcome(processes: Sequence["Process"], files: Files, unwatched: Iterable[str] = ()) -> Outcome:
+def outcome(processes: Sequence["Process"], files: Files) -> Outcome:
     """Of this run's processes and of those in records. Raises `ConfigError`."""
     from keylint_audit.reporting.across_wording import Comparison  # NumPy must wait for the program to import it.
 
@@ -67,7 +67,7 @@ def outcome(processes: Sequence["Process"], files: Files, unwatched: Iterable[st
         cloned=sum(process.facts.cloned for process in own),
         silenced=silenced,
         thinned=max((process.facts.thinned for process in processes), default=0),
-        unwatched=sorted({*unwatched, *(where for facts in counted for where in facts.unwatched)}),
+        unwatched=sorted({where for facts in counted for where in facts.unwatched}),
         remarks=comparison.remarks,
     )
     return Outcome(list(_fingerprinted((finding for _, finding in placed), files)), coverage, fails)

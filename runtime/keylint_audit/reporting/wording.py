@@ -52,7 +52,17 @@ def repeat_finding(cause: Cause, files: Files) -> Finding:
     if not any(step.is_to_blame for step in repeat.ways[1]):  # One key went to both draws.
         again = replace(lineage[1][-1], message=lineage[1][-1].message + _BLAME)
         lineage = [(*way[:-1], again) if way == lineage[1] else way for way in lineage]
-    return replace(found, lineage=tuple(lineage))
+    return with_lineage(found, lineage)
+
+
+def with_lineage(found: Finding, ways: Sequence[tuple[Related, ...]]) -> Finding:
+    """A seed that is to blame is a site too, since the `full` format shows no lineage just for its first step."""
+    seed = ways[1][0]
+    is_shown = (seed.filename, seed.location.row) == (found.filename, found.location.row)
+    sites = (
+        [replace(seed, message="makes the same key again")] if seed.message.endswith(_BLAME) and not is_shown else []
+    )
+    return replace(found, lineage=tuple(ways), related=(*found.related, *sites))
 
 
 def way_to(way: Sequence[Step], draw: Origin, files: Files) -> tuple[Related, ...]:

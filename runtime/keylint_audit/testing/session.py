@@ -15,6 +15,7 @@ from keylint.config.errors import ConfigError
 from keylint.config.lookup import Configuration
 from keylint.report.text import Palette, counted
 from keylint_audit import hooks
+from keylint_audit.hooks import children
 from keylint_audit.record import run
 from keylint_audit.reporting import text
 from keylint_audit.reporting.outcome import Coverage, Outcome, outcome
@@ -23,6 +24,12 @@ from keylint_audit.selfcheck import Refusal, require_working_hooks
 from keylint_audit.testing.scope import OneCall
 
 _OUTCOME = pytest.StashKey[tuple[Outcome, str]]()
+
+
+def _note_child(command: object, environment: children.Environment) -> children.Environment:
+    if run.current:
+        run.current.unwatched.add("in the processes that tests started")
+    return environment
 
 
 class Session:
@@ -40,6 +47,7 @@ class Session:
         except (ConfigError, Refusal) as error:
             raise pytest.UsageError(f"--keylint: {error}") from error
         hooks.install()
+        children.install(_note_child)
 
     # The newer `wrapper=True` needs a later pluggy than pytest 7 does.
     @pytest.hookimpl(hookwrapper=True)

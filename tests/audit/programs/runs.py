@@ -41,6 +41,13 @@ def layers(start, stop):
         bits(fold_in(stream, step))
 
 
+def evaluated(start, stop, stale=False):
+    for step in range(start, stop):
+        bits(fold_in(key(0), step))
+        for batch in range(2 if stale or step == 3 else 0):
+            bits(fold_in(fold_in(key(1), step - start * stale), batch))
+
+
 def summed_seeds(seed):
     for step in range(4):
         bits(key(seed + step))
@@ -68,6 +75,8 @@ PAIRS = {
     "restored": [(chain, 4), (chain, 4, SAVED)],
     "restored_twice": [(chain, 3), (chain, 3, SAVED), (chain, 5, SAVED)],
     "folded": [(layers, 0, 4), (layers, 2, 6)],
+    "evaluated": [(evaluated, 0, 4), (evaluated, 2, 6)],
+    "half_mended": [(evaluated, 0, 4, True), (evaluated, 2, 6, True)],
     "layers_and_replay": [(layers, 0, 4), (layers, 0, 4)],
     "summed_seeds": [(summed_seeds, 0), (summed_seeds, 1)],
     "summed_folds": [(summed_folds, 0), (summed_folds, 1)],
