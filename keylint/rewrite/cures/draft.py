@@ -4,7 +4,7 @@ import keyword
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 
 from keylint.knowledge.conventions import words
 from keylint.knowledge.lookup import canonical, library_entry
@@ -18,9 +18,9 @@ from keylint.syntax import ir
 from keylint.syntax.project import Project
 
 LONGEST_STEM = 14
-_IDLE_WORDS = frozenset(
-    {"key", "keys", "rng", "rngs", "prng", "subkey", "subkeys", "fn", "func", "function", "get", "self"}
-)
+_KEY_WORDS = frozenset({"key", "keys", "rng", "rngs", "prng", "subkey", "subkeys", "fn", "func", "function"})
+_VERBS = frozenset({"get", "make", "create", "build", "setup", "compute", "generate", "sample", "choose"})
+_PREPOSITIONS = frozenset({"with", "from", "for", "of", "and"})
 
 
 class Draft:
@@ -105,7 +105,7 @@ class Draft:
         return name
 
     def subkey(self, key: Site, *purposes: str) -> str:
-        """A new name for a subkey of `key`, after the first of the three best purposes that gives a free one."""
+        """A new name for a subkey of `key`, after the first of its three best purposes that gives a free one."""
         plain = _named(key, "sub").replace("sub_key", "subkey").replace("key_sub", "subkey")
         return self.variable(key, *(_named(key, stem) for purpose in purposes[:3] if (stem := _stem(purpose))), plain)
 
@@ -116,8 +116,9 @@ class Draft:
         names = [next((name for name in each if self.is_free(name, key)), "") for each in own]
         if not all(names):
             base = ir.last_name(key.node) or "key"
-            stem, first = (base.rstrip("0123456789"), 1) if base[-1].isdigit() else (base, 1 + (len(purposes) == 1))
-            numbered = (f"{stem}{number}" for number in range(first, 100))
+            common = [stem for stem in stems[0] if all(stem in other for other in stems) and stem not in base]
+            base = (_named(key, common[0]) if common else base).rstrip("0123456789")
+            numbered = (f"{base}{number}" for number in range(1 + (len(purposes) == 1), 100))
             names = list(islice((name for name in numbered if self.is_free(name, key)), len(purposes)))
         require(len(names) == len(purposes))
         return [self.variable(key, name) for name in names]
@@ -182,7 +183,11 @@ def _named(key: Site, stem: str) -> str:
 
 
 def _stem(purpose: str) -> str:
-    parts = [word for word in words(purpose) if word not in _IDLE_WORDS]
+    """What a name is about: `mask` for `make_mask_from_ratios`."""
+    parts = [
+        word for word in takewhile(lambda word: word not in _PREPOSITIONS, words(purpose)) if word not in _KEY_WORDS
+    ]
+    parts = [word for word in parts if word not in _VERBS] or [word for word in parts if word == "sample"]
     while len("_".join(parts)) > LONGEST_STEM:
         parts.pop(0)
     return "_".join(parts) if purpose.isascii() else ""

@@ -63,7 +63,7 @@ class Key:
         return False
 
     def purposes(self) -> list[str]:
-        """What the code calls the work that the key is for, best first: a stream, a result, a callee or an input."""
+        """What the code calls the work that the key is for, best first: a stream, a result or a callee."""
         call = next((each.node for each in self.site.outwards() if isinstance(each.node, ir.Call)), None)
         statement, holder, stream = self.site.statement.node, self.site.parent, ""
         if holder and isinstance(holder.node, ir.Dict) and self.site.node in holder.node.values:
@@ -73,15 +73,9 @@ class Key:
         while isinstance(callee, ir.Call) and callee.arguments and ir.last_name(callee).endswith(_WRAPPERS):
             callee = callee.arguments[0].value
         name = ir.last_name(callee).removeprefix("while_").removeprefix("fori_") if callee else ""
-        others = (each.value for each in call.arguments if each.value is not self.site.node) if call else ()
-        given = next((node.name for node in others if isinstance(node, ir.Name)), "")
-        if name in _SAMPLERS:
+        if name in _SAMPLERS:  # A sampler's name only serves to tell one use from another.
             return [result, "", "", "" if name in ("split", "fold_in") else name]
-        return [
-            stream if stream.isidentifier() else "",
-            *((result, name) if len(result) > 3 else (name, result)),
-            given,
-        ]
+        return [stream if stream.isidentifier() else "", *((result, name) if len(result) > 3 else (name, result))]
 
 
 def _is_given_a_number(site: Site, declared: ir.Parameter) -> bool:

@@ -1,8 +1,10 @@
 """Cures for uses of one key that follow each other."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
+from keylint.facts import Proof
 from keylint.knowledge.conventions import words
 from keylint.rewrite.cures.draft import Cure, Draft, listed
 from keylint.rewrite.cures.keys import (
@@ -14,7 +16,7 @@ from keylint.rewrite.cures.keys import (
     lines,
     split_call,
 )
-from keylint.rewrite.cures.splits import SPLIT, origin_to_widen, unpacking
+from keylint.rewrite.cures.splits import FOLD, SPLIT, origin_to_widen, unpacking
 from keylint.rewrite.cures.variables import bindings, is_read_again, is_unread, last_binding, require_same_value
 from keylint.rewrite.sites import Site, UnsureError, common_statement, is_lambda, require
 from keylint.syntax import ir
@@ -25,6 +27,9 @@ NEAR = 15
 
 def in_a_row(keys: list[Key], earliest: Site) -> Iterator[Cure]:
     """`keys` are in the order of the text. `earliest` is the first use, which may be one that shares on purpose."""
+    # A use that cannot do without the key shows that it is one for the others too.
+    sure = {key.text for key in keys if key.proof.value <= Proof.LIKELY.value}
+    keys = [replace(k, proof=Proof.LIKELY) if k.proof is Proof.SOMETIMES and k.text in sure else k for k in keys]
     if earliest == keys[0].site:
         yield partial(use_spares, keys=keys)
         yield partial(widen_origin, keys=keys)
@@ -93,12 +98,18 @@ def spares_at(draft: Draft, key: Site) -> list[Site]:
     since = origin.node.start if origin else key.extent.start
     earlier = (each for each in key.mentions(key.text) if since <= each.node.start < key.node.start)
     for statement in dict.fromkeys(each.statement for each in earlier):
-        if statement.dominates(key) and (split := unpacking(draft, statement)):
-            for target in split.targets:
-                is_named = target.text.strip("_") and target.text != key.text and "unused" not in words(target.text)
-                if is_named and is_unread(target) and last_binding(key, target.text) == statement:
-                    found.append(target)
+        for target in _derived_by(draft, statement) if statement.dominates(key) else ():
+            is_named = target.text.strip("_") and target.text != key.text and "unused" not in words(target.text)
+            if is_named and is_unread(target) and last_binding(key, target.text) == statement:
+                found.append(target)
     return found
+
+
+def _derived_by(draft: Draft, statement: Site) -> list[Site]:
+    match statement.node:
+        case ir.Assign(targets=[target], value=ir.Call() as call) if draft.calls(statement.of(call), FOLD):
+            return [statement.of(target)]
+    return split.targets if (split := unpacking(draft, statement)) else []
 
 
 def use_spares(draft: Draft, keys: list[Key], keeps_one: bool = True) -> str:
@@ -123,7 +134,7 @@ def use_spares(draft: Draft, keys: list[Key], keeps_one: bool = True) -> str:
         taken.add(spare := max(free, key=lambda spare: _affinity(key, spare)))
         draft.replace(key.site.node, spare.text)
         steps.append(f"`{spare.text}`")
-    which = "which is split off and not used" if len(steps) == 1 else "which are split off and not used"
+    which = "which is made and not used" if len(steps) == 1 else "which are made and not used"
     return f"use {listed(steps)}, {which}, on {lines(takers)}"
 
 

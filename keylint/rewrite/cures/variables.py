@@ -80,8 +80,9 @@ def is_local(key: Site, statement: Site) -> bool:
 
 def is_read_again(key: Site, statement: Site, replaced: list[Site]) -> bool:
     """Whether code that may run after the statement still reads the key, once the `replaced` mentions are gone."""
-    fresh = [each for each in bindings(statement, key.text) if _defines(each, statement)]
-    if any(not any(map(loop.holds, fresh)) for loop in statement.loops) or key.module.source.hides(key.text):
+    writes = statement.variable(key.text).writes_before(statement.node)
+    made = min((write.start for write in writes), default=-1)
+    if any(made < loop.node.start for loop in statement.loops) or key.module.source.hides(key.text):
         return True
     later = (each for each in key.mentions(key.text) if each.node.start >= statement.node.start)
     reads = (each for each in later if each not in replaced and not each.is_target and statement.may_lead_to(each))
