@@ -377,6 +377,10 @@ class Restart(Fact):
     repeater: Repeater | None = None
     method: str = ""
     link: ChainLink | None = None
+    stream: Literal["splits", "count", "streams"] = "splits"
+    """What a resumed run starts again."""
+    checkpoints: tuple[Span, ...] = ()
+    """Where a state is saved or restored without it."""
 
 
 @dataclass(frozen=True, kw_only=True)

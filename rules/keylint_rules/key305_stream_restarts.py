@@ -6,14 +6,24 @@ from keylint.facts import Facts, Restart
 from keylint.rule import Report, Rule
 from keylint_rules.wording import inner_note, participle
 
+_RESUMED = {
+    "splits": (
+        "this chain of splits",
+        "fold the step into the key in place of the split, or save the key and restore it with the step",
+    ),
+    "count": ("the count that picks this key", "derive the key from the restored step, not from a count of this run"),
+    "streams": ("these streams", "save and restore the streams too, as `nnx.state(model)` does without a filter"),
+}
+
 
 def check(facts: Facts) -> Iterator[Report]:
     for restart in facts.of(Restart):
         use, loop, source = restart.use, restart.repeater, restart.source
         related = [(use.span, f"{participle(use)} here"), *inner_note(use)]
         if restart.cause == "resume":
-            message = "a resumed run starts this chain of splits again, and repeats the numbers of the first steps"
-            advice = "fold the step into the key in place of the split, or save the key and restore it with the step"
+            stream, advice = _RESUMED[restart.stream]
+            message = f"a resumed run starts {stream} again, and repeats the numbers of the first steps"
+            related += [(span, "saved or restored without it") for span in restart.checkpoints]
             related += [(source, "made afresh in every run")] if source else []
             related += [(loop.span, "goes on from the restored step")] if loop else []
             yield Report(restart, message, advice, "starts again at step 0", related)

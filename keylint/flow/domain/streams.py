@@ -26,6 +26,8 @@ class Start:
     """The root was read out of another stream."""
     is_forked: bool = False
     """The root is a key that a constructor took from another stream, and kept for a layer."""
+    source: Start | None = None
+    """That of the stream from which it was forked."""
 
 
 class Position(NamedTuple):
@@ -113,6 +115,11 @@ class CountDropped(Event):
     """The copy is in the result, for the caller to keep."""
     is_final: bool = False
     """Every later call is known to start from the same state."""
+
+
+@dataclass(slots=True, eq=False)
+class LeftOut(Event):
+    """The state of a module is taken without its streams."""
 
 
 @dataclass(slots=True, eq=False)

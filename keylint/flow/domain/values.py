@@ -311,6 +311,7 @@ class Repeated(Value):
 
 class Range(Value):
     not_key = True
+    stop: Value | None = None
 
     def __init__(self, first: Value, step: int, length: int | None) -> None:
         self.identity, self.taint, self.first, self.step, self.length = new_identity(), first.taint, first, step, length

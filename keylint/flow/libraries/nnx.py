@@ -6,7 +6,16 @@ from keylint.flow.domain.choices import narrow
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Argument, Arguments
-from keylint.flow.domain.streams import Layer, Layout, Stream, holds_stream, module_tree, note_streams, streams_in
+from keylint.flow.domain.streams import (
+    Layer,
+    Layout,
+    LeftOut,
+    Stream,
+    holds_stream,
+    module_tree,
+    note_streams,
+    streams_in,
+)
 from keylint.flow.domain.structure import taint_of
 from keylint.flow.domain.values import Constant, Drawn, External, Record, Symbol, Type, Value, is_none, text_of
 from keylint.flow.libraries import plain, stream_edges, streams
@@ -181,6 +190,8 @@ def split(run: Run, call: LibraryCall) -> Value | None:
                 streams.move_on(stream)
         states.append(_state(run, module, held if matches else [], is_known=matches is not None))
         held = held if matches is False else []
+    if held and call.function == "state":
+        run.note(LeftOut(run.now()))
     if call.function == "split":
         return run.record("tuple", [layout, *states], exact=not call.arguments.loose)
     return layout if call.function == "graphdef" else states[0] if len(states) == 1 else run.record("tuple", states)

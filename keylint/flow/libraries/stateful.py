@@ -3,7 +3,7 @@
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Argument, Arguments
 from keylint.flow.domain.streams import Layer, Stream, Streams, has_streams, holds_stream, streams_in
-from keylint.flow.domain.values import Form, Member, Record, StreamKey, Value, field_name
+from keylint.flow.domain.values import Form, Member, Record, StreamKey, Type, Value, field_name
 from keylint.flow.libraries import linen, nnx, streams, unseen
 from keylint.flow.libraries.uses import attach
 from keylint.flow.python import calls, inference
@@ -24,9 +24,12 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
             key = StreamKey(run.varying)
             key.suspect(Form(0))
             return key
-    return (has_streams(run.terms) and _call_with_streams(run, callee, arguments)) or unseen.call(
-        run, callee, arguments
-    )
+    if has_streams(run.terms) and (result := _call_with_streams(run, callee, arguments)):
+        return result
+    result = unseen.call(run, callee, arguments)
+    if any(map(nnx.is_state, arguments.values())) and conventions.is_restorer(unseen.name_of(callee)):
+        result.type = Type(flax.STATE)  # a checkpoint is read into the shape of the state, which has no streams
+    return result
 
 
 def _is_declared_stream(run: Run, value: Value) -> bool:

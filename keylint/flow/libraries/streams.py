@@ -173,7 +173,8 @@ def fork(run: Run, stream: Stream, *, initialises: bool = False) -> Stream:
         root = jax_random.fresh_key(run, key.form, key)
         for each in use(run, key, Action.ASSUMED, "fork"):
             each.initialises = True
-    return new_stream(run, stream.tag, Start(root if is_kept else key, run.now(), is_forked=is_kept))
+    start = Start(root if is_kept else key, run.now(), is_forked=is_kept, source=stream.start)
+    return new_stream(run, stream.tag, start)
 
 
 def move_on(stream: Stream) -> None:

@@ -106,7 +106,9 @@ def indices(run: Run, limits: list[Value]) -> Value:
         return run.fresh(*limits)
     if first.fixed and stop.fixed and isinstance(first.number, int) and isinstance(stop.number, int):
         return Range(first, step, max(-((first.number - stop.number) // step), 0))
-    return Range(first, step, None)
+    counted = Range(first, step, None)
+    counted.stop = stop
+    return counted
 
 
 def zipped(parts: list[Value]) -> Value:
