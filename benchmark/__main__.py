@@ -8,6 +8,7 @@ from pathlib import Path
 import audit
 import counts
 import differences
+import planting
 import precision
 import recall
 import releases
@@ -53,6 +54,8 @@ def parser():
     add("precision", help="wrong, deliberate and harmful findings by labels.tsv (model-labelled); needs --clones")
     add("live-bugs", help="recall of live-bugs.tsv (model-labelled)")
     add("fixed-bugs", help="recall of fixed-bugs.tsv (model-labelled), before and after each fix; needs --clones")
+    planted = add("planted", help="recall of slips that are planted in the corpus")
+    planted.add_argument("seed", help="any text; each picks other slips")
     return top
 
 
@@ -90,6 +93,8 @@ def main():
             recall.live_bugs(keylint, corpus())
         case "fixed-bugs":
             recall.fixed_bugs(keylint, options.clones)
+        case "planted":
+            planting.planted_slips(keylint, corpus(), options.seed)
 
 
 if __name__ == "__main__":
