@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from keylint.facts import Fact, Mishandled, ProcessKeyForGlobalArray, Repeater, Span
 from keylint.flow.domain.stack import Call
 from keylint.flow.domain.streams import Leaf
-from keylint.flow.domain.structure import taint_of
+from keylint.flow.domain.structure import taint_of, within
 from keylint.flow.domain.terms import LOCAL_BIT, PROCESS_BIT
 from keylint.flow.domain.trail import ArithmeticDone, Event, JitCalled, Mapped, OneKeyTaken, SentToHost, Trail, Wrapped
-from keylint.flow.domain.values import Computed, KeyData, Split, Value, View, is_none
+from keylint.flow.domain.values import Choice, Computed, KeyData, Member, Split, Value, View, is_none
 from keylint.flow.faults.blame import argument_span, own_call
 from keylint.knowledge.jax import FIRST_KEY_GENERATORS
 from keylint.knowledge.python import ARITHMETIC
@@ -92,13 +92,22 @@ def _is_selection(value: Computed) -> bool:
 
 def _mapped(event: Mapped, call: Call) -> Iterator[Fact]:
     form, axis, cause = event.value.form, event.axis.number, event.transform.call.span
-    over_words = form.raw and form.rank is not None and axis in (form.rank, -1)
+    over_words = form.raw and form.rank is not None and axis in (form.rank, -1) and _has_one_rank(event.value, call)
     from_first = form.generator in FIRST_KEY_GENERATORS and "vmap" in event.transform.name
     if (over_words or from_first) and axis is not None and (span := argument_span(call, event.value)):
         if over_words:
             yield Mishandled(span=span, problem="buffer axis", cause=cause)
         else:
             yield Mishandled(span=span, problem="first key only", detail=form.generator or "", cause=cause)
+
+
+def _has_one_rank(keys: Value, call: Call) -> bool:
+    """False if an index that may be an array picked the keys, or if they have more axes on another path."""
+    if isinstance(keys, Member) and keys.parent.is_key and keys.step.number is None and not keys.step.counter:
+        return False
+    choices = (each for each in within(*call.arguments.values()) if isinstance(each, Choice) and keys in within(each))
+    options = (within(option) for choice in choices for _, option in choice.options)
+    return all(keys in option or keys.form.rank in (each.form.rank for each in option) for option in options)
 
 
 def _global_array(event: JitCalled, call: Call) -> Iterator[Fact]:
