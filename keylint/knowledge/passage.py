@@ -39,12 +39,13 @@ TEST_CASES = frozenset({"parameters", "named_parameters", "product", "parametriz
 """Decorators that call a test with each of their arguments."""
 CALLBACKS = {"jax.pure_callback": 2, "jax.experimental.io_callback": 2, "jax.debug.callback": 1}
 """They call their first argument on the host, with those from this position on."""
-RESTORERS = {
+RAW_SOURCES = {
     **dict.fromkeys(("load", "loads"), ("pickle.", "cloudpickle.", "dill.", "joblib.", "numpy.", "jax.numpy.")),
     **dict.fromkeys(("restore", "restore_checkpoint", "from_bytes", "msgpack_restore"), ("orbax.", "flax.")),
     "tree_deserialise_leaves": ("equinox.",),
+    "key_data": ("jax.",),
 }
-"""The functions that read arrays back from a file, each with the libraries that have one of that name."""
+"""The functions that may give a raw key, mostly from a file, each with the libraries that have one of that name."""
 KEEPS_KEY = re.compile(
     r"numpyro\.(?:infer|contrib)\..*\(\)\.init|blackjax\.\w*(?:dynamic|dhmc)\w*\(\)\.init|equinox\.nn\.StateIndex"
 )

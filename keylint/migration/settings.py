@@ -16,7 +16,9 @@ _REQUIREMENT = re.compile(
 )
 _CLAUSE = re.compile(r"([<>=!~^]*)\s*(\d+(?:\.\d+)*)")
 _COMMENT = re.compile(r"#.*")
-_CHECKS_REUSE = re.compile(r"debug_key_reuse(?![^\w\n]*(?:false|0|off)\b)", re.IGNORECASE)
+_CHECKS_REUSE = re.compile(
+    r"""debug_key_reuse["'\] ]*[,=:(]\s*["']?(?!false|0|off)\w|--\w+_key_reuse(?!=)""", re.IGNORECASE
+)
 
 
 def obstacles(program: ProgramIndex) -> Iterator[tuple[Hazard, Span]]:

@@ -1,22 +1,27 @@
 """Decide for each `PRNGKey` what stands in the way of a typed key, and which calls must change together."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from keylint import bounds
 from keylint.facts import Facts, Gap, LegacyKey, Obstacle
-from keylint.knowledge.passage import RESTORERS
+from keylint.knowledge.passage import RAW_SOURCES
 from keylint.migration import settings
 from keylint.migration.forwards import uses
 from keylint.migration.mentions import find_mentions
 from keylint.migration.walk import meetings
 from keylint.migration.walk.access_paths import GUESSED, MADE, AccessPath
 from keylint.migration.walk.graph import Graph, Place, Walk
-from keylint.migration.walk.obstacles import Grade
+from keylint.migration.walk.obstacles import Grade, Hazard
 from keylint.semantic.index import index_of
 from keylint.semantic.lookup.program import ProgramIndex
+from keylint.semantic.lookup.trees import Sought
 from keylint.semantic.points_to.solver import PointsTo
 from keylint.semantic.points_to.values import Library
+from keylint.syntax import ir
+
+_MADE = AccessPath((MADE,))
 
 
 def add_mentions(facts: Facts) -> None:
@@ -34,10 +39,11 @@ def _judged(facts: Facts, raw: list[LegacyKey]) -> Iterator[LegacyKey]:
     graph = Graph(PointsTo(program, PointsTo(program)), raw[0].node)
     for mention in raw:
         graph.trees.words_of(facts.module, index_of(facts.module).units_at(mention.node.start)[-1])
-    walks = {each.node: graph.walk(Place(uses.value, each.node, AccessPath((MADE,)), None)) for each in raw}
+    walks = {each.node: graph.walk(Place(uses.value, each.node, _MADE, None)) for each in raw}
     facts.gaps += (Gap(each.span, str(bounds.KEY_STEPS)) for each in raw if walks[each.node].is_cut_short)
     kept = {each.node for each in raw if facts.module.source.silences("KEY401", each.span.start)}
-    groups = meetings.join(graph, walks, _restored(graph), kept)
+    groups = meetings.join(graph, walks, kept)
+    _meet_strangers(graph, walks, groups)
     general = list(settings.obstacles(program))
     for mention in raw:
         group = groups[mention.node]
@@ -48,10 +54,29 @@ def _judged(facts: Facts, raw: list[LegacyKey]) -> Iterator[LegacyKey]:
         yield replace(mention, group=min(node.start for node in group), obstacle=next(obstacles, None))
 
 
-def _restored(graph: Graph) -> Iterator[Walk]:
-    """Where the contents of saved files get to. A key that was saved before the migration is still raw."""
-    for name, libraries in RESTORERS.items():
-        for call in filter(None, map(graph.trees.call_of, graph.program.find(name, "call"))):
-            callees = graph.solver.rough.of(call.callee)
-            if any(isinstance(each, Library) and each.name.startswith(libraries) for each in callees):
-                yield graph.walk(Place(uses.value, call, GUESSED, None), to_the_end=True)
+def _meet_strangers(graph: Graph, walks: dict[ir.Node, Walk], groups: meetings.Groups) -> None:
+    """Note where a key meets a raw one that no fix of this file changes, on a side that a key of the file also has."""
+    live = [(origin, each) for origin, walk in walks.items() if not walk.is_decided for each in walk.meetings]
+    live = [(origin, each) for origin, each in live if each.sides != 1 and not each.path.is_guess]
+    paired = [(origin, each) for origin, each in live if each.sides and len(groups[origin]) > 1]
+    program = graph.program
+    # A second compilation is not worth a search of other files.
+    find = program.find if any(each.sides for _, each in live) else partial(graph.trees.in_module, program.home)
+    words = [Place(uses.value, call, GUESSED, None) for call in _raw_words(graph, find)] if live else []
+    named = (node for node in (program.find("PRNGKey", "call") if paired else ()) if graph.trees.call_of(node))
+    foreign = [Place(uses.value, node, _MADE, None) for node in named if graph.trees.module(node) is not program.home]
+    for hazard, starts, own in (Hazard.MEETS_RESTORED, words, live), (Hazard.MEETS_OTHER_FILE, foreign, paired):
+        met = {each for start in starts for each in graph.walk(start, to_the_end=True).meetings}
+        for origin, meeting in own:
+            if any(map(meeting.may_coincide, met)):
+                walks[origin].note(hazard, meeting.node)
+
+
+def _raw_words(graph: Graph, find: Callable[[str, Sought], list[ir.Node]]) -> Iterator[ir.Node]:
+    """The calls that may give a raw key: they make an array of uint32, or read a file from before the migration."""
+    for given in map(graph.trees.parent.__getitem__, find("uint32", "any")):
+        yield from filter(None, [graph.trees.parent[given]] if isinstance(given, ir.Argument) else [])
+    for name, libraries in RAW_SOURCES.items():
+        for call in filter(None, map(graph.trees.call_of, find(name, "call"))):
+            if any(isinstance(f, Library) and f.name.startswith(libraries) for f in graph.solver.rough.of(call.callee)):
+                yield call

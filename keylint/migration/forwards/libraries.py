@@ -156,9 +156,10 @@ def _moves(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> boo
             handing.resume(path.stacked())
         case Effect.STACK if not others and path.is_array_like:
             _stack(graph, handing)
-        case Effect.SELECT if slot.position and not path.steps and not path.rank:
+        case Effect.SELECT if slot.position and (path.kind is Kind.GUESS or not (path.steps or path.rank)):
             graph.meet(node, slot.position, len(others) or 2, path)
-            _select(graph, handing)
+            if not path.is_guess:
+                _select(graph, handing)
         case Effect.SELECT if path.is_array_like:
             graph.stop(Hazard.INSPECTED, node)
         case Effect.SCAN | Effect.FORI_LOOP | Effect.WHILE_LOOP:

@@ -55,7 +55,7 @@ def wrapped(graph: Graph, callee: Wrapped, handing: Handing) -> None:
             if lane is None:
                 return
             path = lane
-        case Effect.JIT if path.is_exposed:
+        case Effect.JIT if path.is_exposed or path.is_guess:
             if ir.argument(callee.given, None, *_SHARDINGS[::2]):
                 graph.stop(Hazard.SIGNATURE, handing.node)
             placed = path.inside(Step(Kind.FIELD, slot.keyword, None if slot.is_open else slot.position))
@@ -132,7 +132,7 @@ def _wants_key(function: Value, slot: calls.Slot) -> bool:
         return function is UNKNOWN
     parameters = function.node.parameters[function.is_bound :]
     named = (each for position, each in enumerate(parameters) if slot.is_at(position, each.name))
-    return all(is_key_name(each.name) or each.kind == "*" for each in named)
+    return all(is_key_name(each.name) for each in named)
 
 
 def _spelled_out(graph: Graph, node: ir.Node | None) -> ir.Node | None:

@@ -10,18 +10,16 @@ from keylint.syntax import ir
 Groups = dict[ir.Node, list[ir.Node]]
 
 
-def join(graph: Graph, walks: dict[ir.Node, Walk], restored: Iterable[Walk], kept: Collection[ir.Node]) -> Groups:
+def join(graph: Graph, walks: dict[ir.Node, Walk], kept: Collection[ir.Node]) -> Groups:
     """Give each key's group, and stop the walk of one that meets what may stay raw, as the `kept` keys do."""
     groups = {origin: [origin] for origin in walks}
     live = [each for walk in walks.values() if not walk.is_decided for each in walk.meetings if not each.path.is_guess]
-    is_at_risk = any(each.sides > 1 for each in live)
-    is_shared = is_at_risk or (bool(live) and not all(map(graph.test_around, walks)))
+    is_shared = any(each.sides > 1 for each in live) or (bool(live) and not all(map(graph.test_around, walks)))
     met: dict[ir.Node, dict[Meeting, list[ir.Node]]] = defaultdict(lambda: defaultdict(list))
     for origin, walk in walks.items():
         # The walk of a key that stays has ended early, and it may go on to meet the others.
         for meeting in (graph.walk(walk.start, to_the_end=True) if walk.is_decided and is_shared else walk).meetings:
             met[meeting.node][meeting] += [] if meeting.path.is_guess else [origin]
-    saved = [each for walk in restored for each in walk.meetings] if is_at_risk else []
     share_a_jit: list[tuple[ir.Node, ir.Node, ir.Node]] = []
     for origin, walk in walks.items():
         for meeting in (each for each in walk.meetings if not each.path.is_guess):
@@ -34,8 +32,6 @@ def join(graph: Graph, walks: dict[ir.Node, Walk], restored: Iterable[Walk], kep
             # A loop's body may hand the carry on by the way that was lost.
             if not (walk.is_lost and meeting.side == "init") and not _is_matched(graph, meeting, others):
                 walk.note(Hazard.CANDIDATE if meeting in walk.doubtful else Hazard.MEETS_UNKNOWN, meeting.node)
-            elif meeting.sides > 1 and any(each.may_coincide(meeting) for each in saved):
-                walk.note(Hazard.MEETS_RESTORED, meeting.node)
             own = {each.side for each, keys in others.items() if origin in keys}
             for partner in (key for each, keys in others.items() if each.side not in own for key in keys):
                 if groups[partner] is not groups[origin]:

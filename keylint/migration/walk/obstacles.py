@@ -35,7 +35,7 @@ class Hazard(Enum):
     MEETS_UNKNOWN = _BLOCKS, "it meets a value that may be a raw key", _WRAP
     NAMES_GENERATOR = _BLOCKS, "it names a generator, which a raw key forgets", _WHICH_GENERATOR
     SAVED = _RISK, "it may be saved or logged", _SAVE_WORDS
-    MEETS_RESTORED = _RISK, "it may meet a raw key that is read from a file", _WRAP
+    MEETS_RESTORED = _RISK, "it may meet a raw key that is read from a file or made of words", _WRAP
     OLD_JAX = _RISK, "the project pins a JAX from before typed keys", "upgrade to JAX 0.4.16 or later"
     REUSE_CHECKED = _RISK, "`jax_debug_key_reuse` raises on a reused key once it is typed", "check that none is reused"
     GENERATOR_CHANGES = _RISK, "the default generator changes, and a typed key keeps its first", _WHICH_GENERATOR
@@ -45,6 +45,7 @@ class Hazard(Enum):
     PACKED = _LOST, "it is packed into a state that leaves keylint's sight and may be checkpointed", _HOW_SAVED
     MAPPED = _LOST, "a dependency may hand it back in a tree, whose leaves are then used", _VERIFY
     COMPILES_TWICE = _LOST, "it shares a jitted function with a key that may stay raw", "migrate both, to compile once"
+    MEETS_OTHER_FILE = _LOST, "it may meet a raw key that another file makes", "migrate both at once"
     TESTED = _LOST, "it takes another way through a function that tests whether it is typed", _VERIFY
     CANDIDATE = _LOST, f"{_CANNOT} exactly, and one of the many places that it may get to needs a raw key", _VERIFY
     LOST = _LOST, f"{_CANNOT} through a function or construct that it has no model of", _VERIFY

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -123,6 +124,8 @@ def _of_class(solver: PointsTo, base: Instance | Class | Parent, name: str) -> I
     is_method = bool(writes) and all(isinstance(write, Definition) for write in writes)
     stored = () if is_method and solver.is_rough else tuple(_stored(solver, name, cls))
     yield from stored
+    if not is_method and any(classes.methods(cls, lambda _, code: bool(_SETS_ANY.search(code)))):
+        yield UNKNOWN
     if not (writes or stored):
         outer = classes.outer_bases(cls)
         yield from (Library(f"{each}().{name}", owner=cls) for each in outer)
@@ -181,6 +184,7 @@ def _stored(solver: PointsTo, name: str, cls: ir.Class | None) -> Iterator[Value
                 yield from solver.of(call.arguments[-1].value)
 
 
+_SETS_ANY = re.compile(r"\bsetattr\(\w+, *\w|__dict__\.update\(|\bvars\(\w+\)\.update\(")
 _PATCHERS = ("setattr", "__setattr__", "object")
 
 

@@ -145,7 +145,7 @@ def _sites_of(solver: PointsTo, function: ir.Function) -> Iterator[Site | None]:
     cls = solver.trees.class_of(function) if function.name != "<lambda>" else None
     if cls and function.name == "__init__":
         yield from _constructions(solver, cls, function)
-    elif cls and function.name.startswith("__") and function.name.endswith("__"):
+    elif function.name.endswith("__") if cls else "globals()" in solver.trees.module(function).masked:
         yield None
     takes_receiver = bool(cls) and not is_decorated(function, "staticmethod")
     for read, site in _calls_of(solver, function, Site((), takes_receiver), set()):
@@ -161,6 +161,9 @@ def _constructions(solver: PointsTo, cls: ir.Class, constructor: ir.Function | N
         if isinstance(made, ir.Class) and constructor:
             if solver.trees.definition[constructor] not in solver.classes.members(made, "__init__"):
                 continue
+        for own in (*solver.trees.within(made, "type"), *solver.trees.within(made, "__class__")) if made else ():
+            call = solver.trees.call_of(own if type(own) is ir.Attribute else solver.trees.call_of(own) or own)
+            yield from [Site(tuple(call.arguments), True)] if call else ()
         if made and solver.trees.definition[made].value is not made:
             yield from (site for _, site in _calls_of(solver, made, Site((), True), set(), only_decorators=True))
         for read in references.reads_of(solver, maker, references.name_of(maker)):
@@ -195,8 +198,9 @@ def _calls_of(
                 yield from _calls_of(solver, call, more, seen, only_decorators=only_decorators)
             else:
                 yield node, None
-        case ir.Dict() if isinstance(table := trees.parent[parent], ir.Assign) and type(table.targets[0]) is ir.Name:
-            for read in references.reads_of(solver, table.targets[0], ir.last_name(table.targets[0])):
+        case ir.Dict() if [type(each) for each in getattr(trees.parent[parent], "targets", ())] == [ir.Name]:
+            table = ir.children(trees.parent[parent] or parent)[0]
+            for read in references.reads_of(solver, table, ir.last_name(table)):
                 use = trees.parent[read]
                 if isinstance(use, ir.Subscript) and not trees.assignment_of(use):
                     yield from _calls_of(solver, use, site, seen)

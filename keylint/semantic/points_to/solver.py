@@ -10,6 +10,7 @@ from functools import partial
 from keylint import bounds
 from keylint.knowledge.lookup import KEY_LIBRARIES, canonical, library_entry, overrules_source
 from keylint.knowledge.passage import ADDS_RULES, DISPATCHERS
+from keylint.knowledge.python import ARITHMETIC
 from keylint.semantic.lookup.program import ProgramIndex
 from keylint.semantic.lookup.trees import Definition, Unread
 from keylint.semantic.lookup.variables import Variable
@@ -141,6 +142,8 @@ class PointsTo:
                 yield from self.of(value, bindings)
             case ir.Operation(operator="yield") | Unread():
                 yield UNKNOWN
+            case ir.Operation() if node.operator in ARITHMETIC and self._has_object(node, bindings):
+                yield UNKNOWN
             case ir.Operation(operator="+") if any(number_in(each) is not None for each in node.operands):
                 yield PLAIN
             case ir.Operation(operator="or" | "and" | "await" | "+" | "|" | "*" | "@" | ">>"):
@@ -148,6 +151,10 @@ class PointsTo:
                     yield from self.of(operand, bindings)
             case ir.Operation() | ir.Constant() if type(node) is ir.Operation or text_in(node) is not None:
                 yield PLAIN
+
+    def _has_object(self, operation: ir.Operation, bindings: Bindings) -> bool:
+        """Whether an operand may be of a class of the project, whose operators may give anything."""
+        return any(type(each) is Instance for part in operation.operands for each in self.rough.of(part, bindings))
 
     def variable(self, variable: Variable, writes: list[ir.Node], bindings: Bindings = ()) -> Iterator[Value]:
         scope, name = variable.scope, variable.name
