@@ -66,6 +66,8 @@ def _is_array(draft: Draft, site: Site) -> bool:
         case ir.Assign(targets=[ir.Name()], value=ir.Call(callee=callee)), _:
             if draft.meaning(site.of(callee)).startswith(("jax.numpy.", "jax.random.", "jax.nn.", "numpy.")):
                 return True
+        case ir.Assign(targets=[ir.Name()], value=ir.Operation(operator=operator)), _ if operator in _ARITHMETIC:
+            return True
         case None, ir.Subscript(index=ir.Display(items=[kind, ir.Constant()])) | (ir.Name() | ir.Attribute() as kind):
             if ir.last_name(kind) in ("Array", "ndarray"):
                 return True

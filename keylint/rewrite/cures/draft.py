@@ -17,10 +17,10 @@ from keylint.semantic.names import dotted_name
 from keylint.syntax import ir
 from keylint.syntax.project import Project
 
-LONGEST_STEM = 14
+LONGEST_STEM = 16
 _KEY_WORDS = frozenset({"key", "keys", "rng", "rngs", "prng", "subkey", "subkeys", "fn", "func", "function"})
-_VERBS = frozenset({"get", "make", "create", "build", "setup", "compute", "generate", "sample", "choose"})
-_PREPOSITIONS = frozenset({"with", "from", "for", "of", "and"})
+_VERBS = frozenset({"get", "make", "create", "build", "setup", "compute", "generate", "sample", "choose", "apply"})
+_PREPOSITIONS = frozenset({"with", "from", "for", "of", "to", "and"})
 
 
 class Draft:

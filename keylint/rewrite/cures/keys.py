@@ -75,7 +75,10 @@ class Key:
         name = ir.last_name(callee).removeprefix("while_").removeprefix("fori_") if callee else ""
         if name in _SAMPLERS:  # A sampler's name only serves to tell one use from another.
             return [result, "", "", "" if name in ("split", "fold_in") else name]
-        return [stream if stream.isidentifier() else "", *((result, name) if len(result) > 3 else (name, result))]
+        return [
+            stream if stream.isidentifier() else "",
+            *((result, name) if len(result) > 3 and name != "init" else (name, result)),
+        ]
 
 
 def _is_given_a_number(site: Site, declared: ir.Parameter) -> bool:

@@ -109,7 +109,9 @@ def _derived_by(draft: Draft, statement: Site) -> list[Site]:
     match statement.node:
         case ir.Assign(targets=[target], value=ir.Call() as call) if draft.calls(statement.of(call), FOLD):
             return [statement.of(target)]
-    return split.targets if (split := unpacking(draft, statement)) else []
+    # A successor is for whatever comes to be written below it.
+    split = unpacking(draft, statement)
+    return [each for each in split.targets if each.text != split.key.text] if split else []
 
 
 def use_spares(draft: Draft, keys: list[Key], keeps_one: bool = True) -> str:
