@@ -66,7 +66,8 @@ class Recheck:
     def first_cure(self, fact: Fact) -> Proposal | None:
         if self._crowds[self._unit_of(fact)] > CROWD or self._cost(self._roots_for(fact)) > self._allowance:
             return None
-        if isinstance(fact, Sharing) and any(each.is_tied for each in linked(fact, self._facts.of(Sharing))):
+        same_key = linked(fact, self._facts.of(Sharing)) if isinstance(fact, Sharing) else []
+        if not self._meant.isdisjoint(map(_places, same_key)):
             return None
         return next((cure for cure in cures(fact, self._facts) if self._holds(cure, fact)), None)
 
@@ -82,14 +83,14 @@ class Recheck:
 
     @cached_property
     def _before(self) -> _Outcome:
-        return _outcome(self._facts, self._reports, lambda offset: offset)
+        return _outcome(self._facts, self._reports)
 
     @cached_property
     def _meant(self) -> set[tuple[int, ...]]:
         """Where the code, or a comment, shows that a key is shared on purpose."""
         source, tied = self._facts.module.source, (fact for fact in self._facts.of(Sharing) if fact.is_tied)
         silenced = (r.fact for rule, r in self._reports if source.silences(rule.code, r.fact.span.start))
-        return {_places(fact, lambda offset: offset) for fact in (*tied, *silenced) if isinstance(fact, Sharing)}
+        return {_places(fact) for fact in (*tied, *silenced) if isinstance(fact, Sharing)}
 
     def _holds(self, cure: Proposal, fact: Fact) -> bool:
         """Whether the finding is gone, no other is new or worse, and all that was shared on purpose still is."""
@@ -121,7 +122,7 @@ class Recheck:
                 within, within.module_of(source), self._custom, lambda unit: (unit and unit.start) in starts
             )
             self._allowance -= sum(ran.calls for ran in facts.runs.values())
-            return _outcome(facts, self._judge(facts), lambda offset: offset)
+            return _outcome(facts, self._judge(facts))
 
         pairs = ((outcome(edited, *each), outcome(project, *each)) for each in callers)
         return not any(after.is_worse_than(before) or before.tied - after.shared for after, before in pairs)
@@ -187,7 +188,7 @@ def _callers(facts: Facts, units: list[ir.Unit]) -> list[tuple[Source, set[int |
     return [(module.source, offsets) for module, offsets in starts.items()]
 
 
-def _outcome(facts: Facts, reports: Iterable[Judged], old: Callable[[int], int]) -> _Outcome:
+def _outcome(facts: Facts, reports: Iterable[Judged], old: Callable[[int], int] = lambda at: at) -> _Outcome:
     faults: dict[int, int] = {}
     flagged = set()
     for rule, report in reports:
@@ -199,7 +200,7 @@ def _outcome(facts: Facts, reports: Iterable[Judged], old: Callable[[int], int])
     return _Outcome(faults, frozenset(flagged), shared, tied)
 
 
-def _places(fact: Fact, old: Callable[[int], int]) -> tuple[int, ...]:
+def _places(fact: Fact, old: Callable[[int], int] = lambda at: at) -> tuple[int, ...]:
     other = fact.other if isinstance(fact, Reuse | DuplicateKey) else None
     spans = (fact.span, other.span) if other and other.span.module is fact.span.module else (fact.span,)
     return tuple(old(span.start) for span in spans)

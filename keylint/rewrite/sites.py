@@ -57,10 +57,6 @@ class Site:
         return self.module.text[self.node.start : self.node.end]
 
     @property
-    def row(self) -> int:
-        return Span(self.module, self.node.start, self.node.end).row
-
-    @property
     def line(self) -> str:
         return Span(self.module, self.node.start, self.node.end).line()
 

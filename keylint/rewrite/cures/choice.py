@@ -1,6 +1,6 @@
 """Which cures to try for a fact, and in which order."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -75,12 +75,12 @@ def _draws_weights(key: Key) -> bool:
 def _keys(use: KeyUse, facts: Facts) -> list[Key]:
     """Where this file writes the key on its way to the use, outermost first."""
     found = []
-    for handle in use.handles:
+    for handle in (each for each in use.handles if each.span.module is facts.module):
         with suppress(UnsureError):
             key = Key.of(handle)
             # A clone says that some numbers are meant to repeat, and a new subkey would part them.
             is_cloned = any(e.call and ir.last_name(e.call.node) == "clone" for e in key.site.mentions(key.text))
-            found += [key] if handle.span.module is facts.module and not is_cloned else []
+            found += [] if is_cloned else [key]
     return found
 
 
@@ -150,24 +150,14 @@ def linked(fact: Sharing, others: Iterable[Sharing]) -> list[Sharing]:
     return found
 
 
-def _linked(reuse: Reuse, facts: Facts, counts: Callable[[Reuse], bool]) -> list[KeyUse]:
-    """The uses that share one key with this pair, in the order of the text."""
-    pairs = (each for each in facts.of(Reuse) if each.repeat is Repeat.SEQUENCE and counts(each))
-    found = {use.span: use for pair in reversed(linked(reuse, pairs)) for use in _uses(pair)}
-    return sorted((use for use in found.values() if use.span.module is facts.module), key=lambda use: use.span.start)
-
-
 def _for_sequence(reuse: Reuse, facts: Facts) -> Iterator[Cure]:
-    def is_reported(each: Reuse) -> bool:
-        return each.is_plain and not facts.module.source.silences("KEY101", each.span.start)
-
-    chain = _linked(reuse, facts, is_reported)
-    earliest = _linked(reuse, facts, lambda each: each.evident)[0]
+    pairs = (each for each in facts.of(Reuse) if each.repeat is Repeat.SEQUENCE and each.is_plain)
+    found = {use.span: use for pair in reversed(linked(reuse, pairs)) for use in _uses(pair)}
+    chain = sorted((use for use in found.values() if use.span.module is facts.module), key=lambda use: use.span.start)
     for uses in ([chain] if len(chain) > 2 else []) + [list(reuse.uses)]:
         keys = [key for use in uses if (key := _shown(use, facts))]
         if len({key.site for key in keys}) == len(uses) > 1:
-            first = _shown(earliest, facts) if earliest not in chain else None
-            yield from in_a_row(keys, (first or keys[0]).site)
+            yield from in_a_row(keys)
     if reuse.other and (key := _shown(reuse.other, facts)):
         yield partial(advance, key=key)
     # Both uses may be in one call, which is handed the key twice.
@@ -204,7 +194,7 @@ def _for_duplicate(twin: DuplicateKey, facts: Facts) -> Iterator[Cure]:
         yield partial(_fold_other_number, call=calls[1])
     parents = [Key(call.of(node), Proof.NEEDED) for call in calls if (node := argument(call.node, 0, "key"))]
     if len(parents) == 2:
-        yield from in_a_row(parents, parents[0].site)
+        yield from in_a_row(parents)
 
 
 def _fold_other_number(draft: Draft, call: Site) -> str:

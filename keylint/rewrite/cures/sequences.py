@@ -25,24 +25,19 @@ NEAR = 15
 """Uses that lie more rows apart each get a split of their own, since a name is best made where it is needed."""
 
 
-def in_a_row(keys: list[Key], earliest: Site) -> Iterator[Cure]:
-    """`keys` are in the order of the text. `earliest` is the first use, which may be one that shares on purpose."""
+def in_a_row(keys: list[Key]) -> Iterator[Cure]:
+    """`keys` are in the order of the text."""
     # A use that cannot do without the key shows that it is one for the others too.
     sure = {key.text for key in keys if key.proof.value <= Proof.LIKELY.value}
     keys = [replace(k, proof=Proof.LIKELY) if k.proof is Proof.SOMETIMES and k.text in sure else k for k in keys]
-    if earliest == keys[0].site:
-        yield partial(use_spares, keys=keys)
-        yield partial(widen_origin, keys=keys)
-        is_near = keys[-1].site.row - keys[0].site.row <= NEAR and _cell(keys[0]) == _cell(keys[-1])
-        if is_near:
-            yield partial(split_once, keys=keys, splits_too=False)
-        yield partial(advance_each, keys=keys[:-1])
-    yield lambda draft: lend(draft, keys[-1], common_statement(earliest, keys[-1].site))
+    yield partial(use_spares, keys=keys)
+    yield partial(widen_origin, keys=keys)
+    first, last = (key.site.module.source.place(key.site.node.start, key.site.node.end) for key in (keys[0], keys[-1]))
+    if last.location.row - first.location.row <= NEAR and first.cell == last.cell:
+        yield partial(split_once, keys=keys, splits_too=False)
+    yield partial(advance_each, keys=keys[:-1])
+    yield lambda draft: lend(draft, keys[-1], common_statement(keys[0].site, keys[-1].site))
     yield partial(split_once, keys=keys, splits_too=True)
-
-
-def _cell(key: Key) -> int | None:
-    return key.site.module.source.place(key.site.node.start, key.site.node.end).cell
 
 
 def widen_origin(draft: Draft, keys: list[Key]) -> str:

@@ -1,7 +1,7 @@
 """Which variable a name means, and which of its writes can reach which of its reads."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from sys import maxsize
 from typing import NamedTuple
 
@@ -108,6 +108,7 @@ class Variables:
     def __init__(self, trees: Trees) -> None:
         self.trees = trees
         self._own: dict[tuple[Scope, str], Variable | None] = {}
+        self._declared = cache(self._declaration)
 
     def of(self, node: ir.Node, name: str) -> Variable:
         """The variable that `name` means where this node stands. A built-in is a global that nothing writes."""
@@ -144,7 +145,7 @@ class Variables:
                         yield above
                     is_nested = is_nested or bool(above.members and node.start >= above.members[0].start)
 
-    def _declared(self, scope: ir.Node, name: str) -> str:
+    def _declaration(self, scope: ir.Node, name: str) -> str:
         for node in self.trees.within(scope, name) if type(scope) is ir.Function else ():
             parent = self.trees.parent[node]
             if type(parent) is ir.Simple and parent.keyword in ("global", "nonlocal"):
