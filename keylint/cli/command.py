@@ -74,7 +74,12 @@ def _dispatch(options: argparse.Namespace) -> int:
         outcomes += [Outcome(other.checked) for other in others]
         return _preview([*tasks, *(other.task for other in others)], outcomes, options)
     started = time.time()
-    results = settle(tasks, perform_round) + related()
+    if options.verify is None:
+        results = settle(tasks, perform_round) + related()
+    else:
+        from keylint.cli.verifying import verified
+
+        results = verified(options.verify, tasks, perform_round) + related()
     if options.include_related:
         results = without_repeats(results, options.paths, options.cache_dir or Path(FOLDER_NAME), started)
     return _report(_write_baselines(results, options) if options.write_baseline else results, options)

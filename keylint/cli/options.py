@@ -39,13 +39,15 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
                 raise ConfigError(f"--{first} cannot be used with --{other}".replace("_", "-"))
     if options.repro and not (options.confirm or options.confirm_from):
         raise ConfigError("--repro needs --confirm or --confirm-from")
+    if options.verify is not None and (not options.fix or options.diff):
+        raise ConfigError("--verify needs --fix, and cannot be used with --diff")
     if options.confirm_from and options.paths:
         raise ConfigError("--confirm-from takes no paths: the findings name their own files")
     options.stdin = "-" in options.paths or bool(options.stdin_filename)
     if options.stdin and set(options.paths) - {"-"}:
         raise ConfigError("standard input (`-` or --stdin-filename) cannot be checked together with other paths")
-    for name in ("include_related", "write_baseline"):
-        if options.stdin and getattr(options, name):
+    for name in ("include_related", "verify", "write_baseline"):
+        if options.stdin and getattr(options, name) not in (None, False):
             raise ConfigError(f"--{name} cannot be used with standard input".replace("_", "-"))
     options.remedy = "noqa" if options.add_noqa else "fix" if options.fix or options.diff else None
     return options
@@ -128,6 +130,7 @@ def parser() -> argparse.ArgumentParser:
     add = command.add_argument_group("changing files").add_argument
     add("--fix", action="store_true", help="apply the fixes that change no random number")
     add("--unsafe-fixes", action=switch, help="also apply fixes that change numbers or what a checkpoint holds")
+    add("--verify", metavar="COMMAND", help="with --fix, migrate each PRNGKey that runs of this command show harmless")
     add("--diff", action="store_true", help="print the changes as a patch, and write nothing")
     add("--add-noqa", action="store_true", help="silence each finding with a comment on its line")
 

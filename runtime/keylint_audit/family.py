@@ -16,7 +16,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from keylint_audit import hooks
+from keylint_audit import hooks, retyping
 from keylint_audit.hooks import children, signals
 from keylint_audit.record import run
 from keylint_audit.selfcheck import Refusal, require_working_hooks
@@ -103,6 +103,8 @@ def join(settings: dict[str, str], end: Callable[[int], int] | None = None) -> N
         children.install(_pass_on)
         signals.before_death = member.finish
         hooks.install(partial(_hooks_work, verdict))
+        if (member.folder / retyping.FILE_NAME).exists():
+            retyping.install(member.folder)
         signals.adopt(signal.SIGTERM)
     if int(settings["max_draws"]) and not callable(signal.getsignal(signal.SIGINT)):
         signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell has its background jobs ignore Ctrl-C.

@@ -1,0 +1,123 @@
+"""Run the user's command under the audit, with some calls typed, and tell how two runs differ."""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from keylint.config.errors import ConfigError
+from keylint.report.text import counted
+from keylint.source.file import display_name
+from keylint_audit import retyping
+from keylint_audit.retyping import Site
+from keylint_audit.watch import Draw, Seen, Tally, Watch
+
+_TAIL_BYTES = 4_000
+_GRACE_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Run:
+    """`status` is None if it took too long and was ended. `tail` has the last lines that it printed."""
+
+    status: int | None
+    seconds: float
+    seen: Seen
+    tail: list[str]
+
+    def failure(self) -> str | None:
+        if self.status is None:
+            return f"was ended after {self.seconds:.0f} seconds"
+        errors = (line for line in reversed(self.tail) if "Error" in line or "Exception" in line)
+        cause = f" ({error.strip()[:200]})" if (error := next(errors, None)) else ""
+        return f"exited with status {self.status}{cause}" if self.status else None
+
+    def differing(self, other: "Run") -> set[Draw]:
+        ours, theirs = self.seen.draws, other.seen.draws
+        return {draw for draw in ours.keys() | theirs.keys() if ours.get(draw) != theirs.get(draw)}
+
+
+def place_of(draw: Draw) -> str:
+    return f"{display_name(Path(draw.path))}:{draw.row}"
+
+
+def difference(plain: Run, trial: Run, draws: Iterable[Draw]) -> str | None:
+    """In words, the first of these draws, each of which differs between the runs."""
+    for draw in sorted(draws, key=lambda draw: (draw not in trial.seen.draws, draw)):
+        before, after = (run.seen.draws.get(draw, Tally()).count for run in (plain, trial))
+        if before == after:
+            return f"drew from other keys at {place_of(draw)}"
+        return f"made {counted(after, 'draw')} of shape {draw.shape} at {place_of(draw)}, not {before}"
+    return None
+
+
+class Command:
+    def __init__(self, text: str, watch: Watch, sites: Collection[Site]) -> None:
+        self._watch, self._sites = watch, sorted(sites)
+        self._words = text if sys.platform == "win32" else split(text)  # Windows splits it, by its own rules.
+
+    def reached(self) -> set[Site]:
+        return retyping.reached(self._watch.folder)
+
+    def run(self, typed: Iterable[Site], limit: float | None = None) -> Run:
+        """Raises ConfigError if it cannot be started."""
+        retyping.choose(self._watch.folder, self._sites, typed)
+        started = time.monotonic()
+        with tempfile.TemporaryFile() as output:
+            process, status = self._start(output), None
+            try:
+                with suppress(subprocess.TimeoutExpired):
+                    status = process.wait(limit)
+            finally:
+                _end(process)
+            output.seek(max(output.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+            tail = output.read().decode(errors="backslashreplace").splitlines()
+        return Run(status, time.monotonic() - started, self._watch.seen(), tail)
+
+    def _start(self, output: IO[bytes]) -> subprocess.Popen[bytes]:
+        try:
+            return subprocess.Popen(
+                self._words,
+                env=self._watch.environment(os.environ),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise ConfigError(
+                f"--verify: cannot start `{self._words[0]}`: {error.strerror}; nothing was changed"
+            ) from error
+
+
+def split(text: str) -> list[str]:
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise ConfigError(f"--verify: cannot split the command: {str(error).lower()}") from error
+    if not words:
+        raise ConfigError("--verify needs a command")
+    if operator := next((word for word in words if word in ("&&", "||", "|", ";", ">", "<", "2>&1")), None):
+        if f" {operator} " in f"{text} " and not {"'", '"'} & set(text):
+            raise ConfigError(f"--verify: no shell reads the command, so write `sh -c '...'` to use `{operator}`")
+    return words
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    """With all that it started, which would otherwise draw into the next run."""
+    if hasattr(os, "killpg"):
+        with suppress(OSError, subprocess.TimeoutExpired):
+            os.killpg(process.pid, signal.SIGTERM)
+            process.wait(_GRACE_SECONDS)
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+    process.wait()

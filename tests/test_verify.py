@@ -1,0 +1,97 @@
+"""`--fix --verify`, on real JAX."""
+
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+
+from keylint.verify.runs import Command
+from keylint_audit.watch import Watch
+
+DEPENDENCY = """\
+def width(key):
+    return key.size
+
+def word(key):
+    return int(key[1])
+"""
+MAIN = """\
+import jax, old
+from jax.random import PRNGKey
+
+def lose(key):
+    return eval("key")
+
+def never():
+    return lose(PRNGKey(9)), jax.random.bits(PRNGKey(8))
+
+print("é", jax.random.bits(lose(PRNGKey(0))))
+key = PRNGKey(1)
+print(jax.random.bits(key, (old.width(key),)))
+print(old.word(PRNGKey(2)))
+print(jax.vmap(jax.random.bits)(lose(jax.vmap(jax.random.PRNGKey)(jax.numpy.arange(3, 5)))))
+"""
+LOST = 'import jax\njax.random.bits((lambda key: eval("key"))(jax.random.PRNGKey(0)))\n'
+
+
+def test_what_a_run_shows_harmless_migrates(shell, write, tmp_path, monkeypatch):
+    (tmp_path / "old.py").write_text(DEPENDENCY)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    write(".git/HEAD")
+    path = write("my main.py", "\ufeff" + MAIN.replace("\n", "\r\n"))
+    run = shell("keylint", "--select=KEY401", "--fix", "--verify", "python 'my main.py'", "--output-format=json")
+    wanted = MAIN.replace("PRNGKey(0", "jax.random.key(0").replace("PRNGKey(8", "jax.random.key(8")
+    assert path.read_bytes().decode() == "\ufeff" + wanted.replace(".PRNGKey)", ".key)").replace("\n", "\r\n")
+    assert "6 `PRNGKey` calls, 2 verified and migrated, 1 never ran and migrated by analysis alone, 3 left" in run.err
+    _, width, word = (finding["message"] for finding in run.json)
+    assert "made 1 draw of shape" in width and "my main.py:12, not 0" in width
+    assert "exited with status 1 (IndexError" in word
+
+
+def test_draws_that_never_repeat_are_judged_by_the_ending(shell, write):
+    path = write("main.py", LOST.replace("(0)", "(time.time_ns() % 2**31)").replace("jax\n", "jax, time\n"))
+    run = shell("keylint", "--fix", "--verify", "python main.py")
+    assert "Two plain runs drew differently at main.py:2" in run.err and "PRNGKey" not in path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("python -c 'raise SystemExit(3)'", "exited with status 3; nothing was changed"),
+        ("no-such-program -x", "cannot start `no-such-program`"),
+        ("python 'main.py", "no closing quotation"),
+        ("cd src && pytest", "no shell reads the command"),
+        ("", "needs a command"),
+    ],
+)
+def test_a_command_that_does_not_work_changes_nothing(command, cause, cli, write, legacy):
+    path = write("main.py", legacy)
+    run = cli("--fix", "--verify", command)
+    assert run.status == 2 and cause in run.err and path.read_text() == legacy
+
+
+def test_without_a_draw_nothing_is_verified(cli, write, legacy):
+    safe, lost = write("a.py", legacy), write("b.py", LOST)
+    run = cli("--fix", "--verify", "python -c pass")
+    assert "nothing is verified" in run.err and "0 verified" in run.err
+    assert "PRNGKey" not in safe.read_text() and lost.read_text() == LOST
+
+
+def test_a_signal_ends_the_command_and_changes_nothing(write, legacy, project):
+    path = write("a.py", legacy)
+    write("wait.py", "import os, time\nprint(os.getpid(), file=open('pid', 'w'), flush=True)\ntime.sleep(200)\n")
+    with subprocess.Popen(["keylint", "--fix", "--verify", "python wait.py"], stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not ((project / "pid").exists() and (project / "pid").read_text()):
+            time.sleep(0.02)
+        process.send_signal(signal.SIGTERM)
+    assert process.returncode == 143 and path.read_text() == legacy
+    with pytest.raises(ProcessLookupError):
+        os.kill(int((project / "pid").read_text()), 0)
+
+
+def test_a_run_that_is_too_slow_is_ended(project):
+    with Watch() as watch:
+        run = Command("python -c 'import time; time.sleep(200)'", watch, []).run([], limit=0.1)
+    assert run.failure().startswith("was ended after")
