@@ -15,10 +15,8 @@ class Bound(NamedTuple):
 CALL_DEPTH = Bound(12, "nested calls", "the deepest call is not followed")
 RECURSION = Bound(2, "nested calls of one function", "the deepest call is not followed")
 CALLS = Bound(300, "calls under one call that a unit makes", "the rest of them are not followed")
-PROBE = Bound(30, "calls under one into another module", "those that are handed no key of the caller are not followed")
 UNIT_CALLS = Bound(1_000, "calls in one unit, and one for each character", "later calls get the smaller allowance")
 LATE_CALLS = Bound(30, "calls under a later call of such a unit", "the rest of them are not followed")
-REACH = Bound(3, "functions on the way to any use of a key", "a function is run only if it is seen to get a key")
 RERUNS = Bound(6, "further runs of a unit with what the last one learned", "a value that may be a key is not followed")
 
 UNROLLED = Bound(4, "iterations of a Python loop of known length", "two or three stand for all")

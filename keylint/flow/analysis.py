@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from weakref import WeakKeyDictionary, proxy
 
 from keylint.facts import Escape, Fact, Facts, Need, Ran, Sharing
@@ -13,14 +14,14 @@ from keylint.flow.lint.scan import scan
 from keylint.flow.roots import Root, roots_of, run_root
 from keylint.knowledge.custom import CustomFunctions
 from keylint.semantic.configuration import Configurations
-from keylint.semantic.relevance import Relevance
+from keylint.semantic.effects import GIVES_KEY, KEYS, TAKES_KEY
+from keylint.semantic.summaries import Summaries
 from keylint.semantic.test_code import is_in_test, is_test
-from keylint.semantic.topics import Topic
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.project import Project
 
-_RELEVANCE: WeakKeyDictionary[Project, dict[CustomFunctions, Relevance]] = WeakKeyDictionary()
+_SUMMARIES: WeakKeyDictionary[Project, dict[CustomFunctions, Summaries]] = WeakKeyDictionary()
 
 
 def analyse_module(project: Project, module: Module, custom: CustomFunctions, needs: Need, in_tests: Need) -> Facts:
@@ -29,16 +30,10 @@ def analyse_module(project: Project, module: Module, custom: CustomFunctions, ne
     followed = Need.FAULTS | Need.FORMS
     facts.found += _faults(program, facts, Premises(), followed & needs, followed & in_tests)
     if Need.GUESSES in needs:
-        guesses = _faults(
-            replace(program, self_contained=set()),
-            facts,
-            Premises(by_name=True),
-            Need.GUESSES,
-            Need.GUESSES & in_tests,
-        )
+        guesses = _faults(program, facts, Premises(by_name=True), Need.GUESSES, Need.GUESSES & in_tests)
         facts.found += (fact for fact in guesses if isinstance(fact, Sharing | Escape) and not fact.evident)
     if Need.LINT in needs:
-        facts.found += scan(module, program.relevance)
+        facts.found += scan(module, program.summaries)
     return facts
 
 
@@ -52,8 +47,8 @@ def analyse_units(
 
 
 def _program(project: Project, custom: CustomFunctions) -> Program:
-    relevance = _RELEVANCE.setdefault(project, {}).setdefault(custom, Relevance(proxy(project), custom))
-    return Program(project, relevance, custom, HANDLERS)
+    summaries = _SUMMARIES.setdefault(project, {}).setdefault(custom, Summaries(proxy(project), custom))
+    return Program(project, summaries, custom, HANDLERS)
 
 
 def _faults(
@@ -67,14 +62,13 @@ def _faults(
     module = facts.module
 
     def is_wanted(unit: ir.Unit) -> bool:
-        relevance = program.relevance
         if not wanted:
             return False
-        is_relevant = relevance.is_worth_running(module, unit, by_name=premises.by_name)
+        is_worth_running = partial(program.summaries.is_worth_running, module, unit, by_name=premises.by_name)
         if not in_tests & ~Need.FORMS and is_test(module, unit):
-            facts.skipped_tests |= is_relevant and bool(wanted & ~Need.FORMS)
-            return bool(in_tests) and relevance.reaches(module, unit, Topic.KEYS, steps=0)
-        return is_relevant or not program.project.shortcuts
+            facts.skipped_tests = facts.skipped_tests or (bool(wanted & ~Need.FORMS) and is_worth_running())
+            return bool(in_tests) and program.summaries.may_itself(module, unit, KEYS)
+        return not program.project.shortcuts or is_worth_running()
 
     # Tests have a ledger of their own, so that running them or not changes nothing that is said of the program.
     ledgers = {False: Ledger(program.project, module), True: Ledger(program.project, module)}
@@ -84,11 +78,12 @@ def _faults(
         assert configurations is not None
         in_test = root.unit is not None and is_test(module, root.unit)
         asked = in_tests if in_test else wanted
-        given = replace(premises, probes=not in_test or bool(asked & ~Need.FORMS))
+        given = replace(premises, keys_only=in_test and not asked & ~Need.FORMS)
         run = run_root(program, root, given, configurations.at_start_of(root.unit))
         if asked:
             faults = ledgers[in_test].read(run.trail)
-            ran = Ran(run.trail.entered, run.budget.calls, root.unit in program.self_contained, faults)
+            is_open = root.unit is None or program.summaries.may(module, root.unit, TAKES_KEY | GIVES_KEY)
+            ran = Ran(run.trail.entered, run.budget.calls, not is_open, faults)
             facts.runs.setdefault(root.unit, ran)
         facts.gaps += run.trail.gaps
         run.release()

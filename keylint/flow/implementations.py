@@ -7,7 +7,6 @@ Which implementation a call gets stays unknown: the use becomes a known one, and
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -22,8 +21,8 @@ from keylint.flow.domain.trail import Action, Exit
 from keylint.flow.domain.values import Class, Parameter, Split, Type, Value
 from keylint.flow.python import calls, expressions, objects, scopes
 from keylint.semantic.configuration import Configuration
+from keylint.semantic.effects import KEYS
 from keylint.semantic.index import index_of
-from keylint.semantic.topics import Topic
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
@@ -80,7 +79,7 @@ def _overrides(program: Program, dispatch: Dispatch, everywhere: bool) -> Iterat
         for module in _modules(program, home, base, everywhere):
             for heir in index_of(module).heirs.get(base, ()):
                 methods = [unit for unit in heir.members if unit.name == dispatch.name]
-                if methods and program.relevance.reaches(module, methods[-1], Topic.KEYS):
+                if methods and program.summaries.may(module, methods[-1], KEYS):
                     yield module, partial(_method, heir.name, dispatch)
                 elif not methods and (module, heir.name) not in family:
                     family.append((module, heir.name))
@@ -104,7 +103,7 @@ def _field_values(program: Program, dispatch: Dispatch, everywhere: bool) -> Ite
             plain = [each for each in given if each.keyword is None]
             named = [each for each in given if each.keyword == keyword]
             for argument in named or (plain[position : position + 1] if position is not None else []):
-                if program.relevance.reaches(module, argument.value, Topic.KEYS):
+                if program.summaries.may(module, argument.value, KEYS):
                     yield module, partial(_evaluated, argument.value)
 
 
@@ -114,7 +113,7 @@ def _evaluated(node: ir.Node, run: Run) -> Value:
 
 def _tried(program: Program, implementation: Implementation, like: Arguments, slot: Slot, is_key: bool) -> bool:
     module, find = implementation
-    run = Run(replace(program, idle_calls={}), module, Premises(reruns=EARLY_STOPS, probes=False), Configuration(), 0)
+    run = Run(program, module, Premises(reruns=EARLY_STOPS, keys_only=True), Configuration(), 0)
     key = run.fresh()
     key.prove_key()
     arguments = Arguments(

@@ -7,24 +7,16 @@ from typing import NamedTuple, TypeVar
 
 from keylint import bounds
 from keylint.facts import Gap, Span
-from keylint.flow.domain import values
 from keylint.flow.domain.guards import ALWAYS, TooComplexError
 from keylint.flow.domain.hindsight import Premises, SupersededError
 from keylint.flow.domain.program import Program
 from keylint.flow.domain.run import Deferred, Run
 from keylint.flow.domain.stack import Argument, Arguments, Frame, RegionKind, Scenario
-from keylint.flow.domain.structure import lineage, terms_of, within
-from keylint.flow.domain.trail import Exit, Seeded
 from keylint.flow.domain.values import (
-    Choice,
     Class,
     Closure,
     Method,
-    Parameter,
     Partial,
-    Seed,
-    Split,
-    Symbol,
     Transformed,
     Type,
     Value,
@@ -77,49 +69,16 @@ def run_root(program: Program, root: Root, premises: Premises, configuration: Co
         with suppress(SupersededError):
             _attempt(run, _run_unit if root.unit else _run_module, root)
             _run_deferred(run)
-        suspects = settle_dispatches(run) if premises.probes else set()
-        revised = run.hindsight.revise(premises, program.relevance)
+        suspects = set() if premises.keys_only else settle_dispatches(run)
+        revised = run.hindsight.revise(premises, program.summaries)
         revised = replace(revised, suspects=revised.suspects | suspects)
         if revised == premises:
-            if root.unit and _is_self_contained(run, root.unit, configuration):
-                program.self_contained.update([root.unit, *(n for n in root.unit.statements if type(n) is ir.Function)])
             return run
         if premises.reruns == bounds.RERUNS.limit:
             run.trail.gaps[Gap(Span(root.module, start, start + 1), str(bounds.RERUNS))] = None
             return run
         run.release()
         premises = revised
-
-
-def _is_self_contained(run: Run, unit: ir.Unit, configuration: Configuration) -> bool:
-    """Whether every key that the run used was made in it, none left it, and JAX's options are as they were."""
-    if not run.premises.probes or run.ambient.configuration != configuration:
-        return False
-    made = {event.key for event in run.trail.of(Seeded)}
-    own = {parameter for node in unit.statements if type(node) is ir.Function for parameter in node.parameters}
-    if any(_rests_on_caller(key, own) for key in made):
-        return False
-    sources = (lineage(key)[-1] for key in (*(use.key for use in run.trail.uses), *run.hindsight.keys))
-    if any(_is_from_outside(source, own) and source not in made for source in sources):
-        return False
-    leaving = within(*(departure.value for departure in run.trail.of(Exit)))
-    return not any(value.may_be_key or isinstance(value, values.Callable) for value in leaving)
-
-
-def _rests_on_caller(key: Seed, own: set[ir.Parameter]) -> bool:
-    """Whether a caller decides what the key's draws amount to, by the seed that it gives or leaves out."""
-    chosen = (term for term in terms_of(key.seed) if isinstance(term, Choice) or _is_own_parameter(term, own))
-    return key.is_fallback or next(chosen, None) is not None
-
-
-def _is_own_parameter(value: Value, own: set[ir.Parameter]) -> bool:
-    """Those of a function that the unit defines and runs by itself do not count."""
-    return isinstance(value, Parameter) and value.source in own
-
-
-def _is_from_outside(source: Value, own: set[ir.Parameter]) -> bool:
-    is_global = isinstance(source, Symbol) and isinstance(source.source, str)
-    return is_global or not isinstance(source, Symbol | Split) or _is_own_parameter(source, own)
 
 
 def _attempt(run: Run, work: Callable[[Run, T], None], subject: T) -> None:

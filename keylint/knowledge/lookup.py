@@ -1,7 +1,7 @@
 """Look a dotted name up in the tables and in the user's settings."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from keylint.knowledge import deepmind, equinox, flax, jax, keras, probabilistic, python
@@ -57,26 +57,15 @@ def _ways_in(library: str) -> list[tuple[str, Entry]]:
     return [(name.partition("()")[0], entry) for glob, entry in rows for name in spelled_out(glob)]
 
 
-def entries_through(name: str) -> Iterator[tuple[Entry, bool]]:
-    """The rows that code can get to from this importable name: its own, its result's, and its members'.
-
-    Each comes with whether code must first take one of the `attributes_towards` it.
-    """
+def entries_through(name: str) -> Iterator[Entry]:
+    """The rows that code can get to from this importable name: its own, its result's, and its members'."""
     own = library_entry(name)
     if own and own.effect not in CATCH_ALL:
-        yield own, False
+        yield own
         return
-    for start, entry in (way for way in _ways_in(name.partition(".")[0]) if way[1].effect not in CATCH_ALL):
-        if start.startswith(name + "."):
-            yield entry, "*" not in start[len(name) + 1 :].partition(".")[0]
-        elif _starts(name, start):
-            yield entry, False
-
-
-def attributes_towards(effects: Collection[Effect]) -> set[str]:
-    """The attributes that code may take of a module on its way to a row with one of these effects."""
-    names = (name for glob, entry in TABLE.items() if entry.effect in effects for name in spelled_out(glob))
-    return {part for name in names for part in name.partition("()")[0].split(".")[1:]}
+    for start, entry in _ways_in(name.partition(".")[0]):
+        if entry.effect not in CATCH_ALL and (start.startswith(name + ".") or _starts(name, start)):
+            yield entry
 
 
 def _starts(name: str, glob: str) -> bool:

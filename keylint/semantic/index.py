@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 
 from keylint.syntax import ir
 from keylint.syntax.areas import plain
-from keylint.syntax.module import Module
+from keylint.syntax.module import WORD, Module
 
 Piece = ir.Unit | ir.Node
 Role = Literal["read", "write", "call", "keyword", "string", "global"]
@@ -24,6 +24,7 @@ _ATTRIBUTE = re.compile(r"\.(\w+)")
 _APART = str.maketrans(dict.fromkeys('"()[],:=', " "))
 _START = attrgetter("start")
 _DEF = re.compile(r"\b(?:async\s+)?def\b")
+_PUNCTUATION = re.compile(r"[][(){},:]")
 _QUOTED_NAME = re.compile(r"""["'](\w+)(?=["'])""")
 
 
@@ -86,6 +87,23 @@ class Index:
             self._decorators[function] = frozenset(path.rpartition(".")[2] for path in above.paths)
         return self._decorators[function]
 
+    def signature(self, function: ir.Unit) -> tuple[dict[str, ir.Node], int]:
+        """The stretch of each parameter by its name, and where the body starts."""
+        head = _DEF.search(self._masked, function.start, function.end)
+        parameters: dict[str, ir.Node] = {}
+        depth, start = 0, None
+        for mark in _PUNCTUATION.finditer(self._masked, head.end() if head else function.start, function.end):
+            if depth == 0 and mark[0] == ":":
+                return parameters, mark.end()
+            if depth == 1 and start and mark[0] in ",)":
+                if name := WORD.search(self._masked, start, mark.start()):
+                    parameters[name[0]] = ir.Node(start, mark.start())
+                start = mark.end() if mark[0] == "," else None
+            elif depth == 0 and mark[0] == "(" and not parameters:
+                start = mark.end()
+            depth += (mark[0] in "([{") - (mark[0] in ")]}")
+        return parameters, function.end
+
     def units_at(self, offset: int) -> list[ir.Unit]:
         """The unit that holds the offset, after the classes around it."""
         found, units = [], self._units
@@ -93,6 +111,15 @@ class Index:
             found.append(units[position - 1])
             units = found[-1].members
         return found
+
+    def unit_for(self, piece: Piece) -> ir.Unit:
+        """The unit that the piece is, or defines as a function. Any other piece gets a nameless one of its own."""
+        unit = self.units_at(piece.start)[-1]
+        head = _DEF.search(self._masked, unit.start, unit.end) if unit.kind == "def" and unit is not piece else None
+        is_whole = (
+            piece.start <= head.start() < piece.end if head else (unit.start, unit.end) == (piece.start, piece.end)
+        )
+        return unit if is_whole else ir.Unit(piece.start, piece.end, "other", "", list)
 
     def class_at(self, offset: int) -> ir.Unit | None:
         return next((unit for unit in reversed(self.units_at(offset)) if unit.kind == "class"), None)

@@ -1,16 +1,96 @@
-"""What a dotted name means by a file's imports alone."""
+"""What a name means outside any function: something of a library, or a definition in the project."""
+
+import re
+from collections.abc import Iterator
 
 from keylint.knowledge.entry import Effect
-from keylint.knowledge.lookup import canonical, library_entry
+from keylint.knowledge.lookup import canonical, library_entry, overrules_source
+from keylint.semantic.index import Piece
 from keylint.syntax import ir
+from keylint.syntax.imports import imports_in
 from keylint.syntax.module import Module
+from keylint.syntax.project import Project, Target
 
 Names = dict[str, str | None]
 """The names that enclosing functions bind, each with its import's target if it is one."""
+Code = tuple[Module, ir.Unit]
+Meaning = str | Code
+"""A library's name in full, or the statement that binds the name."""
+
+_ASSIGNED = re.compile(r"[ \t]*(?:(?:[,:)\]\[][^\n=]*)?[-+*/|&:]?=(?!=)|,[\w, ()]* in )")
+
+
+def is_in_tables(dotted: str) -> bool:
+    """Whether a row describes this name, and is to be believed even inside the library's own source."""
+    entry = library_entry(canonical(dotted))
+    return entry is not None and overrules_source(entry)
+
+
+class Globals:
+    """Follows a dotted path through imports and re-exports, and parses as little as it can."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._known: dict[Module, dict[str, tuple[Meaning, ...]]] = {}
+
+    def meanings(self, module: Module, path: str) -> tuple[Meaning, ...]:
+        """Attributes that the path takes of a definition in the project are left out."""
+        known = self._known.setdefault(module, {})
+        if path not in known:
+            known[path] = tuple(self._bound(module, path, ()))
+        return known[path]
+
+    def imported(self, module: Module, dotted: str, rest: str, through: tuple[Target, ...] = ()) -> Iterator[Meaning]:
+        """What an import of `dotted` gives, with the attributes `rest` taken of it."""
+        parts, whole = rest.split(".") if rest else [], f"{dotted}.{rest}" if rest else dotted
+        target = None if is_in_tables(whole) else self._project.resolve(module, dotted)
+        while target and not target[1] and parts:
+            target = self._project.member(target[0], parts.pop(0))
+        if target is None:
+            yield canonical(whole)
+        elif target[1] and target not in through:
+            yield from self._bound(target[0], ".".join([target[1], *parts]), (*through, target))
+
+    def _bound(self, module: Module, path: str, through: tuple[Target, ...]) -> Iterator[Meaning]:
+        name, _, rest = path.partition(".")
+        for binder in _binders(module, name) if name in module.binders else ():
+            if isinstance(binder, ir.Alias):
+                yield from self.imported(module, binder.target, rest, through)
+            else:
+                yield module, binder
+        if "*" in module.binders and name not in module.binders and name.isidentifier():
+            for star in _binders(module, "*"):
+                assert isinstance(star, ir.Alias)
+                yield from self.imported(module, star.target[:-1] + name, rest, through)
+
+
+def _binders(module: Module, name: str) -> Iterator[ir.Unit | ir.Alias]:
+    """A compound statement stands for whatever it defines, as most only import the name or read it."""
+    for unit in module.binders[name]:
+        is_compound = unit.kind != "import" and module.is_compound(unit)
+        if unit.kind == "import" or is_compound:
+            yield from (alias for alias in module.aliases(unit) if alias.name == name)
+        if unit.kind != "import" and name != "*" and (not is_compound or may_define(module.code(unit), name)):
+            yield unit
+
+
+def may_define(code: str, name: str) -> bool:
+    """Whether the code may bind the name other than by an import."""
+    start = -1
+    while (start := code.find(name, start + 1)) >= 0:
+        if code.endswith(("def ", "class ", "for ", "as "), 0, start) or _ASSIGNED.match(code, start + len(name)):
+            if not (code[start - 1 : start].isalnum() or code.endswith((".", "_"), 0, start)):
+                return True
+    return False
+
+
+def local_imports(module: Module, piece: Piece) -> dict[str, str]:
+    """What the piece imports, at any depth."""
+    return {each.name: each.target for each in imports_in(module.masked, piece.start, piece.end)}
 
 
 def resolve(module: Module, dotted: str, names: Names) -> str:
-    """The name in full; "" if it does not start with an imported name."""
+    """The name in full, by the file's imports alone; "" if it does not start with an imported name."""
     head, dot, rest = dotted.partition(".")
     if head in names:
         target = names[head]

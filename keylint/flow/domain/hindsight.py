@@ -12,7 +12,7 @@ from typing import NamedTuple
 from keylint.flow.domain.stack import Arguments, Call
 from keylint.flow.domain.structure import lineage, terms_of
 from keylint.flow.domain.values import Class, Closure, Repeated, Symbol, Value, View, field_name
-from keylint.semantic.relevance import Relevance
+from keylint.semantic.summaries import Summaries
 from keylint.syntax import ir
 
 EARLY_STOPS = 3
@@ -29,8 +29,8 @@ class Premises:
     """The calls to follow, whatever they are handed."""
     reruns: int = field(default=0, compare=False)
     """How many runs of the unit came before."""
-    probes: bool = True
-    """Without this, a call into another module is followed only if it is handed a key."""
+    keys_only: bool = False
+    """A call into another module is followed only if it is handed a key."""
     by_name: bool = False
     """Whatever is named like a key is a suspect too."""
 
@@ -77,7 +77,7 @@ class Hindsight:
             self._evidence_seen = evidence
         return is_new
 
-    def revise(self, premises: Premises, relevance: Relevance) -> Premises:
+    def revise(self, premises: Premises, summaries: Summaries) -> Premises:
         keys = dict.fromkeys(_same_keys(self.keys))
         suspects = {_source(key) for key in _same_keys(key for key in keys if key in self.overlooked)}
         numbers = {term for number in self.numbers for term in terms_of(number)}
@@ -93,7 +93,7 @@ class Hindsight:
                 return True
             names = {name for argument in call.arguments for name in held.get(argument, ())}
             callee = call.callee
-            return bool(names and callee and relevance.may_touch(callee.frame.module, callee.source, names))
+            return bool(names and callee and summaries.may_touch(callee.frame.module, callee.source, names))
 
         calls = {call.node for call in self.passed_over if bears_on_keys(call)}
         suspects = (suspects - {None}).union(premises.suspects)

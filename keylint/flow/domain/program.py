@@ -6,13 +6,12 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from keylint.flow.domain.shapes import Literal
 from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.values import Record, Transformed, Value
 from keylint.knowledge.custom import CustomFunctions
 from keylint.knowledge.entry import Effect, Entry
 from keylint.knowledge.signatures import Role
-from keylint.semantic.relevance import Relevance
+from keylint.semantic.summaries import Summaries
 from keylint.syntax import ir
 from keylint.syntax.project import Project
 
@@ -68,12 +67,8 @@ class Handlers:
 @dataclass(frozen=True)
 class Program:
     project: Project
-    relevance: Relevance
+    summaries: Summaries
     custom: CustomFunctions
     handlers: Handlers
-    self_contained: set[ir.Unit | ir.Function] = field(default_factory=set)
-    """The functions that were run from outside, and neither took a key from there nor gave one back."""
-    idle_calls: dict[Hashable, Literal | None] = field(default_factory=dict)
-    """The functions that do nothing to keys for a shape of arguments, each with its result if that is a constant."""
     dispatched: dict[Hashable, bool] = field(default_factory=dict)
     """Whether some implementation of an abstract method or callable field draws from a given argument."""

@@ -18,7 +18,7 @@ from keylint.flow.domain.hindsight import EARLY_STOPS, Hindsight, Premises, Supe
 from keylint.flow.domain.paths import Paths
 from keylint.flow.domain.program import Program
 from keylint.flow.domain.stack import Arguments, Call, Frame, Iteration, Region, RegionKind, Scenario
-from keylint.flow.domain.structure import lineage, taint_of, within
+from keylint.flow.domain.structure import taint_of, within
 from keylint.flow.domain.terms import Terms
 from keylint.flow.domain.trail import Event, Moment, StreamSource, Trail
 from keylint.flow.domain.values import Closure, Counter, Parameter, Record, RecordKind, Symbol, Transformed, Value
@@ -105,7 +105,6 @@ class Run:
         if not value.is_key:
             value.prove_key()
             self.hindsight.keys.append(value)
-            self.budget.found_key_in(lineage(value)[-1].identity)
 
     def may_be_key(self, value: Value) -> bool:
         """Ask this, and not the value, wherever the answer decides what is run: a wrong "no" is then made good."""
@@ -126,7 +125,7 @@ class Run:
     def stop_if_superseded(self) -> None:
         premises = self.premises
         if premises.reruns < EARLY_STOPS and self.hindsight.has_news():
-            if self.hindsight.revise(premises, self.program.relevance) != premises:
+            if self.hindsight.revise(premises, self.program.summaries) != premises:
                 raise SupersededError
 
     # Recording

@@ -24,7 +24,7 @@ from keylint.flow.libraries import control, haiku, lifted, linen, nnx, pytrees, 
 from keylint.flow.python import calls, inference, objects, sequences
 from keylint.knowledge.entry import Effect, Entry
 from keylint.knowledge.flax import STATE_AXES
-from keylint.semantic.topics import Topic
+from keylint.semantic.effects import HOST_RANDOMNESS
 from keylint.syntax import ir
 
 _KINDS = {
@@ -62,7 +62,7 @@ def keep_trace(run: Run, call: LibraryCall, function: Value) -> None:
     if closure and run.frame.in_root and run.ambient.recording and not run.varying:
         # A function that is defined anew in each call is traced anew.
         is_lasting = closure.frame.function is None and closure.name != "<lambda>"
-        if is_lasting and run.program.relevance.reaches(closure.frame.module, closure.source, Topic.HOST_RANDOMNESS):
+        if is_lasting and run.program.summaries.may(closure.frame.module, closure.source, HOST_RANDOMNESS):
             traced = Transformed(call.function, _TRACED, function, Arguments(), run.top)
             run.deferred.append(Deferred(traced, run.guard, run.iterations))
 

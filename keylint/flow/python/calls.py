@@ -93,7 +93,7 @@ def _call_opaque(run: Run, callee: Value, arguments: Arguments) -> Value:
 
 def _may_take_key(run: Run, arguments: Arguments) -> bool:
     values = arguments.values()
-    return run.holds_key(*values) or (following.may_probe(run) and not all(value.not_key for value in values))
+    return run.holds_key(*values) or (following.looks_for_keys(run) and not all(value.not_key for value in values))
 
 
 def _call_outside(run: Run, callee: Value, arguments: Arguments) -> Value:

@@ -1,39 +1,49 @@
 """Decide whether a call is worth following. One that is not uses no key, and its callee need not be parsed."""
 
+from functools import partial
+
 from keylint.flow.domain.hindsight import PassedOver
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.streams import holds_stream
 from keylint.flow.domain.structure import has_seeded_key, within
 from keylint.flow.domain.values import Callable, Closure, External, Member, Symbol, Value, underlying
-from keylint.semantic.topics import Topic, library_topics, or_held
+from keylint.semantic import effects
+from keylint.syntax import ir
 
 
 def is_worth_following(run: Run, closure: Closure | None, values: list[Value]) -> bool:
     if closure is None or run.scenario.awaits(closure.source):
         return True
     if is_local(closure):
-        is_statement = run.call is not None and run.call.node in run.trail.discarded  # as a script's `main()` is
-        return not (is_statement and _adds_nothing(run, closure, values)) or run.holds_key(*values)
-    if not run.premises.probes and closure.frame.module is not run.trail.module:
+        return not _starts_script(run, closure, values)
+    if run.premises.keys_only and closure.frame.module is not run.trail.module:
         return any(map(run.may_be_key, values)) or has_seeded_key(*values)
     if is_wanted(run) or run.holds_key(*values) or holds_stream(run.terms, *values):
         return True
-    if not may_probe(run) or _adds_nothing(run, closure, values):
+    if not looks_for_keys(run) or _starts_script(run, closure, values):
         return False
     functions = (value for value in within(*values, depth=1) if isinstance(value, Callable | External))
-    return _is_relevant(run, closure, traced=bool(run.varying)) or any(_is_relevant_function(run, f) for f in functions)
+    return _may_matter(run, closure, traced=bool(run.varying)) or any(
+        _may_matter_when_called(run, f) for f in functions
+    )
 
 
-def _adds_nothing(run: Run, closure: Closure, values: list[Value]) -> bool:
-    """Whether following the call would only show again what the callee's own run has shown."""
-    are_unknown = all(isinstance(value, Symbol | Member) and not value.fields for value in values)
-    return are_unknown and not run.iterations and closure.source in run.program.self_contained
+def _starts_script(run: Run, closure: Closure, values: list[Value]) -> bool:
+    """Whether the call is a script's closing `main()`, which could only show again what `main` shows by itself."""
+    module = run.trail.module
+    if run.frame is not run.module_frame(module) or closure.frame is not run.frame or run.trail.uses or run.iterations:
+        return False
+    if run.call is None or module.masked[run.call.node.end :].strip(") \n") or not isinstance(run.call.node, ir.Call):
+        return False
+    return all(isinstance(value, Symbol | Member) and not value.fields for value in values) and not run.holds_key(
+        *values
+    )
 
 
-def may_probe(run: Run) -> bool:
+def looks_for_keys(run: Run) -> bool:
     """Whether a call that is handed no key may still be looked into."""
-    return run.is_home or (run.premises.probes and run.budget.may_probe)
+    return run.is_home or not run.premises.keys_only
 
 
 def is_local(closure: Closure) -> bool:
@@ -46,18 +56,25 @@ def is_wanted(run: Run) -> bool:
     return run.call is not None and run.call.node in run.premises.calls
 
 
-def _is_relevant(run: Run, closure: Closure, *, traced: bool) -> bool:
-    reaches, code = run.program.relevance.reaches, (closure.frame.module, closure.source)
-    if reaches(*code, Topic.KEYS):
+def _may_matter(run: Run, closure: Closure, *, traced: bool) -> bool:
+    may = partial(run.program.summaries.may, closure.frame.module, closure.source)
+    wanted = effects.TAKES_KEY | effects.GIVES_KEY | effects.CONFIGURES | (effects.HOST_RANDOMNESS if traced else 0)
+    stream = run.ambient.stream
+    is_watched = stream is not None and (stream.key is not None or run.scenario.function is None)
+    if is_watched or (traced and (stream is None or run.varying & ~stream.varying)):
+        wanted |= effects.STREAM_DRAW
+    if closure.frame.module is not run.trail.module:
+        return may(wanted)
+    if may(wanted | effects.LIFTS | (effects.MAKES_KEY if traced else 0)):
         return True
-    return reaches(*code, Topic.HOST_RANDOMNESS) and (traced or reaches(*code, Topic.TRACING))
+    return may(effects.HOST_RANDOMNESS | effects.STREAM_DRAW | effects.MAKES_KEY) and may(effects.TRACES)
 
 
-def _is_relevant_function(run: Run, value: Value) -> bool:
+def _may_matter_when_called(run: Run, value: Value) -> bool:
     if type(value) is External:
-        return bool(value.entry and library_topics(value.type.library) & or_held(Topic.KEYS))
+        return bool(value.entry and effects.library_effects(value.type.library) & effects.KEYS)
     closure = underlying(value)
-    return closure is not None and _is_relevant(run, closure, traced=True)
+    return closure is not None and _may_matter(run, closure, traced=True)
 
 
 def pass_over(run: Run, closure: Closure | None, arguments: Arguments, result: Value | None = None) -> Value:

@@ -1,46 +1,20 @@
-"""Run the body of a function on its arguments, unless it is remembered to do nothing with such arguments."""
+"""Run the body of a function on its arguments."""
 
 from types import NoneType
 
 from keylint import bounds
-from keylint.flow.domain.choices import choose, is_opaque
+from keylint.flow.domain.choices import choose
 from keylint.flow.domain.guards import ALWAYS
 from keylint.flow.domain.run import Run
-from keylint.flow.domain.shapes import Literal, shape_of_call
 from keylint.flow.domain.stack import Arguments, Frame, Omission
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Exit
 from keylint.flow.domain.values import Closure, Constant, Parameter, Record, Seed, Value
-from keylint.flow.python import definitions, expressions, following, inference, statements
+from keylint.flow.python import definitions, expressions, inference, statements
 from keylint.syntax import ir
 
 
 def follow(run: Run, closure: Closure, arguments: Arguments) -> Value:
-    if following.is_local(closure) or run.scenario.awaits(closure.source) or following.is_wanted(run):
-        return _enter(run, closure, arguments)
-    shape = shape_of_call(arguments)
-    if shape is None:
-        return _enter(run, closure, arguments)
-    idle, key = run.program.idle_calls, (closure.function, shape, bool(run.varying), run.premises.by_name)
-    if key not in idle:
-        before = _progress(run)
-        result = _enter(run, closure, arguments)
-        if not run.ambient.recording or _progress(run) != before:
-            return result
-        if type(result) is not Constant and not is_opaque(result):
-            return result
-        idle[key] = Literal(type(result.value), result.value) if type(result) is Constant else None
-    for value in arguments.values():
-        run.may_be_key(value)
-    constant = idle[key]
-    return following.pass_over(run, closure, arguments, constant and run.terms.constant(constant.value))
-
-
-def _progress(run: Run) -> tuple[object, ...]:
-    return run.trail.progress, len(run.trail.gaps), len(run.hindsight.keys), len(run.deferred), run.ambient
-
-
-def _enter(run: Run, closure: Closure, arguments: Arguments) -> Value:
     function, caller, guard = closure.function, run.frame, run.guard
     is_subject = run.scenario.awaits(function)
     frame = Frame(closure.frame.module, function, closure.frame, closure.owner or closure.frame.owner)
@@ -52,8 +26,7 @@ def _enter(run: Run, closure: Closure, arguments: Arguments) -> Value:
     elif definitions.is_stub(function):
         return run.program.handlers.unseen(run, closure, arguments)
     elif bound := _bound_met(run, closure, arguments, is_own):
-        if not run.budget.is_probing:
-            run.give_up(bound)
+        run.give_up(bound)
         run.observe(*arguments.values())
         return run.fresh(*arguments.values())
     run.stop_if_superseded()
@@ -97,8 +70,7 @@ def _bound_met(run: Run, closure: Closure, arguments: Arguments, is_own: bool) -
     """A function that the unit defines is entered at least once, however deep it lies."""
     active, function = run.frame.active, closure.function
     if run.frame.renews_budget:
-        is_foreign = closure.frame.module is not run.trail.module and not following.is_wanted(run)
-        run.budget.renew(as_probe=is_foreign and not run.holds_key(*arguments.values()))
+        run.budget.renew()
     if active.count(function) >= bounds.RECURSION.limit:
         return bounds.RECURSION
     if is_own:

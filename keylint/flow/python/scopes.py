@@ -5,9 +5,9 @@ from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Frame
 from keylint.flow.domain.values import Choice, Constant, Imported, Record, Symbol, Type, Value
 from keylint.flow.python import builtins, definitions, statements
-from keylint.knowledge.lookup import library_entry, overrules_source
+from keylint.semantic.effects import INHERITED
 from keylint.semantic.index import index_of
-from keylint.semantic.topics import Topic
+from keylint.semantic.names import is_in_tables
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.project import Target
@@ -38,19 +38,14 @@ def owner(run: Run, name: str) -> Frame:
     return frame
 
 
-def _is_in_tables(dotted: str) -> bool:
-    entry = library_entry(dotted)
-    return entry is not None and overrules_source(entry)
-
-
 def imported(run: Run, module: Module, dotted: str) -> Value:
     """What an import gives: a table's word if there is one, else the project's own source, else an unseen name."""
-    return _target(run, None if _is_in_tables(dotted) else run.program.project.resolve(module, dotted), dotted)
+    return _target(run, None if is_in_tables(dotted) else run.program.project.resolve(module, dotted), dotted)
 
 
 def module_member(run: Run, holder: Imported, name: str) -> Value:
     dotted = f"{holder.type.library}.{name}"
-    return _target(run, None if _is_in_tables(dotted) else run.program.project.member(holder.module, name), dotted)
+    return _target(run, None if is_in_tables(dotted) else run.program.project.member(holder.module, name), dotted)
 
 
 def _target(run: Run, target: Target | None, dotted: str) -> Value:
@@ -109,13 +104,13 @@ def _is_plain_data(run: Run, module: Module, unit: ir.Unit) -> bool:
     if unit.kind != "other" or module.is_compound(unit) or unit.end - unit.start <= bounds.PLAIN_GLOBAL.limit:
         return False
     is_long = len("".join(module.code(unit).split())) > bounds.PLAIN_GLOBAL.limit
-    return is_long and not any(run.program.relevance.reaches(module, unit, topic) for topic in Topic)
+    return is_long and not run.program.summaries.may(module, unit, INHERITED)
 
 
 def _starred(run: Run, module: Module, name: str) -> Value | None:
     for star in module.bindings("*"):
         assert isinstance(star, ir.Alias)
-        if (dotted := star.target[:-1] + name).startswith("jax.") and _is_in_tables(dotted):
+        if (dotted := star.target[:-1] + name).startswith("jax.") and is_in_tables(dotted):
             return run.terms.external(dotted)
     target = run.program.project.member(module, name) if "*" in module.binders else None
     return target and _target(run, target, name)

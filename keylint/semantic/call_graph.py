@@ -1,0 +1,112 @@
+"""A call graph that is read from the text, so that nothing is parsed to learn that it is of no interest.
+
+Code leads to every definition that it names. An attribute leads to the members of that name in each class that the
+code may hold an instance of: its own, those that it or its callees name, and those that these classes keep.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from keylint.knowledge.python import CONSTRUCTORS
+from keylint.semantic.classes import Classes
+from keylint.semantic.index import Mentions, index_of
+from keylint.semantic.names import Code, Globals, local_imports
+from keylint.syntax import ir
+from keylint.syntax.module import Module
+
+CALLED_UNNAMED = frozenset({*CONSTRUCTORS, "__call__", "__next__", "__enter__", "__iter__", "__getitem__"})
+_IMPORT = re.compile(r"(?:\bfrom\s+\S+\s+)?\bimport\b(?:\s*\([^)]*|[^\n;]*)")
+
+
+class Named(NamedTuple):
+    """What the dotted paths in a piece of code mean."""
+
+    libraries: dict[str, str]
+    definitions: list[tuple[str, Code]]
+    classes: set[Code]
+
+
+class CallGraph:
+    def __init__(self, names: Globals, classes: Classes) -> None:
+        self._names, self._classes = names, classes
+        self._named: dict[ir.Unit, Named] = {}
+        self._kept: dict[ir.Unit, set[Code]] = {}
+        self._around: dict[ir.Unit, set[Code]] = {}
+
+    def named(self, module: Module, piece: ir.Unit) -> Named:
+        if piece in self._named:
+            return self._named[piece]
+        index, named = index_of(module), self._named.setdefault(piece, Named({}, [], set()))
+        paths, local = index.mentions(piece).paths, {}
+        holder = piece if piece.name else index.units_at(piece.start)[-1]
+        if holder.kind != "class" and "import" in index.mentions(holder).paths:
+            paths, local = Mentions(_IMPORT.sub("", module.code(piece))).paths, local_imports(module, holder)
+        binders, has_stars = module.binders, "*" in module.binders
+        for path in paths:
+            head, _, rest = path.partition(".")
+            if head in local or head in binders or has_stars:
+                imported = self._names.imported(module, local[head], rest) if head in local else ()
+                for meaning in imported or self._names.meanings(module, path):
+                    if isinstance(meaning, str):
+                        named.libraries.setdefault(path, meaning)
+                    elif meaning[1] is not holder and not _is_only_keyword(module, piece, path):
+                        named.definitions.append((path, meaning))
+        named.classes.update(code for _, code in named.definitions if code[1].kind == "class")
+        return named
+
+    def callees(self, module: Module, piece: ir.Unit) -> list[tuple[str, Code]]:
+        """The code that the piece leads to, each with the path that names it, or else with "." and an attribute."""
+        index, named = index_of(module), self.named(module, piece)
+        paths, own = index.mentions(piece).paths, index.class_at(piece.start)
+        found = [(path, code) for path, code in named.definitions if code not in named.classes]
+        classes = [(path, code) for path, code in named.definitions if code in named.classes]
+        for path, cls in [*classes, *([("cls", (module, own))] if own and "cls" in paths else [])]:
+            if "." not in path or path.endswith(f".{cls[1].name}"):
+                found += ((path, code) for _, code in self._members(self._classes.ancestors(*cls), CALLED_UNNAMED))
+        on_self, on_others = set[str](), set[str]()
+        for path in paths:
+            if "." in path and path not in named.libraries:
+                head, first, *others = path.split(".")
+                (on_self if own and (head == "self" or first in CONSTRUCTORS) else on_others).add(first)
+                on_others.update(others)
+        if own:
+            found += self._members(self._classes.family(module, own), on_self)
+        if on_others:
+            held = named.classes.union(
+                *(self.named(*c).classes for _, c in named.definitions if c not in named.classes)
+            )
+            kept = (self._kept_by(*cls) for cls in held)
+            found += self._members((self._classes_around(module, own) if own else set()).union(*kept), on_others)
+        return found
+
+    def _members(self, classes: Iterable[Code], names: Collection[str]) -> Iterator[tuple[str, Code]]:
+        for module, cls in classes if names else ():
+            members = self._classes.members(module, cls)
+            for name in members.keys() & names:
+                yield from ((f".{name}", (module, unit)) for unit in members[name])
+
+    def _kept_by(self, module: Module, cls: ir.Unit) -> set[Code]:
+        """The families of the class, and of those that its constructors and fields name."""
+        if cls not in self._kept:
+            members = ((home, unit) for home, each in self._classes.ancestors(module, cls) for unit in each.members)
+            setters = ((home, unit) for home, unit in members if unit.kind == "other" or unit.name in CONSTRUCTORS)
+            kept = {(module, cls)}.union(*(self.named(*setter).classes for setter in setters))
+            self._kept[cls] = set[Code]().union(*(self._classes.family(*each) for each in kept))
+        return self._kept[cls]
+
+    def _classes_around(self, module: Module, cls: ir.Unit) -> set[Code]:
+        """What an instance may hold: code that builds one may hand it objects of any class that it names."""
+        if cls not in self._around:
+            index = index_of(module)
+            builders = (unit for unit in index.leaves if cls.name in index.mentions(unit).paths)
+            family = {(module, each) for each in (cls, *index.heirs.get(cls.name, ()))}
+            given = family.union(*(self.named(module, unit).classes for unit in builders))
+            self._around[cls] = set[Code]().union(*(self._kept_by(*each) for each in given))
+        return self._around[cls]
+
+
+def _is_only_keyword(module: Module, piece: ir.Unit, path: str) -> bool:
+    """`train=True` does not name the function `train`."""
+    code = module.code(piece)
+    return f"{path}=" in code and not re.search(rf"(?<![\w.]){re.escape(path)}\b(?!=[^=])", code)

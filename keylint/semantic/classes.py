@@ -1,0 +1,61 @@
+"""A class's bases, subclasses, members and fields, read from its text."""
+
+import re
+from collections.abc import Iterator
+
+from keylint.knowledge.python import CONSTRUCTORS
+from keylint.semantic.index import index_of
+from keylint.semantic.names import Code, Globals
+from keylint.syntax import ir
+from keylint.syntax.module import Module, Scope
+
+_FIELD = re.compile(r"(?:\A|;)\s*([^\W\d]\w*)\s*:(?![^=;]*\bClassVar\b)")
+
+
+def own_fields(module: Module, cls: ir.Unit | ir.Class) -> Iterator[str]:
+    """The names that its body annotates, which a dataclass or a named tuple takes as parameters."""
+    for unit in cls.members:
+        if unit.kind == "other" and not module.is_compound(unit):
+            yield from _FIELD.findall(module.code(unit))
+
+
+def _header_paths(module: Module, cls: ir.Unit) -> frozenset[str]:
+    end = cls.members[0].start if cls.members else cls.end
+    options = module.masked.find("metaclass", cls.start, end)
+    return index_of(module).mentions(ir.Node(cls.start, end if options < 0 else options)).paths
+
+
+class Classes:
+    def __init__(self, names: Globals) -> None:
+        self._names = names
+        self._ancestors: dict[ir.Unit, list[Code]] = {}
+        self._members: dict[ir.Unit, dict[str, list[ir.Unit]]] = {}
+
+    def ancestors(self, module: Module, cls: ir.Unit) -> list[Code]:
+        """Itself, and in no particular order the classes of the project that it may inherit from."""
+        if cls not in self._ancestors:
+            found = [(module, cls)]
+            for home, each in found:
+                named = (code for path in _header_paths(home, each) for code in self._names.meanings(home, path))
+                found += {code for code in named if not isinstance(code, str) and code[1].kind == "class"} - {*found}
+            self._ancestors[cls] = found
+        return self._ancestors[cls]
+
+    def family(self, module: Module, cls: ir.Unit) -> set[Code]:
+        """Where an instance may find a member: the class, its subclasses in the same file, and all their ancestors."""
+        classes = (cls, *index_of(module).heirs.get(cls.name, ()))
+        return {ancestor for each in classes for ancestor in self.ancestors(module, each)}
+
+    def members(self, module: Module, cls: ir.Unit) -> dict[str, list[ir.Unit]]:
+        """The units of its own body that may define each attribute. A constructor may set any that is no method."""
+        if cls not in self._members:
+            binders = Scope(module.masked, cls.members).binders
+            members = {name: [unit for unit in units if unit.kind != "class"] for name, units in binders.items()}
+            for unit in (unit for name in CONSTRUCTORS for unit in binders.get(name, ())):
+                receiver = next(iter(index_of(module).signature(unit)[0]), "") + "."
+                code, paths = module.code(unit), index_of(module).mentions(unit).paths
+                for name in {path.split(".")[1] for path in paths if path.startswith(receiver)}:
+                    if name not in binders or not binders[name][-1].name or f".{name} =" in code:
+                        members.setdefault(name, []).append(unit)
+            self._members[cls] = members
+        return self._members[cls]

@@ -1,0 +1,124 @@
+"""A flow-insensitive def-use graph of a piece of code, read from its tokens at a fraction of the cost of parsing."""
+
+import re
+from collections import defaultdict
+from itertools import pairwise
+from keyword import kwlist
+from typing import TypeAlias
+
+from keylint.syntax.module import WORD
+
+RESULT, CLOSURE = "return", "lambda"
+"""Stand for what the code returns or yields, and for any function that it defines. No variable has these names."""
+
+_TOKEN = re.compile(r"(?:def|class) +\w+|\.?[^\W\d]\w*(?:\.\w+)*\(?|[=!<>]=|:=|[])]\(|[][(){},=*;\n]")
+_KEYWORDS = frozenset({*kwlist, "==", "!=", "<=", ">="})
+_INNER = re.compile(r"def +\w+(\(.*?\)[^:()]*):|lambda\b([^:]*)", re.DOTALL)
+_ADDING = frozenset({"append", "extend", "insert", "update", "add", "setdefault"})
+
+
+class Call:
+    __slots__ = ("arguments", "callee", "holder", "inputs", "name", "receiver")
+
+    def __init__(self, callee: str, receiver: "list[Source]") -> None:
+        self.callee = callee
+        """A dotted path. It is "" or starts with its dot where the callee is taken from `receiver`."""
+        self.holder, _, self.name = callee.rpartition(".")
+        self.receiver = receiver
+        self.arguments: list[tuple[str | None, list[Source]]] = [(None, [])]
+        """Each with its keyword, which is "*" for one that is unpacked."""
+        self.inputs: list[Source] = []
+
+    def given(self, position: int | None, *keywords: str) -> "list[Source]":
+        """What the call may give to a parameter."""
+        return [
+            source
+            for index, (keyword, sources) in enumerate(self.arguments)
+            if keyword == "*" or (keyword in keywords if keyword else index == position)
+            for source in sources
+        ]
+
+
+Source: TypeAlias = str | Call
+"""A dotted path that is read, or the result of a call."""
+
+
+def variable(path: str) -> str:
+    """The variable that a path starts from. Each attribute of `self` counts as one."""
+    return ".".join(path.split(".", 2)[:2]) if path.startswith("self.") else path.partition(".")[0]
+
+
+def _begin(last: str, token: str, sources: list[Source]) -> Call:
+    """The call that the token opens. It takes the place of a call that it is chained to."""
+    callee = token[:-1].strip(")]")
+    is_chained = (token == ")(" or (token[0] == "." and last == ")")) and sources and isinstance(sources[-1], Call)
+    call = Call(callee, [sources.pop()] if is_chained else [] if callee[:1].isidentifier() else list(sources))
+    sources.append(call)
+    return call
+
+
+class Sketch:
+    def __init__(self, code: str) -> None:
+        self.calls: list[Call] = []
+        self.inputs: dict[str, list[Source]] = defaultdict(list)
+        """All that the statements which assign to each variable read."""
+        self.outputs: dict[Source, list[Source]] = defaultdict(list)
+        """The variables and the calls that each source goes into. Every path that is read is here."""
+        self.inner_parameters = {word for each in _INNER.findall(code) for word in WORD.findall("".join(each))}
+        self._read(_TOKEN.findall(code.replace("\\\n", " ") + "\n"))
+
+    def _read(self, tokens: list[str]) -> None:
+        targets: list[Source] = []
+        sources: list[Source] = []
+        brackets: list[tuple[Call | None, list[Source]]] = []
+        call: Call | None = None
+        binder = ""
+        for last, token in pairwise(["", *tokens]):
+            if token[0] in ")]}" and brackets:
+                self._close(call)
+                call, sources = brackets.pop()
+            if token[-1] in "([{":
+                brackets.append((call, sources))
+                is_call = len(token) > 1 and token[:-1] not in _KEYWORDS
+                targets += [RESULT] if token in ("return(", "yield(") else []
+                if call := _begin(last, token, sources) if is_call else None:
+                    sources = call.arguments[0][1]
+            elif token == ",":
+                if call and not binder:
+                    call.arguments.append((None, sources := []))
+            elif token in "\n;":
+                if not brackets:
+                    self._assign(targets, sources)
+                    targets, sources, binder = [], [], ""
+            elif token == "=" and not brackets:
+                targets, sources = targets + sources, []
+            elif token in "=*":
+                if call and len(sources) == (token == "="):
+                    call.arguments[-1] = str(sources.pop()) if sources else "*", sources
+            elif token == ":=":
+                targets += sources[-1:]
+            elif token in _KEYWORDS:
+                binder = token if token in ("for", "as") else ""
+                targets += [RESULT] if token in ("return", "yield") else []
+                sources += [CLOSURE] if token == CLOSURE else []
+            elif " " in token:
+                self._assign([token.split()[1]], [CLOSURE])
+            elif token not in ")]}":
+                (targets if binder else sources).append(token)
+                binder = binder if binder == "for" else ""
+
+    def _close(self, call: Call | None) -> None:
+        if call:
+            self.calls.append(call)
+            call.inputs = [source for _, sources in call.arguments for source in sources]
+            for source in call.inputs + call.receiver:
+                self.outputs[source].append(call)
+            if call.name in _ADDING:
+                self._assign([call.holder, *call.receiver], call.inputs)
+
+    def _assign(self, targets: list[Source], sources: list[Source]) -> None:
+        names = [variable(target) for target in targets if isinstance(target, str) and target]
+        for name in names:
+            self.inputs[name] += sources
+        for source in sources:
+            self.outputs[source] += names
