@@ -5,7 +5,7 @@ A stand-in that is read or written whole is taken for one.
 
 from keylint_runtime.executor.assumptions import read_from
 from keylint_runtime.executor.run import Run
-from keylint_runtime.executor.stateful import REF, VARIABLE, Stream, is_at_home, transforms_around
+from keylint_runtime.executor.stateful import REF, VARIABLE, Stream, forget, forgetting, is_known, transforms_around
 from keylint_runtime.executor.tape import bind
 from keylint_runtime.executor.values import Dynamic, StandIn, Value, known
 
@@ -18,8 +18,8 @@ def new_cell(run: Run, kind: str, contents: Value) -> Stream:
     run.has_streams = True
     cell = Stream(kind, None, run.path, transforms_around(run))
     write(run, cell, contents)
-    # What was made before the snippet may have been written since.
-    cell.lost = run.aside
+    if run.aside:
+        forget(run, cell)  # what was made before the snippet may have been written since
     return cell
 
 
@@ -38,16 +38,14 @@ def write(run: Run, cell: Value, contents: Value) -> None:
 def _read(run: Run, cell: Value) -> Value:
     if not isinstance(cell, Stream):
         return run.stored.get(cell.token, {}).get("value", cell) if isinstance(cell, StandIn) else cell
-    if cell.lost or not is_at_home(run, cell):
-        _write(run, cell, run.fresh("the contents"))
-    return cell.key
+    return cell.key if is_known(run, cell) else run.fresh("the contents")
 
 
 def _write(run: Run, cell: Value, contents: Value) -> None:
     if isinstance(cell, Stream):
-        cell.key, cell.lost = contents, not is_at_home(run, cell)
+        cell.key = contents if is_known(run, cell) else run.fresh("the contents")
     elif isinstance(cell, StandIn):
         run.stored.setdefault(cell.token, {})["value"] = contents
 
 
-STATE_OPERATIONS = (_read, _write)
+STATE_OPERATIONS = (_read, _write, forgetting)

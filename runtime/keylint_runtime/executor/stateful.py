@@ -8,6 +8,7 @@ from typing import ClassVar
 from keylint_runtime.executor.events import TRACED, Path
 from keylint_runtime.executor.objects import Class, Instance, Partial, Stateful
 from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.tape import bind
 from keylint_runtime.executor.trees import branches
 from keylint_runtime.executor.values import Value, library
 
@@ -22,7 +23,7 @@ MODES = ("train", "eval", "set_attributes")
 class Stream(Stateful):
     """An instance of the library class `kind`, which was given its key at `origin`. A cell's `key` is its contents.
 
-    Its state holds only under the transforms `home`. Once code that is not run may have advanced it, it is `lost`.
+    Its state holds only under the transforms `home`.
     """
 
     kind: str
@@ -31,7 +32,8 @@ class Stream(Stateful):
     home: tuple[int, ...]
     tag: str = ""
     count: int = 0
-    lost: bool = False
+    # Whether it is an input of a trace that it is not at home in, which then carries or maps its state.
+    is_input: bool = False
     # The cell in which a `stateful_rng` counts.
     counter: "Stream | None" = None
 
@@ -74,6 +76,10 @@ def _parts(value: Value) -> list[Value]:
     return list((branches(value) or {}).values())
 
 
+def known_streams(run: Run, value: Value) -> list[Stream]:
+    return [stream for stream in streams_in(run, value) if stream.kind == NNX_STREAM and is_known(run, stream)]
+
+
 def give_away(run: Run, value: Value) -> list[Value]:
     """The first key that an unseen callee would take from each stream. How many it takes is not known."""
     keys = []
@@ -82,15 +88,21 @@ def give_away(run: Run, value: Value) -> list[Value]:
             keys.append(run.fresh("the key of a stream"))
         else:
             keys.append(stream.key if stream.kind in (REF, VARIABLE) else operate(run, stream, "__next__"))
-        stream.lost = True
+        forget(run, stream)
     return keys
 
 
+def forget(run: Run, stream: Stream) -> None:
+    """It goes on from an unknown state, so its keys still repeat if that state is copied or put back."""
+    stream.key, stream.count = bind(run, forgetting, stream, effect=True), 0
+
+
+def forgetting(run: Run, stream: Stream) -> Value:
+    stream.key = run.fresh("the contents" if stream.kind in (REF, VARIABLE) else "the key of a stream")
+    return stream.key
+
+
 def is_known(run: Run, stream: Stream) -> bool:
-    return not stream.lost and is_at_home(run, stream)
-
-
-def is_at_home(run: Run, stream: Stream) -> bool:
     """A ref keeps its changes across any trace, but lanes do not take turns at it."""
     if stream.kind in (REF, STATEFUL_RNG):
         return all(step.serial in stream.home for step in run.path if step.kind in ("lane", "device"))
@@ -125,5 +137,22 @@ def boundary(run: Run, arguments: Value, threads_state: bool) -> Iterator[list[V
         for stream, earlier in zip(passed, before, strict=True):
             stream.home = home
             if not threads_state:
+                vars(stream).update(vars(earlier))
                 # One object stands for both the argument and the copy that is returned, whose counts differ.
-                vars(stream).update(vars(earlier), lost=stream in returned)
+                if stream in returned:
+                    forget(run, stream)
+
+
+@contextmanager
+def broadcast(run: Run, streams: list[Stream], threads_state: bool) -> Iterator[None]:
+    """Inside a trace, each lane or pass starts from the same state of these streams, as Python's one count does."""
+    homes = [(stream, stream.home) for stream in streams]
+    for stream in streams:
+        stream.home = transforms_around(run)
+    try:
+        yield
+    finally:
+        for stream, home in homes:
+            stream.home = home
+            if not threads_state:
+                forget(run, stream)

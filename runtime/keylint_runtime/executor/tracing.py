@@ -9,6 +9,7 @@ from keylint_runtime.executor.elements import item
 from keylint_runtime.executor.events import Step, touches
 from keylint_runtime.executor.objects import Instance
 from keylint_runtime.executor.run import Equation, Run
+from keylint_runtime.executor.stateful import streams_in
 from keylint_runtime.executor.tape import bind, identity
 from keylint_runtime.executor.trees import REST, branches, leaves, map_leaves, rebuild
 from keylint_runtime.executor.values import Dynamic, KeyValue, StandIn, Value, first_element, known, plain
@@ -40,6 +41,8 @@ def trace(run: Run, body: Callable[[Value], Value], inputs: Value, step: Step, t
     outer, threading, depth = run.tape, run.threading, len(run.path)
     tape = run.tape = [] if outer is None else outer
     run.threading = (*threading, threads_state)
+    for stream in streams_in(run, inputs):
+        stream.is_input = True
     try:
         inputs = map_leaves(copy, inputs)
         start = len(tape)

@@ -6,6 +6,7 @@ from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.elements import unpack
 from keylint_runtime.executor.objects import RECORD, Instance, Partial, Transformed, holds_site, name_of
 from keylint_runtime.executor.run import Run
+from keylint_runtime.executor.stateful import broadcast, known_streams
 from keylint_runtime.executor.trees import map_leaves
 from keylint_runtime.executor.unseen import call_unseen
 from keylint_runtime.executor.values import Value, library, plain
@@ -33,11 +34,13 @@ def _nnx_scan(
         if len(axes) != len(args) or not all(axis in (_CARRY, None) or plain(axis) == 0 for axis in axes):
             return call_unseen(run, library(row.name), [function, *args], kwargs)
         scanned = {index: args[index] for index, axis in enumerate(axes) if plain(axis) == 0}
+        shared = known_streams(run, [arg for arg, axis in zip(args, axes, strict=True) if axis is None])
 
         def body(pair: list[Value], _: dict[str, Value]) -> Value:
             carry, rows = pair
             given = [carry if axis == _CARRY else rows.get(index, args[index]) for index, axis in enumerate(axes)]
-            result = call(run, function, given, kwargs)
+            with broadcast(run, shared, threads_state=False):
+                result = call(run, function, given, kwargs)
             results = [result] if is_single else unpack(run, result, len(outs))
             return results[outs.index(_CARRY)] if _CARRY in outs else carry, results
 

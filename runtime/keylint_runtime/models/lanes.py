@@ -13,7 +13,7 @@ from keylint_runtime.executor.objects import Instance, open_parameters
 from keylint_runtime.executor.operators import truth
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
-from keylint_runtime.executor.stateful import is_known, streams_in, transforms_around
+from keylint_runtime.executor.stateful import broadcast, known_streams, streams_in
 from keylint_runtime.executor.tape import bind, pure
 from keylint_runtime.executor.tracing import matters, replay, trace
 from keylint_runtime.executor.trees import branches, leaves, map_leaves, rebuild
@@ -49,9 +49,10 @@ def run_lanes(
     sizes = [plain(size), *(leaf.length for leaf, axis in mapped if isinstance(leaf, Batch) and axis == 0)]
     length = next((n for n in sizes if isinstance(n, int)), None)
 
-    # Each lane gets the same count of a stream that is not mapped, which is what Python's one count gives.
-    shared = [arg for arg, axis in zip(arguments[0], as_tuple(axes[0]), strict=False) if axis is None]
-    streams, home = [s for s in streams_in(run, shared) if is_known(run, s)], transforms_around(run)
+    whole = [arg for arg, axis in zip(arguments[0], as_tuple(axes[0]), strict=False) if axis is None]
+    shared = known_streams(run, whole)
+    for stream in streams_in(run, arguments):
+        stream.is_input = True
 
     def lane(index: int) -> Value:
         with run.inside(step):
@@ -60,15 +61,12 @@ def run_lanes(
     def one_lane(inputs: Value) -> Value:
         slices, outer = iter(inputs[1]), run.axes
         run.axes = (*outer, (axis_name, inputs[0]))
-        for stream in streams:
-            stream.home = transforms_around(run)
         try:
             args, kwargs = _fill(run, arguments, axes, lambda *_: next(slices))
-            return body(list(args), kwargs)
+            with broadcast(run, shared, threads_state):
+                return body(list(args), kwargs)
         finally:
             run.axes = outer
-            for stream in streams:
-                stream.home, stream.lost = home, stream.lost or not threads_state
 
     inputs, tests, indexes = lane(0), run.pass_tests, len(run.indexed_lengths)
     first = trace(run, one_lane, inputs, step, threads_state)

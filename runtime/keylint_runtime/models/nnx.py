@@ -10,7 +10,16 @@ from keylint_runtime.executor.objects import RECORD, Instance, Partial, Transfor
 from keylint_runtime.executor.operators import truth
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
-from keylint_runtime.executor.stateful import LAYER, Rngs, Stream, copied, layers_in, streams_in
+from keylint_runtime.executor.stateful import (
+    LAYER,
+    Rngs,
+    Stream,
+    copied,
+    forget,
+    layers_in,
+    streams_in,
+    transforms_around,
+)
 from keylint_runtime.executor.tape import pure
 from keylint_runtime.executor.trees import branches, rebuild
 from keylint_runtime.executor.unseen import call_unseen
@@ -36,15 +45,18 @@ def _key_from(run: Run, source: Value, name: str) -> Value:
 
 def _layer(run: Run, row: Row, rest: list[Value], options: dict[str, Value], rate: Value = None) -> Value:
     rngs = options.get("rngs")
-    if row.entry.dropout:
-        return MISSING if row.entry.initialises else _dropout(run, rate, rngs, options)
+    if row.entry.dropout and rate is not None:
+        if row.entry.initialises:
+            call_unseen(run, library(row.name), [], {"rngs": rngs})
+        return _dropout(run, rate, rngs, options)
     if not (row.entry.initialises and isinstance(rngs, Rngs)) or any(option.endswith("_init") for option in options):
         return MISSING
     weights = draw(run, "initializer", _key_from(run, rngs, PARAMETER_STREAM))
     # It takes further keys for its bias, and for any other weights.
     for stream in streams_in(run, named(run, rngs, PARAMETER_STREAM)):
-        stream.lost = row.function != "Linear" or not isinstance(options.get("use_bias", True), bool)
         stream.count += options.get("use_bias", True) is True
+        if row.function != "Linear" or not isinstance(options.get("use_bias", True), bool):
+            forget(run, stream)
     return pure(run, f"{row.name}()", weights)
 
 
@@ -100,10 +112,18 @@ def _copy(value: Value, *, is_deep: bool, depth: int = 8) -> Value:
     return value if children is None else rebuild(value, {name: inner(child) for name, child in children.items()})
 
 
+def _own_copy(run: Run, module: Value, is_deep: bool) -> Value:
+    """A deep copy of a stream that a transform captured is that transform's to advance."""
+    result = _copy(module, is_deep=is_deep)
+    for stream in streams_in(run, result) if is_deep else ():
+        stream.home = stream.home if stream.is_input else transforms_around(run)
+    return result
+
+
 def _clone(run: Run, row: Row, value: Value, variables: Value = True) -> Value:
     if row.name.startswith("copy."):
         return copy(run, value, is_deep=row.function == "deepcopy")
-    return _copy(value, is_deep=truth(run, variables))
+    return _own_copy(run, value, truth(run, variables))
 
 
 def _view(run: Run, rest: list[Value], options: dict[str, Value]) -> Value:
@@ -112,14 +132,19 @@ def _view(run: Run, rest: list[Value], options: dict[str, Value]) -> Value:
     return viewed
 
 
+def _takes_streams(chosen: Value) -> bool | None:
+    """Whether a filter takes the state of all streams, or of none. None if it may take a part."""
+    name = chosen.name.rpartition(".")[2] if isinstance(chosen, StandIn) and chosen.library else ""
+    return True if chosen is ... or name == "RngState" else False if name in PLAIN_VARIABLES else None
+
+
 def _states(run: Run, node: Value, filters: list[Value]) -> list[Value]:
     """A state shares its variables with the module."""
     left, states = streams_in(run, node), []
     for chosen in filters or (...,):
-        name = chosen.name.rpartition(".")[2] if isinstance(chosen, StandIn) and chosen.library else ""
-        takes_all = chosen is ... or name == "RngState"
-        for stream in left if not takes_all and name not in PLAIN_VARIABLES else ():
-            stream.lost = True
+        takes_all = _takes_streams(chosen)
+        for stream in left if takes_all is None else ():
+            forget(run, stream)
         rest = run.fresh("a state")
         fields: dict[str, Value] = {f"stream {i}": stream for i, stream in enumerate(left if takes_all else ())}
         states.append(Instance(RECORD, fields, rest) if fields else rest)
@@ -142,7 +167,7 @@ def _merge(run: Run, rest: list[Value], copy: Value = False) -> Value:
     if not rest or not isinstance(rest[0], Layout):
         return MISSING
     _update(run, rest[0].module, *rest[1:], is_whole=True)
-    return _copy(rest[0].module, is_deep=truth(run, copy))
+    return _own_copy(run, rest[0].module, truth(run, copy))
 
 
 def _update(run: Run, node: Value = None, *states: Value, is_whole: bool = False) -> None:
@@ -150,7 +175,8 @@ def _update(run: Run, node: Value = None, *states: Value, is_whole: bool = False
     given = streams_in(run, states)
     is_foreign = is_whole or given or any(not (isinstance(s, StandIn) and s.name == "a state") for s in states)
     for stream in streams_in(run, node):
-        stream.lost |= bool(is_foreign) and stream not in given
+        if is_foreign and stream not in given:
+            forget(run, stream)
 
 
 def _with_state(run: Run, row: Row, function: Value) -> Value:
@@ -166,7 +192,16 @@ def _with_state(run: Run, row: Row, function: Value) -> Value:
     return Transformed(function, apply)
 
 
+def _state_axes(run: Run, value: Value) -> Value:
+    """The axis of the streams stands for all, since that of the weights changes no key."""
+    for chosen, axis in value.items() if isinstance(value, dict) else ():
+        if _takes_streams(chosen) is not False:
+            return axis if _takes_streams(chosen) else MISSING
+    return MISSING
+
+
 EFFECTS: Effects = {
+    Effect.STATE_AXES: _state_axes,
     Effect.WITH_STATE: _with_state,
     Effect.LAYER: _layer,
     Effect.SEQUENTIAL: _sequential,

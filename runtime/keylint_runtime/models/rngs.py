@@ -24,6 +24,7 @@ from keylint_runtime.executor.stateful import (
     VARIABLE,
     Rngs,
     Stream,
+    forget,
     give_away,
     is_known,
     layers_in,
@@ -69,8 +70,10 @@ def _stream(run: Run, kind: str, source: Value, tag: str = "") -> Stream:
     with run.inside(replace(run.path[-1], serial=run.serial())):
         bind(run, _take_over, kind, source, effect=True)
         counter = new_cell(run, REF, 0) if kind == STATEFUL_RNG else None
-        # What was made before the snippet may have been used since.
-        return Stream(kind, source, run.path, transforms_around(run), tag, lost=run.aside, counter=counter)
+        stream = Stream(kind, source, run.path, transforms_around(run), tag, counter=counter)
+    if run.aside:
+        forget(run, stream)  # what was made before the snippet may have been used since
+    return stream
 
 
 def _is_source(value: Value) -> bool:
@@ -116,8 +119,10 @@ def next_key(run: Run, stream: Value) -> Value:
     if not isinstance(stream, Stream):
         return call(run, stream, [])
     if not is_known(run, stream):
-        stream.lost = True
-        return call_unseen(run, library(stream.kind), [], {})
+        if stream.is_input or stream.kind != NNX_STREAM or run.threads_state or run.tape is None:
+            forget(run, stream)
+            return call_unseen(run, library(stream.kind), [], {})
+        run.assume("Flax lets a trace advance a stream that it captured")
     if stream.counter:
         count = read(run, stream.counter)
         write(run, stream.counter, arithmetic(run, operator.add, count, 1))
@@ -211,14 +216,14 @@ def _reseed(run: Run, rest: list[Value], options: dict[str, Value]) -> None:
         # Which keys the streams of a module get depends on their number and order, and some may be unseen.
         call_unseen(run, library("flax.nnx.reseed"), [rngs], {})
         for stream in streams:
-            stream.lost = True
+            forget(run, stream)
         return
     for stream in streams:
         source = rngs.streams[stream.tag] if isinstance(rngs, Rngs) else None
         if source and stream.home == source.home:
-            stream.key, stream.count, stream.origin, stream.lost = next_key(run, source), 0, source.origin, False
+            stream.key, stream.count, stream.origin = next_key(run, source), 0, source.origin
         else:
-            stream.lost = True
+            forget(run, stream)
 
 
 _METHODS: dict[str, Models] = {
