@@ -2,7 +2,7 @@
 
 import gc
 import operator
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import starmap
@@ -52,7 +52,7 @@ def analyse(
     cures: Cures = "none",
     with_migration: bool = False,
 ) -> Analysis:
-    """Raises SourceError. Rules that are not `selected` still run, so that a fault does not change its code.
+    """Raises SourceError. A fault has the same code whichever rules are `selected`.
 
     `with_migration` follows each raw key, which only grades its note and allows its fix.
     """
@@ -133,17 +133,17 @@ def _findings(facts: Facts, reports: list[Judged]) -> Analysis:
 
 
 def _one_per_fault(facts: Facts, rules: Sequence[Rule]) -> Iterator[Judged]:
-    claimed: set[Hashable] = set()
+    """A rule sees only the facts that have its code, or that have none. Tests hide no fault of the program."""
+    from keylint.flow.faults.causes import one_per_fault
+
+    places: set[tuple[Span, str]] = set()
     for in_test in (False, True):
-        part = replace(facts, found=[fact for fact in facts.found if fact.in_test == in_test])
-        for rule in sorted(rules, key=lambda rule: rule.rivalry or 0) if part.found else ():
-            if rule.rivalry is None and rule.code not in facts.selected:
-                continue
-            for report in rule.check(part):
-                fact = report.fact
-                place = (fact.span.start, fact.span.end, None if rule.rivalry else rule.code)
-                if place not in claimed and claimed.isdisjoint(fact.needs):
-                    claimed |= {place, *fact.claims}
+        found = one_per_fault([fact for fact in facts.found if fact.in_test == in_test])
+        for rule in rules if found else ():
+            own = [fact for fact in found if fact.code == rule.code or (not fact.code and rule.code in facts.selected)]
+            for report in rule.check(replace(facts, found=own)):
+                if (place := (report.fact.span, rule.code)) not in places:
+                    places.add(place)
                     yield rule, report
 
 

@@ -1,10 +1,11 @@
 """What the analysis finds out about a file. Rules pick among these facts and put them into words."""
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, Flag, auto
 from typing import Literal, TypeVar
 
+from keylint.findings import Severity
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.project import Project
@@ -123,14 +124,46 @@ class Repeater:
     name: str
 
 
+class Failure(Enum):
+    """What the site of a fault fails to do."""
+
+    USE = auto()
+    """A use has no key of its own. The finding's place is the site."""
+    STATE = auto()
+    """A callee uses the key of a state, and leaves it there."""
+    CARRY = auto()
+    """The body of a `lax` loop hands on the key that it used."""
+    CAPTURE = auto()
+    """A compiled function takes its key from outside."""
+    TRANSFORM = auto()
+    """A transform gives its lanes, calls or processes the wrong keys."""
+    DERIVATION = auto()
+    """Calls that are to make different keys make equal ones."""
+    ESCAPE = auto()
+    """A used key outlives the call that used it."""
+    ADVANCE = auto()
+    """The key that gets to these calls does not move on. Any other fault on their way says better why."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    """The cause of a fact: the `site` that fails to advance or to part a key, and the `calls` that this key goes to."""
+
+    failure: Failure = Failure.USE
+    site: frozenset[ir.Node] = frozenset()
+    calls: frozenset[ir.Node] = frozenset()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Fact:
-    """Of the facts about one fault only one is reported: it is dropped if a stronger one `claims` what it `needs`."""
-
     span: Span
-    claims: frozenset[Hashable] = frozenset()
-    needs: frozenset[Hashable] = frozenset()
+    fault: Fault = Fault()
     in_test: bool = False
+
+    @property
+    def code(self) -> str:
+        """The one rule that reports it. It is empty where no other rule can fit the same fault."""
+        return _CODES.get(type(self), "")
 
 
 class Repeat(Enum):
@@ -140,33 +173,30 @@ class Repeat(Enum):
     LANES = auto()
 
 
-class Excuse(Enum):
+class Purpose(Enum):
     """Why sharing a key is taken to be meant or harmless. The values finish the sentence "It looks meant: ..."."""
 
-    ONLY_REPORTED = "the key only lies in a dict, such as metrics or a checkpoint"
-    TIMED = "the result is only waited for, as in a benchmark"
-    MODELS_COMPARED = "only a model's variables differ, so the models meet the same random numbers"
-    TARGET_NETWORK = "one model is initialised twice, as a target network is"
-    EPISODE_REPLAYED = "one environment is reset in the same way again"
-    ROWS_ALIGNED = "two arrays are shuffled or subsampled alike"
+    OVERWRITTEN = "one result takes the place of the other"
+    TIMED = "the results are only waited for, as in a benchmark"
     DRY_RUN = "a constant key drives the code once, to learn its shapes"
-    RECOMPUTED = "one function is run again on the same arguments"
+    RECOMPUTED = "one computation is run again, after a warm-up or under another transform"
+    REPLICA = "one model is built as the other's copy, as a target network is"
+    ALIGNED = "two arrays are reordered, cropped or transformed alike"
     CONTRASTED = "one function is run on two inputs, and the results are set against each other"
-    UNDONE = "the second use undoes the first"
-    SAME_LOSS = "several gradients are taken of one loss"
-    EVALUATED = "only trained parameters change, and the result trains nothing"
-    OBSERVED = "an evaluation borrows the key of a training state, and no draws are seen to be equal"
-    SEVERAL_LOADERS = "it is only the seed of unseen callees, each with other data"
-    OPTIONAL_FOLD = "a setting chooses between this key and one with the lane folded in"
-    SIBLING_FOLDED = "a sibling subkey has the lane folded in, and this one does not"
-    REPLICATED = "the result is declared to be the same in every lane"
-    OTHER_SUBKEYS = "no subkey is taken from both splits"
+    COMPARED = "variants meet the same random numbers, and their results are kept apart"
+    EVALUATED = "a model is evaluated on fixed noise, and the result trains nothing"
+    DECLARED = "the code says where the lanes are to differ, and this is not such a place"
 
 
-TIES = frozenset(
-    {Excuse.TARGET_NETWORK, Excuse.EPISODE_REPLAYED, Excuse.ROWS_ALIGNED, Excuse.CONTRASTED, Excuse.UNDONE}
-)
-"""The program needs the two uses of these to get equal numbers."""
+@dataclass(frozen=True)
+class Verdict:
+    """What two uses of equal keys amount to."""
+
+    severity: Severity = "warning"
+    purpose: Purpose | None = None
+    draws: tuple[KeyUse, ...] = ()
+    """Two draws that get equal bits, and whose values are both used. Empty if none were seen."""
+    is_tied: bool = False
 
 
 @dataclass(frozen=True)
@@ -183,9 +213,11 @@ class Sharing(Fact):
 
     evident: bool
     """At least one use is known, and the value is a key on evidence."""
-    excuse: Excuse | None = None
-    draws: tuple[KeyUse, ...] = ()
-    """Two draws that get equal bits because of it, and whose values are both used. Empty if none were seen."""
+    verdict: Verdict = Verdict()
+
+    @property
+    def draws(self) -> tuple[KeyUse, ...]:
+        return self.verdict.draws
 
     @property
     def certain(self) -> bool:
@@ -193,12 +225,12 @@ class Sharing(Fact):
 
     @property
     def is_plain(self) -> bool:
-        return self.evident and self.excuse is None
+        return self.evident and self.verdict.purpose is None
 
     @property
     def is_tied(self) -> bool:
         """The program may rest on the two uses getting equal numbers, so no cure touches their key."""
-        return self.evident and self.excuse not in (None, Excuse.ONLY_REPORTED, Excuse.TIMED, Excuse.OTHER_SUBKEYS)
+        return self.evident and self.verdict.is_tied
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -225,6 +257,16 @@ class Reuse(Sharing):
     def splits(self) -> bool:
         return any(use.action == "split" for use in self.uses)
 
+    @property
+    def code(self) -> str:
+        if not self.is_plain:
+            return "KEY901"
+        if self.dropout:
+            return "KEY106"
+        if self.repeat in (Repeat.LAX_LOOP, Repeat.LANES):
+            return "KEY104" if self.repeat is Repeat.LAX_LOOP else "KEY105"
+        return "KEY102" if self.splits else "KEY103" if self.repeat is Repeat.PYTHON_LOOP else "KEY101"
+
 
 @dataclass(frozen=True, kw_only=True)
 class DuplicateKey(Sharing):
@@ -234,6 +276,10 @@ class DuplicateKey(Sharing):
     use: KeyUse
     other: KeyUse | None
     made: tuple[Span, ...]
+
+    @property
+    def code(self) -> str:
+        return "KEY107" if self.is_plain else "KEY901"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -245,6 +291,10 @@ class Escape(Fact):
     depth: int
     """How many calls deep the use is."""
     evident: bool
+
+    @property
+    def code(self) -> str:
+        return "KEY108" if self.evident else "KEY901"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -281,6 +331,8 @@ class ConstantKey(Fact):
     repeater: Repeater | None
     traced: bool
     method: str = ""
+    certain: bool = False
+    """The numbers that never change are sampled from or trained on."""
     omitted: Span | None = None
     """A call that gives no key, where the constant is only a fallback."""
     source: Span | None = None
@@ -321,6 +373,11 @@ class EqualStreams(Fact):
     certain: bool
     name: str = ""
 
+    @property
+    def code(self) -> str:
+        in_lanes = self.cause in ("lanes", "shared", "not split")
+        return "KEY103" if self.cause == "each iteration" else "KEY105" if in_lanes else "KEY107"
+
 
 @dataclass(frozen=True, kw_only=True)
 class MixedSeed(Fact):
@@ -339,6 +396,10 @@ class MixedSeed(Fact):
     """A model's initial weights come from the key."""
     only_noise: bool = False
     """All that is done with the key was seen, and none of it initialises."""
+
+    @property
+    def code(self) -> str:
+        return "KEY301" if self.process is None else "KEY302"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -462,6 +523,17 @@ class RiskySetting(Fact):
 class HardCodedDraw(Fact):
     pass
 
+
+_CODES: dict[type[Fact], str] = {
+    StuckKey: "KEY109",
+    CapturedKey: "KEY201",
+    HostRandomness: "KEY202",
+    ConstantKey: "KEY203",
+    StatefulKey: "KEY204",
+    DroppedStream: "KEY204",
+    Restart: "KEY305",
+    SeedNotForwarded: "KEY307",
+}
 
 F = TypeVar("F", bound=Fact)
 

@@ -57,8 +57,6 @@ class Rule:
     severity: Severity
     summary: str
     check: Callable[[Facts], Iterable[Report]] = lambda facts: ()
-    rivalry: int | None = None
-    """Among the rules that have one, the lowest wins where several fit one fault."""
     on_by_default: bool = True
     quiet_in_tests: bool = False
     """Test functions do this on purpose, so it is reported there only with `include-tests`."""

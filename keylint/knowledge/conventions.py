@@ -34,6 +34,10 @@ _PREDICATES = frozenset({"is", "has", "check", "validate", "assert", "ensure", "
 _SAVERS = frozenset(
     {"save", "saver", "savez", "dump", "dumps", "serialize", "serialise", "checkpoint", "checkpoints", "write", "print"}
 )
+_DISPLAYS = frozenset(
+    {"plot", "show", "imshow", "scatter", "hist", "display", "render", "visualize", "visualise", "savefig", "animate"}
+)
+_REPLICAS = frozenset({"target", "targ", "tgt", "ema", "teacher", "momentum", "old", "ref", "reference", "frozen"})
 _LOGGED = frozenset(
     {"metric", "metrics", "scalar", "scalars", "value", "values", "dict", "info", "config", "hparams", "params", "key"}
 )
@@ -174,6 +178,16 @@ def _after_log(name: str) -> str | None:
 def only_records(name: str) -> bool:
     """Whether a function of this name saves or logs what it is given, and draws nothing."""
     return name in LOGGER_METHODS or not _SAVERS.isdisjoint(words(name)) or _after_log(name) in ("", *_LOGGED)
+
+
+def is_display(name: str) -> bool:
+    """Whether a function of this name shows or records what it is given, so that nothing is built on that."""
+    return only_records(name) or not _DISPLAYS.isdisjoint(words(name))
+
+
+def is_replica(name: str) -> bool:
+    """Whether a model of this name is meant to start as the copy of another."""
+    return not _REPLICAS.isdisjoint(words(name))
 
 
 def may_record(name: str) -> bool:

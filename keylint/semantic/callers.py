@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable
 from enum import IntEnum
+from itertools import pairwise
 
 from keylint.knowledge.python import CALLED_REPEATEDLY, CONSTRUCTORS
 from keylint.semantic.index import Index, Occurrence, index_of
@@ -74,6 +75,24 @@ def enclosing(statements: list[ir.Node], inner: ir.Node) -> list[ir.Node]:
         found.append(node)
         statements = ir.children(node)
     return found
+
+
+def destination(module: Module, inner: ir.Node) -> str:
+    """The keywords, dict keys and assignment targets that the value of an expression goes to, as they are written."""
+    names: list[str] = []
+    statements = index_of(module).units_at(inner.start)[-1].statements
+    for node, child in pairwise([*enclosing(statements, inner), inner]):
+        if isinstance(node, ir.Argument) and node.keyword:
+            names.append(node.keyword)
+        elif isinstance(node, ir.Dict) and child in node.values:
+            names.append(module.text[(key := node.keys[node.values.index(child)]).start : key.end])
+        elif isinstance(node, ir.Assign):
+            items = child.items if isinstance(child, ir.Display) else [child]
+            targets = [leaf for target in node.targets for leaf in ir.targets(target)]
+            if len(targets) == len(items):
+                targets = [t for t, item in zip(targets, items, strict=True) if item.start <= inner.start < item.end]
+            names += (module.text[target.start : target.end] for target in targets)
+    return " ".join(names)
 
 
 def is_ever_passed(module: Module, name: str, parameter: str, position: int | None) -> bool:

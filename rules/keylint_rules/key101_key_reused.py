@@ -21,7 +21,6 @@ RULE = Rule(
     "error",
     "One key is drawn from twice.",
     check,
-    rivalry=11,
     quiet_in_tests=True,
     has_cures=True,
     claim="two uses",

@@ -29,7 +29,6 @@ RULE = Rule(
     "error",
     "A key is split and also used again.",
     check,
-    rivalry=9,
     quiet_in_tests=True,
     has_cures=True,
     claim="two uses",

@@ -23,7 +23,6 @@ RULE = Rule(
     "error",
     "A loop draws from a key that does not change.",
     check,
-    rivalry=10,
     quiet_in_tests=True,
     has_cures=True,
     claim="repeated use",

@@ -31,7 +31,6 @@ RULE = Rule(
     "error",
     "The body of a `lax` loop uses a key that does not advance.",
     check,
-    rivalry=4,
     quiet_in_tests=True,
     has_cures=True,
     claim="stale carry",

@@ -22,7 +22,6 @@ RULE = Rule(
     "warning",
     "Every lane of a mapped function draws from one key.",
     check,
-    rivalry=5,
     quiet_in_tests=True,
     has_cures=True,
     claim="repeated use",

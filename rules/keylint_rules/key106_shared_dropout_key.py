@@ -30,7 +30,6 @@ RULE = Rule(
     "error",
     "Dropout shares its key.",
     check,
-    rivalry=1,
     quiet_in_tests=True,
     has_cures=True,
     claim="shared use",

@@ -29,7 +29,7 @@ def check(facts: Facts) -> Iterator[Report]:
         related = [(twin.other.span, f"the equal key is {participle(twin.other)} here")]
         related += [*((span, "made here") for span in twin.made), *inner_note(twin.other), *inner_note(twin.use)]
         message = f"{equality(twin.use, twin.other)}: {reason}"
-        yield Report(twin, message, advice, "not a new key", related, "error" if twin.certain else "warning")
+        yield Report(twin, message, advice, "not a new key", related, twin.verdict.severity)
     yield from equal_streams(facts, "same seed", "one call", "rewound", "copied")
 
 
@@ -39,7 +39,6 @@ RULE = Rule(
     "error",
     "Two keys are made separately but are equal.",
     check,
-    rivalry=8,
     quiet_in_tests=True,
     has_cures=True,
     claim="equal derivations",

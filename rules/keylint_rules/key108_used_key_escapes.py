@@ -8,8 +8,7 @@ from keylint_rules.wording import hand_on_advice, inner_note, participle, subjec
 
 
 def check(facts: Facts) -> Iterator[Report]:
-    # Where a caller only hands on what its callee returned, the callee comes first and claims the fault.
-    for escape in sorted(facts.of(Escape), key=lambda escape: escape.depth):
+    for escape in facts.of(Escape):
         if escape.evident:
             use, verb = escape.use, "stored" if escape.stored else "returned"
             related = [(use.span, f"{participle(use)} here"), *inner_note(use)]
@@ -23,7 +22,6 @@ RULE = Rule(
     "warning",
     "A used key is returned or stored for later.",
     check,
-    rivalry=12,
     quiet_in_tests=True,
     has_cures=True,
     claim="used key escapes",

@@ -31,7 +31,6 @@ RULE = Rule(
     "warning",
     "A method uses a stored key that nothing replaces.",
     check,
-    rivalry=13,
     quiet_in_tests=True,
     has_cures=True,
     claim="same key in each call",

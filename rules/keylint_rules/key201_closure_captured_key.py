@@ -24,7 +24,6 @@ RULE = Rule(
     "error",
     "A jitted function uses a key that it captured.",
     check,
-    rivalry=7,
     quiet_in_tests=True,
     claim="captured key",
 )

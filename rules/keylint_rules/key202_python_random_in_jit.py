@@ -23,7 +23,6 @@ RULE = Rule(
     "error",
     "Python or NumPy randomness runs in traced code.",
     check,
-    rivalry=2,
     quiet_in_tests=True,
     claim="frozen host value",
 )

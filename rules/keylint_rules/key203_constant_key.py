@@ -27,7 +27,7 @@ def check(facts: Facts) -> Iterator[Report]:
             message = f"a key is made from a constant seed {where}, so its numbers never change"
             advice = "make the key once, outside, and pass in a new subkey each time; or fold in something that varies"
             related.append((around.span, "repeated by this"))
-        yield Report(constant, message, advice, "always the same key", related)
+        yield Report(constant, message, advice, "always the same key", related, "error" if constant.certain else None)
 
 
 RULE = Rule(
@@ -36,7 +36,6 @@ RULE = Rule(
     "warning",
     "A key is made from a constant seed where it should vary.",
     check,
-    rivalry=6,
     quiet_in_tests=True,
     claim="constant key",
 )

@@ -51,7 +51,6 @@ RULE = Rule(
     "error",
     "Traced code takes a key from Python state.",
     check,
-    rivalry=3,
     quiet_in_tests=True,
     has_cures=True,
     claim="frozen state",

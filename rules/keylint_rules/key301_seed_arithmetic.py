@@ -22,7 +22,6 @@ RULE = Rule(
     "warning",
     "A seed is made by adding to another.",
     check,
-    rivalry=15,
     quiet_in_tests=True,
     needs=Need.FORMS,
     has_cures=True,

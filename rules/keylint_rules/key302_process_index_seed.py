@@ -28,7 +28,6 @@ RULE = Rule(
     "warning",
     "A seed is made from the process index.",
     check,
-    rivalry=14,
     needs=Need.FORMS,
     has_cures=True,
     claim="colliding seeds",

@@ -42,7 +42,6 @@ RULE = Rule(
     "warning",
     "A stream begins again in each epoch, call or resumed run.",
     check,
-    rivalry=18,
     quiet_in_tests=True,
     has_cures=True,
     claim="stream restarts",

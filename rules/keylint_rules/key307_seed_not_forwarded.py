@@ -26,7 +26,6 @@ RULE = Rule(
     "warning",
     "A function has a seed or key, and lets a callee fall back on a constant.",
     check,
-    rivalry=17,
     quiet_in_tests=True,
     claim="seed has no effect",
 )

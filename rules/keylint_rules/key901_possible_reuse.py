@@ -27,7 +27,7 @@ def check(facts: Facts) -> Iterator[Report]:
 
 
 def _excused(sharing: Sharing) -> str:
-    return f"; it looks meant: {sharing.excuse.value}" if sharing.excuse else ""
+    return f"; it looks meant: {sharing.verdict.purpose.value}" if sharing.verdict.purpose else ""
 
 
 RULE = Rule(
@@ -36,7 +36,6 @@ RULE = Rule(
     "warning",
     "A key may be reused, in unseen code or in a way that is often meant.",
     check,
-    rivalry=16,
     on_by_default=False,
     quiet_in_tests=True,
     needs=Need.FAULTS | Need.GUESSES,

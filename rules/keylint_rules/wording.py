@@ -53,7 +53,7 @@ def notes(reuse: Reuse) -> list[Note]:
 
 
 def severity(reuse: Reuse) -> Severity:
-    return "error" if reuse.certain and reuse.repeat is not Repeat.LANES else "warning"
+    return reuse.verdict.severity
 
 
 def advice(reuse: Reuse) -> str:

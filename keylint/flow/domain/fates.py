@@ -1,39 +1,68 @@
 """The part of the trail that says what becomes of drawn values. Each is known by its bit in a taint."""
 
 from collections import defaultdict
+from enum import Enum, auto
 from typing import NamedTuple
 
 from keylint.flow.domain.guards import Guard
+from keylint.flow.domain.stack import Call
+from keylint.flow.domain.values import Value
 
 
-class Contrast(NamedTuple):
-    """An operator whose two sides come of different draws. `bit` is in the taint of whatever comes of its result."""
+class Sink(Enum):
+    """Where a value ends up."""
+
+    TIMED = auto()
+    """`block_until_ready` waits for it."""
+    SHOWN = auto()
+    """It is printed, logged or asserted."""
+    HELD = auto()
+    """A global variable or a container in sight has it, so whatever reads it from there is seen too."""
+    SELECTS = auto()
+    """It is an index or a condition."""
+    HANDED = auto()
+    """Code that was not followed gets it."""
+    TRAINED = auto()
+    """A gradient is taken with respect to it."""
+    ESCAPED = auto()
+    """It goes to callers out of sight: it is returned, yielded, or stored in an object from outside."""
+
+
+class Arrival(NamedTuple):
+    """Values with this taint reach a sink together, while `call` is on top of the stack."""
+
+    sink: Sink
+    taint: int
+    call: Call | None
+
+
+class Join(NamedTuple):
+    """An operation whose two sides come of different draws. A difference or product gives its result a `bit`."""
 
     operator: str
     left: int
     right: int
-    bit: int
+    bit: int = 0
+
+
+OVERWRITE = "overwrite"
+"""The operator of a join whose right side takes the place of leaves of its left side."""
 
 
 class Fates:
     def __init__(self) -> None:
-        self.kept = 0
-        """The taint of all that is returned, stored, tested or handed to unseen code."""
-        self.shown = 0
-        """The taint of all that is printed or asserted."""
+        self.arrivals: list[Arrival] = []
+        self.joins: list[Join] = []
+        self.observed = 0
+        """The taint of all that is returned, stored, tested, shown or handed to unseen code."""
         self.paths: dict[Guard, int] = defaultdict(int)
-        """Both of those, by the paths on which it happens."""
-        self.awaited = 0
-        """The taint of all that `block_until_ready` waits for."""
+        """The same, by the paths on which it happens."""
         self.dropped = 0
-        """The taint of what a constant switches off, and of the example inputs of `init`."""
+        """The taint of what a constant switches off, and of what gives only a shape or a structure."""
         self.differentiated = 0
         """The taint of every function value of which a gradient is taken."""
-        self.contrasts: list[Contrast] = []
-
-    @property
-    def observed(self) -> int:
-        return self.kept | self.shown
+        self.applied: list[Value] = []
+        """The values that went first to an `apply`, and so are a model's variables."""
 
     def never_matters(self, bit: int) -> bool:
         return bool(bit & self.dropped) and not bit & self.observed

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from keylint import bounds
 from keylint.facts import Gap
 from keylint.flow.domain.budget import Budget
+from keylint.flow.domain.fates import Arrival, Join, Sink
 from keylint.flow.domain.guards import ALWAYS, Guard
 from keylint.flow.domain.hindsight import EARLY_STOPS, Hindsight, Premises, SupersededError
 from keylint.flow.domain.paths import Paths
@@ -138,15 +139,26 @@ class Run:
         if self.ambient.recording:
             self.trail.events.append(event)
 
-    def observe(self, *values: Value, on: Guard | None = None, only_shown: bool = False) -> None:
+    def observe(self, *values: Value, on: Guard | None = None, sink: Sink = Sink.HANDED) -> None:
         """The values matter, on these paths or else on the current ones."""
         if self.trail.draw_bits and (taint := taint_of(*values)):
             fates = self.trail.fates
             fates.paths[self.guard if on is None else on] |= taint
-            if only_shown:
-                fates.shown |= taint
-            else:
-                fates.kept |= taint
+            fates.observed |= taint
+            fates.arrivals.append(Arrival(sink, taint, self.call))
+
+    def reach(self, sink: Sink, *values: Value) -> None:
+        """The values get to a sink that does not by itself make them matter."""
+        if self.trail.draw_bits and (taint := taint_of(*values)) & self.trail.draw_bits:
+            self.trail.fates.arrivals.append(Arrival(sink, taint, self.call))
+
+    def join(self, operator: str, left: Value, *others: Value, is_marked: bool = False) -> int:
+        """Note an operation in which different draws meet. Gives the bit that marks its result, if any."""
+        one, other, draws = taint_of(left), taint_of(*others), self.trail.draw_bits
+        if not (one & ~other & draws and other & ~one & draws):
+            return 0
+        self.trail.fates.joins.append(join := Join(operator, one, other, self.terms.new_bit() if is_marked else 0))
+        return join.bit
 
     def without_draws(self, value: Value) -> int:
         """The taint that is left of a value whose numbers are switched off, or only stand for their shape."""

@@ -90,7 +90,7 @@ def taint_of(*values: Value) -> int:
     for value in values:
         taint |= value.taint
         if type(value) is Record:
-            for inner in within(value, depth=2):
+            for inner in within(value):
                 taint |= inner.taint
     return taint
 

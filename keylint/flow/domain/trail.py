@@ -47,20 +47,15 @@ class Use:
     initialises: bool = False
     takes_seed: bool = False
     """The callee would have accepted an integer too."""
-    receiver: Value | None = None
     result: Value | None = None
     bit: int = 0
     """It is in the taint of whatever comes of the result."""
     sources: tuple[Route | str, ...] = ((),)
     """Where a draw takes bits from: a route down from its key, or the name of a sampler whose routes are unknown."""
-    operator: str = ""
-    """What its result was last an operand of."""
     masks: list[tuple[Value, bool]] = field(default_factory=list)
     """The draw's result survives `where`, `select` or a product only where each of these has this truth."""
     overwritten: Guard = NEVER
     """When the variable that held its result was written again unread."""
-    in_dict: bool = False
-    """The key only lies in a dict, such as metrics or a checkpoint, that the callee is handed."""
     void: bool = False
     """Later code showed that the callee only kept the key."""
 
@@ -224,8 +219,6 @@ class Trail:
         self.collected: set[Closure] = set()
         """The functions that a loop puts into a container."""
         self.applied: set[Transformed] = set()
-        self.variables: list[tuple[Value, tuple[Iteration, ...]]] = []
-        """The values that went first to an `apply`, and so are a model's variables."""
         self.defaults: dict[Value, Omission] = {}
         """The numbers, keys and Nones that stood in for an argument."""
         self.host_seeds: list[Value] = []

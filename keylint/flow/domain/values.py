@@ -50,8 +50,6 @@ class Type(NamedTuple):
     """For a list of objects, the type of each."""
     evaluating: bool = False
     """A layer that was built in evaluation mode."""
-    is_greedy: bool = False
-    """What unseen code made at a temperature of 0. If it is a distribution, every sample is its mode."""
 
 
 UNKNOWN_FORM, UNKNOWN_TYPE = Form(), Type()

@@ -1,10 +1,10 @@
 """Which call and argument a finding should point at, and what it should call the key there."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from itertools import takewhile
 from typing import Literal
 
-from keylint.facts import KeyUse, Repeater, Span
+from keylint.facts import Failure, Fault, KeyUse, Repeater, Span
 from keylint.flow.domain.stack import Call, Frame, Region
 from keylint.flow.domain.streams import HandedKey
 from keylint.flow.domain.structure import contents, lineage, whole_lineage, within
@@ -34,9 +34,13 @@ def repeater(region: Region) -> Repeater:
     return Repeater(region.frame.span(region.node), region.name)
 
 
-def tokens(calls: Iterable[Call]) -> frozenset[Hashable]:
-    """What a fact claims to say that it accounts for these calls."""
+def nodes_of(calls: Iterable[Call]) -> frozenset[ir.Node]:
     return frozenset(call.node for call in calls)
+
+
+def stalled(calls: Iterable[Call]) -> Fault:
+    """The cause of a key that does not move on between the times that it gets to these calls."""
+    return Fault(Failure.ADVANCE, nodes_of(calls))
 
 
 def callee_name(call: Call) -> str:

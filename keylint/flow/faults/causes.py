@@ -1,11 +1,69 @@
-"""The line that keeps a key from changing, where a loop that repeats it was plainly meant to change it."""
+"""Group facts by their cause, so that each fault is reported once, and find the line that keeps a key from changing."""
 
-from keylint.facts import Cause
+from dataclasses import replace
+
+from keylint.facts import Cause, ConstantKey, Escape, Fact, Failure, Repeat, Reuse, Sharing, Span, StuckKey
 from keylint.flow.domain.stack import Region, RegionKind
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Use
 from keylint.flow.domain.values import Fold
 from keylint.flow.faults.blame import argument_span
+from keylint.syntax import ir
+
+_ORDER = [f"KEY{n}" for n in (106, 202, 204, 104, 105, 203, 201, 107, 102, 103, 101, 108, 109, 302, 301, 901, 307, 305)]
+"""The rules that can fit one fault, from the one that says most. The others are reported beside any of these."""
+_SEVERITIES = ("note", "warning", "error")
+
+
+def one_per_fault(found: list[Fact]) -> list[Fact]:
+    """Of the facts about one fault, the one whose rule says most. The worst of them sets its grade."""
+    stuck = {fact.span for fact in found if isinstance(fact, StuckKey)}
+    kept: list[Fact] = []
+    at: dict[Span | ir.Node, list[int]] = {}
+    for fact in sorted(found, key=lambda fact: _precedence(fact, stuck)):
+        places = [*([fact.span] if fact.code in _ORDER else []), *fact.fault.site, *fact.fault.calls]
+        near = sorted({index for place in places for index in at.get(place, ())})
+        index = next((each for each in near if _explains(kept[each], fact)), len(kept))
+        if index < len(kept):
+            kept[index] = _as_bad_as(kept[index], fact)
+            continue
+        kept.append(fact)
+        for place in places:
+            at.setdefault(place, []).append(index)
+    return kept
+
+
+def _precedence(fact: Fact, stuck: set[Span]) -> tuple[int, int]:
+    """A callee's escape comes before its caller's, and a key that never advances before the calls that show it."""
+    if isinstance(fact, Reuse) and fact.repeat is Repeat.SEQUENCE and fact.other is None and fact.span in stuck:
+        return len(_ORDER), 0
+    return _ORDER.index(fact.code) if fact.code in _ORDER else 0, fact.depth if isinstance(fact, Escape) else 0
+
+
+def _explains(cause: Fact, fact: Fact) -> bool:
+    one, other = cause.fault, fact.fault
+    if (cause.span == fact.span and fact.code in _ORDER) or (
+        one.site and (one.failure, one.site) == (other.failure, other.site)
+    ):
+        return True
+    if other.failure in (Failure.ESCAPE, Failure.ADVANCE) and other.site & one.calls:
+        return True
+    if not one.site or not one.site <= other.calls:
+        return False
+    if isinstance(fact, Reuse) and fact.repeat is not Repeat.LANES:
+        is_after_loop = one.failure is Failure.CARRY and fact.repeat is Repeat.SEQUENCE
+        return is_after_loop or one.failure in (Failure.STATE, Failure.CAPTURE)
+    return one.failure is other.failure is Failure.ESCAPE
+
+
+def _as_bad_as(fact: Fact, other: Fact) -> Fact:
+    if not isinstance(other, Sharing) or not other.is_plain:
+        return fact
+    if isinstance(fact, Sharing) and fact.is_plain:
+        return replace(fact, verdict=max(fact.verdict, other.verdict, key=lambda v: _SEVERITIES.index(v.severity)))
+    if isinstance(fact, StuckKey | ConstantKey) and other.verdict.severity == "error":
+        return replace(fact, certain=True)
+    return fact
 
 
 def cause_of(first: Use, second: Use, loop: Region) -> Cause | None:

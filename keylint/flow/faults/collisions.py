@@ -6,20 +6,25 @@ from itertools import takewhile
 from typing import Literal
 
 from keylint import bounds
-from keylint.facts import TIES, DuplicateKey, Fact, Gap, KeyUse, Repeat, Reuse, Span
+from keylint.facts import DuplicateKey, Fact, Failure, Fault, Gap, Purpose, Repeat, Reuse, Span, Verdict
 from keylint.flow.domain.stack import Region, RegionKind
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, Trail, Use
-from keylint.flow.domain.values import Fold, Seed, Value
+from keylint.flow.domain.values import Fold, Record, Seed, Value
 from keylint.flow.faults import derivations
-from keylint.flow.faults.blame import is_handed_state, locate, repeater, seen_from, tokens
+from keylint.flow.faults.blame import is_handed_state, locate, nodes_of, repeater, seen_from
 from keylint.flow.faults.causes import cause_of
 from keylint.flow.faults.culprits import calls_to_show, is_plain_in, is_same_call
-from keylint.flow.faults.excuses import excuse_for
 from keylint.flow.faults.meetings import can_meet, loop_between, parting_calls
+from keylint.flow.faults.pairs import inputs_changed, is_gradient
 from keylint.flow.faults.repeats import Repeats
-from keylint.flow.faults.subkeys import Subkeys
+from keylint.flow.faults.subkeys import Subkeys, take_other_subkeys
+from keylint.flow.faults.verdicts import judge
+from keylint.knowledge.conventions import DRAWING_METHODS, SEED_KEYWORD
 from keylint.syntax import ir
+
+_TIES = (Purpose.REPLICA, Purpose.ALIGNED, Purpose.CONTRASTED)
+"""The program needs the two uses of these to get equal numbers, whoever else has their key."""
 
 
 class Collisions:
@@ -28,6 +33,7 @@ class Collisions:
     def __init__(self, trail: Trail, subkeys: Subkeys, repeats: Repeats, stateful: Collection[Value]) -> None:
         self._trail, self._subkeys, self._repeats, self._stateful = trail, subkeys, repeats, stateful
         self._carried: set[tuple[ir.Node, Region]] = set()
+        self._contrasted: dict[tuple[int, ir.Node], Verdict] = {}
 
     def among(self, uses: list[Use]) -> Iterator[Fact]:
         equals: dict[Hashable, list[Use]] = {}
@@ -68,7 +74,7 @@ class Collisions:
             return fact is not None and fact.is_plain
 
         for twin in earlier:
-            if excuse_for(self._trail, self._repeats, twin, use, loop_between(twin, use)) in TIES:
+            if self._verdict(twin, use).purpose in _TIES:
                 rivals = [other for other in earlier if is_fault(other, use)]
                 if (calls := parting_calls(twin, use)) and any(calls[0] in each.call.chain() for each in rivals):
                     continue  # the twin's call does more with the key, and that is repeated too
@@ -101,10 +107,10 @@ class Collisions:
             return None
         if (call := locate(self._trail, use, maker.depth - 1)) is None or maker.frame.module is not self._trail.module:
             return None
-        shown, token = seen_from(use, call), frozenset({frozenset({maker.node})})
+        shown = seen_from(use, call)
         return DuplicateKey(
             span=shown.span,
-            needs=token,
+            fault=Fault(Failure.DERIVATION, nodes_of([maker])),
             cause="past the end",
             use=shown,
             other=None,
@@ -139,46 +145,54 @@ class Collisions:
         is_carried = loop is not None and _carries(loop, second.key)
         if shown is None and not is_carried:
             return None
-        evident = (first.key.is_key or second.key.is_key) and (first.is_known or second.is_known)
-        excuse = excuse_for(self._trail, self._repeats, first, second, loop)
-        if loop and is_carried and evident and not excuse and (shown or is_plain_in(loop.frame.module, first)):
+        evident = (first.key.is_key or second.key.is_key) and self._is_evident(first, second)
+        verdict = self._verdict(first, second)
+        if loop and is_carried and evident and not verdict.purpose and (shown or is_plain_in(loop.frame.module, first)):
             self._carried.add((first.call.node, loop))
         if shown is None:
             return None
         earlier, later = seen_from(first, shown[0]), seen_from(second, shown[1])
-        calls = [tokens(use.call.chain()) for use in (first, second)]
-        claims: set[Hashable] = {*calls[0], *calls[1]}
-        needs: set[Hashable] = {("unvarying", call) for call in calls[0] | calls[1]}
-        # A callee that uses a state's key and leaves it there is one fault, however many calls then meet.
-        needs |= {("state", use.call.node) for use in (first, second)}
+        fault = Fault(calls=nodes_of([*first.call.chain(), *second.call.chain()]))
         if first.call.node is second.call.node and _reads_state(first, second):
-            claims.add(("state", first.call.node))
+            fault = replace(fault, failure=Failure.STATE, site=nodes_of([first.call]))
         repeat, carried = Repeat.PYTHON_LOOP if loop else Repeat.SEQUENCE, None
         if loop and loop.kind is RegionKind.LAX_LOOP:
             repeat = Repeat.LAX_LOOP
             if is_carried:
                 earlier, later, carried = later, earlier, _return_of_body(first, loop)
-                claims.add(("carried", first.call.node, shown[0].node))
-        if not loop:
-            # The used key that a faulty loop body carries also comes out of the loop.
-            needs |= {("carried", first.call.node, call) for call in calls[0]}
+            if is_carried and not fault.site:
+                fault = replace(fault, failure=Failure.CARRY, site=nodes_of([first.call, shown[0]]))
         return Reuse(
             span=later.span,
-            claims=frozenset(claims),
-            needs=frozenset(needs),
+            fault=fault,
             repeat=repeat,
             use=later,
             other=None if earlier == later and first.call.node is second.call.node else earlier,
             repeater=repeater(loop) if loop else None,
             carried=carried,
             cause=cause_of(first, second, loop) if loop else None,
-            draws=self._draws(first, second),
             evident=evident,
-            excuse=excuse,
+            verdict=verdict,
         )
 
-    def _draws(self, first: Use, second: Use) -> tuple[KeyUse, ...]:
-        return tuple(seen_from(draw, draw.call) for draw in self._repeats.between(first, second) or ())
+    def _verdict(self, first: Use, second: Use) -> Verdict:
+        """A draw that was made twice to contrast the results may be made again, to apply what that showed."""
+        verdict, site = judge(self._trail, self._repeats, first, second), (second.key.identity, second.call.node)
+        if first.call.node is not second.call.node or loop_between(first, second):
+            return verdict
+        if verdict.purpose is Purpose.CONTRASTED:
+            self._contrasted[site] = verdict
+        return self._contrasted.get(site, verdict)
+
+    def _is_evident(self, first: Use, second: Use) -> bool:
+        """Two splits with no subkey in common are one split, and a key in a dict of results may only lie there."""
+        known = [use for use in (first, second) if use.is_known]
+        if any(_lies_in_dict(use) for use in (first, second) if not use.is_known):
+            return False
+        if all(_is_only_a_seed(use) for use in known):
+            calls = parting_calls(first, second)
+            return bool(known) and not (calls and inputs_changed(*calls))
+        return not take_other_subkeys(self._trail, first, second)
 
     def _duplicate(self, first: Use, second: Use, fork: tuple[Value, Value], *, surely: bool) -> DuplicateKey | None:
         makers = [maker for step in fork if (maker := derivations.maker(step))]
@@ -197,20 +211,28 @@ class Collisions:
             cause = "same data"
         else:
             cause = "split and fold" if any(isinstance(step, Fold) for step in fork) else "past the end"
-        later = seen_from(second, shown[1])
-        token = frozenset({frozenset(maker.node for maker in makers)})
+        later, verdict = seen_from(second, shown[1]), self._verdict(first, second)
         return DuplicateKey(
             span=later.span,
-            claims=token | tokens([*first.call.chain(), *second.call.chain()]),
-            needs=token,
+            fault=Fault(Failure.DERIVATION, nodes_of(makers), nodes_of([*first.call.chain(), *second.call.chain()])),
             cause=cause,
             use=later,
             other=seen_from(first, shown[0]),
             made=tuple(dict.fromkeys(maker.span for maker in makers)),
             evident=first.is_known or second.is_known or cause == "split and fold",
-            excuse=excuse_for(self._trail, self._repeats, first, second, None),
-            draws=self._draws(first, second) if surely else (),
+            verdict=verdict if surely else Verdict(purpose=verdict.purpose, is_tied=verdict.is_tied),
         )
+
+
+def _lies_in_dict(use: Use) -> bool:
+    return any(isinstance(v, Record) and v.kind == "dict" and use.key in within(v) for v in use.call.arguments.values())
+
+
+def _is_only_a_seed(use: Use) -> bool:
+    """Whether all that is known is a `seed=`, outside any loss. Loaders of different data may well get the same."""
+    is_sampler = use.action is not Action.CONVENTION or use.callee in DRAWING_METHODS or use.dropout or use.initialises
+    is_in_loss = any(map(is_gradient, use.call.chain()))
+    return not (is_sampler or is_in_loss) and use.key is use.call.arguments.get(None, SEED_KEYWORD)
 
 
 def _nearest(partners: list[Use]) -> list[Use]:
@@ -224,13 +246,13 @@ def _carries(loop: Region, key: Value) -> bool:
 
 
 def _strongest(facts: Iterator[Reuse | DuplicateKey | None]) -> Reuse | DuplicateKey | None:
-    """The first that is plainly a fault, or else the first. Any of the others may show that its numbers repeat."""
+    """The first that is plainly a fault, or else the first. Any of the others may show it to be an error."""
     best = None
     for fact in filter(None, facts):
         if best is None or (fact.is_plain and not best.is_plain):
             best = fact
-        if fact.is_plain and fact.draws:
-            return replace(best, draws=fact.draws)
+        if fact.is_plain and fact.verdict.severity == "error":
+            return replace(best, verdict=fact.verdict)
     return best
 
 

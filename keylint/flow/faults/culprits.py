@@ -4,14 +4,14 @@ from keylint.flow.domain.stack import Call, RegionKind
 from keylint.flow.domain.structure import lineage
 from keylint.flow.domain.trail import Trail, Use
 from keylint.flow.faults import derivations
-from keylint.flow.faults.blame import holder_read, is_handed_state, locate, occurrences, tokens
+from keylint.flow.faults.blame import holder_read, is_handed_state, locate, nodes_of, occurrences
 from keylint.flow.faults.meetings import loop_between
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
 
 def is_same_call(first: Use, second: Use) -> bool:
-    return tokens(first.call.chain()) == tokens(second.call.chain())
+    return nodes_of(first.call.chain()) == nodes_of(second.call.chain())
 
 
 def is_plain_in(module: Module, use: Use) -> bool:

@@ -5,14 +5,14 @@ from contextlib import suppress
 from itertools import filterfalse
 
 from keylint import bounds
-from keylint.facts import Escape
+from keylint.facts import Escape, Failure, Fault
 from keylint.flow.domain.guards import NEVER, Guard, TooComplexError
 from keylint.flow.domain.stack import Scenario
 from keylint.flow.domain.structure import contents, lineage
 from keylint.flow.domain.trail import Exit, Trail, Use
 from keylint.flow.domain.values import Choice, Member, Parameter, Record, Split, Value, field_name, text_of
 from keylint.flow.faults import derivations
-from keylint.flow.faults.blame import calls_within, is_handed_state, seen_from, tokens
+from keylint.flow.faults.blame import calls_within, is_handed_state, nodes_of, seen_from
 from keylint.knowledge.conventions import BACKWARD_RULES, SEED_KEYWORD
 from keylint.knowledge.python import CONSTRUCTORS
 from keylint.semantic.index import index_of
@@ -45,8 +45,7 @@ def _fact(departure: Exit, use: Use) -> Escape:
     calls = calls_within(use, frame)
     return Escape(
         span=frame.span(node.value or node if isinstance(node, ir.Return) else node),
-        claims=tokens(calls[:1]) | {("escaped", calls[0].node)},
-        needs=tokens(calls[:1]) | {("escaped", call.node) for call in calls},
+        fault=Fault(Failure.ESCAPE, nodes_of(calls[:1]), nodes_of(calls)),
         use=seen_from(use, calls[0]),
         stored=departure.stored,
         depth=len(calls),

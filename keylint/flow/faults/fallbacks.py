@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import ConstantKey, Fact, SeedNotForwarded, Span
+from keylint.facts import ConstantKey, Fact, Fault, SeedNotForwarded, Span
 from keylint.flow.domain.stack import Frame, Omission
 from keylint.flow.domain.structure import lineage, terms_of
 from keylint.flow.domain.trail import Seeded, Trail, Use
 from keylint.flow.domain.values import Counter, Member, Parameter, Seed, Value, field_name, is_none
-from keylint.flow.faults.blame import locate, seen_from, tokens
+from keylint.flow.faults.blame import locate, nodes_of, seen_from, stalled
 from keylint.flow.faults.ingredients import draws, ingredients, origin
 from keylint.semantic.callers import enclosing, is_ever_passed
 from keylint.semantic.names import dotted_name
@@ -63,8 +63,7 @@ def _not_forwarded(trail: Trail, use: Use, omission: Omission) -> SeedNotForward
         return None
     return SeedNotForwarded(
         span=call.span,
-        needs=frozenset({("forwarded", call.node)}),
-        claims=tokens(use.call.chain()) | {("forwarded", call.node)},
+        fault=Fault(calls=nodes_of(use.call.chain())),
         callee=ir.last_name(call.node),
         parameter=Span(omission.module, parameter.start, parameter.end),
         keyword=parameter.name,
@@ -123,7 +122,7 @@ def _always_taken(trail: Trail, use: Use, seed: Seed, omission: Omission) -> Con
         return None
     return ConstantKey(
         span=seed.call.span,
-        needs=tokens(use.call.chain()[-1:]),
+        fault=stalled(use.call.chain()[-1:]),
         use=seen_from(use, shown),
         repeater=None,
         traced=True,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Fact, HostsShareKey, ProcessKeyForGlobalArray, Repeater, Span
+from keylint.facts import Fact, Failure, Fault, HostsShareKey, ProcessKeyForGlobalArray, Repeater, Span
 from keylint.flow.domain.structure import lineage, terms_of, within
 from keylint.flow.domain.terms import PROCESS_BIT
 from keylint.flow.domain.trail import Action, Placed, Seeded, Trail, Use
@@ -70,8 +70,7 @@ def _for_replicas(trail: Trail, use: Use, placed: list[Placed]) -> Iterator[Fact
             mixed = next((step.call for step in steps if step.taint & PROCESS_BIT), None)
             yield ProcessKeyForGlobalArray(
                 span=seen_from(use, call).span,
-                needs=frozenset({("placed", sink.node)}),
-                claims=frozenset({("placed", sink.node)}),
+                fault=Fault(Failure.TRANSFORM, frozenset({sink.node})),
                 repeater=Repeater(sink.span, ir.last_name(sink.node)),
                 drawn=True,
                 mixed=mixed.span if mixed else None,

@@ -1,9 +1,8 @@
 """Gather the faults of all the runs over one file, and settle those that depend on what the other runs saw."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from keylint.facts import Escape, Excuse, Fact, Repeat, Reuse, Sharing, StuckKey
+from keylint.facts import Escape, Fact, Purpose, Sharing
 from keylint.flow.domain.structure import whole_lineage, within
 from keylint.flow.domain.trail import Action, Exit, JitCalled, Trail, Use
 from keylint.flow.domain.values import Record, Split, Symbol, underlying
@@ -25,7 +24,7 @@ from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.project import Project
 
-_FOR_ANY_CALLER = frozenset({Excuse.CONTRASTED, Excuse.UNDONE, Excuse.ROWS_ALIGNED, Excuse.SAME_LOSS})
+_FOR_ANY_CALLER = frozenset({Purpose.CONTRASTED, Purpose.ALIGNED})
 
 
 @dataclass
@@ -88,10 +87,13 @@ class Ledger:
             (excused if function and excuse(function) else kept).append(fact)
         # A private function's escape is excused because its callers show any reuse. That no longer holds if one of
         # them returns the used key in turn, and then the function is where to mend it.
-        handed_on = {token for fact in kept if isinstance(fact, Escape) for token in fact.needs - fact.claims}
-        kept += (fact for fact in excused if isinstance(fact, Escape) and not handed_on.isdisjoint(fact.claims))
+        handed_on = {node for fact in kept if isinstance(fact, Escape) for node in fact.fault.calls - fact.fault.site}
+        kept += (fact for fact in excused if isinstance(fact, Escape) and not handed_on.isdisjoint(fact.fault.site))
         kept += (*self._stored.facts(), *self._hosts.facts())
-        return _with_stuck_keys_shown(list(_pooled(kept)))
+        # What a function's own run shows its sharing to be for holds whatever its callers pass in.
+        shared = (fact for fact in kept if isinstance(fact, Sharing))
+        meant = {fact.span: fact.verdict for fact in shared if fact.verdict.purpose in _FOR_ANY_CALLER}
+        return [replace(f, verdict=meant.get(f.span, f.verdict)) if isinstance(f, Sharing) else f for f in kept]
 
     def _has_only_visible_callers(self, function: ir.Function) -> bool:
         """A reuse of what such a function returns is reported where it happens."""
@@ -105,34 +107,6 @@ class Ledger:
         if caller is None or caller.name == "main" or is_test_name(caller.name):
             return True
         return caller.start <= function.start < caller.end
-
-
-def _pooled(facts: list[Fact]) -> Iterator[Fact]:
-    """One run may see the draws of a reuse, or what it is for, where another saw only the reuse."""
-    shared = [fact for fact in facts if isinstance(fact, Sharing)]
-    draws = {fact.span: fact.draws for fact in shared if fact.is_plain and fact.draws}
-    excuses = {fact.span: fact.excuse for fact in shared if fact.excuse in _FOR_ANY_CALLER}
-    for fact in facts:
-        if isinstance(fact, Sharing):
-            yield replace(
-                fact, draws=fact.draws or draws.get(fact.span, ()), excuse=excuses.get(fact.span, fact.excuse)
-            )
-        else:
-            yield fact
-
-
-def _with_stuck_keys_shown(facts: list[Fact]) -> list[Fact]:
-    """Two calls of a method whose key never advances are no second fault. They show that its numbers repeat."""
-    stuck = {fact.span for fact in facts if isinstance(fact, StuckKey)}
-    kept: list[Fact] = []
-    certain = set()
-    for fact in facts:
-        if isinstance(fact, Reuse) and fact.repeat is Repeat.SEQUENCE and fact.other is None and fact.span in stuck:
-            if fact.is_plain and fact.certain:
-                certain.add(fact.span)
-        else:
-            kept.append(fact)
-    return [replace(f, certain=True) if isinstance(f, StuckKey) and f.span in certain else f for f in kept]
 
 
 def _counted(trail: Trail) -> list[Use]:

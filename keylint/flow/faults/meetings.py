@@ -10,6 +10,9 @@ from keylint.flow.domain.trail import Trail, Use
 from keylint.flow.domain.values import Record, Value
 from keylint.flow.faults import derivations
 
+Calls = tuple[Call, Call]
+"""The calls at which the ways to two uses part."""
+
 
 def _kept(trail: Trail, use: Use) -> Guard:
     """The paths on which the use happens and its result is not thrown away."""
@@ -46,17 +49,9 @@ def loop_between(first: Use, second: Use) -> Region | None:
     return None
 
 
-def parting_calls(first: Use, second: Use) -> tuple[Call, Call] | None:
+def parting_calls(first: Use, second: Use) -> Calls | None:
     """The first two calls in which the ways to the uses differ."""
     return next(((a, b) for a, b in zip(first.call.chain(), second.call.chain(), strict=False) if a is not b), None)
-
-
-def calls_of_one_function(first: Use, second: Use) -> tuple[Call, Call] | None:
-    """The two calls, of one followed function, that lead to the uses."""
-    calls = parting_calls(first, second)
-    if calls is None or calls[0] is first.call or calls[1] is second.call:
-        return None
-    return calls if calls[0].node is calls[1].node or first.call.node is second.call.node else None
 
 
 def are_equal(one: Value | None, other: Value | None) -> bool:

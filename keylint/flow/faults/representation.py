@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Fact, Mishandled, ProcessKeyForGlobalArray, Repeater, Span
+from keylint.facts import Fact, Failure, Fault, Mishandled, ProcessKeyForGlobalArray, Repeater, Span
 from keylint.flow.domain.stack import Call
 from keylint.flow.domain.streams import Leaf
 from keylint.flow.domain.structure import taint_of, within
@@ -55,9 +55,8 @@ def _own_argument(trail: Trail, call: Call | None, value: Value) -> Span | None:
     return (argument_span(own, value) or own.span) if own else None
 
 
-def _operations(node: ir.Node) -> frozenset[object]:
-    """What a fact about arithmetic claims, so that `a + b + c` is reported once."""
-    return frozenset(("arithmetic", part) for part in ir.walk([node]) if isinstance(part, ir.Operation))
+def _operations(node: ir.Node) -> frozenset[ir.Node]:
+    return frozenset(part for part in ir.walk([node]) if isinstance(part, ir.Operation))
 
 
 def _arithmetic(trail: Trail, event: ArithmeticDone) -> Iterator[Fact]:
@@ -65,7 +64,7 @@ def _arithmetic(trail: Trail, event: ArithmeticDone) -> Iterator[Fact]:
     has_key = any(all(key.is_key and key.form.rank is not None for key in keys) for keys in options)
     if has_key and not any(operand.fixed and operand.number == 0 for operand in event.operands):
         node = event.at.node
-        yield Mishandled(span=event.at.frame.span(node), problem="arithmetic", claims=_operations(node))
+        yield Mishandled(span=event.at.frame.span(node), problem="arithmetic", fault=Fault(calls=_operations(node)))
 
 
 def _not_one_key(trail: Trail, event: OneKeyTaken, call: Call) -> Iterator[Fact]:
@@ -80,8 +79,8 @@ def _not_one_key(trail: Trail, event: OneKeyTaken, call: Call) -> Iterator[Fact]
                 detail = key.name if key.name and key.name in span.text else span.quote
                 yield Mishandled(span=span, problem="array", detail=detail, cause=made.span)
     elif isinstance(key, Computed) and key.operator in ARITHMETIC and not _is_selection(key):
-        claims, span = _operations(key.node), Span(key.module, key.node.start, key.node.end)
-        yield Mishandled(span=span, problem="arithmetic", claims=claims, needs=claims)
+        parts, span = _operations(key.node), Span(key.module, key.node.start, key.node.end)
+        yield Mishandled(span=span, problem="arithmetic", fault=Fault(Failure.ADVANCE, parts, parts))
 
 
 def _is_selection(value: Computed) -> bool:

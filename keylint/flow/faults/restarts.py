@@ -15,10 +15,11 @@ from keylint.flow.domain.values import (
     Symbol,
     Value,
 )
-from keylint.flow.faults.blame import argument_span, locate, own_call, repeater, seen_from, tokens
+from keylint.flow.faults.blame import argument_span, locate, nodes_of, own_call, repeater, seen_from, stalled
 from keylint.flow.faults.ingredients import draws, ingredients, origin
 from keylint.flow.faults.meetings import can_meet, loop_between
 from keylint.flow.faults.resumes import find_resumes
+from keylint.flow.faults.verdicts import is_consequential
 from keylint.knowledge.python import CONSTRUCTORS
 
 
@@ -38,14 +39,14 @@ def _made_again(trail: Trail, uses: list[Use], first: Use, second: Use, seed: Se
     call = made and locate(trail, second, max(made.depth - 1, 0))
     if made is None or call is None or not can_meet(trail, first, second):
         return None
-    shown, needs = seen_from(second, call), tokens(second.call.chain())
+    shown, fault = seen_from(second, call), stalled(second.call.chain())
     if loop is None:
         # Two masks from one constant key are a fault however they come about. Other draws are often fixed data.
         outer = second.call.chain()[0]
         if seed.fixed and not seed.is_fallback and seen_from(second, outer).dropout:
             name = second.call.frame.function.name if second.call.frame.function else ""
             return ConstantKey(
-                span=made.span, needs=needs, use=shown, repeater=None, traced=False, method=name, source=seed.call.span
+                span=made.span, fault=fault, use=shown, repeater=None, traced=False, method=name, source=seed.call.span
             )
         return None
     counters = (part for part in ingredients(second.key) if isinstance(part, Counter))
@@ -56,9 +57,16 @@ def _made_again(trail: Trail, uses: list[Use], first: Use, second: Use, seed: Se
     if seed.fixed and (made is not seed.call or _is_built_in(seed)):
         return None  # fixed random features, or a default that the loop's author did not choose
     if seed.fixed and not seed.is_fallback and seed.seed not in trail.defaults:
-        return ConstantKey(span=made.span, needs=needs, use=shown, repeater=repeater(loop), traced=loop.is_traced)
+        return ConstantKey(
+            span=made.span,
+            fault=fault,
+            use=shown,
+            repeater=repeater(loop),
+            traced=loop.is_traced,
+            certain=is_consequential(trail, second),
+        )
     source = argument_span(made, seed.seed)
-    return Restart(span=made.span, needs=needs, cause="loop", use=shown, source=source, repeater=repeater(loop))
+    return Restart(span=made.span, fault=fault, cause="loop", use=shown, source=source, repeater=repeater(loop))
 
 
 def _is_built_in(seed: Seed) -> bool:
@@ -76,7 +84,7 @@ def _should_vary(uses: list[Use], first: Use, second: Use, seed: Seed, loop: Reg
         return True
     sites: dict[Hashable, set[int]] = {}
     for use in (use for use in inside if use.action is not Action.SPLIT):
-        sites.setdefault(tokens(use.call.chain()), set()).add(use.key.identity)
+        sites.setdefault(nodes_of(use.call.chain()), set()).add(use.key.identity)
     if any(len(keys) > 1 for keys in sites.values()):
         return False  # another stream does advance, and this one trains nothing
     both = first.bit | second.bit

@@ -22,7 +22,7 @@ from keylint.flow.domain.values import (
     Zipped,
     field_name,
 )
-from keylint.flow.faults.blame import locate, own_call, repeater, seen_from, tokens
+from keylint.flow.faults.blame import locate, own_call, repeater, seen_from, stalled
 from keylint.flow.faults.ingredients import draws, fields_of_receiver, ingredients, origin
 from keylint.knowledge.conventions import REPLACERS, is_progress, is_restorer, is_resumed_step
 from keylint.knowledge.python import CONSTRUCTORS
@@ -119,7 +119,7 @@ def _in_loop(trail: Trail, use: Use, loop: Region, steps: list[Value]) -> Restar
     left_out = (event.at.frame.span(event.at.node) for event in trail.of(LeftOut) if is_stream)
     return Restart(
         span=start.span,
-        needs=tokens(use.call.chain()),
+        fault=stalled(use.call.chain()),
         cause="resume",
         stream="streams" if is_stream else "splits" if chain else "count",
         use=seen_from(use, call),
@@ -209,7 +209,7 @@ def _in_object(trail: Trail, use: Use) -> Restart | None:
             start = _start_of(trail, use) or call
             return Restart(
                 span=start.span,
-                needs=tokens(use.call.chain()),
+                fault=stalled(use.call.chain()),
                 cause="resume",
                 stream="count" if start is call else "splits",
                 use=seen_from(use, call),

@@ -15,7 +15,7 @@ from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, Trail, Use
 from keylint.flow.domain.values import Counter, HostValue, Parameter, Seed, Split, Value
 from keylint.flow.faults.attributes import Attributes, Lineage
-from keylint.flow.faults.blame import argument_span, calls_within, locate, own_call, seen_from, tokens
+from keylint.flow.faults.blame import argument_span, calls_within, locate, own_call, seen_from, stalled
 from keylint.flow.faults.ingredients import draws, fields_of_receiver, ingredients, origin
 from keylint.knowledge.conventions import CACHING_DECORATORS
 from keylint.knowledge.python import CONSTRUCTORS
@@ -101,14 +101,14 @@ def _suspect(trail: Trail, uses: list[Use], use: Use, method: Frame) -> _Suspect
     if _is_excused(uses, use, ends, method, root if binding or stored else None):
         return None
     classes = tuple((cls.frame.module, cls.node) for cls in method.owner.lineage)
-    shown, needs = seen_from(use, call), tokens(calls_within(use, use.scenario.frame))
+    shown, fault = seen_from(use, call), stalled(calls_within(use, use.scenario.frame))
     if binding:
         field, site, bound = binding
         shown = replace(shown, span=site.span, key=site.span.quote, inner=shown.inner or shown.span)
-        fact = StuckKey(span=site.span, needs=needs, use=shown, written=bound, method=name, cause="bound")
+        fact = StuckKey(span=site.span, fault=fault, use=shown, written=bound, method=name, cause="bound")
         return _Suspect(fact, classes, name, field, numbers, Often.UNKNOWN)
     if stored:
-        fact = StuckKey(span=shown.span, needs=needs, use=shown, written=shown.span, method=name)
+        fact = StuckKey(span=shown.span, fault=fault, use=shown, written=shown.span, method=name)
         if use.key is not root:
             fact = replace(fact, cause="counter" if numbers else "never", use=replace(shown, key=_spelled(root)))
         return _Suspect(fact, classes, name, stored[0], numbers, Often.UNKNOWN)
@@ -118,9 +118,9 @@ def _suspect(trail: Trail, uses: list[Use], use: Use, method: Frame) -> _Suspect
         return None
     least = Often.UNKNOWN if shown.dropout or _counts_calls(method) else Often.REPEATEDLY
     if numbers:
-        restart = Restart(span=made.span, needs=needs, cause="call", use=shown, method=name)
+        restart = Restart(span=made.span, fault=fault, cause="call", use=shown, method=name)
         return _Suspect(restart, classes, name, None, numbers, least)
-    constant = ConstantKey(span=made.span, needs=needs, use=shown, repeater=None, traced=False, method=name)
+    constant = ConstantKey(span=made.span, fault=fault, use=shown, repeater=None, traced=False, method=name)
     return _Suspect(constant, classes, name, None, [], least) if made is root.call else None
 
 

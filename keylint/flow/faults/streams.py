@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from keylint import bounds
-from keylint.facts import DroppedStream, EqualStreams, Fact, Repeater, Span, StreamCause
+from keylint.facts import DroppedStream, EqualStreams, Fact, Failure, Fault, Repeater, Span, StreamCause
 from keylint.flow.domain.stack import Call, Frame, Iteration, Region, RegionKind
 from keylint.flow.domain.streams import (
     Captured,
@@ -19,7 +19,7 @@ from keylint.flow.domain.streams import (
 from keylint.flow.domain.structure import lineage
 from keylint.flow.domain.trail import Action, Moment, Trail, Use
 from keylint.flow.domain.values import Class, Record, Seed, StreamKey, Value
-from keylint.flow.faults.blame import is_from_rngs, own_call, repeater, tokens
+from keylint.flow.faults.blame import is_from_rngs, nodes_of, own_call, repeater
 from keylint.flow.faults.traced_effects import stateful_key
 from keylint.knowledge.flax import STATE
 from keylint.knowledge.python import CONSTRUCTORS
@@ -103,8 +103,9 @@ class _Repeats:
             span = body.span(body.returns[-1][2])
         return DroppedStream(
             span=span,
-            claims=tokens(draw.use.call.chain()[drop.at.call.depth - 1 :]) | {("dropped", drop.transform.node)},
-            needs=frozenset({("dropped", drop.transform.node)}),
+            fault=Fault(
+                Failure.TRANSFORM, nodes_of([drop.transform]), nodes_of(draw.use.call.chain()[drop.at.call.depth - 1 :])
+            ),
             repeater=transform,
             call=drop.at.frame.span(drop.at.node),
             draw=draw.use.call.span,
@@ -166,11 +167,8 @@ class _Repeats:
         loop: Region | None = None,
     ) -> Fact:
         earlier = own_call(self._trail, first.handed.start.at.call)
-        token = frozenset({("streams", span)})
         return EqualStreams(
             span=span,
-            claims=token,
-            needs=token,
             cause=cause,
             other=earlier.span if earlier else None,
             draws=tuple(dict.fromkeys(draw.use.call.span for draw in (first, second))),

@@ -3,8 +3,8 @@
 from functools import cached_property
 
 from keylint.flow.domain.structure import lineage
-from keylint.flow.domain.trail import Action, Use
-from keylint.flow.domain.values import Fold, Split
+from keylint.flow.domain.trail import Action, Trail, Use
+from keylint.flow.domain.values import Fold, Member, Split, Value
 
 
 class Subkeys:
@@ -25,3 +25,22 @@ class Subkeys:
     def are_refolded(self, split: Use) -> bool:
         """Whether every subkey has something that varies folded in before it is used, which makes it new again."""
         return self._refolded.get(split, False)
+
+
+def take_other_subkeys(trail: Trail, first: Use, second: Use) -> bool:
+    """`split(key)[0]` and `split(key)[1]` are one split written twice. So are a caller's and its callee's, unpacked."""
+    taken = [_indices_read(trail, use.result) for use in (first, second)]
+    if taken[0] is None or taken[1] is None or taken[0] & taken[1] or first.call.node is second.call.node:
+        return False
+    unpacked = any(isinstance(use.result, Split) and use.result.statement for use in (first, second))
+    return not unpacked or first.call.frame.function is not second.call.frame.function
+
+
+def _indices_read(trail: Trail, split: Value | None) -> set[int | float | None] | None:
+    """None unless the split is only ever taken apart, at indices that are known."""
+    if not isinstance(split, Split) or not split.parts or trail.reads.get(split):
+        return None
+    steps = {part: part.step for part in split.parts if isinstance(part, Member)}
+    if len(steps) < len(split.parts) or not all(step.fixed and (step.number or 0) >= 0 for step in steps.values()):
+        return None
+    return {step.number for part, step in steps.items() if trail.reads.get(part)}

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Fact, HostRandomness, StatefulKey
+from keylint.facts import Fact, Fault, HostRandomness, StatefulKey
 from keylint.flow.domain.stack import Call, Frame, Region, RegionKind
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import HostDrew, HostSeeded, KeyStored, Moment, Taken, Trail
 from keylint.flow.domain.values import Value
-from keylint.flow.faults.blame import own_call, repeater, tokens
+from keylint.flow.faults.blame import nodes_of, own_call, repeater
 
 
 def find_host_randomness(trail: Trail) -> Iterator[Fact]:
@@ -74,6 +74,6 @@ def stateful_key(trail: Trail, region: Region, at: Moment, *, from_rngs: bool = 
             span=span,
             repeater=repeater(region),
             inner=None if span == inner else inner,
-            claims=tokens(calls),
+            fault=Fault(calls=nodes_of(calls)),
             from_rngs=from_rngs,
         )

@@ -2,14 +2,16 @@
 
 from collections.abc import Collection, Iterator
 
-from keylint.facts import CapturedKey, ConstantKey, Fact, Repeat, Reuse
+from keylint.facts import CapturedKey, ConstantKey, Fact, Failure, Fault, Repeat, Reuse
 from keylint.flow.domain.stack import Region, RegionKind
 from keylint.flow.domain.structure import lineage
 from keylint.flow.domain.trail import Action, ParameterReplaced, Trail, Use
 from keylint.flow.domain.values import Seed, Split, Value, is_none, underlying
 from keylint.flow.faults import derivations
-from keylint.flow.faults.blame import locate, own_call, repeater, seen_from, tokens
-from keylint.flow.faults.lane_excuses import excuse_for_lanes
+from keylint.flow.faults.blame import locate, nodes_of, own_call, repeater, seen_from
+from keylint.flow.faults.meetings import loop_between
+from keylint.flow.faults.repeats import Repeats
+from keylint.flow.faults.verdicts import is_consequential, judge, judge_lanes
 from keylint.knowledge.entry import Effect
 from keylint.syntax import ir
 
@@ -61,25 +63,23 @@ def _unvarying(trail: Trail, use: Use, region: Region, ancestors: list[Value]) -
     call = locate(trail, head, max(region.depth - 1, 0), past_partial=region.kind is RegionKind.JIT)
     if call is None or (region.frame.module is not trail.module and not call.frame.in_root):
         return
-    shown, inside = seen_from(head, call), tokens(head.call.chain()[region.depth :])
+    shown, inside = seen_from(head, call), nodes_of(head.call.chain()[region.depth :])
     if region.kind is RegionKind.LANES:
-        token, draw = frozenset({("lanes", region.node)}), seen_from(use, call)
+        draw = seen_from(use, call)
         shown = draw if draw.dropout else shown
         reuse = Reuse(
             span=shown.span,
-            claims=token | inside,
-            needs=token,
+            fault=Fault(Failure.TRANSFORM, frozenset({region.node}), inside),
             repeat=Repeat.LANES,
             use=shown,
             repeater=repeater(region),
             evident=evident and (use.is_known or not _has_named_axis(region)),
-            excuse=excuse_for_lanes(trail, use, region),
+            verdict=judge_lanes(trail, use, region),
         )
         yield reuse, None
     elif evident and not any(use.key.taint & i.region.bit for i in use.iterations if i.region.kind is RegionKind.JIT):
-        first_calls = (call for each in (use, head) for call in each.call.chain()[region.depth :][:1])
-        claims = inside | {("unvarying", call.node) for call in first_calls}
-        yield CapturedKey(span=shown.span, claims=claims, use=shown, repeater=repeater(region)), _jitted(region)
+        fault = Fault(Failure.CAPTURE, inside, inside)
+        yield CapturedKey(span=shown.span, fault=fault, use=shown, repeater=repeater(region)), _jitted(region)
 
 
 def _has_named_axis(lanes: Region) -> bool:
@@ -92,10 +92,10 @@ def _has_named_axis(lanes: Region) -> bool:
 def _moves_on(use: Use, loop: Region, alike: list[Use]) -> bool:
     """Whether other iterations bring other keys here, as when the constant was only where a count starts."""
     depth = next(position for position, each in enumerate(use.iterations) if each.region is loop)
-    site, here, elsewhere = tokens(use.call.chain()), set[int](), set[int]()
+    site, here, elsewhere = nodes_of(use.call.chain()), set[int](), set[int]()
     for other in alike:
         is_inside = len(other.iterations) > depth and other.iterations[depth].region is loop
-        if is_inside and tokens(other.call.chain()) == site:
+        if is_inside and nodes_of(other.call.chain()) == site:
             (here if other.iterations[depth] == use.iterations[depth] else elsewhere).add(other.key.identity)
     return bool(elsewhere) and elsewhere != here
 
@@ -109,13 +109,24 @@ def _constant(trail: Trail, use: Use, seed: Seed, alike: list[Use], replaces_arg
         return
     shown, was_split = seen_from(use, call), any(isinstance(ancestor, Split) for ancestor in ancestors)
     if replaces_argument:
-        yield ConstantKey(span=made.span, use=shown, repeater=None, traced=False), None
+        yield (
+            ConstantKey(span=made.span, use=shown, repeater=None, traced=False, certain=is_consequential(trail, use)),
+            None,
+        )
     elif not use.initialises and (use.is_known or was_split) and made is seed.call:
         for region in (each.region for each in reversed(seed.call.iterations) if each in use.iterations):
             lexical = region.frame.function is made.frame.function and use.action is Action.DRAW
             repeats = lexical and region.kind is RegionKind.PYTHON_LOOP and not _moves_on(use, region, alike)
+            twin = next((each for each in alike if loop_between(use, each) is region), None) if repeats else None
+            if twin and judge(trail, Repeats(trail, []), *sorted((use, twin), key=alike.index)).purpose:
+                return
             if region.is_traced or repeats:
-                claims, traced = tokens(use.call.chain()[region.depth :]), region.is_traced
-                fact = ConstantKey(span=made.span, claims=claims, use=shown, repeater=repeater(region), traced=traced)
+                fault, traced = Fault(calls=nodes_of(use.call.chain()[region.depth :])), region.is_traced
+                # One call of a compiled function may be an evaluation on fixed noise, unless it trains.
+                is_step = region.kind is RegionKind.LAX_LOOP or not traced or use.bit & trail.fates.differentiated
+                certain = bool(is_step) and is_consequential(trail, use)
+                fact = ConstantKey(
+                    span=made.span, fault=fault, use=shown, repeater=repeater(region), traced=traced, certain=certain
+                )
                 yield fact, _jitted(region)
                 return

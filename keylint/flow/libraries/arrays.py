@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from keylint.flow.domain import masks
 from keylint.flow.domain.choices import blend, possible, spread
+from keylint.flow.domain.fates import Sink
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
@@ -40,7 +41,7 @@ def wait_for(run: Run, call: LibraryCall) -> Value | None:
 
 
 def wait_method(run: Run, array: Value, name: str, arguments: Arguments) -> Value:
-    run.trail.fates.awaited |= taint_of(array)
+    run.reach(Sink.TIMED, array)
     return array
 
 
@@ -129,6 +130,7 @@ def select(run: Run, call: LibraryCall) -> Value | None:
         operators.pick(run, alternatives, condition, call.node)
     elif len(alternatives) == 2:
         _mask_arms(run, condition, *alternatives)
+    run.reach(Sink.SELECTS, condition)
     chosen = blend(run, *alternatives)
     if isinstance(condition, Constant) and len(alternatives) == 2:
         kept, dropped = alternatives if condition.value else alternatives[::-1]

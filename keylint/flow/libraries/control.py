@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from keylint import bounds
 from keylint.flow.domain.choices import choose
+from keylint.flow.domain.fates import Sink
 from keylint.flow.domain.guards import Guard
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
@@ -135,7 +136,7 @@ def cond(run: Run, call: LibraryCall) -> Value | None:
         then, otherwise = otherwise, arguments.get(4)
     if predicate is None or then is None or otherwise is None:
         return None
-    run.observe(predicate)
+    run.observe(predicate, sink=Sink.SELECTS)
     holds = run.paths.truth(predicate)
     return _branches(run, [(holds, then, operands[0]), (run.paths.negate(holds), otherwise, operands[1])])
 
@@ -144,7 +145,7 @@ def switch(run: Run, call: LibraryCall) -> Value | None:
     index, branches = call.get("selector"), call.get("branches")
     if index is None or branches is None:
         return None
-    run.observe(index)
+    run.observe(index, sink=Sink.SELECTS)
     functions = sequences.some_items(run, branches, call.node)[: bounds.ITEMS.limit] or [run.fresh()]
     cases = (run.paths.case(("switch", index.identity), position) for position in range(len(functions)))
     operands = _operands(call)

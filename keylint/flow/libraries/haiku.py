@@ -43,7 +43,7 @@ def call_half(run: Run, half: Transformed, function: Value, arguments: Arguments
         prove_keys(run, key)
         uses = use(run, key, Action.CONVENTION if is_init else Action.ASSUMED, half.name)
     for each in uses:
-        each.initialises, each.receiver, each.takes_seed = is_init, function, True
+        each.initialises, each.takes_seed = is_init, True
     keywords = {name: given for name, given in arguments.keywords.items() if name not in (*_VARIABLES, "rng")}
     with run.under(run.ambient._replace(stream=StreamSource(key, [] if is_init else uses, run.varying))):
         result = calls.call(

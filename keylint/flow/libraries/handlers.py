@@ -104,7 +104,7 @@ HANDLERS = Handlers(
         Effect.CLOCK: host.clock,
         Effect.PROCESS_INDEX: host.process_index,
     },
-    other=plain.opaque,
+    other=plain.other,
     methods={
         "apply_gradients": linen.apply_gradients,
         "get_trace": seeded.run_traced,

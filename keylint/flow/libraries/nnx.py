@@ -79,6 +79,7 @@ def sequential(run: Run, call: LibraryCall) -> Value:
     layers = Layer(
         run.varying, list(items), exact=given.exact if isinstance(given, Record) else not call.arguments.open
     )
+    layers.taint |= taint_of(*items) & run.trail.draw_bits
     return layers
 
 

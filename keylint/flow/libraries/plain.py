@@ -1,21 +1,51 @@
 """Library functions that do nothing particular to keys: they hold values, hand them back, or compute with them."""
 
+from keylint.flow.domain.fates import OVERWRITE, Sink
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
-from keylint.flow.domain.structure import contents
+from keylint.flow.domain.structure import contents, is_sequence, taint_of
 from keylint.flow.domain.terms import PROCESS_BIT
 from keylint.flow.domain.values import Partial, Symbol, TupleClass, Type, Value, text_of
 from keylint.flow.libraries import unseen
-from keylint.flow.python import builtins, calls, methods, objects
+from keylint.flow.python import builtins, calls, methods, objects, operators
+from keylint.knowledge import results
 from keylint.knowledge.entry import Effect
+
+
+def other(run: Run, call: LibraryCall) -> Value:
+    """A function with no handler of its own, of which only what it does with drawn values may be known."""
+    arguments, values = call.arguments, call.arguments.values()
+    if call.name in results.OPERATORS and len(values) == len(arguments.positional) == 2:
+        if not any(map(is_sequence, values)):
+            return operators.operate(run, results.OPERATORS[call.name], values, call.node)
+    if not values or not taint_of(*values) & run.trail.draw_bits:
+        return opaque(run, call)
+    if call.name in results.LOADERS or call.name in results.STRUCTURES:
+        return _structure_of(run, *values)
+    if call.name == results.RAVEL:
+        return run.record("tuple", [opaque(run, call), _structure_of(run, *values)])
+    if call.name == results.LEAF_REPLACER and (tree := arguments.get(1, "pytree")):
+        run.join(OVERWRITE, tree, arguments.get(2, "replace") or tree)
+        return run.fresh(*values)
+    if call.function in results.SELECTORS:
+        run.reach(Sink.SELECTS, *values[1:])
+    if call.entry.effect is Effect.NUMERIC:
+        run.join(call.function, *values)
+    return opaque(run, call)
+
+
+def _structure_of(run: Run, *values: Value) -> Value:
+    result = run.fresh(*values)
+    result.taint = run.without_draws(result)
+    return result
 
 
 def opaque(run: Run, call: LibraryCall) -> Symbol:
     """It uses no key up, and nothing is known of its result."""
     values = call.arguments.values()
     if call.entry.effect is not Effect.NUMERIC or call.node in run.trail.discarded:
-        run.observe(*values, only_shown=call.entry.effect in (Effect.NUMERIC, Effect.LOG))
+        run.observe(*values, sink=Sink.SHOWN if call.entry.effect in (Effect.NUMERIC, Effect.LOG) else Sink.HANDED)
     result = run.fresh(*values)
     result.type = Type(call.name + "()")
     return result

@@ -1,6 +1,7 @@
 """`jit`, `vmap` and the other transforms that wrap a function."""
 
 from keylint.flow.domain.choices import narrow
+from keylint.flow.domain.fates import Sink
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Deferred, Run
 from keylint.flow.domain.stack import Argument, Arguments, Region, RegionKind
@@ -140,6 +141,7 @@ def apply(run: Run, wrapped: Transformed, arguments: Arguments) -> Value:
         case Effect.TRACE:
             with run.inside(region_of(run, wrapped)):
                 return run.fresh(calls.call(run, target, Arguments(open=True)), *arguments.values())
+    run.reach(Sink.TRAINED, *arguments.values()[:1])
     result = calls.call(run, target, arguments)
     return _gradient(run, wrapped, result, node)
 

@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from keylint import bounds
+from keylint.flow.domain.fates import Sink
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.structure import contents, lineage, taint_of
@@ -17,6 +18,7 @@ from keylint.flow.domain.values import (
     Type,
     Value,
     field_name,
+    text_of,
 )
 from keylint.flow.libraries import linen
 from keylint.flow.libraries.uses import attach, prove_keys, use
@@ -33,15 +35,13 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
     if name in conventions.INITIALISING_METHODS and run.trail.draw_bits and _starts_with_key(run, arguments):
         result.taint = run.without_draws(result)  # the other arguments are examples, which give only shapes
     elif receiver is None or name not in conventions.ARRAY_METHODS:
-        run.observe(callee, *arguments.values(), only_shown=conventions.is_assertion(name))
+        run.observe(callee, *arguments.values(), sink=Sink.SHOWN if conventions.is_assertion(name) else Sink.HANDED)
     if receiver is not None:
         receiver.rule_out_key()
         run.apply_premises(result, name + "()")
     if _only_inspects(name):
         return result
     uses = [] if _is_idle(run, name, receiver, arguments) else _use_arguments(run, name, is_method, arguments)
-    for each in uses:
-        each.receiver = receiver
     if uses:
         run.hindsight.callees.append(callee)
     attach(run, result, uses)
@@ -52,7 +52,7 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
             objects.forget_keys(run, receiver)
         resume(run, callee, arguments)
         if name == "apply" and arguments.positional:
-            run.trail.variables.append((arguments.positional[0].value, run.iterations))
+            run.trail.fates.applied.append(arguments.positional[0].value)
         if name in ("apply", "init"):
             linen.run_module(run, receiver, arguments, uses)
     return result
@@ -83,16 +83,14 @@ def _result(run: Run, callee: Value, name: str, arguments: Arguments) -> Symbol:
     result = Symbol(taint)
     library = "jax.stages.Compiled" if name == "compile" else library
     made = library + "()" if 0 < len(library) < bounds.LIBRARY_NAME.limit else ""
-    result.type = Type(made, evaluating=linen.in_evaluation_mode(arguments), is_greedy=_is_greedy(arguments))
+    result.type = Type(made, evaluating=linen.in_evaluation_mode(arguments))
+    if _is_zero(temperature := arguments.get(None, conventions.TEMPERATURE_KEYWORD)) and temperature:
+        result.put(run.terms.constant(conventions.TEMPERATURE_KEYWORD), temperature)  # for its `sample` to find
     return result
 
 
-def _is_greedy(arguments: Arguments, receiver: Value | None = None) -> bool:
-    """The call's own temperature counts, or else that with which its receiver was made, if nothing changed it since."""
-    temperature = arguments.get(None, conventions.TEMPERATURE_KEYWORD)
-    if temperature is None and receiver:
-        return receiver.type.is_greedy and not receiver.fields
-    return isinstance(temperature, Constant) and temperature.value == 0
+def _is_zero(value: Value | None) -> bool:
+    return isinstance(value, Constant) and value.value == 0
 
 
 def resume(run: Run, method: Value, arguments: Arguments) -> None:
@@ -107,8 +105,12 @@ def _is_idle(run: Run, name: str, receiver: Value | None, arguments: Arguments) 
     """Whether the dropout or the noise that such a call would want a key for is off. An initialiser still draws."""
     if conventions.is_initialiser(name):
         return False
-    if name in conventions.SAMPLING_METHODS and receiver and _is_greedy(arguments, receiver):
-        return True
+    if name in conventions.SAMPLING_METHODS and receiver:
+        own = (
+            held for step, held in (receiver.fields or {}).values() if text_of(step) == conventions.TEMPERATURE_KEYWORD
+        )
+        if _is_zero(arguments.get(None, conventions.TEMPERATURE_KEYWORD) or next(own, None)):
+            return True
     applies = name == "apply" and conventions.STREAMS_KEYWORD in arguments.keywords
     return linen.in_evaluation_mode(arguments) or bool(
         applies and receiver and linen.only_evaluates(run, receiver, arguments)
@@ -146,7 +148,6 @@ def _use_arguments(run: Run, name: str, is_method: bool, arguments: Arguments) -
                 direct = known and key is value
                 for each in use(run, key, Action.CONVENTION if direct else Action.ASSUMED, name):
                     each.initialises, each.dropout = initialises, dropout and direct
-                    each.in_dict = isinstance(value, Record) and value.kind == "dict"
                     uses.append(each)
     return uses
 

@@ -3,6 +3,7 @@
 import builtins
 
 from keylint.flow.domain.choices import blend, spread
+from keylint.flow.domain.fates import Sink
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Argument, Arguments, RegionKind
 from keylint.flow.domain.streams import Stream
@@ -38,7 +39,7 @@ def call_builtin(run: Run, name: str, arguments: Arguments, node: ir.Node) -> Va
         return operators.operate(run, name, values, node)
     elif result := _on_iterable(run, name, values, arguments, node) or _on_object(run, name, values, node):
         return result
-    run.observe(*arguments.values(), only_shown=name == "print")
+    run.observe(*arguments.values(), sink=Sink.SHOWN if name == "print" else Sink.HANDED)
     return run.fresh(*arguments.values())
 
 

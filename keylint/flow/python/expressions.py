@@ -8,6 +8,7 @@ from typing import Any
 from keylint import bounds
 from keylint.flow.domain import masks
 from keylint.flow.domain.choices import choose, narrow, spread
+from keylint.flow.domain.fates import Sink
 from keylint.flow.domain.guards import Guard
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Argument, Arguments
@@ -36,7 +37,7 @@ def evaluate(run: Run, node: ir.Node) -> Value:
 def condition(run: Run, node: ir.Node) -> Guard:
     """The paths on which the expression is true."""
     value = evaluate(run, node)
-    run.observe(value)
+    run.observe(value, sink=Sink.SELECTS)
     return run.paths.truth(value)
 
 
@@ -67,7 +68,8 @@ def _subscript(run: Run, node: ir.Subscript) -> Value:
         base = objects.attribute(run, array, "shape", node.value)
     else:
         base = evaluate(run, node.value)
-    return _read(run, sequences.subscript(run, base, evaluate(run, node.index), node))
+    run.reach(Sink.SELECTS, index := evaluate(run, node.index))
+    return _read(run, sequences.subscript(run, base, index, node))
 
 
 def _is_zero(node: ir.Node) -> bool:
@@ -117,7 +119,7 @@ def _operation(run: Run, node: ir.Operation) -> Value:
         return operands[0]
     if node.operator == "yield":
         run.frame.yields = [*(run.frame.yields or ())[-bounds.ITEMS.limit :], *operands]
-        run.observe(*operands)
+        run.observe(*operands, sink=Sink.ESCAPED)
         return run.fresh()
     if node.operator == "case":
         return run.fresh()
@@ -143,7 +145,7 @@ def _conditional(run: Run, node: ir.Conditional) -> Value:
         sides.append(evaluate(run, expression))
         return sides[-1]
 
-    run.observe(test)
+    run.observe(test, sink=Sink.SELECTS)
     with run.falling_back() if fallbacks.asks_if_given(node.test, [node.then, node.otherwise]) else nullcontext():
         value = _either(run, run.paths.truth(test), partial(side, node.then), partial(side, node.otherwise))
     if len(sides) == 2 and all(isinstance(result, Drawn) for result in sides):

@@ -4,6 +4,7 @@ from types import NoneType
 
 from keylint import bounds
 from keylint.flow.domain.choices import choose
+from keylint.flow.domain.fates import Sink
 from keylint.flow.domain.guards import ALWAYS
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments, Frame, Omission
@@ -155,4 +156,4 @@ def _record_exits(run: Run) -> None:
             exits.append(Exit(run.now(node)._replace(guard=ALWAYS), holder.fields[step][1], True))
     for departure in exits:
         run.note(departure)
-        run.observe(*within(departure.value), on=departure.at.guard)
+        run.observe(*within(departure.value), on=departure.at.guard, sink=Sink.ESCAPED)

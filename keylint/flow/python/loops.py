@@ -169,5 +169,5 @@ def _clauses(run: Run, node: ir.Comprehension, depth: int, results: list[list[Va
         run.guard = outer
 
     region = _region(run, "comprehension", clause, clause.iterable)
-    region.body = node
+    region.body, region.iterable = node, iterable
     return repeat(run, region, _size(run, iterable), iterate, len(node.clauses) - depth - 1) and all(exact)

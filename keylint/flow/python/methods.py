@@ -47,7 +47,7 @@ def _container_method(run: Run, receiver: Value, name: str, arguments: Arguments
         added = sequences.some_items(run, first, node) if name == "extend" else [arguments.positional[-1].value]
         if isinstance(receiver, Record):
             receiver.items, receiver.exact = [*receiver.items, *added][-bounds.ITEMS.limit :], False
-        objects.hold(run, sequences.vague(run, *added))
+        objects.hold(run, receiver, sequences.vague(run, *added))
         return run.none
     if name in ("get", "pop", "setdefault") and first is not None and first.number is None:
         found, default = sequences.subscript(run, receiver, first, node), arguments.get(1)

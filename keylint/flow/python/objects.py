@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from keylint import bounds
 from keylint.flow.domain.choices import blend, narrow, overwrite, spread
+from keylint.flow.domain.fates import Sink
 from keylint.flow.domain.guards import ALWAYS
 from keylint.flow.domain.hindsight import Dispatch
 from keylint.flow.domain.run import Run
@@ -172,9 +173,9 @@ def _store_in(run: Run, base: Value, step: Value, value: Value, node: ir.Node) -
     name, cls = text_of(step), base.type.cls
     if name and not (cls and isinstance(node, ir.Subscript)):
         run.trail.writes += 1
-        run.observe(value)
+        _keep(run, base, value)
     else:
-        hold(run, value)
+        hold(run, base, value)
     if isinstance(base, Record) and base.items:
         if base.exact and step.fixed and isinstance(step.number, int) and abs(step.number) < len(base.items):
             base.items[step.number] = overwrite(run, base.items[step.number], value, ALWAYS)
@@ -202,10 +203,18 @@ def _store_field(run: Run, base: Value, step: Value, value: Value, node: ir.Node
         subject.stores[base, step.identity] = next((c.node for c in run.call.chain() if c.frame is subject), node)
 
 
-def hold(run: Run, item: Value) -> None:
+def _keep(run: Run, holder: Value, item: Value) -> None:
+    """A holder that was made in sight takes its item's draws along wherever it goes, however deep it comes to lie."""
+    is_own = isinstance(holder, Record) and holder.base is None
+    run.observe(item, sink=Sink.HELD if is_own else Sink.ESCAPED)
+    if is_own and run.trail.draw_bits and not item.is_key:
+        holder.taint |= taint_of(item) & run.trail.draw_bits
+
+
+def hold(run: Run, holder: Value, item: Value) -> None:
     """`item` goes into a container under no name."""
     run.trail.writes += 1
-    run.observe(item)
+    _keep(run, holder, item)
     if run.iterations:
         run.trail.collected.update(filter(None, map(underlying, within(item, depth=2))))
 

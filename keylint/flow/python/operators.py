@@ -5,12 +5,11 @@ from typing import Any
 
 from keylint import bounds
 from keylint.flow.domain.choices import possible
-from keylint.flow.domain.fates import Contrast
 from keylint.flow.domain.masks import mask
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.structure import taint_of
 from keylint.flow.domain.trail import ArithmeticDone
-from keylint.flow.domain.values import Computed, Constant, Drawn, Value
+from keylint.flow.domain.values import Computed, Constant, Value
 from keylint.flow.python import sequences
 from keylint.knowledge.python import ARITHMETIC
 from keylint.syntax import ir
@@ -39,15 +38,10 @@ def operate(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
 
 
 def _note_fate(run: Run, name: str, operands: list[Value], result: Value) -> None:
-    for operand in operands:
-        for use in operand.uses if type(operand) is Drawn else ():
-            use.operator = name
-    left, right = (taint_of(operand) & run.trail.draw_bits for operand in operands)
     if name == "*" and any(operand.fixed and operand.number == 0 for operand in operands):
         result.taint = run.without_draws(result)
-    elif name in _CONTRASTING and left & ~right and right & ~left:
-        run.trail.fates.contrasts.append(contrast := Contrast(name, left, right, run.terms.new_bit()))
-        result.taint |= contrast.bit
+    elif name != "format":
+        result.taint |= run.join(name, *operands, is_marked=name in _CONTRASTING)
 
 
 def compute(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:

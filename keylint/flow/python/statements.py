@@ -6,6 +6,7 @@ from functools import reduce
 from typing import Any
 
 from keylint.flow.domain.choices import blend, overwrite, spread
+from keylint.flow.domain.fates import Sink
 from keylint.flow.domain.guards import ALWAYS, NEVER, TooComplexError
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
@@ -106,7 +107,7 @@ def _bind(run: Run, target: ir.Name, value: Value) -> None:
         if value.is_key:
             run.note(KeyStored(run.now(target), frame, old, value))
     if frame is not run.frame or frame.function is None:
-        run.observe(value)
+        run.observe(value, sink=Sink.HELD if frame is run.frame else Sink.ESCAPED)
     frame.variables[name] = overwrite(run, old, value, frame.live if frame is run.frame else ALWAYS)
 
 
@@ -180,7 +181,7 @@ def _simple(run: Run, node: ir.Simple) -> None:
                 expressions.evaluate(run, target)
         case _:
             # An assertion's message is evaluated only as the program fails.
-            run.observe(expressions.evaluate(run, node.operands[0]), only_shown=True)
+            run.observe(expressions.evaluate(run, node.operands[0]), sink=Sink.SHOWN)
 
 
 def _if(run: Run, node: ir.If) -> None:

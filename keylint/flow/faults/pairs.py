@@ -1,0 +1,183 @@
+"""Describe two uses of equal keys: who is called, and what differs between the calls."""
+
+from enum import Flag, auto
+
+from keylint.flow.domain.fates import Sink
+from keylint.flow.domain.stack import Call, Region, RegionKind
+from keylint.flow.domain.structure import lineage, taint_of, within
+from keylint.flow.domain.terms import GRADIENT_BIT
+from keylint.flow.domain.trail import Action, Trail, Use
+from keylint.flow.domain.values import (
+    Callable,
+    Class,
+    Closure,
+    Computed,
+    Counter,
+    External,
+    Method,
+    Range,
+    Record,
+    Seed,
+    Transformed,
+    Value,
+    field_name,
+    underlying,
+)
+from keylint.flow.faults.meetings import Calls, changed_arguments
+from keylint.knowledge.conventions import is_replica, words
+from keylint.knowledge.entry import Effect
+from keylint.semantic.callers import destination
+from keylint.syntax import ir
+
+Ends = tuple[list[Use], list[Use]]
+"""The draws that each of two uses leads to."""
+
+
+class Callees(Flag):
+    SAMPLERS = auto()
+    """Both draws or splits are written out, with no function in between."""
+    ONE = auto()
+    TWO = auto()
+
+
+class Differs(Flag):
+    NOTHING = auto()
+    TRANSFORM = auto()
+    """How one computation is compiled or differentiated."""
+    ROLE = auto()
+    """One of two models is named as the other's copy."""
+    SETTING = auto()
+    """A literal, a function or the object that is called."""
+    EXPERIMENT = auto()
+    """Each side builds a model of its own, and is not just another trial of a loop that counts."""
+    PARAMETERS = auto()
+    BORROWED = auto()
+    """The first only reads the key out of a whole state, for draws that train nothing and are not seen to repeat."""
+    PLACEHOLDER = auto()
+    """The key is a literal that drives an unseen environment or model once, to learn its shapes."""
+    SELECTED = auto()
+    """The array that the draws only pick from or reorder."""
+    DATA = auto()
+
+
+def callees(first: Use, second: Use, one: Call, other: Call) -> Callees:
+    """`one` and `other` are the calls at which the ways to the two uses part."""
+    written = (use.call if use.call.bound_to is None else use.call.caller for use in (first, second))
+    if first.entry and second.entry and tuple(written) == (one, other):
+        return Callees.SAMPLERS
+    entered = [use.call.chain()[one.depth :][:1] for use in (first, second)]
+    functions = {calls[0].frame.function if calls else None for calls in entered}
+    is_one = one.node is other.node or (len(functions) == 1 and None not in functions)
+    return Callees.ONE if is_one or _kind_of(one.callee) == _kind_of(other.callee) else Callees.TWO
+
+
+def _kind_of(callee: Value | None) -> object:
+    """What is equal for one function under any transform, and for one method of two objects of a class."""
+    if callee and callee.parent and callee.parent.type.cls:
+        return callee.parent.type.cls.node, field_name(callee)
+    return closure.function if (closure := underlying(callee)) else _variant(callee)
+
+
+def _variant(callee: Value | None) -> object:
+    """What tells a function from another with the same code: its object, or the variables that it closes over."""
+    if isinstance(callee, Transformed | Method):
+        return callee.receiver.identity if isinstance(callee, Method) else _variant(callee.target)
+    return callee.frame if isinstance(callee, Closure) else callee and callee.identity
+
+
+def difference(trail: Trail, calls: Calls, ends: Ends, loop: Region | None) -> Differs:
+    (one, other), changed = calls, inputs_changed(*calls)
+    if _only_selects(trail, calls, ends, loop):
+        return Differs.SELECTED
+    are_parameters = all(taint_of(value) & GRADIENT_BIT or is_applied(trail, value) for value in changed)
+    if all(map(is_gradient, calls)) and are_parameters and (not loop or (not changed and _is_ready_made(other, loop))):
+        return Differs.TRANSFORM
+    if not changed and one.transformed != other.transformed:
+        return Differs.TRANSFORM
+    may_vary = loop is None or has_variants(loop)
+    if not changed:
+        return Differs.SETTING if may_vary and _variant(one.callee) != _variant(other.callee) else Differs.NOTHING
+    if are_parameters and not any(end.dropout for end in ends[1]):
+        return Differs.PARAMETERS
+    is_sweep = loop is not None and isinstance(loop.iterable, Record) and _is_setting(loop.iterable)
+    are_settings = all(_is_setting(value) if may_vary else value.fixed for value in changed)
+    return Differs.SETTING if (is_sweep or are_settings) and are_alike(*ends) else Differs.DATA
+
+
+def is_dry_run(first: Use, second: Use) -> bool:
+    is_unseen = not any(use.entry or use.dropout for use in (first, second))
+    starts = first.initialises != second.initialises or not {"reset", "step"}.isdisjoint(
+        words(f"{first.callee} {second.callee}")
+    )
+    return isinstance(first.key, Seed) and first.key.fixed and is_unseen and starts and first.callee != second.callee
+
+
+def has_variants(loop: Region) -> bool:
+    """Whether it steps through a collection, as opposed to counting steps or trials."""
+    return not isinstance(loop.iterable, Range | None)
+
+
+def has_replica(calls: Calls) -> bool:
+    """Whether just one result goes by a name for a model's copy. Nothing else tells a target network from a twin."""
+    return sum(is_replica(destination(call.frame.module, call.node)) for call in calls) == 1
+
+
+def inputs_changed(one: Call, other: Call) -> list[Value]:
+    return [value for value in changed_arguments(one, other) if not value.is_key]
+
+
+def is_gradient(call: Call) -> bool:
+    return isinstance(call.callee, Transformed) and call.callee.entry.effect is Effect.GRAD
+
+
+def _is_ready_made(call: Call, loop: Region) -> bool:
+    """Whether the loop steps through functions that another loop made, as for the gradient of each output."""
+    made_in = call.callee.call.iterations if isinstance(call.callee, Transformed) else ()
+    return any(each.region is not loop and each not in call.iterations for each in made_in)
+
+
+def is_applied(trail: Trail, value: Value) -> bool:
+    """Whether the value goes first to an `apply`, alone or as an entry of a dict, and so is a model's variables."""
+    return any(value in lineage(inner) for variables in trail.fates.applied for inner in within(variables, depth=1))
+
+
+def _is_setting(value: Value) -> bool:
+    """A number that a loop takes from a list of literals counts, and the index of a step does not."""
+    if isinstance(value, Counter):
+        return isinstance(value.loop, Region) and isinstance(value.loop.iterable, Record)
+    parts = (part for part in within(value) if not (isinstance(part, Record) and part.exact))
+    return all(part.fixed or isinstance(part, Callable | Class | External) for part in parts)
+
+
+def are_alike(ones: list[Use], others: list[Use]) -> bool:
+    """Whether both sides make the same draws, but for shapes that they read off their inputs."""
+    pairs = list(zip(ones, others, strict=False))
+    changed = (value for one, other in pairs if one.entry for value in inputs_changed(one.call, other.call))
+    parts = (part for value in changed for part in within(value) if not isinstance(part, Record))
+    is_shape = (any(field_name(each) == "shape" for each in lineage(part)) for part in parts)
+    return all(one.callee == other.callee for one, other in pairs) and all(is_shape)
+
+
+def _only_selects(trail: Trail, calls: Calls, ends: Ends, loop: Region | None) -> bool:
+    arrays = [value for value in inputs_changed(*calls) if not (value.number is not None or isinstance(value, Range))]
+    if not arrays or not all(ends) or any(one.callee != other.callee for one, other in zip(*ends, strict=False)):
+        return False
+    if loop and not (loop.kind is RegionKind.LEAVES or loop.over_leaves):
+        # Any other loop may step through batches, unless all that it does is to shuffle each item of a list.
+        is_shuffle = isinstance(loop.body, ir.Comprehension) and ends[0][0].call.node is calls[1].node
+        if not is_shuffle or any(isinstance(array, Computed) for array in arrays):
+            return False
+    return all(_selects(trail, calls[0], one, other) for one, other in zip(*ends, strict=False))
+
+
+def _selects(trail: Trail, call: Call, draw: Use, twin: Use) -> bool:
+    """Whether the draw reorders an array itself, or is an index or a condition within the call. A mask is neither."""
+    given, changed = draw.call.arguments.values(), inputs_changed(draw.call, twin.call)
+    if draw.entry and draw.entry.keeps_order and changed == twin.call.arguments.values()[1:2]:
+        if changed and changed[0].number is None:
+            return len(given) >= (3 if draw.callee == "choice" else 2)
+    if draw.action is not Action.DRAW or not are_alike([draw], [twin]):
+        return False
+    selections = (each.call for each in trail.fates.arrivals if each.sink is Sink.SELECTS and each.taint & draw.bit)
+    is_mask = any(field_name(value) == "shape" for value in given) or (draw.callee == "bernoulli" and len(given) > 2)
+    return not is_mask and any(each and call in each.chain() for each in selections)

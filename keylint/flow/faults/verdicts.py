@@ -1,0 +1,162 @@
+"""Judge two uses of equal keys, or the lanes that share one: is the sharing meant, and if not, how bad is it?"""
+
+from itertools import product
+from typing import NamedTuple
+
+from keylint import bounds
+from keylint.facts import Purpose, Verdict
+from keylint.flow.domain.stack import Region
+from keylint.flow.domain.structure import lineage, within
+from keylint.flow.domain.trail import Action, Folded, Trail, Use
+from keylint.flow.domain.values import Record, is_none
+from keylint.flow.faults import pairs
+from keylint.flow.faults.blame import is_handed_state, seen_from
+from keylint.flow.faults.meetings import Calls, loop_between, parting_calls
+from keylint.flow.faults.outcomes import Outcome, is_trained_apart, outcome
+from keylint.flow.faults.pairs import Callees, Differs
+from keylint.flow.faults.repeats import Repeats
+from keylint.knowledge.conventions import SAMPLING_METHODS
+
+
+class Pair(NamedTuple):
+    callees: Callees
+    differs: Differs
+    outcome: Outcome
+
+    def fits(self, row: "Pair") -> bool:
+        return bool(self.callees & row.callees and self.differs & row.differs and self.outcome & row.outcome)
+
+
+_ANYONE, _ANYTHING, _ANY_END = ~Callees(0), ~Differs(0), ~Outcome(0)
+_LOOKED_AT = Outcome.UNUSED | Outcome.DROPPED | Outcome.SHOWN | Outcome.COMPARED
+_UNMET = _LOOKED_AT | Outcome.HELD | Outcome.APART
+_INPUT = Differs.SETTING | Differs.PARAMETERS | Differs.SELECTED | Differs.DATA
+
+MEANT = {
+    Pair(_ANYONE, _ANYTHING, Outcome.OVERWRITTEN): Purpose.OVERWRITTEN,
+    Pair(_ANYONE, _ANYTHING, Outcome.TIMED): Purpose.TIMED,
+    Pair(Callees.TWO, Differs.PLACEHOLDER, _ANY_END): Purpose.DRY_RUN,
+    Pair(Callees.ONE, Differs.NOTHING, Outcome.DROPPED): Purpose.RECOMPUTED,
+    Pair(Callees.ONE, Differs.TRANSFORM, _ANY_END): Purpose.RECOMPUTED,
+    Pair(Callees.ONE, Differs.ROLE, _ANY_END): Purpose.REPLICA,
+    Pair(~Callees.TWO, Differs.SELECTED, _ANY_END): Purpose.ALIGNED,
+    Pair(Callees.TWO, _ANYTHING, Outcome.UNDONE): Purpose.ALIGNED,
+    Pair(Callees.ONE, _INPUT | Differs.EXPERIMENT, Outcome.CONTRASTED): Purpose.CONTRASTED,
+    Pair(Callees.ONE, Differs.DATA, Outcome.MULTIPLIED): Purpose.CONTRASTED,
+    Pair(Callees.TWO, Differs.NOTHING, Outcome.COMPARED): Purpose.COMPARED,
+    Pair(Callees.ONE, Differs.SETTING, _LOOKED_AT): Purpose.COMPARED,
+    Pair(_ANYONE, Differs.EXPERIMENT, Outcome.APART): Purpose.COMPARED,
+    Pair(Callees.ONE, Differs.PARAMETERS, _UNMET | Outcome.TOGETHER): Purpose.EVALUATED,
+    Pair(_ANYONE, Differs.BORROWED, _UNMET | Outcome.TOGETHER): Purpose.EVALUATED,
+    Pair(_ANYONE, _ANYTHING, Outcome.PREVIEWED): Purpose.EVALUATED,
+}
+"""The pairs that share a key on purpose, or to no effect. The first row that fits decides."""
+
+UNCLEAR = Pair(Callees.ONE, Differs.SETTING | Differs.PARAMETERS, Outcome.APART | Outcome.TOGETHER)
+"""A comparison under common random numbers and a bug look the same here."""
+
+
+def judge(trail: Trail, repeats: Repeats, first: Use, second: Use) -> Verdict:
+    loop, draws = loop_between(first, second), repeats.between(first, second)
+    shown = tuple(seen_from(draw, draw.call) for draw in draws or ())
+    if (calls := parting_calls(first, second)) is None:
+        return Verdict("error" if draws else "warning", draws=shown)
+    pair = _describe(trail, repeats, (first, second), calls, loop, has_draws=draws is not None)
+    if purpose := next((purpose for row, purpose in MEANT.items() if pair.fits(row)), None):
+        return Verdict(purpose=purpose, is_tied=purpose not in (Purpose.TIMED, Purpose.OVERWRITTEN, Purpose.DRY_RUN))
+    cells = {call.frame.module.source.place(call.node.start, call.node.end).cell for call in calls}
+    if len(cells) > 1 and None not in cells and pair.outcome & _UNMET:
+        return Verdict("note", draws=shown)
+    if pair.fits(UNCLEAR):
+        return Verdict(draws=shown)
+    is_built_on = pair.outcome not in _UNMET or pair.outcome is Outcome.HELD
+    if draws:
+        is_error = is_built_on or loop is not None or pair.callees is Callees.SAMPLERS
+    else:
+        is_error = pair.callees is Callees.ONE and _repeats_unseen(trail, repeats, (first, second), calls, pair)
+    return Verdict("error" if is_error else "warning", draws=shown)
+
+
+def _describe(
+    trail: Trail,
+    repeats: Repeats,
+    uses: tuple[Use, Use],
+    calls: Calls,
+    loop: Region | None,
+    has_draws: bool,
+) -> Pair:
+    (first, second), ends = uses, (repeats.ends(uses[0]), repeats.ends(uses[1]))
+    builds = all(any(end.initialises for end in side) for side in ends) or is_trained_apart(trail, first, second)
+    if loop and not builds:
+        builds = any(use.initialises and any(each.region is loop for each in use.iterations) for use in trail.uses)
+    who, what = pairs.callees(first, second, *calls), pairs.difference(trail, calls, ends, loop)
+    result = outcome(trail, uses, calls, loop, builds)
+    if who is Callees.TWO:
+        given = [value for call in calls for value in call.arguments.values() if not value.is_key]
+        what = Differs.NOTHING if given and not pairs.inputs_changed(*calls) else Differs.DATA
+    if builds and (pairs.has_variants(loop) if loop else who is Callees.ONE):
+        what |= Differs.EXPERIMENT
+    if builds and not loop and pairs.has_replica(calls):
+        what |= Differs.ROLE
+    if not loop and pairs.is_dry_run(first, second):
+        what |= Differs.PLACEHOLDER
+    borrow = [call is not use.call and is_handed_state(call, use.key) for use, call in zip(uses, calls, strict=True)]
+    trains = [use.bit & trail.fates.differentiated for use in uses]
+    if borrow[0] and not trains[0] and (borrow[1] or trains[1]) and not has_draws:
+        what |= Differs.BORROWED
+    # Steps of a loop, masks and unlike draws are not set against each other by a minus sign or a product.
+    is_unlike = (loop and what & Differs.DATA) or first.dropout or not pairs.are_alike(*ends)
+    if (is_unlike and result in Outcome.CONTRASTED | Outcome.UNDONE) or (
+        (is_unlike or builds) and result is Outcome.MULTIPLIED
+    ):
+        result = Outcome.COMBINED
+    return Pair(who, what, result)
+
+
+def _repeats_unseen(trail: Trail, repeats: Repeats, uses: tuple[Use, Use], calls: Calls, pair: Pair) -> bool:
+    """One unseen model or distribution gives equal numbers for equal keys, if it is sure to draw at all."""
+    ends = product(*(repeats.ends(use)[: bounds.COMPARED_DRAWS.limit] for use in uses))
+    twins = [other for one, other in ends if (one.key.identity, one.callee) == (other.key.identity, other.callee)]
+    if pair.outcome is Outcome.COMBINED and pair.differs & Differs.NOTHING and any(end.initialises for end in twins):
+        return True
+    is_stuck = loop_between(*uses) and all(uses[0].key in call.arguments.values() for call in calls)
+    return (
+        bool(is_stuck)
+        and pair.outcome not in _UNMET
+        and any(not end.entry and is_consequential(trail, end) for end in twins)
+    )
+
+
+def is_consequential(trail: Trail, use: Use) -> bool:
+    """Whether the use surely draws and its value is read, or it is the dropout of a model that is being trained."""
+    if use.dropout and use.bit & trail.fates.differentiated:
+        return True
+    samples = use.action is Action.DRAW or (use.action is Action.CONVENTION and use.callee in SAMPLING_METHODS)
+    return samples and not use.initialises and bool(use.bit & trail.fates.observed)
+
+
+def judge_lanes(trail: Trail, use: Use, lanes: Region) -> Verdict:
+    """Lanes are a pair of which only one side is run. What differs between them is what is mapped."""
+    mapped = [value for value in lanes.inputs if value.taint & lanes.bit]
+    models = (each for each in trail.uses if each.initialises and each.bit & trail.fates.differentiated)
+    is_sweep = any(i.region is lanes and not each.key.taint & lanes.bit for each in models for i in each.iterations)
+    if is_sweep or (len(mapped) == 1 and not use.dropout and pairs.is_applied(trail, mapped[0])):
+        return Verdict(purpose=Purpose.COMPARED, is_tied=True)
+    if _is_declared_common(trail, use, lanes):
+        return Verdict(purpose=Purpose.DECLARED, is_tied=True)
+    return Verdict()
+
+
+def _is_declared_common(trail: Trail, use: Use, lanes: Region) -> bool:
+    """Whether the result is said to have no axis of lanes, or the code tells lanes apart where it wants to."""
+    layout = lanes.transform and lanes.transform.options.get(None, "out_specs", "out_axes")
+    if layout is not None and all(is_none(v) or (isinstance(v, Record) and v.exact) for v in within(layout)):
+        return True
+    ancestors = lineage(use.key)
+    for fold in (each for each in trail.of(Folded) if each.key.data.taint & lanes.bit):
+        if fold.key.parent in ancestors and not trail.can_happen(fold.at.guard, use.guard):
+            return True  # a setting chooses between this key and the folded one
+        is_used = any(fold.key in lineage(each.key) for each in trail.uses)
+        if is_used and not use.dropout and any(each in ancestors for each in lineage(fold.key)):
+            return True
+    return False
