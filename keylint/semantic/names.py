@@ -65,13 +65,16 @@ class Globals:
 
 
 def _binders(module: Module, name: str) -> Iterator[ir.Unit | ir.Alias]:
-    """A compound statement stands for whatever it defines, as most only import the name or read it."""
+    """Its imports and definitions, and the last statement that assigns to it, which is the one that functions see."""
+    assignments = []
     for unit in module.binders[name]:
-        is_compound = unit.kind != "import" and module.is_compound(unit)
-        if unit.kind == "import" or is_compound:
+        if unit.kind == "import" or module.is_compound(unit):
             yield from (alias for alias in module.aliases(unit) if alias.name == name)
-        if unit.kind != "import" and name != "*" and (not is_compound or may_define(module.code(unit), name)):
+        if unit.name:
             yield unit
+        elif unit.kind == "other" and name != "*" and may_define(module.code(unit), name):
+            assignments.append(unit)
+    yield from assignments[-1:]
 
 
 def may_define(code: str, name: str) -> bool:
