@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -174,6 +175,8 @@ class Recheck:
 
 def _callers(facts: Facts, units: list[ir.Unit]) -> list[tuple[Source, set[int | None]]]:
     """The nearest units of other files that may call these, by their offsets. None is a module's own statements."""
+    if not units or not _can_be_imported(facts.module.source, facts.project):
+        return []
     reached = [(facts.module, unit) for unit in units]
     for home, unit in reached:
         owner = index_of(home).units_at(unit.start)[0].name
@@ -186,6 +189,13 @@ def _callers(facts: Facts, units: list[ir.Unit]) -> list[tuple[Source, set[int |
     for module, unit in reached[len(units) :]:
         starts.setdefault(module, set()).add(unit.start if unit.kind == "def" else None)
     return [(module.source, offsets) for module, offsets in starts.items()]
+
+
+def _can_be_imported(source: Source, project: Project) -> bool:
+    """Looking for importers reads the whole project, which text that is in no module need not pay for."""
+    with suppress(SourceError):
+        return source.path.suffix == ".py" and bool(project.workspace.saved_bytes(str(source.path)))
+    return False
 
 
 def _outcome(facts: Facts, reports: Iterable[Judged], old: Callable[[int], int] = lambda at: at) -> _Outcome:
