@@ -1,13 +1,12 @@
-"""Settle what an abstract method or a callable field does with a key, by trying the project's own implementations.
+"""Settle what a callee that a run could not name does with a key, by trying the functions that it may be.
 
 Finding them means searching the project, so that is done after a run, and only for a key whose use could be a fault.
-Which implementation a call gets stays unknown: the use becomes a known one, and never a certain one.
+Which of them a call gets stays unknown: the use becomes a known one, and never a certain one.
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
-from functools import partial
 from itertools import islice
 
 from keylint import bounds
@@ -15,104 +14,154 @@ from keylint.flow.domain.guards import TooComplexError
 from keylint.flow.domain.hindsight import EARLY_STOPS, Dispatch, Premises
 from keylint.flow.domain.program import Program
 from keylint.flow.domain.run import Run
-from keylint.flow.domain.stack import Argument, Arguments
+from keylint.flow.domain.stack import Argument, Arguments, RegionKind
 from keylint.flow.domain.structure import lineage, within
-from keylint.flow.domain.trail import Action, Exit
-from keylint.flow.domain.values import Class, Parameter, Split, Type, Value
-from keylint.flow.python import calls, expressions, objects, scopes
+from keylint.flow.domain.trail import Action, Exit, Folded, Trail, Use
+from keylint.flow.domain.values import Closure, Member, Parameter, Record, Split, Symbol, Type, Value, field_name
+from keylint.flow.faults.meetings import can_meet
+from keylint.flow.python import calls, definitions
+from keylint.knowledge.entry import Effect
 from keylint.semantic.configuration import Configuration
 from keylint.semantic.effects import KEYS
 from keylint.semantic.index import index_of
+from keylint.semantic.lookup.nearby import NearbyIndex
+from keylint.semantic.points_to import attributes, contents
+from keylint.semantic.points_to import values as may
+from keylint.semantic.points_to.solver import PointsTo
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
 Slot = int | str
 """An argument's position or keyword."""
-Implementation = tuple[Module, Callable[[Run], Value | None]]
 
 
 def settle_dispatches(run: Run) -> set[Hashable]:
-    """Make known the uses that implementations bear out. Gives the parameters that they show to be keys."""
-    if not run.hindsight.dispatches:
-        return set()
-    trail, suspects = run.trail, set[Hashable]()
-    handed = Counter(value for each in run.hindsight.dispatches for value in each.arguments.values())
-    used = Counter(use.key.identity for use in trail.uses)
-    leaving = within(*(departure.value for departure in trail.of(Exit)))
-    for dispatch in run.hindsight.dispatches:
-        arguments = dispatch.arguments
-        slots: list[tuple[Slot, Argument]] = [*enumerate(arguments.positional), *arguments.keywords.items()]
-        own = [use for use in trail.uses if use.call is dispatch.call and use.action is Action.ASSUMED]
-        for slot, (value, _) in slots:
-            options = within(value, depth=1) if not value.fields else [value]
-            for use in (use for use in own if use.key is value or (use.key in options and value.is_key)):
-                is_unvarying = any(each.region.bit & ~use.key.taint for each in use.iterations)
-                if used[use.key.identity] > 1 or is_unvarying or use.key in leaving:
-                    if _draws(run.program, dispatch, slot, is_key=use.key.is_key):
+    """Make known the uses that the project bears out. Gives the parameters that it shows to be keys."""
+    trail, dispatches, suspects = run.trail, run.hindsight.dispatches, set[Hashable]()
+    doubtful: dict[object, list[Use]] = {}
+    for use in _doubtful(trail):
+        if _has_unread_twin(trail, use.key):
+            use.action = Action.CONVENTION
+        else:
+            doubtful.setdefault(use.call, []).append(use)
+    handed = Counter(value for each in dispatches for value in each.arguments.values())
+    for dispatch in dispatches:
+        for slot, value in _slots(dispatch.arguments):
+            for use in doubtful.get(dispatch.call, ()):
+                if use.key in within(value, depth=0 if value.fields else 1) and (use.key is value or value.is_key):
+                    if _draws(run, dispatch, slot, is_key=use.key.is_key):
                         use.action = Action.CONVENTION
                         use.key.prove_key()
             if isinstance(value, Parameter) and not (value.may_be_key or value.not_key or value.is_receiver):
-                if (handed[value] > 1 or dispatch.call.iterations) and _draws(
-                    run.program, dispatch, slot, is_key=False
-                ):
+                is_repeated = handed[value] > 1 or dispatch.call.iterations
+                is_member = any(each.type.cls for each in lineage(dispatch.callee))
+                if is_repeated and is_member and _draws(run, dispatch, slot, is_key=False):
                     suspects.add(value.source)
     return suspects
 
 
-def _draws(program: Program, dispatch: Dispatch, slot: Slot, *, is_key: bool) -> bool:
-    """Whether some implementation draws from that argument. If it may be no key, only one file is searched."""
-    question = dispatch.cls.node, dispatch.name, slot, is_key
+def _slots(arguments: Arguments) -> Iterator[tuple[Slot, Value]]:
+    return ((slot, each.value) for slot, each in (*enumerate(arguments.positional), *arguments.keywords.items()))
+
+
+def _doubtful(trail: Trail) -> Iterator[Use]:
+    """The assumed uses that would be a fault if they were known: the key is used again, or stays, or goes out."""
+    alike: dict[Hashable, list[Use]] = {}
+    for use in trail.uses:
+        if not use.void:
+            alike.setdefault((use.scenario, use.key.identity), []).append(use)
+    leaving = within(*(departure.value for departure in trail.of(Exit)))
+    packing = {use for value in leaving if isinstance(value, Record) for use in value.held}
+    for uses in alike.values():
+        # Beside one known use, the others are reported as they are.
+        for use in () if any(each.is_known for each in uses) else uses[: bounds.PARTNERS.limit]:
+            others = (each for each in uses[: bounds.PARTNERS.limit] if each.call is not use.call)
+            regions = (each.region for each in use.iterations if each.region.kind in (RegionKind.LANES, RegionKind.JIT))
+            stays = any(region.bit & ~use.key.taint for region in regions)
+            if use not in packing and (stays or use.key in leaving or any(can_meet(trail, use, e) for e in others)):
+                yield use
+
+
+def _has_unread_twin(trail: Trail, key: Value) -> bool:
+    """Whether a sibling or a fold of the key is put in a variable and never read, as if it was meant in its place."""
+    folds = (event.key for event in trail.of(Folded) if event.key.parent is key and event.at.frame.in_root)
+    if any(fold.name and not trail.reads.get(fold) for fold in folds):
+        return True
+    split = key.parent
+    if not isinstance(split, Split) or not split.statement or not (frame := split.use.call.frame).function:
+        return False
+    # A key that takes its parent's place is for later, and there may be no later.
+    parent = {node.name for node in ir.walk([split.use.call.node]) if isinstance(node, ir.Name)}
+    names = {each.name for each in ir.targets(split.statement.targets[0]) if isinstance(each, ir.Name)} - parent
+    unread = (part.name for part in split.parts if not trail.reads.get(part))
+    return frame.in_root and any(name in names and name.strip("_") and "unused" not in name for name in unread)
+
+
+def _draws(run: Run, dispatch: Dispatch, slot: Slot, *, is_key: bool, depth: int = 0) -> bool:
+    """Whether some function that the callee may be draws from that argument.
+
+    If that may be no key, no file is searched that the run did not meet.
+    """
+    source = getattr(lineage(dispatch.callee)[-1], "source", None)
+    program, question = run.program, (dispatch.call.node, source, field_name(dispatch.callee), slot, is_key)
     if question not in program.dispatched:
-        find = _overrides if dispatch.given is None else _field_values
-        found = islice(find(program, dispatch, is_key), bounds.IMPLEMENTATIONS.limit)
-        program.dispatched[question] = any(_tried(program, each, dispatch.arguments, slot, is_key) for each in found)
+        program.dispatched[question] = False  # what a callee that leads back here sees
+        index = NearbyIndex(program.project, run.globals, follows_importers=is_key)
+        solver = PointsTo(index, PointsTo(index))
+        for call in dispatch.call.chain():
+            _enter(solver, call.frame.module, call.node)
+        node, is_direct = dispatch.call.node, dispatch.call.callee is dispatch.callee
+        written = solver.of(node.callee) if is_direct and isinstance(node, ir.Call) else ()
+        callees = dict.fromkeys((*_may_be(solver, dispatch.callee), *written))
+        found = (each for value in callees for each in _code(program, solver, value))
+        program.dispatched[question] = any(
+            _tried(program, solver, callee, dispatch.arguments, slot, is_key, depth)
+            for callee in islice(found, bounds.IMPLEMENTATIONS.limit)
+        )
     return program.dispatched[question]
 
 
-def _modules(program: Program, home: Module, name: str, everywhere: bool) -> list[Module]:
-    return [home, *(program.project.importers(home, [name]) if everywhere else ())]
+def _enter(solver: PointsTo, module: Module, node: ir.Node) -> None:
+    """The solver can be asked only about the nodes of units that it has met."""
+    for unit in index_of(module).units_at(node.start)[-1:]:
+        solver.trees.words_of(module, unit)
 
 
-def _overrides(program: Program, dispatch: Dispatch, everywhere: bool) -> Iterator[Implementation]:
-    family = [(dispatch.cls.frame.module, dispatch.cls.name)]
-    for home, base in islice(family, bounds.BASES.limit):
-        for module in _modules(program, home, base, everywhere):
-            for heir in index_of(module).heirs.get(base, ()):
-                methods = [unit for unit in heir.members if unit.name == dispatch.name]
-                if methods and program.summaries.may(module, methods[-1], KEYS):
-                    yield module, partial(_method, heir.name, dispatch)
-                elif not methods and (module, heir.name) not in family:
-                    family.append((module, heir.name))
+def _may_be(solver: PointsTo, value: Value) -> may.Values:
+    """What the project says of a value that is unknown to the run."""
+    if cls := value.type.cls:
+        _enter(solver, cls.frame.module, cls.node)
+        return (may.Instance(cls.node, is_exact=False),) if cls.node in solver.trees.parent else ()
+    if isinstance(value, Member):
+        holders, name = _may_be(solver, value.parent) or (may.UNKNOWN,), field_name(value)
+        found = (
+            attributes.attribute(solver, each, name) if name else contents.select(solver, each, None)
+            for each in holders
+        )
+        return tuple(dict.fromkeys(each for values in found for each in values))
+    source = value.source if isinstance(value, Symbol) else None
+    if not isinstance(source, ir.Node) or source not in solver.trees.parent:
+        return ()
+    return solver.written(source) if isinstance(source, ir.Parameter) else solver.of(source)
 
 
-def _method(name: str, dispatch: Dispatch, run: Run) -> Value | None:
-    cls, instance = scopes.lookup(run, name), run.fresh()
-    if not isinstance(cls, Class) or dispatch.cls.node not in (ancestor.node for ancestor in cls.lineage):
-        return None
-    instance.type = Type(cls=cls)
-    return objects.from_class(run, instance, cls.lineage, dispatch.name, cls.node)
+def _code(program: Program, solver: PointsTo, value: may.Value) -> Iterator[may.Value]:
+    """The value, or the methods that a call of it runs, as far as they have to do with keys."""
+    inner = may.unwrapped(value)
+    if isinstance(inner, may.Instance) and inner is value:
+        methods = attributes.attribute(solver, inner, "__call__")
+        yield from (each for m in methods if not isinstance(m, may.Instance) for each in _code(program, solver, m))
+    elif isinstance(inner, may.Library):
+        yield from [value] if inner.entry and inner.entry.effect is Effect.DRAW else []
+    elif isinstance(inner, may.Function | may.Class):
+        yield from [value] if program.summaries.may(solver.trees.module(inner.node), inner.node, KEYS) else []
 
 
-def _field_values(program: Program, dispatch: Dispatch, everywhere: bool) -> Iterator[Implementation]:
-    """What the calls of the class give for the field."""
-    assert dispatch.given is not None
-    position, keyword = dispatch.given
-    for module in _modules(program, dispatch.cls.frame.module, dispatch.cls.name, everywhere):
-        for site in index_of(module).occurrences(dispatch.cls.name):
-            given = site.call.arguments if site.role == "call" and site.call else []
-            plain = [each for each in given if each.keyword is None]
-            named = [each for each in given if each.keyword == keyword]
-            for argument in named or (plain[position : position + 1] if position is not None else []):
-                if program.summaries.may(module, argument.value, KEYS):
-                    yield module, partial(_evaluated, argument.value)
-
-
-def _evaluated(node: ir.Node, run: Run) -> Value:
-    return expressions.evaluate(run, node)
-
-
-def _tried(program: Program, implementation: Implementation, like: Arguments, slot: Slot, is_key: bool) -> bool:
-    module, find = implementation
+def _tried(
+    program: Program, solver: PointsTo, callee: may.Value, like: Arguments, slot: Slot, is_key: bool, depth: int
+) -> bool:
+    inner = may.unwrapped(callee)
+    module = solver.trees.module(inner.node) if isinstance(inner, may.Function | may.Class) else solver.program.home
     run = Run(program, module, Premises(reruns=EARLY_STOPS, keys_only=True), Configuration(), 0)
     key = run.fresh()
     key.prove_key()
@@ -122,10 +171,43 @@ def _tried(program: Program, implementation: Implementation, like: Arguments, sl
         open=like.open,
     )
     with suppress(TooComplexError):
-        if callee := find(run):
-            calls.call_at(run, ir.Node(0, 0), callee, arguments, insist=True)
+        _call(run, solver, callee, arguments)
+
+    def is_spent(used: Value) -> bool:
+        keys = lineage(used)
+        return keys[-1] is key and (len(keys) == 1 or isinstance(keys[-2], Split))
+
     # A convention is about what is done to a key, and is no evidence that a value is one.
     actions = (Action.DRAW, Action.CONVENTION) if is_key else (Action.DRAW,)
-    drawn = [lineage(use.key) for use in run.trail.uses if use.action in actions]
+    further = run.hindsight.dispatches if is_key and depth < bounds.DELEGATIONS.limit else []
+    draws = any(use.action in actions and is_spent(use.key) for use in run.trail.uses) or any(
+        is_spent(value) and _draws(run, each, place, is_key=True, depth=depth + 1)
+        for each in further
+        for place, value in _slots(each.arguments)
+    )
     run.release()
-    return any(keys[-1] is key and (len(keys) == 1 or isinstance(keys[-2], Split)) for keys in drawn)
+    return draws
+
+
+def _call(run: Run, solver: PointsTo, callee: may.Value, arguments: Arguments) -> None:
+    """Call what the solver found, on unknown values for whatever it was bound to."""
+    function: Value
+    match callee:
+        case may.Wrapped(effect=effect):
+            given = callee.given[1:] if effect is Effect.PARTIAL else ()
+            count = sum(each.keyword is None for each in given) + (effect is None)
+            keywords = {each.keyword: Argument(run.fresh()) for each in given if each.keyword}
+            bound = Arguments([Argument(run.fresh()) for _ in range(count)], keywords)
+            return _call(run, solver, callee.target, bound.then(arguments))
+        case may.Function(node=node):
+            owner = (cls := solver.trees.class_of(node)) and definitions.define_class(run, cls)
+            function, receiver = Closure(node, run.frame, owner), run.fresh()
+            receiver.type = Type(cls=owner)
+            arguments = Arguments.of(receiver).then(arguments) if callee.is_bound else arguments
+        case may.Class():
+            function = definitions.define_class(run, callee.node)
+        case may.Library():
+            function = run.terms.external(callee.name)
+        case _:
+            return None
+    calls.call_at(run, ir.Node(0, 0), function, arguments, insist=True)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from keylint.flow.domain.stack import Arguments, Call
 from keylint.flow.domain.structure import lineage, terms_of
-from keylint.flow.domain.values import Class, Closure, Repeated, Symbol, Value, View, field_name
+from keylint.flow.domain.values import Closure, Repeated, Symbol, Value, View, field_name
 from keylint.semantic.summaries import Summaries
 from keylint.syntax import ir
 
@@ -47,13 +47,11 @@ class PassedOver(NamedTuple):
 
 
 class Dispatch(NamedTuple):
-    """A call of an abstract method, or of a field that the constructor is `given` at a position or by a keyword."""
+    """A call whose callee the run could not name, though the project may say what it is."""
 
     call: Call
+    callee: Value
     arguments: Arguments
-    cls: Class
-    name: str
-    given: tuple[int | None, str] | None
 
 
 class Hindsight:

@@ -1,6 +1,7 @@
 """Calls: decide what the callee is, and who carries the call out."""
 
 from keylint.flow.domain.choices import spread
+from keylint.flow.domain.hindsight import Dispatch
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Argument, Arguments, Frame
@@ -43,7 +44,8 @@ def call(run: Run, callee: Value, arguments: Arguments, *, insist: bool = False)
         return _call_outside(run, callee, arguments)
     if type(callee) is Closure:
         if insist or following.is_worth_following(run, callee, arguments.values()):
-            return functions.follow(run, callee, arguments)
+            result = functions.follow(run, callee, arguments)
+            return inference.as_declared(result, callee.function.returns, callee.frame)
         return following.pass_over(run, callee, arguments)
     if type(callee) is Method:
         return _call_method(run, callee, arguments, insist)
@@ -63,7 +65,7 @@ def _call_method(run: Run, method: Method, arguments: Arguments, insist: bool) -
             return following.pass_over(run, closure, with_receiver)
         if closure and definitions.is_stub(closure.function):
             unknown = sequences.member(run, method.receiver, run.terms.constant(method.name))
-            objects.note_dispatch(run, unknown, arguments)
+            _note_dispatch(run, unknown, arguments)
             return run.program.handlers.unseen(run, unknown, arguments)
     return call(run, method.target, with_receiver, insist=True)
 
@@ -87,8 +89,13 @@ def _call_opaque(run: Run, callee: Value, arguments: Arguments) -> Value:
             return call(run, refined, arguments)
     if (cls := callee.type.cls) and (method := objects.from_class(run, callee, cls.lineage, "__call__", node)):
         return call(run, method, arguments)
-    objects.note_dispatch(run, callee, arguments)
+    _note_dispatch(run, callee, arguments)
     return _call_outside(run, callee, arguments)
+
+
+def _note_dispatch(run: Run, callee: Value, arguments: Arguments) -> None:
+    if run.ambient.recording and not callee.type.library:
+        run.hindsight.dispatches.append(Dispatch(run.top, callee, arguments))
 
 
 def _may_take_key(run: Run, arguments: Arguments) -> bool:

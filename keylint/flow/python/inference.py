@@ -1,5 +1,7 @@
 """Work out what an opaque value is, from annotations and from what its class's constructor stores."""
 
+import re
+
 from keylint import bounds
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments, Frame
@@ -13,12 +15,14 @@ from keylint.flow.domain.values import (
     Imported,
     Member,
     Record,
+    Symbol,
     Type,
     Value,
     field_name,
 )
 from keylint.flow.python import calls, definitions, expressions, objects
 from keylint.knowledge.jax import KEY_TYPE
+from keylint.knowledge.lookup import KEY_LIBRARIES
 from keylint.knowledge.python import CONSTRUCTORS
 from keylint.semantic.annotations import says_key
 from keylint.semantic.index import index_of
@@ -26,6 +30,8 @@ from keylint.semantic.names import dotted_name, resolve
 from keylint.syntax import ir
 
 _SEQUENCES = ("list", "sequence", "iterable", "tuple")
+_MAPPINGS = ("dict", "mapping")
+_QUOTED = re.compile(r"(?:Optional\[)?(\w+(?:\.\w+)*)")
 _UNINFORMATIVE = ("typing.", "collections.", "builtins.", "jax.")
 
 
@@ -33,7 +39,7 @@ def refine(run: Run, value: Value, node: ir.Node, depth: int = 0) -> Value:
     """The value with its type filled in, or the function that it is. It is costly: only callees get it."""
     if isinstance(value, Member) and depth < bounds.ATTRIBUTE_DEPTH.limit and not _is_typed(value):
         holder, name = refine(run, value.parent, node, depth + 1), field_name(value)
-        if name is None:
+        if name is None or (holder.type.item and name not in dir(dict) + dir(list)):
             value.type = holder.type.item or value.type
         elif isinstance(holder, External | Imported | Class) and holder is not value.parent:
             return objects.attribute(run, holder, name, node)
@@ -114,18 +120,42 @@ def annotate(value: Value, annotation: ir.Node, frame: Frame) -> None:
         value.type = value.type._replace(annotation=(annotation, frame))
 
 
+def as_declared(value: Value, annotation: ir.Node | None, frame: Frame) -> Value:
+    """The value, of the type that a variable or a result is annotated with, if nothing else is known of it."""
+    if annotation and type(value) in (Symbol, Member) and not (value.type.cls or value.may_be_key):
+        if not value.type.annotation and value.type.library.partition(".")[0] not in KEY_LIBRARIES:
+            value.type = value.type._replace(annotation=(annotation, frame))
+    return value
+
+
+def _unquoted(annotation: ir.Node) -> ir.Node:
+    """The dotted name that an annotation in quotes starts with."""
+    text = annotation.value if isinstance(annotation, ir.Constant) else None
+    if not isinstance(text, str) or not (found := _QUOTED.match(text)):
+        return annotation
+    head, *names = found[1].split(".")
+    node: ir.Node = ir.Name(annotation.start, annotation.end, head)
+    for name in names:
+        node = ir.Attribute(annotation.start, annotation.end, node, name)
+    return node
+
+
 def _annotated(run: Run, known: Type, annotation: ir.Node, frame: Frame) -> Type:
     if isinstance(annotation, ir.Subscript) and ir.last_name(annotation.value).lower() in _SEQUENCES:
         item, *others = ir.children(index) or [index] if isinstance(index := annotation.index, ir.Display) else [index]
         if not all(isinstance(other, ir.Constant) for other in others):
             return known  # the items of `tuple[A, B]` differ, and those of `tuple[A, ...]` do not
         return known._replace(item=_annotated(run, known.item or UNKNOWN_TYPE, item, frame))
+    if isinstance(annotation, ir.Subscript) and ir.last_name(annotation.value).lower() in _MAPPINGS:
+        return known._replace(
+            item=_annotated(run, UNKNOWN_TYPE, [annotation.index, *ir.children(annotation.index)][-1], frame)
+        )
     while isinstance(annotation, ir.Subscript | ir.Operation):
         if isinstance(annotation, ir.Operation):
             annotation = annotation.operands[0] if annotation.operands else ir.Node(0, 0)
         else:
             annotation = annotation.index if ir.last_name(annotation.value) == "Optional" else annotation.value
-    if not isinstance(annotation, ir.Name | ir.Attribute):
+    if not isinstance(annotation := _unquoted(annotation), ir.Name | ir.Attribute):
         return known
     with run.off_the_record(frame):
         kind = expressions.evaluate(run, annotation)

@@ -6,7 +6,6 @@ from keylint import bounds
 from keylint.flow.domain.choices import blend, narrow, overwrite, spread
 from keylint.flow.domain.fates import Sink
 from keylint.flow.domain.guards import ALWAYS
-from keylint.flow.domain.hindsight import Dispatch
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Argument, Arguments, RegionKind
 from keylint.flow.domain.structure import taint_of, within
@@ -20,11 +19,9 @@ from keylint.flow.domain.values import (
     External,
     Imported,
     Method,
-    Parameter,
     Record,
     Type,
     Value,
-    field_name,
     new_identity,
     text_of,
     underlying,
@@ -95,34 +92,6 @@ def _property(run: Run, getter: Method, node: ir.Node) -> Value | None:
         if not (closure and definitions.is_stub(closure.function)):
             return calls.call_at(run, node, getter, Arguments(), insist=True)
     return None
-
-
-def note_dispatch(run: Run, callee: Value, arguments: Arguments) -> None:
-    """Note a call whose code lies with a subclass, or with whoever builds the object."""
-    holder, name = (callee, "__call__") if callee.type.cls else (callee.parent, field_name(callee))
-    cls = holder.type.cls if holder else None
-    if cls is None or name is None or callee.type.library or not run.ambient.recording:
-        return
-    declared = next((each.scope.binders[name][-1] for each in cls.lineage if name in each.scope.binders), None)
-    if declared and declared.kind == "def":
-        run.hindsight.dispatches.append(Dispatch(run.top, arguments, cls, name, None))
-    elif any(value.may_be_key for value in arguments.values()) and (given := _given_as(run, callee, cls, name)):
-        run.hindsight.dispatches.append(Dispatch(run.top, arguments, cls, name, given))
-
-
-def _given_as(run: Run, field: Value, cls: Class, name: str) -> tuple[int | None, str] | None:
-    """The position and keyword of the constructor's argument that becomes the field."""
-    constructor = next(
-        (each.scope.bindings("__init__") for each in cls.lineage if "__init__" in each.scope.binders), ()
-    )
-    if not constructor:
-        names = _field_names(cls)
-        return (names.index(name), name) if name in names else None
-    held = inference.initial_value(run, field)
-    if not isinstance(held, Parameter) or not isinstance(function := constructor[-1], ir.Function):
-        return None
-    is_positional = held.source.kind == "positional" and held.source in function.parameters
-    return function.parameters.index(held.source) - 1 if is_positional else None, held.source.name
 
 
 def stored(run: Run, base: Value, step: Value) -> Value:

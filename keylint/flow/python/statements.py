@@ -31,6 +31,7 @@ from keylint.flow.python import (
     expressions,
     fallbacks,
     forgetting,
+    inference,
     loops,
     objects,
     operators,
@@ -136,6 +137,8 @@ def _assign(run: Run, node: ir.Assign) -> None:
     if node.value is None:
         return
     value = expressions.evaluate(run, node.value)
+    if node.annotation:
+        inference.as_declared(value, node.annotation, run.frame)
     if type(value) is Split and value.use.call.node is node.value:
         value.statement = node
     for target in node.targets:
