@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from weakref import WeakKeyDictionary, proxy
 
 from keylint.facts import Escape, Fact, Facts, Need, Ran, Sharing
 from keylint.flow.domain.hindsight import Premises
@@ -15,13 +14,11 @@ from keylint.flow.roots import Root, roots_of, run_root
 from keylint.knowledge.custom import CustomFunctions
 from keylint.semantic.configuration import Configurations
 from keylint.semantic.effects import GIVES_KEY, KEYS, TAKES_KEY
-from keylint.semantic.summaries import Summaries
+from keylint.semantic.summaries import summaries_of
 from keylint.semantic.test_code import is_in_test, is_test
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.project import Project
-
-_SUMMARIES: WeakKeyDictionary[Project, dict[CustomFunctions, Summaries]] = WeakKeyDictionary()
 
 
 def analyse_module(project: Project, module: Module, custom: CustomFunctions, needs: Need, in_tests: Need) -> Facts:
@@ -47,8 +44,7 @@ def analyse_units(
 
 
 def _program(project: Project, custom: CustomFunctions) -> Program:
-    summaries = _SUMMARIES.setdefault(project, {}).setdefault(custom, Summaries(proxy(project), custom))
-    return Program(project, summaries, custom, HANDLERS)
+    return Program(project, summaries_of(project, custom), custom, HANDLERS)
 
 
 def _faults(

@@ -6,96 +6,111 @@ This is early cut-off, as in a build system: a changed file costs a result only 
 import base64
 import hashlib
 import json
-import weakref
 import zlib
 from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
+from weakref import getweakrefcount
 
 from keylint.knowledge.custom import CustomFunctions
-from keylint.source.records import QUESTIONS, Asked, Record
+from keylint.run.store import Basis
+from keylint.semantic.index import index_of
+from keylint.source.records import QUESTIONS, Record
+from keylint.source.workspace import Stamp, Workspace
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.project import Project
 from keylint.syntax.stack import on_large_stack
 
+_SEARCH = Project.search_importers.__qualname__
 _UNITS = "units"
 """Stands beside the questions, for the text of those units of a module that were read."""
 
 
 class Answers:
-    """In writing, a module is its path and a unit its address, so rows may move."""
+    """For one result. In writing, a module is its path and a unit its address, so rows may move."""
 
     def __init__(self, project: Project, custom: CustomFunctions) -> None:
         self._project, self._custom = project, custom
+        self._modules: dict[str, Module] = {}
 
-    def written(self, record: Record, consulted: frozenset[str]) -> tuple[set[str], str]:
-        """The paths that the check rests on whole, and its other dependencies as text. Raises LookupError."""
+    def basis(self, record: Record) -> Basis:
+        consulted, stamps = record.closure(), self._project.workspace.stamps
         records = record.reached(through_answers=False)
         whole = set[str]().union(*(each.paths for each in records))
         # A weak dictionary is a memo, and does not say what its results rest on.
-        whole |= {path for path in consulted if weakref.getweakrefcount(self._project.modules.get(path))}
-        if weakref.getweakrefcount(self._project):
+        whole |= {path for path in consulted if getweakrefcount(self._project.modules.get(path))}
+        try:
+            asked = list(self._asked(records, whole))
+        except LookupError:
+            return Basis(stamps(consulted))
+        # Any edit at all has the searches made again, which need not drag the other questions along.
+        searches = [each for each in asked if each[0][0] == _SEARCH]
+        others = [each for each in asked if each[0][0] != _SEARCH]
+        with Workspace.recording(near := Record()):
+            for path in self._modules if searches else ():
+                self._project.module_in(path)
+        groups = [(near.closure(), others), (consulted, searches)] if searches else [(consulted, others)]
+        return Basis(stamps(whole), [(stamps(paths - whole), _packed(group)) for paths, group in groups if group])
+
+    def ask_again(self, packed: str) -> list[Stamp] | None:
+        """What the answers rest on now, or None if one of them has changed."""
+        digest, questions = json.loads(zlib.decompress(base64.b64decode(packed)))
+        try:
+            with Workspace.recording(record := Record(is_answering=True)):
+                answers = on_large_stack(lambda: [self._ask(*each) for each in questions])
+        except Exception:  # Mostly a module or unit that is gone. The check that follows reports any real fault.
+            return None
+        return self._project.workspace.stamps(record.closure()) if digest == _digest(answers) else None
+
+    def _asked(self, records: set[Record], whole: set[str]) -> Iterator[tuple[list[Any], Any]]:
+        """Each question with its answer, as JSON. Raises LookupError."""
+        if getweakrefcount(self._project):
             raise LookupError("the project is the key of a memo")
         read: dict[str, set[str]] = defaultdict(set)
         for path, start, end in (stretch for each in records for stretch in each.stretches if stretch[0] not in whole):
             read[path].update(self._module(path).addresses.within(start, end))
-        questions: list[Any] = [[_UNITS, path, sorted(addresses), {}] for path, addresses in read.items()]
-        answers = [self._ask(*each) for each in questions]
-        for asked, answer in {asked: answer for each in records for asked, answer in each.answers.items()}.items():
-            if getattr(asked[1], "path", None) not in whole:
-                questions.append(self._question(asked))
-                answers.append(self._plain(answer, self._home(asked)))
-        return whole, base64.b64encode(zlib.compress(json.dumps([_digest(answers), questions]).encode(), 1)).decode()
-
-    def still_hold(self, written: str) -> bool:
-        digest, questions = json.loads(zlib.decompress(base64.b64decode(written)))
-        try:
-            return bool(digest == _digest(on_large_stack(lambda: [self._ask(*each) for each in questions])))
-        except Exception:  # Mostly a module or unit that is gone. The check that follows reports any real fault.
-            return False
-
-    def _question(self, asked: Asked) -> list[Any]:
-        name, subject, arguments, keywords = asked
-        path = getattr(subject, "path", "")
-        if subject is not self._subject(name, path):
-            raise LookupError("another text of a file was asked about")
-        return [name, path, self._plain(arguments, self._home(asked)), dict(keywords)]
+        for path, addresses in read.items():
+            yield [_UNITS, path, list(addresses), {}], self._module(path).addresses.digest(addresses)
+        answers = {asked: answer for each in records for asked, answer in each.answers.items()}
+        for (name, subject, arguments, keywords), answer in answers.items():
+            if (path := getattr(subject, "path", "")) not in whole:
+                if subject is not self._subject(name, path):
+                    raise LookupError("another text of a file was asked about")
+                home = self._module(path or arguments[0].path)
+                yield [name, path, self._plain(arguments, home), dict(keywords)], self._plain(answer, home)
 
     def _ask(self, name: str, path: str, arguments: Any, keywords: dict[str, Any]) -> Any:
-        home = self._module(path) if path else None
-        if home and name == _UNITS:
+        home = self._module(path or arguments[0]["module"])
+        if name == _UNITS:
             return home.addresses.digest(arguments)
-        given = []
-        for each in arguments:
-            given.append(self._rebuilt(each, home))
-            home = given[-1] if isinstance(given[-1], Module) else home
         subject = self._subject(name, path)
-        return self._plain(QUESTIONS[name](subject, *given, **keywords), home)
+        answer = QUESTIONS[name](subject, *self._rebuilt(arguments, home), **keywords)
+        return self._plain(answer, home)
 
     def _subject(self, name: str, path: str) -> object:
-        from keylint.semantic.index import index_of
-        from keylint.semantic.summaries import summaries_of
-
         if path:
             return self._module(path) if name.startswith("Module.") else index_of(self._module(path))
-        return self._project if name.startswith("Project.") else summaries_of(self._project, self._custom)
+        return self._project if name.startswith("Project.") else self._summaries
 
-    def _home(self, asked: Asked) -> Module | None:
-        """The module in which the units and nodes of a question and its answer lie."""
-        path = getattr(asked[1], "path", "")
-        return self._module(path) if path else next((each for each in asked[2] if isinstance(each, Module)), None)
+    @cached_property
+    def _summaries(self) -> object:
+        from keylint.semantic.summaries import summaries_of
+
+        return summaries_of(self._project, self._custom)
 
     def _module(self, path: str) -> Module:
-        if module := self._project.module_in(path):
-            return module
-        raise LookupError(path)
+        if not (module := self._modules.get(path) or self._project.module_in(path)):
+            raise LookupError(path)
+        return self._modules.setdefault(path, module)
 
-    def _plain(self, value: Any, home: Module | None) -> Any:
+    def _plain(self, value: Any, home: Module) -> Any:
         if value is None or isinstance(value, str | int):
             return value
         if isinstance(value, Module) and value is self._project.modules.get(value.path):
             return {"module": value.path}
-        if isinstance(value, ir.Unit | ir.Node) and home:
+        if isinstance(value, ir.Unit | ir.Node):
             return {"piece": home.addresses.of(value)}
         if isinstance(value, list | tuple | dict):
             return [self._plain(each, home) for each in (value.items() if isinstance(value, dict) else value)]
@@ -103,16 +118,21 @@ class Answers:
             return {"set": sorted(value)}
         raise LookupError(f"{type(value)} cannot be written down")
 
-    def _rebuilt(self, value: Any, home: Module | None) -> Any:
+    def _rebuilt(self, value: Any, home: Module) -> Any:
         match value:
             case {"module": path}:
                 return self._module(path)
-            case {"piece": address} if home:
+            case {"piece": address}:
                 return home.addresses.piece(*address)
             case {"set": items}:
                 return frozenset(items)
         return tuple(self._rebuilt(each, home) for each in value) if isinstance(value, list) else value
 
 
-def _digest(answers: list[Any]) -> str:
+def _packed(asked: list[tuple[list[Any], Any]]) -> str:
+    questions, answers = zip(*asked, strict=True)
+    return base64.b64encode(zlib.compress(json.dumps([_digest(answers), questions]).encode(), 1)).decode()
+
+
+def _digest(answers: object) -> str:
     return hashlib.sha256(json.dumps(answers).encode()).hexdigest()[:32]

@@ -18,7 +18,6 @@ from keylint.run.projects import Projects, takes_shortcuts
 from keylint.run.store import Store
 from keylint.run.tasks import Outcome, Task
 from keylint.source.file import Source
-from keylint.source.records import Record
 from keylint.source.workspace import Stamp, Workspace
 from keylint.syntax.layout import Layout
 
@@ -61,10 +60,7 @@ class Cache:
         return None if task.remedy and checked.findings else Outcome(checked)
 
     def _ask_again(self, task: Task, answers: str) -> list[Stamp] | None:
-        project = self.projects.around(task.path)
-        with project.workspace.recording(record := Record(is_answering=True)):
-            holds = Answers(project, task.settings.custom).still_hold(answers)
-        return project.workspace.stamps(record.closure()) if holds else None
+        return Answers(self.projects.around(task.path), task.settings.custom).ask_again(answers)
 
     def put(self, task: Task, outcome: Outcome) -> None:
         if outcome.basis:

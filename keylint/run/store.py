@@ -11,6 +11,8 @@ import re
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,18 +24,19 @@ _MARKS = {".gitignore": "*\n", "CACHEDIR.TAG": "Signature: 8a477f597d28d172789f0
 
 
 class Basis(NamedTuple):
-    """A result is lost if one of `whole` changes. If one of `consulted` does, its `answers` must be asked for again."""
+    """A result is lost if one of `whole` changes. Each group of `answers` is asked again if one of its stamps does."""
 
     whole: Sequence[Stamp]
-    consulted: Sequence[Stamp] = ()
-    answers: str = ""
+    answers: Sequence[tuple[Sequence[Stamp], str]] = ()
 
 
 class _Entry(NamedTuple):
     whole: int
-    consulted: int
-    answers: str
+    answers: dict[str, int]
     result: Any
+
+
+_Saved = tuple[str, dict[str, str], Any]
 
 
 class Store:
@@ -49,26 +52,29 @@ class Store:
             if checksum == self._checksum(body):
                 self._load(*json.loads(body))
 
-    def _load(self, stamps: list[Stamp], entries: dict[str, tuple[str, str, str, Any]]) -> None:
+    def _load(self, stamps: list[Stamp], entries: dict[str, _Saved]) -> None:
         self._stamps = {stamp: index for index, stamp in enumerate(stamps)}
         self._stale = _bits(index for stamp, index in self._stamps.items() if not self._still_holds(stamp))
-        every = ((name, _Entry(int(each[0], 16), int(each[1], 16), *each[2:])) for name, each in entries.items())
-        self._entries = {name: entry for name, entry in every if not entry.whole & self._stale}
+        for name, (whole, answers, result) in entries.items():
+            if not int(whole, 16) & self._stale:
+                groups = {group: int(bits, 16) for group, bits in answers.items()}
+                self._entries[name] = _Entry(int(whole, 16), groups, result)
 
     def get(self, name: str, ask_again: Callable[[str], Iterable[Stamp] | None]) -> Any:
-        """`ask_again` gives what the answers rest on now, or None if one of them has changed."""
+        """`ask_again` gives what a group of answers rests on now, or None if one of them has changed."""
         entry = self._entries.get(name)
-        if entry and entry.consulted & self._stale:
-            self._is_changed = True
-            del self._entries[name]
-            if (consulted := ask_again(entry.answers)) is None:
-                return None
-            self._entries[name] = entry._replace(consulted=self._bits_for(consulted))
+        for group, bits in entry.answers.items() if entry else ():
+            if entry and bits & self._stale:
+                self._is_changed = True
+                if (stamps := ask_again(group)) is None:
+                    del self._entries[name]
+                    return None
+                entry.answers[group] = self._bits_for(stamps)
         return entry and entry.result
 
     def put(self, name: str, result: Any, basis: Basis) -> None:
-        whole, consulted = self._bits_for(basis.whole), self._bits_for(basis.consulted)
-        self._entries[name] = _Entry(whole, consulted, basis.answers, result)
+        answers = {group: self._bits_for(stamps) for stamps, group in basis.answers}
+        self._entries[name] = _Entry(self._bits_for(basis.whole), answers, result)
         self._is_changed = True
 
     def _bits_for(self, stamps: Iterable[Stamp]) -> int:
@@ -89,18 +95,21 @@ class Store:
             finally:
                 temporary.unlink(missing_ok=True)
 
-    def _in_use(self) -> tuple[list[Stamp], dict[str, tuple[str, str, str, Any]]]:
+    def _in_use(self) -> tuple[list[Stamp], dict[str, _Saved]]:
         """What to write: without the stamps that no result rests on any more, and so with the bits renumbered."""
         used, width = 0, len(self._stamps)
         for entry in self._entries.values():
-            used |= entry.whole | entry.consulted
+            used = reduce(or_, entry.answers.values(), used | entry.whole)
         runs = [slice(*run.span()) for run in re.finditer("1+", f"{used:0{width}b}")]
 
         def renumbered(bits: int) -> str:
             digits = f"{bits:0{width}b}"
             return f"{int(''.join(digits[run] for run in runs), 2):x}"
 
-        entries = {name: (renumbered(e.whole), renumbered(e.consulted), *e[2:]) for name, e in self._entries.items()}
+        entries = {
+            name: (renumbered(whole), {group: renumbered(bits) for group, bits in answers.items()}, result)
+            for name, (whole, answers, result) in self._entries.items()
+        }
         highest_first = [*reversed(self._stamps)]
         return [stamp for run in runs for stamp in highest_first[run]][::-1], entries
 

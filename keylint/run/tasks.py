@@ -19,7 +19,6 @@ from keylint.source.file import source_from_bytes
 from keylint.source.records import Record
 from keylint.source.workspace import Workspace
 from keylint.syntax.parse import check_syntax
-from keylint.syntax.project import Project
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ def perform(task: Task, projects: Projects, with_basis: bool = False) -> Outcome
         return Outcome(unchecked(task.path, task.settings, error))
     outcome = Outcome(checked if checked.findings else replace(checked, source=None))
     if with_basis and task.data is None and not checked.met_fault and project.workspace.kind(str(task.path)) == "file":
-        outcome = replace(outcome, basis=_basis(task, project, record))
+        outcome = replace(outcome, basis=Answers(project, task.settings.custom).basis(record))
     if not (task.remedy and checked.findings):
         return outcome
     try:
@@ -99,12 +98,3 @@ def rests_on_broken_code(task: Task) -> bool:
     except SourceError:
         return True
     return False
-
-
-def _basis(task: Task, project: Project, record: Record) -> Basis:
-    stamps, consulted = project.workspace.stamps, record.closure()
-    try:
-        whole, answers = Answers(project, task.settings.custom).written(record, consulted)
-    except LookupError:
-        return Basis(stamps(consulted))
-    return Basis(stamps(whole), stamps(consulted - whole), answers)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
-from weakref import WeakKeyDictionary
 
 from keylint.knowledge.entry import Effect
 from keylint.knowledge.jax import DEFAULT_GENERATOR, OPTIONS
@@ -51,19 +50,14 @@ class Setting(NamedTuple):
     reach: Reach
 
 
-_SETTINGS: WeakKeyDictionary[Module, list[Setting]] = WeakKeyDictionary()
-
-
 def settings_in(module: Module) -> list[Setting]:
-    if module not in _SETTINGS:
-        _SETTINGS[module] = list(_find_settings(module))
-    return _SETTINGS[module]
+    return module.remember(settings_in, lambda: list(_find_settings(module)))
 
 
 def _find_settings(module: Module) -> Iterator[Setting]:
     names = [name for option in OPTIONS for name in (option, option.upper(), *_context_managers(option))]
     index = index_of(module)
-    for unit in sorted({unit for name in names for unit in index.units_with(name)}, key=lambda unit: unit.start):
+    for unit in index.units_with_any(tuple(names)):
         local = imports_within(unit.statements)
         top_level = set(ir.walk(unit.statements, into_functions=False))
         for node in ir.walk(unit.statements):

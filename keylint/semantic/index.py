@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from operator import attrgetter
 from typing import Literal, NamedTuple
-from weakref import WeakKeyDictionary
 
+from keylint.source.records import answering, question, rest_on_path, rest_on_stretch
 from keylint.syntax import ir
 from keylint.syntax.areas import plain
 from keylint.syntax.module import WORD, Module
@@ -62,41 +62,51 @@ class Occurrence(NamedTuple):
 
 
 class Index:
-    def __init__(self, text: str, masked: str, units: list[ir.Unit], leaves: list[ir.Unit]) -> None:
-        self._text, self._masked, self._units, self.leaves = text, masked, units, leaves
+    """Each method records what its result rests on, also when that comes from memory: see `source/records.py`."""
+
+    def __init__(self, module: Module) -> None:
+        self._module, self.path = module, module.path
+        with answering():
+            self._units, self._leaves = module.units, list(module.leaves())
         self._mentions: dict[tuple[int, int], Mentions] = {}
         self._decorators: dict[ir.Unit, frozenset[str]] = {}
         self._in_unit: dict[ir.Unit, dict[str, list[Occurrence]]] = {}
-        self._by_holder: dict[str, dict[ir.Unit | None, list[Occurrence]]] = {}
+
+    @property
+    def leaves(self) -> list[ir.Unit]:
+        rest_on_path(self.path)
+        return self._leaves
 
     def mentions(self, piece: Piece) -> Mentions:
         stretch = piece.start, piece.end
+        rest_on_stretch(self.path, *stretch)
         if stretch not in self._mentions:
-            self._mentions[stretch] = Mentions(self._masked[piece.start : piece.end])
+            self._mentions[stretch] = Mentions(self._module.code(piece))
         return self._mentions[stretch]
 
     def header(self, cls: ir.Unit | ir.Class) -> Mentions:
         """What a class mentions before its body: its decorators and bases."""
         return self.mentions(ir.Node(cls.start, cls.members[0].start if cls.members else cls.end))
 
+    @question
     def decorators(self, function: ir.Unit) -> frozenset[str]:
         """The last part of each path in a function's decorators."""
         if function not in self._decorators:
-            head = _DEF.search(self._masked, function.start, function.end)
-            above = Mentions(self._masked[function.start : head.start() if head else function.end])
+            head = _DEF.search(self._module.masked, function.start, function.end)
+            above = Mentions(self._module.masked[function.start : head.start() if head else function.end])
             self._decorators[function] = frozenset(path.rpartition(".")[2] for path in above.paths)
         return self._decorators[function]
 
     def signature(self, function: ir.Unit) -> tuple[dict[str, ir.Node], int]:
         """The stretch of each parameter by its name, and where the body starts."""
-        head = _DEF.search(self._masked, function.start, function.end)
+        head = _DEF.search(self._module.masked, function.start, function.end)
         parameters: dict[str, ir.Node] = {}
         depth, start = 0, None
-        for mark in _PUNCTUATION.finditer(self._masked, head.end() if head else function.start, function.end):
+        for mark in _PUNCTUATION.finditer(self._module.masked, head.end() if head else function.start, function.end):
             if depth == 0 and mark[0] == ":":
                 return parameters, mark.end()
             if depth == 1 and start and mark[0] in ",)":
-                if name := WORD.search(self._masked, start, mark.start()):
+                if name := WORD.search(self._module.masked, start, mark.start()):
                     parameters[name[0]] = ir.Node(start, mark.start())
                 start = mark.end() if mark[0] == "," else None
             elif depth == 0 and mark[0] == "(" and not parameters:
@@ -115,7 +125,9 @@ class Index:
     def unit_for(self, piece: Piece) -> ir.Unit:
         """The unit that the piece is, or defines as a function. Any other piece gets a nameless one of its own."""
         unit = self.units_at(piece.start)[-1]
-        head = _DEF.search(self._masked, unit.start, unit.end) if unit.kind == "def" and unit is not piece else None
+        head = (
+            _DEF.search(self._module.masked, unit.start, unit.end) if unit.kind == "def" and unit is not piece else None
+        )
         is_whole = (
             piece.start <= head.start() < piece.end if head else (unit.start, unit.end) == (piece.start, piece.end)
         )
@@ -127,21 +139,31 @@ class Index:
     @cached_property
     def _by_word(self) -> dict[str, list[ir.Unit]]:
         found: dict[str, list[ir.Unit]] = {}
-        for unit in self.leaves:
-            for word in self.mentions(unit).words.union(_QUOTED_NAME.findall(self._text, unit.start, unit.end)):
+        for unit in self._leaves:
+            for word in self.mentions(unit).words.union(_QUOTED_NAME.findall(self._module.text, unit.start, unit.end)):
                 found.setdefault(word, []).append(unit)
         return found
 
+    @question
     def units_with(self, word: str) -> list[ir.Unit]:
         """The units that have the word as a name, an attribute or a whole string."""
         is_indexed = "_by_word" in vars(self)
-        return self._by_word.get(word, []) if is_indexed or word in self._text or not self._text.isascii() else []
+        return (
+            self._by_word.get(word, [])
+            if is_indexed or word in self._module.text or not self._module.text.isascii()
+            else []
+        )
+
+    @question
+    def units_with_any(self, words: tuple[str, ...]) -> list[ir.Unit]:
+        return sorted({unit for word in words for unit in self.units_with(word)}, key=_START)
 
     def occurrences(self, name: str) -> Iterator[Occurrence]:
         for unit in self.units_with(name):
             yield from self.occurrences_in(unit).get(name, ())
 
     def occurrences_in(self, unit: ir.Unit) -> dict[str, list[Occurrence]]:
+        rest_on_stretch(self.path, unit.start, unit.end)
         if unit not in self._in_unit:
             found = self._in_unit[unit] = {}
             for name, occurrence in _occurrences(unit, is_member=self.class_at(unit.start) is not None):
@@ -150,25 +172,36 @@ class Index:
 
     def attribute(self, name: str) -> dict[ir.Unit | None, list[Occurrence]]:
         """The uses of an attribute, by the class on whose `self` they are. Those on other objects are under None."""
-        if name not in self._by_holder:
-            found = self._by_holder[name] = {}
+
+        def search() -> dict[ir.Unit | None, list[Occurrence]]:
+            found: dict[ir.Unit | None, list[Occurrence]] = {}
             for each in self.occurrences(name):
                 if isinstance(each.node, ir.Attribute):
                     found.setdefault(self.class_at(each.unit.start) if each.on_receiver else None, []).append(each)
-        return self._by_holder[name]
+            return found
 
-    @cached_property
+        return self._module.remember(("attribute", name), search)
+
+    @property
     def declared_global(self) -> frozenset[str]:
         """The names that a function may rebind."""
+        return self._module.remember("declared global", self._find_globals)
+
+    def _find_globals(self) -> frozenset[str]:
         found = (self.occurrences_in(unit).items() for unit in self.units_with("global"))
         return frozenset(name for each in found for name, uses in each if any(use.role == "global" for use in uses))
 
-    @cached_property
+    @property
+    @question
     def heirs(self) -> dict[str, list[ir.Unit]]:
         """The top-level classes whose headers mention each name."""
+        return self._heirs
+
+    @cached_property
+    def _heirs(self) -> dict[str, list[ir.Unit]]:
         found: dict[str, list[ir.Unit]] = {}
         for unit in self._units:
-            for word in self.header(unit).words - {unit.name} if unit.kind == "class" else ():
+            for word in sorted(self.header(unit).words - {unit.name}) if unit.kind == "class" else ():
                 found.setdefault(word, []).append(unit)
         return found
 
@@ -208,12 +241,7 @@ def _is_name(node: ir.Node, name: str | None) -> bool:
     return isinstance(node, ir.Name) and node.name == name
 
 
-_INDICES: WeakKeyDictionary[Module, Index] = WeakKeyDictionary()
-
-
 def index_of(module: Module) -> Index:
-    """An index does not refer to its module, so that both can be freed."""
-    index = _INDICES.get(module)
-    if index is None:
-        index = _INDICES[module] = Index(module.text, module.masked, module.units, list(module.leaves()))
+    index: Index = module.index or Index(module)
+    module.index = index
     return index

@@ -32,6 +32,7 @@ from keylint.semantic.index import Mentions, Piece, index_of
 from keylint.semantic.key_flow import RECEIVER, UNPACKED, Interface, KeyFlow
 from keylint.semantic.names import Globals
 from keylint.semantic.sketch import RESULT, Sketch
+from keylint.source.records import question
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.project import Project
@@ -67,6 +68,7 @@ class Summaries:
         self._custom = {name.rpartition(".")[2]: Entry(effect, "") for listed, effect in kinds for name in listed}
         self._summaries: dict[tuple[Module, int, int], _Summary] = {}
 
+    @question
     def is_worth_running(self, module: Module, unit: ir.Unit, *, by_name: bool) -> bool:
         """Whether the unit may show a fault in its own file when it is run as if called from outside."""
         if by_name and any(map(conventions.is_key_name, index_of(module).mentions(unit).words)):
@@ -80,10 +82,12 @@ class Summaries:
             return bool(here & (LIFTS | MAKES_KEY) or summary.effects & (HOST_RANDOMNESS | STREAM_DRAW))
         return bool(here & LIFTS or (here & HOST_RANDOMNESS and summary.effects & TRACES))
 
+    @question
     def may(self, module: Module, piece: Piece, wanted: Effects) -> bool:
         """Whether the piece, or any code that it leads to, may have one of these effects."""
         return bool(self._solved(module, piece).effects & wanted)
 
+    @question
     def may_itself(self, module: Module, piece: Piece, wanted: Effects) -> bool:
         """Whether the piece names a function of the tables with one of these effects."""
         names = self._graph.named(module, self._summary(module, piece).piece).libraries.values()
@@ -91,6 +95,10 @@ class Summaries:
 
     def may_touch(self, module: Module, piece: Piece, attributes: Collection[str]) -> bool:
         """Whether the piece, or code that it names, may use an attribute of one of these names."""
+        return self._may_touch(module, piece, frozenset(attributes))
+
+    @question
+    def _may_touch(self, module: Module, piece: Piece, attributes: frozenset[str]) -> bool:
         start = self._solved(module, piece)
         for each in (start, *(callee for callee in start.callees() if callee.piece.name not in CONSTRUCTORS)):
             index = index_of(each.module)
@@ -158,6 +166,10 @@ class Summaries:
         interface.gives, interface.takes = gives, interface.takes | flow.takes
         summary.effects |= HANDLES_KEY * flow.handles_keys | TAKES_KEY * bool(flow.takes) | GIVES_KEY * bool(gives)
         return is_changed
+
+
+def summaries_of(project: Project, custom: CustomFunctions) -> Summaries:
+    return project.workspace.remember((project, custom), lambda: Summaries(project, custom))
 
 
 def _fixpoint(callers: dict[_Summary, set[_Summary]], update: Callable[[_Summary], bool]) -> None:

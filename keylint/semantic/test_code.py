@@ -1,6 +1,6 @@
 """Tell tests and their support, which share keys on purpose, from the program."""
 
-from weakref import WeakKeyDictionary
+from pathlib import Path
 
 from keylint.knowledge.conventions import is_test_base, is_test_file, is_test_framework, is_test_name, mentions_tests
 from keylint.semantic.index import index_of
@@ -8,25 +8,21 @@ from keylint.syntax import ir
 from keylint.syntax.imports import imports_in
 from keylint.syntax.module import Module
 
-_TEST_MODULES: WeakKeyDictionary[Module, bool] = WeakKeyDictionary()
-
 
 def is_test(module: Module, unit: ir.Unit) -> bool:
     """It is a test function, or lies in a test class or a test module."""
     classes = (each for each in index_of(module).units_at(unit.start) if each.kind == "class")
-    return _is_test_module(module) or _is_test_function(module, unit) or any(_is_test_class(module, c) for c in classes)
+    in_test_module = module.remember(_is_test_module, lambda: _is_test_module(module))
+    return in_test_module or _is_test_function(module, unit) or any(_is_test_class(module, c) for c in classes)
 
 
 def _is_test_module(module: Module) -> bool:
     """A name alone does not do: `test_model.py` may be the script that evaluates a model."""
-    if module not in _TEST_MODULES:
-        path = module.source.path
-        is_named = mentions_tests(path.stem) or is_test_file(path.parent.name)
-        _TEST_MODULES[module] = is_named and (
-            any(is_test_framework(each.target) for each in imports_in(module.masked, 0, len(module.masked)))
-            or any(_is_test_function(module, unit) for unit in module.leaves())
-        )
-    return _TEST_MODULES[module]
+    path = Path(module.path)
+    return (mentions_tests(path.stem) or is_test_file(path.parent.name)) and (
+        any(is_test_framework(each.target) for each in imports_in(module.masked, 0, len(module.masked)))
+        or any(_is_test_function(module, unit) for unit in module.leaves())
+    )
 
 
 def _is_test_class(module: Module, cls: ir.Unit) -> bool:

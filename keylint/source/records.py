@@ -31,6 +31,7 @@ class Record:
     answering: "Record | None" = None
     """What it took to work out the answers."""
     is_answering: bool = False
+    """It keeps only paths, as does any record of work that has memos of its own."""
 
     def reached(self, *, through_answers: bool) -> set["Record"]:
         reached, pending = {self}, [self]
@@ -54,7 +55,9 @@ def rest_on_path(path: str) -> None:
 
 
 def rest_on_stretch(path: str, start: int, end: int) -> None:
-    if _under_way and not _under_way[-1].is_answering:
+    if is_answering():
+        rest_on_path(path)
+    else:
         _under_way[-1].stretches.add((path, start, end))
 
 
@@ -66,8 +69,9 @@ def is_answering() -> bool:
 def question(method: Method) -> Method:
     """Callers rest on the method's answer, and not on what it read. It may keep memos of its own.
 
-    The answer must follow from the files alone. Arguments and answers are modules, units, plain values, and collections
-    of those. A node is asked about again as a bare stretch of text, so that nothing is parsed.
+    It is about one module, which is its subject or its first argument, and reaches others through the project.
+    Arguments and answers are modules, units of that module, plain values, and collections of those. A node is asked
+    about again as a bare stretch of text, so that nothing is parsed.
     """
     name = method.__qualname__
     QUESTIONS[name] = method

@@ -127,7 +127,7 @@ class Module(Scope, Memory):
 
     @property
     def binders(self) -> Mapping[str, list[ir.Unit]]:
-        return self._binders if is_answering() else _RecordedBinders(self)
+        return self._whole(self._binders) if is_answering() else _RecordedBinders(self)
 
     @question
     def binders_of(self, name: str) -> list[ir.Unit] | None:

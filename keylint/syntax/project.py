@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Collection, Iterable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache, partial
 from pathlib import Path
 
 from keylint.source.file import Source
-from keylint.source.records import answering, question
+from keylint.source.records import answering, is_answering, question
 from keylint.source.workspace import Workspace
 from keylint.syntax.areas import areas_around
 from keylint.syntax.import_graph import ImportGraph
@@ -78,12 +78,13 @@ class Project:
 
     def importers(self, home: Module, names: Iterable[str]) -> list[Module]:
         """The modules that mention one of these names, and import it from `home` or import `home` itself."""
-        return self._importers_of(home, tuple(names))
+        # The answer rests on every file around. Only a memo behind another question needs the module to remember that.
+        with self.on_behalf_of(home) if is_answering() else nullcontext():
+            return self.search_importers(home, tuple(names))
 
     @question
-    def _importers_of(self, home: Module, names: tuple[str, ...]) -> list[Module]:
-        with self.workspace.recording(self._resolver.records[home]):
-            modules = {module for name in names for module in self._importers.of(home, name)}
+    def search_importers(self, home: Module, names: tuple[str, ...]) -> list[Module]:
+        modules = {module for name in names for module in self._importers.of(home, name)}
         return sorted(modules, key=lambda module: module.source.path)
 
     def import_graph(self, home: Module, libraries: Collection[str]) -> ImportGraph:

@@ -24,7 +24,7 @@ class Resolver:
     def __init__(self, workspace: Workspace, parse: Callable[[Source], Module]) -> None:
         self.workspace, self.layout = workspace, Layout(workspace)
         self.modules: dict[str, Module | None] = {}
-        self.records: dict[Module, Record] = defaultdict(Record)
+        self.records: dict[Module, Record] = defaultdict(lambda: Record(is_answering=True))
         """What was read or looked for on behalf of each module."""
         self._parse = parse
         self._targets: dict[tuple[Module, str], Target | None] = {}

@@ -4,7 +4,6 @@ import builtins
 import re
 from collections.abc import Iterator
 from functools import cache, cached_property
-from weakref import WeakKeyDictionary
 
 from keylint.knowledge.conventions import is_test_file
 from keylint.knowledge.lookup import KEY_LIBRARIES
@@ -18,7 +17,6 @@ from keylint.syntax.project import Project
 
 _PATCHED = re.compile(r"""(?:patch|setattr)\(\s*["']([\w.]+)["']""")
 _NESTED_BASE = re.compile(r"class (?<=[ \t]class )\w+\((\w+)[,)]")
-_VARIABLES: WeakKeyDictionary[Project, Variables] = WeakKeyDictionary()
 
 
 class ProgramIndex:
@@ -26,7 +24,8 @@ class ProgramIndex:
 
     def __init__(self, project: Project, home: Module) -> None:
         self.project, self.home = project, home
-        self.variables = _VARIABLES.setdefault(project, Variables(Trees()))
+        with project.on_behalf_of(home):  # These memos record nothing, so a result rests on all the files reached.
+            self.variables = project.workspace.remember((project, Variables), lambda: Variables(Trees()))
         self.trees = self.variables.trees
         self.imports = project.import_graph(home, KEY_LIBRARIES)
         self._module_in = cache(self.imports.module_in)

@@ -1,0 +1,149 @@
+"""An edit costs the results that it bears on, and leaves none stale."""
+
+import random
+
+import pytest
+
+from keylint.run import check, tasks
+
+HEAD = "import abc, random, jax\n"
+# For each module, its statements. Each has several forms, of which "" leaves it out.
+LIBRARY = {
+    "lib/__init__.py": [["from lib.base import *", "from lib.deep import leaf as add", "from .base import add", ""]],
+    "lib/deep.py": [
+        [
+            f"def leaf(key):\n    return {body}"
+            for body in ("jax.random.normal(key)", "key", "jax.random.split(key)[0]")
+        ],
+        [f"def noise():\n    return {body}" for body in ("0.5", "random.random()", "jax.random.bits(KEY)")],
+        [f"def seed_of(seed):\n    return {body}" for body in ("seed", "seed + jax.process_index()")],
+        ["KEY = jax.random.key(0)", "KEY = jax.random.PRNGKey(0)", "KEY = None", ""],
+        ["", "def renew():\n    global KEY\n    KEY = jax.random.split(KEY)[0]", "def renew():\n    return 0"],
+    ],
+    "lib/base.py": [
+        ["from lib.deep import leaf, noise", "from lib.deep import noise, seed_of as leaf", "from lib.deep import *"],
+        ["", "", "jax.config.update('jax_default_prng_impl', 'rbg')"],
+        [
+            f"{decorator}def add(key):\n    return {body}"
+            for decorator in ("", "@jax.jit\n")
+            for body in ("leaf(key)", "jax.random.uniform(key)", "len([key])", "key +")
+        ],
+        ["", "", "def len(keys):\n    return jax.random.bits(keys[0])", "def leaf(key):\n    return 0"],
+        [f"def jitter():\n    return {body}" for body in ("noise()", "1")],
+        ["class Policy(abc.ABC):\n    @abc.abstractmethod\n    def act(self, key): ...", "class Policy:\n    pass"],
+        [
+            f"class Sampler:\n    def __init__(self, key): self.key = key\n    def peek(self): {body}{more}"
+            for body in ("return jax.random.bits(self.key)", "return 0")
+            for more in ("", "\n    def advance(self):\n        self.key = jax.random.split(self.key)[0]")
+        ],
+    ],
+    "lib/heirs.py": [
+        ["from lib.base import Policy", "Policy = object"],
+        [
+            "",
+            *(f"class Heir(Policy):\n    def act(self, key):\n        return {b}" for b in ("jax.random.bits(key)", 0)),
+        ],
+        ["", "def launch():\n    from use_hosts import main\n    main(0)"],
+    ],
+}
+USES = {
+    "add": "from lib import add\ndef f(key):\n    add(key)\n    return jax.random.bits(key)",
+    "base": "from lib import base\ndef f(key):\n    return jax.vmap(base.add)(jax.random.split(key)), base.add(key)",
+    "traced": "from lib.base import jitter\n@jax.jit\ndef f(x):\n    return x + jitter()",
+    "global": "from lib import deep\ndef f():\n    return jax.random.bits(deep.KEY), deep.noise()",
+    "hosts": "from lib.deep import seed_of\ndef main(seed):\n    return jax.random.bits(jax.random.key(seed_of(seed)))",
+    "policy": "from lib.base import Policy\ndef f(policy: Policy, key):\n    return policy.act(key), policy.act(key)",
+    "held": "from lib.base import Sampler\ndef f(key):\n    return Sampler(key), jax.random.bits(key)",
+    "heir": "from lib.base import Sampler\nclass Own(Sampler):\n    def __call__(s): return jax.random.bits(s.key)",
+}
+
+
+@pytest.fixture(autouse=True)
+def in_its_usual_place(write, monkeypatch):
+    monkeypatch.delenv("KEYLINT_CACHE_DIR")
+    write("pyproject.toml")
+
+
+@pytest.fixture
+def checked(monkeypatch):
+    """The names of the files that were really checked since the last call."""
+    names = []
+
+    def watched(source, *arguments, **options):
+        names.append(source.filename)
+        return check.check(source, *arguments, **options)
+
+    monkeypatch.setattr(tasks, "check", watched)
+    return lambda: sorted(names.pop() for _ in range(len(names)))
+
+
+@pytest.mark.parametrize(("seed", "output"), [(0, "full"), (1, "full"), (2, "json")])
+def test_no_edit_of_a_statement_leaves_a_stale_result(seed, output, cli, write, checked):
+    chance = random.Random(seed)
+    for name, text in USES.items():
+        # The second is checked when all that it asks is remembered.
+        write(f"use_{name}.py", HEAD + text)
+        write(f"use_{name}_again.py", HEAD + text)
+    chosen = {path: [forms[0] for forms in statements] for path, statements in LIBRARY.items()}
+    slots = [(path, position) for path, statements in LIBRARY.items() for position in range(len(statements))]
+    for path, statements in chosen.items():
+        write(path, HEAD + "\n".join(statements))
+    reports, spared = set(), 0
+    for _ in range(25):
+        path, position = chance.choice(slots)
+        chosen[path][position] = chance.choice(LIBRARY[path][position])
+        statements = [chance.choice(["", "", "# moved\n"]) + statement for statement in chosen[path]]
+        write(
+            path, HEAD + "\n".join(chance.sample(statements, len(statements)) if chance.random() < 0.2 else statements)
+        )
+        arguments = (f"--output-format={output}", "--verbose", *chance.choice([(), (), (), ("use_add.py",)]))
+        run, count = cli(*arguments), len(checked())
+        assert run == cli("--no-cache", *arguments)
+        spared += len(checked()) - count
+        reports.add(run.out)
+    assert len(reports) > 8
+    assert spared > 100
+
+
+NOISE = "import jax\nSCALE = 1\ndef scale(x):\n    return x * 2\ndef draw(key):\n    return jax.random.normal(key)\n"
+TRAIN = "import jax\nfrom noise import draw, scale\ndef f(key):\n    return draw(key) * scale(1)\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_lost"),
+    [
+        ("import jax\n", "# A comment.\nimport jax\n", False),
+        ("import jax\n", "import jax\nimport os\n", False),
+        ("SCALE = 1\n", "SCALE = 2\nclass New:\n    def draw(self): ...\n", False),
+        ("normal(key)\n", "normal(key)\n\n\ndef new(x):\n    return x\n", False),
+        ("x * 2", "abs(x) * SCALE", False),
+        ("x * 2", "x * jax.random.normal(jax.random.key(0))", True),
+        ("normal(key)", "uniform(key)", True),
+        ("import jax\n", "import numpy as jax\n", True),
+    ],
+)
+def test_a_caller_is_checked_again_only_if_it_would_see_the_edit(old, new, is_lost, cli, write, checked):
+    write("noise.py", NOISE)
+    write("train.py", TRAIN)
+    cli(), checked()
+    write("noise.py", NOISE.replace(old, new))
+    cli()
+    assert checked() == ["noise.py", "train.py"][: 1 + is_lost]
+
+
+def test_a_place_in_another_file_moves_with_its_row(cli, write):
+    write("noise.py", NOISE)
+    write("train.py", TRAIN.replace("scale(1)", "draw(key)"))
+    assert "noise.py:6:" in cli().out
+    write("noise.py", "# A comment.\n" + NOISE)
+    assert "noise.py:7:" in cli().out
+
+
+def test_related_files_that_no_named_one_bears_on_are_not_checked_again(cli, write, reuse, checked, monkeypatch):
+    write("noise.py", NOISE)
+    write("train.py", TRAIN + reuse.replace("import jax", ""))
+    write("apart.py", reuse)
+    cli(), checked()
+    monkeypatch.setattr("keylint.run.related.check", tasks.check)
+    assert cli("--include-related", "noise.py").out == ""
+    assert checked() == ["train.py"]
