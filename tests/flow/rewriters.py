@@ -14,6 +14,8 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
+OPERATORS = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide", ast.MatMult: "matmul"}
+DRAW = re.compile(r"random\.(normal|uniform|bernoulli|rademacher)\(")
 MOVED = "moved_from_"
 KEPT_NAME = re.compile(r"# keep the name `(\w+)`")
 """A fixture says this where a convention about names is the only evidence that there can be."""
@@ -72,6 +74,28 @@ def with_constructor(text, old, new):
     for node in nodes_of(tree, ast.Attribute):
         if node.attr == old and node not in kept and ast.unparse(node.value) in modules:
             edits.append((node, f"{ast.unparse(node.value)}.{new}"))
+    return replaced(text, edits)
+
+
+def with_named_operators(program):
+    """`a - b` becomes `jax.numpy.subtract(a, b)`, where an operand is sure to be an array: a draw, or its caller."""
+    return {name: with_functions_for_operators(text) for name, text in program.items()}
+
+
+def with_functions_for_operators(text):
+    tree, edits = ast.parse(text), []
+    if not any(alias.name == "jax" and not alias.asname for node in nodes_of(tree, ast.Import) for alias in node.names):
+        return text
+    drawing = {node.name for node in nodes_of(tree, ast.FunctionDef) if DRAW.search(ast.unparse(node.body[-1]))}
+    inner = set()
+    for node in nodes_of(tree, ast.BinOp):
+        calls = [ast.unparse(side.func) for side in (node.left, node.right) if isinstance(side, ast.Call)]
+        is_array = any(name in drawing or DRAW.search(name + "(") for name in calls)
+        if is_array and type(node.op) in OPERATORS and node.lineno == node.end_lineno and node not in inner:
+            edits.append(
+                (node, f"jax.numpy.{OPERATORS[type(node.op)]}({ast.unparse(node.left)}, {ast.unparse(node.right)})")
+            )
+            inner.update(ast.walk(node))
     return replaced(text, edits)
 
 

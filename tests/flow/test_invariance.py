@@ -26,6 +26,7 @@ CALLER = "\n\ndef main(seed, a, b, steps):\n    return program(jax.random.{}(see
 LEAST_SHARE_CHANGED = {
     rewriters.with_raw_keys: 0.4,
     rewriters.with_typed_keys: 0.05,
+    rewriters.with_named_operators: 0.1,
     rewriters.with_blank_names: 0.8,
     rewriters.with_key_names: 0.8,
     rewriters.with_unrelated_function: 1.0,

@@ -64,7 +64,7 @@ def scan(run: Run, call: LibraryCall) -> Value | None:
         return carry
 
     carry = loop(run, region, init, step, 1 if length and length.fixed and length.number == 1 else None)
-    return run.record("tuple", [carry, pytrees.stacked(run, outputs[-1])])
+    return run.record("tuple", [carry, pytrees.stacked(run, *outputs[::-1])])
 
 
 def fori_loop(run: Run, call: LibraryCall) -> Value | None:
@@ -100,7 +100,7 @@ def lax_map(run: Run, call: LibraryCall) -> Value | None:
         results.append(_run_body(run, region, body, pytrees.sliced(run, xs, index, region.node)))
 
     loops.repeat(run, region, None, iterate)
-    return pytrees.stacked(run, results[-1])
+    return pytrees.stacked(run, *results[::-1])
 
 
 def _branches(run: Run, branches: list[tuple[Guard, Value, Arguments]]) -> Value:

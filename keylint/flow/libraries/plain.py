@@ -43,7 +43,7 @@ def _structure_of(run: Run, *values: Value) -> Value:
 
 def opaque(run: Run, call: LibraryCall) -> Symbol:
     """It uses no key up, and nothing is known of its result."""
-    values = call.arguments.values()
+    values = [call.callee, *call.arguments.values()]  # a method of a library's result has that result's draws
     if call.entry.effect is not Effect.NUMERIC or call.node in run.trail.discarded:
         run.observe(*values, sink=Sink.SHOWN if call.entry.effect in (Effect.NUMERIC, Effect.LOG) else Sink.HANDED)
     result = run.fresh(*values)

@@ -9,7 +9,7 @@ from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments, RegionKind
 from keylint.flow.domain.streams import Leaf, streams_in
-from keylint.flow.domain.structure import contents, length, within
+from keylint.flow.domain.structure import contents, length, taint_of, within
 from keylint.flow.domain.trail import SentToHost
 from keylint.flow.domain.values import (
     Choice,
@@ -77,9 +77,10 @@ def reshaped(run: Run, value: Value, form: Form, *others: Value) -> Value:
     return array
 
 
-def stacked(run: Run, tree: Value) -> Value:
-    """What comes out of a transform of which each lane or iteration returned `tree`."""
-    return rebuild(run, tree, lambda item: reshaped(run, item, item.form.stacked()))
+def stacked(run: Run, tree: Value, *earlier: Value) -> Value:
+    """What comes out of a transform of which each lane or iteration returned `tree`, or one of the `earlier` trees."""
+    draws = Symbol(taint_of(*earlier) & run.trail.draw_bits)
+    return rebuild(run, tree, lambda item: reshaped(run, item, item.form.stacked(), draws))
 
 
 def broadcast(run: Run, call: LibraryCall) -> Value | None:

@@ -7,7 +7,7 @@ from keylint import bounds
 from keylint.flow.domain.choices import possible
 from keylint.flow.domain.masks import mask
 from keylint.flow.domain.run import Run
-from keylint.flow.domain.structure import taint_of
+from keylint.flow.domain.structure import contents, taint_of
 from keylint.flow.domain.trail import ArithmeticDone
 from keylint.flow.domain.values import Computed, Constant, Value
 from keylint.flow.python import sequences
@@ -34,6 +34,8 @@ def operate(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
     result = compute(run, name, operands, node)
     if result.taint & run.trail.draw_bits and len(operands) == 2:
         _note_fate(run, name, operands, result)
+    if name == "sum" and len(terms := contents(operands[0])) > 1:
+        run.join("+", *terms)
     return result
 
 

@@ -1,0 +1,83 @@
+"""A finding is graded by what comes of the repeat, and the worst fact about a fault sets the grade."""
+
+import json
+import textwrap
+
+import pytest
+
+import keylint
+
+HEAD = """\
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import random
+
+def noisy(x, key):
+    return x + random.normal(key, x.shape)
+
+"""
+
+
+def grades(text):
+    return [(found.code, found.severity) for found in keylint.check_source(HEAD + textwrap.dedent(text))]
+
+
+@pytest.mark.parametrize(
+    ("body", "code", "severity"),
+    [
+        ("return noisy(x, key) + noisy(y, key)", "KEY101", "error"),
+        ("return noisy(x, key), noisy(y, key)", "KEY101", "error"),
+        ("print(random.normal(key), random.uniform(key))", "KEY101", "error"),
+        ("return jnp.square(random.normal(key)).mean(), random.uniform(key)", "KEY101", "error"),
+        ("return jax.lax.scan(lambda c, _: (c, random.normal(key)), 0, x)[1]", "KEY104", "error"),
+        ("return [y.sample(seed=key) for _ in x], random.fold_in(key, 0)", "KEY103", "error"),
+        ("return [random.normal(random.key(0)) for _ in x]", "KEY203", "error"),
+        ("key = random.key(0); return noisy(x, key)", "KEY203", "error"),
+        ("print(noisy(x, key)); print(noisy(y, key))", "KEY101", "warning"),
+        ("x.send(noisy(x, key)); y.send(noisy(y, key))", "KEY101", "warning"),
+        ("return [y.step(key) for _ in x], random.fold_in(key, 0)", "KEY103", "warning"),
+        ("return jax.jit(lambda x: noisy(x, random.key(0)))", "KEY203", "warning"),
+    ],
+)
+def test_a_grade_follows_the_consequence(body, code, severity):
+    assert grades(f"def run(key, x, y):\n    {body}\n") == [(code, severity)]
+
+
+def test_twin_critics_are_an_error():
+    text = """
+    def value(key, x):
+        critic = nn.Dense(1)
+        first, second = critic.init(key, x), critic.init(key, x)
+        return jnp.minimum(critic.apply(first, x), critic.apply(second, x))
+
+    value(random.key(0), jnp.ones(3))
+    """
+    assert grades(text) == [("KEY101", "error")]
+
+
+def test_a_constant_key_is_an_error_in_a_step_that_trains():
+    text = """
+    @jax.jit
+    def step(w):
+        return w - jax.grad(lambda w: noisy(w, random.key(0)).sum())(w)
+    """
+    assert grades(text) == [("KEY203", "error")]
+
+
+def test_an_unused_split_does_not_hide_that_a_loop_repeats():
+    text = """
+    def run(key, xs):
+        random.split(key)
+        return [noisy(x, key) for x in xs]
+    """
+    assert [severity for _, severity in grades(text)] == ["error"]
+
+
+@pytest.mark.parametrize(("last", "severity"), [("print(b)", "note"), ("print(a + b)", "error")])
+def test_cells_whose_results_never_meet_give_a_note(tmp_path, last, severity):
+    sources = [HEAD + "key = random.key(0)", "a = random.normal(key)\nprint(a)", f"b = random.uniform(key)\n{last}"]
+    cells = [{"cell_type": "code", "source": source, "metadata": {}, "outputs": []} for source in sources]
+    path = tmp_path / "demonstration.ipynb"
+    path.write_text(json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 5}))
+    assert [(found.code, found.severity) for found in keylint.check_paths([path])] == [("KEY101", severity)]
