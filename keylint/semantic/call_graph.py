@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from keylint.knowledge.python import CONSTRUCTORS
 from keylint.semantic.classes import Classes
-from keylint.semantic.index import Mentions, index_of
+from keylint.semantic.index import Mentions, Piece, index_of
 from keylint.semantic.names import Code, Globals, local_imports
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
 CALLED_UNNAMED = frozenset({*CONSTRUCTORS, "__call__", "__next__", "__enter__", "__iter__", "__getitem__"})
+_QUOTED_TYPE = re.compile(r'\w *: *(?:\w+\[)?("+)')
 _IMPORT = re.compile(r"(?:\bfrom\s+\S+\s+)?\bimport\b(?:\s*\([^)]*|[^\n;]*)")
 
 
@@ -42,6 +43,9 @@ class CallGraph:
         holder = piece if piece.name else index.units_at(piece.start)[-1]
         if holder.kind != "class" and "import" in index.mentions(holder).paths:
             paths, local = Mentions(_IMPORT.sub("", module.code(piece))).paths, local_imports(module, holder)
+        if '"' in (code := module.code(piece)) and _QUOTED_TYPE.search(code):
+            declared = index.signature(piece)[0].values() if piece.kind == "def" else [piece]
+            paths |= Mentions(" ".join(unquoted(module, each) for each in declared)).paths
         binders, has_stars = module.binders, "*" in module.binders
         for path in paths:
             head, _, rest = path.partition(".")
@@ -110,3 +114,12 @@ def _is_only_keyword(module: Module, piece: ir.Unit, path: str) -> bool:
     """`train=True` does not name the function `train`."""
     code = module.code(piece)
     return f"{path}=" in code and not re.search(rf"(?<![\w.]){re.escape(path)}\b(?!=[^=])", code)
+
+
+def unquoted(module: Module, declaration: Piece) -> str:
+    """The code of a parameter or a field, with its annotation spelled out if that is a string."""
+    code = module.code(declaration)
+    if not (quoted := _QUOTED_TYPE.search(code)) or "=" in code[: quoted.start()]:
+        return code
+    start, end = quoted.span(1)
+    return code[:start] + module.text[declaration.start + start : declaration.start + end].strip("'\"") + code[end:]

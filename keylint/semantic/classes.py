@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from keylint.knowledge.python import CONSTRUCTORS
 from keylint.semantic.index import index_of
 from keylint.semantic.names import Code, Globals
 from keylint.syntax import ir
 from keylint.syntax.module import Module, Scope
 
+_STORED = re.compile(r"self\.(\w+)(?=(?:[,:\[][^\n=()]*)?\)? *=[^=]|\.(?:append|extend|update)\()")
 _FIELD = re.compile(r"(?:\A|;)\s*([^\W\d]\w*)\s*:(?![^=;]*\bClassVar\b)")
 
 
@@ -47,15 +47,13 @@ class Classes:
         return {ancestor for each in classes for ancestor in self.ancestors(module, each)}
 
     def members(self, module: Module, cls: ir.Unit) -> dict[str, list[ir.Unit]]:
-        """The units of its own body that may define each attribute. A constructor may set any that is no method."""
+        """The units of its own body that may define each attribute, or set it on `self`."""
         if cls not in self._members:
             binders = Scope(module.masked, cls.members).binders
             members = {name: [unit for unit in units if unit.kind != "class"] for name, units in binders.items()}
-            for unit in (unit for name in CONSTRUCTORS for unit in binders.get(name, ())):
-                receiver = next(iter(index_of(module).signature(unit)[0]), "") + "."
-                code, paths = module.code(unit), index_of(module).mentions(unit).paths
-                for name in {path.split(".")[1] for path in paths if path.startswith(receiver)}:
-                    if name not in binders or not binders[name][-1].name or f".{name} =" in code:
-                        members.setdefault(name, []).append(unit)
+            for unit in cls.members:
+                for name in set(_STORED.findall(module.masked, unit.start, unit.end)) if unit.kind == "def" else ():
+                    if unit not in members.setdefault(name, []):
+                        members[name].append(unit)
             self._members[cls] = members
         return self._members[cls]

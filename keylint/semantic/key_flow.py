@@ -29,10 +29,14 @@ OPTIONAL_USER = 8
 """One that takes its key after its other arguments, and mostly goes without, as a dropout layer does."""
 SHARED = 32
 """It is the same key in every call, as it comes from a constant seed or lies in a global variable."""
-_ANY = KEY | SHARED | HOLDER | USER | CALLABLE | OPTIONAL_USER
+CLASS = 64
+"""A class whose constructor may use an argument as a key."""
+_ANY = KEY | CLASS | SHARED | HOLDER | USER | CALLABLE | OPTIONAL_USER
 
 GLOBAL = "__global__"
 """Stands among the parameters for a key that is SHARED."""
+INSTANCE = "__instance__"
+"""Stands for a function that makes a value of the type that it is given."""
 UNPACKED, RECEIVER = -1, -2
 
 _DRAWS = (Effect.DRAW, Effect.STREAM_DRAW, Effect.SEEDED_DRAW, Effect.RESEED)
@@ -90,7 +94,7 @@ class KeyFlow:
         for call in sketch.calls:
             self._spread(call, self._made_by(call))
         used = self._used(paths)
-        is_made = any(self._values.get(call, 0) & (KEY | HOLDER) for call in sketch.calls)
+        is_made = any(self._values.get(each, 0) & (KEY | HOLDER) for each in sketch.calls if each.name != INSTANCE)
         is_captured = is_made or (used and RECEIVER in parameters.values())
         if CLOSURE in sketch.outputs and (is_captured or self._slice(used) & sketch.inner_parameters):
             self._spread(CLOSURE, USER | self.variables.get(RESULT, 0) & KEY)
@@ -119,7 +123,9 @@ class KeyFlow:
                 continue
             self._values[source] = self._values.get(source, 0) | value
             for output in self._sketch.outputs.get(source, ()):
-                if isinstance(output, Call):
+                if isinstance(output, Call) and not output.callee and source in output.receiver:
+                    pending.append((output, _read_from("", output, value)))
+                elif isinstance(output, Call):
                     pending.append((output, self._passed_through(output, value)))
                 else:
                     self.variables[output] = held = self.variables.get(output, 0) | value
@@ -134,7 +140,7 @@ class KeyFlow:
             return _library_value(self._libraries[path])
         found = 0
         for callee in (*self._named(path), *self._members(path)):
-            if not callee.name or (callee.name in CONSTRUCTORS and callee.name != last):
+            if not callee.name or (callee.name != last and callee not in self._named(path)):
                 found |= callee.gives.get(f"self.{last}" if callee.name else last, 0)
             elif callee.name == "__call__" and callee.takes:
                 found |= (
@@ -143,7 +149,8 @@ class KeyFlow:
             elif not callee.name.startswith("__"):
                 found |= callee.gives.get(RESULT, 0) | (USER if callee.takes else 0)
         is_global = found & (KEY | HOLDER) and any(not each.name for each in self._named(path))
-        return found | (SHARED if is_global else 0)
+        is_class = any(each.name == "__init__" and each.takes for each in self._named(path))
+        return found | SHARED * bool(is_global) | CLASS * is_class
 
     def _made_by(self, call: Call) -> int:
         """What the result may be, apart from what goes into the call."""
@@ -179,6 +186,8 @@ class KeyFlow:
             return value if not row_effects(row) & KEYS else 0 if row.effect in _DRAWS else value & SHARED
         if call.name == "create" or conventions.is_class_name(call.name):
             return HOLDER if value & (KEY | HOLDER) else 0
+        if call.name == INSTANCE:
+            return value & ~CLASS
         if call.name == "next":
             return value | (KEY if value & HOLDER else 0)
         if call.name in _PACKING or (called and not any(each.has_keys for each in called)):
@@ -208,7 +217,7 @@ class KeyFlow:
             roles = [row.at(role) for role in ("key", "seed", "data") if row.has(role)]
             yield from (each for role in roles for each in call.given(*role)) if roles else call.inputs
             return
-        if row and row.effect in CATCH_ALL:
+        if call.name == INSTANCE or (row and row.effect in CATCH_ALL):
             return
         called = self._called(call)
         for callee in called:
@@ -217,8 +226,8 @@ class KeyFlow:
         function = self._function(call, is_seen=bool(called))
         may_call = any(each.name not in _UNNAMED for each in called) if called else row or self._is_variable(call)
         for source in call.inputs if may_call else ():
-            function |= self._values.get(source, 0) & (USER | CALLABLE | OPTIONAL_USER if row else USER)
-        if function & (USER | CALLABLE):
+            function |= self._values.get(source, 0) & (_ANY if row else USER)
+        if function & (USER | CALLABLE | CLASS):
             yield from (call.callee, *call.receiver, *call.inputs)
         elif function & OPTIONAL_USER or ((call.holder or not called) and _draws_by_convention(call)):
             for position, (keyword, sources) in enumerate(call.arguments):
@@ -235,9 +244,11 @@ class KeyFlow:
         holder = self.variables.get(call.holder, 0) | (self._meaning(call.holder) if call.holder else 0)
         for source in call.receiver:
             holder |= self._values.get(source, 0)
-        own = self.variables.get(call.callee, 0) | (0 if is_seen or not call.callee else self._meaning(call.callee))
+        own = self.variables.get(call.callee, 0) | (self._meaning(call.callee) if call.callee and not is_seen else 0)
+        for callee in self._members(call.callee) if call.inputs else ():
+            own |= callee.gives.get(RESULT, 0) if list(callee.parameters.values()) == [RECEIVER] else 0  # a property
         own |= USER if own & KEY else 0  # a function that a key is bound into
-        return own | holder & (_ANY if call.name in _APPLYING or not call.callee else ~CALLABLE)
+        return own | holder & (_ANY if call.name in _APPLYING or not call.callee else ~(CALLABLE | CLASS))
 
     def _taken_by(self, callee: Interface, call: Call) -> Iterator[Source]:
         for name in callee.takes:

@@ -11,7 +11,7 @@ from keylint.syntax.module import WORD
 RESULT, CLOSURE = "return", "lambda"
 """Stand for what the code returns or yields, and for any function that it defines. No variable has these names."""
 
-_TOKEN = re.compile(r"(?:def|class) +\w+|\.?[^\W\d]\w*(?:\.\w+)*\(?|[=!<>]=|:=|[])]\(|[][(){},=*;\n]")
+_TOKEN = re.compile(r"(?:def|class) +\w+|\d[\w.]*|\.?[^\W\d]\w*(?:\.\w+)*\(?|[=!<>]=|:=|[])]\(|[][(){},=*;\n]")
 _KEYWORDS = frozenset({*kwlist, "==", "!=", "<=", ">="})
 _INNER = re.compile(r"def +\w+(\(.*?\)[^:()]*):|lambda\b([^:]*)", re.DOTALL)
 _ADDING = frozenset({"append", "extend", "insert", "update", "add", "setdefault"})
@@ -40,7 +40,7 @@ class Call:
 
 
 Source: TypeAlias = str | Call
-"""A dotted path that is read, or the result of a call."""
+"""A dotted path that is read, a number, or the result of a call."""
 
 
 def variable(path: str) -> str:

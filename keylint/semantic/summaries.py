@@ -14,7 +14,7 @@ from keylint.knowledge.custom import CustomFunctions
 from keylint.knowledge.entry import Effect, Entry
 from keylint.knowledge.python import CONSTRUCTORS
 from keylint.semantic import effects
-from keylint.semantic.call_graph import CallGraph
+from keylint.semantic.call_graph import CallGraph, unquoted
 from keylint.semantic.classes import Classes
 from keylint.semantic.effects import (
     GIVES_KEY,
@@ -29,7 +29,7 @@ from keylint.semantic.effects import (
     Effects,
 )
 from keylint.semantic.index import Mentions, Piece, index_of
-from keylint.semantic.key_flow import RECEIVER, UNPACKED, Interface, KeyFlow
+from keylint.semantic.key_flow import INSTANCE, RECEIVER, UNPACKED, Interface, KeyFlow
 from keylint.semantic.names import Globals
 from keylint.semantic.sketch import RESULT, Sketch
 from keylint.source.records import question
@@ -52,10 +52,12 @@ class _Summary:
     """Its edges in the call graph."""
 
     def callees(self) -> "Iterator[_Summary]":
-        """The code that may run when it does. Reading what a constructor has stored does not run that again."""
-        for path, each in self.links or ():
-            if each.piece.name not in CONSTRUCTORS or path[0] != "." or path[1:] in CONSTRUCTORS:
-                yield each
+        """The code that may run when it does. Reading what a method has stored does not run that again."""
+        return (each for path, each in self.links or () if not each.stores(path))
+
+    def stores(self, path: str) -> bool:
+        """Whether an edge leads here because this is a method that sets the attribute."""
+        return path[0] == "." and self.piece.name not in ("", path[1:])
 
 
 class Summaries:
@@ -193,7 +195,7 @@ def _inherit(summary: _Summary) -> bool:
 
 
 def _bears_on(path: str, callee: _Summary) -> bool:
-    if path[0] == "." and callee.piece.name in CONSTRUCTORS and path[1:] not in CONSTRUCTORS:
+    if callee.stores(path):
         return f"self{path}" in callee.interface.gives
     return bool(callee.effects & (TAKES_KEY | GIVES_KEY))
 
@@ -214,7 +216,7 @@ def _sketch(summary: _Summary) -> Sketch:
         return Sketch(_as_assignments(module.code(unit)))
     parameters, body = index.signature(unit)
     is_method = index.class_at(unit.start) is not None and "staticmethod" not in index.decorators(unit)
-    texts = {name: module.code(each).strip() for name, each in parameters.items()}
+    texts = {name: unquoted(module, each).strip() for name, each in parameters.items()}
     for position, (name, text) in enumerate(texts.items(), -is_method):
         summary.interface.parameters[name] = UNPACKED if text[0] == "*" else RECEIVER if position < 0 else position
     described = (_as_assignments(text) for name, text in texts.items() if text != name)
@@ -225,7 +227,7 @@ def _as_assignments(code: str) -> str:
     """An annotation is read as an assignment, since it too says what a variable may be."""
     if declared := _DECLARED.match(code):
         name, annotation, default = declared.groups("")
-        return f"{name} = {'' if 'Callable' in annotation else annotation}, {default}"
+        return f"{name} = {INSTANCE}({'' if 'Callable' in annotation else annotation}), {default}"
     return code
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from keylint.source.workspace import Workspace
 
 ROOT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
+_LEVELS_UP = 3
 NEVER_FOLLOWED = frozenset({"jax", "numpy", *sys.stdlib_module_names})
 
 
@@ -33,9 +34,18 @@ class Layout:
         for stem in stems:
             if self.file_of(stem):
                 return stem
+        if stem := None if top or self.import_root(folder) != folder else self._beside(folder, name):
+            return stem
         # A namespace package has no `__init__.py`: it is an enclosing folder of that name, or a folder in a root.
         above, found, _ = (folder + os.sep).rpartition(os.sep + name + os.sep)
         return above + found[:-1] if found else next((stem for stem in stems if kind(stem) == "folder"), None)
+
+    def _beside(self, scripts: str, name: str) -> str | None:
+        """With no marker to say where the project starts, a folder of scripts mostly lies beside what they import."""
+        folders = [str(each) for each in Path(scripts).parents][:_LEVELS_UP]
+        stems = [os.path.join(above, *inner, name) for above in folders for inner in ((), ("src",))]
+        packages = (stem for stem in stems if self._holds(stem, "__init__.py"))
+        return next(packages, None) or next((stem for stem in stems[:1] if self.file_of(stem)), None)
 
     def file_of(self, stem: str) -> str | None:
         """The file of the package or module at this path without a suffix."""

@@ -98,12 +98,17 @@ def _is_shifted_out(term: Value) -> bool:
 def _mixing(trail: Trail, event: Seeded, call: Call, seed: Value, terms: list[Value]) -> Iterator[Fact]:
     leaves = [term for term in terms if (term.operands[0] if _has_operands(term) else term.parent) not in terms]
     process = next(filter(_is_process_index, (event.constructed.get(leaf, leaf) for leaf in leaves)), None)
-    mixes = [term for term in terms if isinstance(term, Computed) and _is_written_mix(trail, term)]
+    mixes = [term for term in terms if isinstance(term, Computed) and _is_written_mix(term)]
+    # Where another file makes the key, its own check reports the sums that it spells out.
+    is_elsewhere = call is not event.key.call
+    mixes = [mix for mix in mixes if mix.module is trail.module or not is_elsewhere]
     bases = [leaf for leaf in leaves if not isinstance(leaf, Counter | Range) and (leaf.name or not leaf.fixed)]
     # A sweep has no base seed to collide on, and neither has a seed from the clock or from entropy.
     nearby = mixes and bases and not seed.fixed and not any(map(_entropy, leaves)) and not _is_strided(seed)
     asked = process.call if isinstance(process, HostValue) else None
-    if (process is None and not nearby) or (asked and asked.frame.module is not trail.module and not mixes):
+    if (process is None and not nearby) or (
+        asked and asked.frame.module is not trail.module and is_elsewhere and not mixes
+    ):
         return
     written = argument_span(call, seed) or call.span
     uses = [use for use in trail.uses if event.key in lineage(use.key)]
@@ -133,10 +138,10 @@ def _has_operands(value: Value) -> TypeGuard[Computed]:
     return isinstance(value, Computed) and bool(value.operands)
 
 
-def _is_written_mix(trail: Trail, value: Computed) -> bool:
-    """Whether the checked file spells out an addition, as opposed to a `range` that starts somewhere."""
+def _is_written_mix(value: Computed) -> bool:
+    """Whether the code spells out an addition, as opposed to a `range` that starts somewhere."""
     is_spelled = isinstance(value.node, ir.Operation | ir.AugmentedAssign)
-    return value.operator in _MIXING and value.module is trail.module and is_spelled
+    return value.operator in _MIXING and is_spelled
 
 
 def _is_strided(seed: Value) -> bool:

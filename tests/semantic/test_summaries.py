@@ -1,0 +1,112 @@
+"""What a function may do, and that a fault is found however deep and wherever its parts lie."""
+
+import itertools
+
+import pytest
+
+from keylint.knowledge.custom import CustomFunctions
+from keylint.semantic import effects
+from keylint.semantic.summaries import Summaries
+from keylint.source.file import read_source
+from keylint.source.workspace import Workspace
+from keylint.syntax.project import Project
+
+# Each function's name says what it may do to its caller.
+PROGRAM = """\
+import jax
+import numpy as np
+from flax import linen as nn
+KEY = jax.random.key(0)
+def takes_first(a, b=None):
+    c, _ = jax.random.split(a)
+    return jax.random.normal(c, b.shape)
+def takes_by_keyword(x, y):
+    return takes_first(b=x, a=y)
+def takes_in_a_cycle(x):
+    return takes_round_the_cycle(x) + takes_first(x)
+def takes_round_the_cycle(x):
+    return takes_in_a_cycle(x)
+def takes_a_global():
+    return takes_first(KEY)
+def takes_through_a_transform(xs):
+    return jax.vmap(takes_first)(xs)
+def takes_optional(x, *, rng=None):
+    return x if rng is None else jax.random.normal(rng)
+def nothing_is_passed(x):
+    return takes_optional(x)
+def takes_and_gives(seed):
+    return {"a": jax.random.key(seed)}
+def gives_a_function():
+    return lambda k: jax.random.normal(k)
+def takes_by_a_result(x):
+    draw = gives_a_function()
+    return draw(x)
+def nothing_but_a_keyword(x):
+    return np.sum(x, takes_first=True)
+class Layer(nn.Module):
+    def nothing_leaves(self, x):
+        mask = jax.random.bernoulli(self.make_rng("dropout"))
+        return nn.Dense(3, kernel_init=nn.initializers.normal())(x) * mask
+    def nothing_below(self, x):
+        return nn.Dropout(0.1)(self.nothing_leaves(x))
+    def gives_its_key(self):
+        return self.make_rng("noise")
+"""
+
+
+def summarised(path):
+    project = Project(Workspace(), shares_modules=False)
+    module = project.module_of(read_source(path))
+    return Summaries(project, CustomFunctions()), module, [unit for unit in module.leaves() if unit.name]
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["forwards", "backwards"])
+def test_a_summary_says_what_passes_between_a_function_and_its_caller(order, write):
+    summaries, module, functions = summarised(write("model.py", PROGRAM))
+    for unit in functions[::order]:
+        found = [summaries.may(module, unit, effect) for effect in (effects.TAKES_KEY, effects.GIVES_KEY)]
+        assert found == [word in unit.name.split("_") for word in ("takes", "gives")], unit.name
+
+
+def test_nothing_is_parsed(write):
+    summaries, module, functions = summarised(write("model.py", PROGRAM))
+    skipped = [unit.name for unit in functions if not summaries.is_worth_running(module, unit, by_name=False)]
+    assert {"nothing_is_passed", "nothing_below", "nothing_but_a_keyword"} <= set(skipped)
+    assert not any("statements" in vars(unit) for unit in module.leaves())
+
+
+def chain(write, depth, last, parameters):
+    """Modules that each hand their arguments to the next."""
+    for this, following in itertools.pairwise(range(depth + 1)):
+        text = f"from m{following} import f{following}\ndef f{this}({parameters}):\n"
+        write(f"m{this}.py", f"{text}    return f{following}({parameters})\n")
+    write(f"m{depth}.py", f"import jax, random\ndef f{depth}({parameters}):\n    return {last}\n")
+
+
+def test_a_draw_is_found_many_modules_below_its_loop(found, write):
+    chain(write, 9, "x + jax.random.normal(k)", "x, k")
+    write("train.py", "from m0 import f0\ndef train(a, xs):\n    for x in xs:\n        print(f0(x, a))\n")
+    assert found("train.py") == ["train.py:4 KEY103"]
+
+
+def test_host_randomness_is_found_many_modules_below_its_trace(found, write):
+    chain(write, 9, "x + random.random()", "x")
+    write("train.py", "import jax\nfrom m0 import f0\n@jax.jit\ndef step(x):\n    return f0(x)\n")
+    assert found("train.py") == ["train.py:5 KEY202"]
+
+
+@pytest.mark.parametrize("depth", [0, 2])
+def test_a_seed_is_followed_into_other_modules(depth, found, write):
+    chain(write, depth, "seed + jax.process_index()", "seed")
+    draw = "jax.random.normal(jax.random.key(f0(seed)))"
+    write("train.py", f"import jax\nfrom m0 import f0\ndef noise(seed):\n    return {draw}\n")
+    assert found() == ["train.py:4 KEY302"]
+
+
+@pytest.mark.parametrize("script", ["examples/run.py", "examples/small/run.py"])
+@pytest.mark.parametrize("package", ["sampler", "src/sampler"])
+def test_a_script_finds_a_package_beside_its_folder_without_a_project_marker(script, package, found, write, project):
+    (project / "pyproject.toml").unlink(missing_ok=True)
+    write(f"{package}/__init__.py", "import jax\ndef noise(k):\n    return jax.random.normal(k)\n")
+    write(script, "from sampler import noise\ndef main(a):\n    return noise(a), noise(a)\n")
+    assert found("--isolated") == [f"{script}:3 KEY101"]
