@@ -167,8 +167,9 @@ def _close(results: Sequence[Result], findings: Sequence[Finding], options: argp
     for result in results:
         if result.failure:
             terminal.complain(f"{display_name(result.task.path)} was left as it was: {result.failure}")
+    gaps = dict.fromkeys(gap for result in results for gap in result.checked.gaps)
     if options.verbose:
-        terminal.write(sys.stderr, summary.render_gaps(gap for result in results for gap in result.checked.gaps))
+        terminal.write(sys.stderr, summary.render_gaps(gaps))
     groups = {} if options.write_baseline else baselines.by_baseline(results, options.baseline)
     gone = {display_name(baseline.path): len(baselines.gone(baseline, group)) for baseline, group in groups.items()}
     tally = summary.Tally(
@@ -176,6 +177,7 @@ def _close(results: Sequence[Result], findings: Sequence[Finding], options: argp
         files=len(results),
         left_in_tests=sum(result.checked.left_in_tests for result in results),
         skipped_tests=any(result.checked.skipped_tests for result in results),
+        gaps=len(gaps),
         remedy=options.remedy,
         preview=options.diff,
         mended=sum(result.mended for result in results),

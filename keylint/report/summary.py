@@ -31,6 +31,8 @@ class Tally:
     mended_files: int = 0
     baselined: int = 0
     skipped_tests: bool = False
+    gaps: int = 0
+    """The number of places where a bound may have cost a finding."""
     gone: Mapping[str, int] = field(default_factory=dict)
     """For each baseline, the number of its entries that no longer match a finding."""
     untried: Mapping[str, Applicability] = field(default_factory=dict)
@@ -53,6 +55,8 @@ def _lines(tally: Tally) -> Iterator[str]:
         files = f" in {counted(tally.mended_files, 'file')}" if tally.mended else ""
         yield f"{planned if tally.preview else done} {counted(tally.mended, 'finding')}{files}."
     yield _totals(tally)
+    if tally.gaps:
+        yield f"Gave up on complex code at {counted(tally.gaps, 'place')}, which may hide a fault (see --verbose)."
     for name, count in tally.gone.items():
         entries = f"1 entry of {visible(name)} is" if count == 1 else f"{count:,} entries of {visible(name)} are"
         yield f"{entries} gone; --write-baseline drops what is gone."

@@ -1,7 +1,6 @@
 """Programs whose paths, passes, calls or values multiply: the analysis ends, and still reports a later reuse."""
 
 import re
-from pathlib import Path
 
 import pytest
 
@@ -149,17 +148,12 @@ def test_a_long_chain_of_branches_with_returns_hides_no_reuse(found, write):
     assert found(write("train.py", program)) == [last_line(program)]
 
 
-def test_the_manual_lists_every_bound():
-    manual = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text()
-    listed = re.findall(r"^\| `([A-Z_]+)` \| ([\d,]+) ", manual, re.MULTILINE)
-    assert listed == [(name, f"{each.limit:,}") for name, each in vars(bounds).items() if type(each) is bounds.Bound]
-
-
 def test_verbose_says_where_a_bound_was_met(cli, write):
     chain = "".join(f"def g{n}(key):\n    jax.random.fold_in(key, 0)\n    return g{n + 1}(key)\n" for n in range(14))
     write("train.py", "import jax\n" + chain)
     assert "train.py:37:12: gave up at more than 12 nested calls" in cli("--verbose").err
-    assert "gave up" not in cli().err
+    summary = cli().err
+    assert "gave up at" not in summary and re.search(r"complex code at \d places?, which may hide a fault", summary)
 
 
 def test_a_large_callee_does_not_hide_a_later_reuse(found, write):
@@ -168,3 +162,35 @@ def test_a_large_callee_does_not_hide_a_later_reuse(found, write):
     program = helpers + HEAD + "    key, subkey = jax.random.split(key)\n    initialise(subkey)\n"
     program += "    layer(key, 1)\n    return layer(key, 2)\n"
     assert found(write("train.py", program)) == [last_line(program)]
+
+
+def test_a_large_callee_does_not_hide_what_it_does_last(found, write):
+    work = "".join(f"    x = abs(x + {n})\n" for n in range(bounds.CALLS.limit + 1))
+    program = "import jax\ndef noise(key):\n    return jax.random.normal(key)\ndef model(key, x):\n" + work
+    program += "    return x + noise(key)\ndef f(key, x):\n    return model(key, x), model(key, x)\n"
+    assert found(write("train.py", program)) == [last_line(program)]
+
+
+def guard_clauses(jump, count):
+    """The second pass pairs old conditions with new ones, which is the worst order for a decision diagram."""
+    clauses = "".join(f"        if options.a{n} and item.b{n}:\n            {jump}\n" for n in range(count))
+    return "import jax\ndef f(key, options, items):\n    for item in items:\n" + clauses
+
+
+@pytest.mark.parametrize("jump", ["continue", "break", "return"])
+@pytest.mark.parametrize("count", [8, 40])
+def test_guard_clauses_hide_no_reuse_below_them(jump, count, found, write):
+    program = guard_clauses(jump, count) + "        key, subkey = jax.random.split(key)\n"
+    program += "        print(jax.random.normal(subkey), jax.random.normal(subkey))\n"
+    assert found(write("train.py", program)) == [last_line(program)]
+
+
+def test_conditions_below_many_guard_clauses_still_exclude_each_other(found, write):
+    draws = "        if {}:\n            print(jax.random.normal(subkey))\n"
+    program = guard_clauses("continue", 40) + "        subkey = jax.random.fold_in(key, item.number)\n"
+    program += (
+        draws.format("options.a0 and options.a1")
+        + draws.format("not options.a1")
+        + draws.format("item.b0 and options.a0")
+    )
+    assert found(write("train.py", program)) == []

@@ -9,6 +9,7 @@ class Budget:
     def __init__(self, characters: int) -> None:
         self._total = bounds.UNIT_CALLS.limit + characters
         self._spent = 0
+        self._extended: set[object] = set()
         self.calls = 0
         """All that were made."""
         self.loop_weight = 1
@@ -20,6 +21,13 @@ class Budget:
 
     def renew(self) -> None:
         self._spent = 0
+        self._extended.clear()
+
+    def extend_for(self, site: object) -> None:
+        """Give a call site a small allowance, once. The work then grows with the code, and not with its paths."""
+        if site not in self._extended and not self.is_late:
+            self._extended.add(site)
+            self._spent = bounds.CALLS.limit - bounds.LATE_CALLS.limit
 
     @property
     def is_late(self) -> bool:

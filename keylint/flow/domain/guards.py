@@ -1,6 +1,7 @@
 """Path conditions, as binary decision diagrams, so that "can both run?" has an exact answer."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 
 from keylint import bounds
 
@@ -22,6 +23,9 @@ class Guards:
         self._results: dict[tuple[Guard, Guard, Guard], Guard] = {}
         self._atoms: dict[Hashable, Guard] = {}
         self._cases: dict[Hashable, tuple[Guard, dict[Hashable, Guard]]] = {}
+        self._names: dict[Guard, Guard] = {}
+        self._meanings: dict[int, Guard] = {}
+        """The condition that each level stands for, if it is only a name."""
         self._levels = 0
         self._steps = 0
         self._last_step = 0
@@ -62,6 +66,39 @@ class Guards:
             cases[which] = self.both(rest, holds)
             self._cases[subject] = (self.without(rest, holds), cases)
         return cases[which]
+
+    def branch(self, path: Guard, condition: Guard) -> Guard:
+        """The condition, or a new unknown that names it if narrowing the path by it would be costly.
+
+        This is Tseitin's encoding. It keeps guards small, and only `is_satisfiable` looks behind the names.
+        """
+        if condition not in self._names:
+            self._last_step = self._steps + bounds.BRANCH_STEPS.limit
+            with suppress(TooComplexError):
+                self._select(path, condition, NEVER)
+                return condition
+            opposite = self.negate(condition)
+            name = self._names[condition] = self.unknown()
+            self._names[opposite], self._meanings[self._levels] = self.negate(name), condition
+        return self._names[condition]
+
+    def is_satisfiable(self, path: Guard) -> bool:
+        """Whether some choice of conditions takes the path, and agrees with what its names mean. It backtracks."""
+        if not self._meanings:
+            return bool(path)
+        pending: list[tuple[tuple[tuple[Guard, bool], ...], dict[int, bool]]] = [(((path, True),), {})]
+        for _ in range(bounds.SEARCH_STEPS.limit):
+            if not pending or not pending[-1][0]:
+                return bool(pending)
+            ((guard, wanted), *goals), chosen = pending.pop()
+            if guard <= ALWAYS:
+                pending += [(tuple(goals), chosen)] if bool(guard) == wanted else []
+                continue
+            level, *children = self._nodes[guard]
+            for value in [chosen[level]] if level in chosen else (True, False):
+                meant = [(self._meanings[level], value)] if level in self._meanings and level not in chosen else []
+                pending.append((((children[value], wanted), *goals, *meant), {**chosen, level: value}))
+        raise TooComplexError
 
     def select(self, test: Guard, then: Guard, otherwise: Guard) -> Guard:
         self._allow_steps()

@@ -50,7 +50,7 @@ class Paths(Guards):
                 remaining = self.without(remaining if number < bounds.JOINT_RAISES.limit else path, raised)
             if not remaining:
                 return False
-        return bool(path)
+        return self.is_satisfiable(remaining)
 
     def options(self, value: Value, path: Guard) -> list[tuple[Guard, Value]]:
         """What the value can be on the path, each with the path narrowed to it."""

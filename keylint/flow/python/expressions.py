@@ -38,7 +38,7 @@ def condition(run: Run, node: ir.Node) -> Guard:
     """The paths on which the expression is true."""
     value = evaluate(run, node)
     run.observe(value, sink=Sink.SELECTS)
-    return run.paths.truth(value)
+    return run.paths.branch(run.guard, run.paths.truth(value))
 
 
 def _read(run: Run, value: Value) -> Value:
@@ -127,11 +127,16 @@ def _operation(run: Run, node: ir.Operation) -> Value:
 
 
 def _either(run: Run, test: Guard, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
-    outer, options = run.guard, []
-    for guard, branch in ((run.paths.both(outer, test), then), (run.paths.without(outer, test), otherwise)):
+    outer, options, holds = run.guard, [], run.paths.branch(run.guard, test)
+    sides = (
+        (run.paths.both(outer, holds), test, then),
+        (run.paths.without(outer, holds), run.paths.negate(test), otherwise),
+    )
+    for guard, condition, side in sides:
         if guard:
             run.guard = guard
-            options.append((guard, branch()))
+            # Only these paths see the value, so its options need not repeat how they came here.
+            options.append((condition, side()))
         else:
             run.trail.untaken += 1
     run.guard = outer

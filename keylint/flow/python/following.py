@@ -41,6 +41,14 @@ def _starts_script(run: Run, closure: Closure, values: list[Value]) -> bool:
     )
 
 
+def may_hide_a_fault(run: Run, closure: Closure, values: list[Value]) -> bool:
+    """Whether a fault in the callers may be lost if the call is not followed. The callee has a run of its own."""
+    if any(value.may_be_key for value in values):
+        return True
+    takes_part = effects.HANDLES_KEY if is_local(closure) else effects.TAKES_KEY | effects.GIVES_KEY
+    return run.program.summaries.may(closure.frame.module, closure.source, takes_part)
+
+
 def looks_for_keys(run: Run) -> bool:
     """Whether a call that is handed no key may still be looked into."""
     return run.is_home or not run.premises.keys_only
@@ -81,7 +89,7 @@ def pass_over(run: Run, closure: Closure | None, arguments: Arguments, result: V
     """The result of the call on top of the stack, which is not followed in this run."""
     values = arguments.values()
     result = result or run.fresh(*values)
-    if run.is_home:
+    if run.is_home or (run.premises.calls and any(call.node in run.premises.calls for call in run.top.chain())):
         run.hindsight.passed_over.append(PassedOver(run.top.node, closure, values, result))
     run.observe(*values)
     return result

@@ -11,7 +11,7 @@ from keylint.flow.domain.stack import Arguments, Frame, Omission
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Exit
 from keylint.flow.domain.values import Closure, Constant, Parameter, Record, Seed, Value
-from keylint.flow.python import definitions, expressions, inference, statements
+from keylint.flow.python import definitions, expressions, following, inference, statements
 from keylint.syntax import ir
 
 
@@ -27,7 +27,8 @@ def follow(run: Run, closure: Closure, arguments: Arguments) -> Value:
     elif definitions.is_stub(function):
         return run.program.handlers.unseen(run, closure, arguments)
     elif bound := _bound_met(run, closure, arguments, is_own):
-        run.give_up(bound)
+        if bound is not bounds.RECURSION and following.may_hide_a_fault(run, closure, arguments.values()):
+            run.give_up(bound)
         run.observe(*arguments.values())
         return run.fresh(*arguments.values())
     run.stop_if_superseded()
@@ -76,7 +77,11 @@ def _bound_met(run: Run, closure: Closure, arguments: Arguments, is_own: bool) -
         return bounds.RECURSION
     if is_own:
         return None
-    return bounds.CALL_DEPTH if len(active) >= bounds.CALL_DEPTH.limit else run.budget.met
+    if len(active) >= bounds.CALL_DEPTH.limit:
+        return bounds.CALL_DEPTH
+    if run.budget.met and run.call and following.may_hide_a_fault(run, closure, arguments.values()):
+        run.budget.extend_for(run.call.node)
+    return run.budget.met
 
 
 def unknown_argument(run: Run, closure: Closure, parameter: ir.Parameter) -> Parameter:

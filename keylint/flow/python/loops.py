@@ -107,12 +107,14 @@ def execute_loop(run: Run, node: ir.Loop) -> None:
     def iterate(index: Value) -> None:
         nonlocal finished
         frame.continues = NEVER
+        entry, exits = run.guard, (frame.live, frame.breaks, finished)
         if node.target and iterable:
             statements.assign(run, node.target, _item(run, iterable, index, node.head))
         elif not paths.both(run.guard, expressions.condition(run, node.head)):
             finished, run.guard = paths.either(finished, run.guard), NEVER
         statements.execute_block(run, node.body)
-        run.guard = paths.either(run.guard, frame.continues)
+        all_go_on = frame.continues and exits == (frame.live, frame.breaks, finished) and not frame.lost_a_return
+        run.guard = entry if all_go_on else paths.either(run.guard, frame.continues)
 
     try:
         if node.body and isinstance(node.body[-1], ir.Return | ir.Simple):
