@@ -201,9 +201,9 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Cause:
-    """What keeps a key from changing in a loop: a closure, the data of a fold, or a callee's `return`."""
+    """What keeps a key from changing: a closure, the data of a fold, a callee's `return`, or a call that copies it."""
 
-    kind: Literal["bound late", "same data", "returned"]
+    kind: Literal["bound late", "same data", "returned", "copied"]
     span: Span
 
 

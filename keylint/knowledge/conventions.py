@@ -47,6 +47,7 @@ _PROGRESS = frozenset({"step", "epoch", "iteration", "iter", "itr"})
 _LIMITS = frozenset({"num", "n", "max", "min", "total", "warmup", "per", "every"})
 _RESUMED = frozenset({"start", "starting", "initial", "init", "first", "resume", "resumed", "restored", "global"})
 _RESTORERS = frozenset({"restore", "resume", "checkpoint", "ckpt", "latest"})
+_SWITCHES = frozenset({"use", "with", "add", "apply", "enable", "do"})
 _HOSTS = frozenset({"process", "proc", "host", "rank", "shard", "worker"})
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 
@@ -143,6 +144,12 @@ def is_initialiser(name: str) -> bool:
 
 def is_dropout(name: str) -> bool:
     return not {"dropout", "dropouts"}.isdisjoint(words(name))
+
+
+def switches_on(flag: str, stream: str) -> bool:
+    """Whether a flag is named for the stream, or for an adjective of it, and nothing in its name negates that."""
+    *before, last = words(flag) or ("",)
+    return set(before) <= _SWITCHES and last in (stream, stream.removesuffix("e") + "y")
 
 
 def is_progress(name: str) -> bool:

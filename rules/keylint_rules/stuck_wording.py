@@ -6,6 +6,7 @@ CAUSE_NOTES = {
     "bound late": "reads the variable when it is called, and so gets its last value",
     "same data": "the same value is folded in each time",
     "returned": "the used key comes back unchanged",
+    "copied": "makes copies of one key",
 }
 
 

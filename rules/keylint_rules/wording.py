@@ -64,10 +64,10 @@ def advice(reuse: Reuse) -> str:
 def _parting(reuse: Reuse) -> str:
     use, first, repeater = reuse.use, reuse.other or reuse.use, reuse.repeater
     key = use.key
-    if reuse.cause:
-        return mend_cause(reuse.cause, key)
     if reuse.repeat is Repeat.LANES:
         return _for_lanes(use)
+    if reuse.cause:
+        return mend_cause(reuse.cause, key)
     if use.from_rngs:
         return "take a new key from the stream for each use, or pass the `nnx.Rngs` itself"
     if holder := next((each for each in (first, use) if each.held or _lies_in_argument(each)), None):

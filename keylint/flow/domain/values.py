@@ -301,6 +301,8 @@ class Repeated(Value):
     """A sequence or array whose every element is its parent."""
 
     parent: Value
+    call: Call | None = None
+    """That of the library function which made the copies."""
 
     def __init__(self, identity: int, parent: Value, listed: bool) -> None:
         self.identity, self.taint, self.parent, self.listed = identity, parent.taint, parent, listed

@@ -7,7 +7,7 @@ from typing import Literal
 
 from keylint import bounds
 from keylint.facts import DuplicateKey, Fact, Failure, Fault, Gap, Purpose, Repeat, Reuse, Span, Verdict
-from keylint.flow.domain.stack import Region, RegionKind
+from keylint.flow.domain.stack import Call, Region, RegionKind
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, Trail, Use
 from keylint.flow.domain.values import Fold, Record, Seed, Value
@@ -127,7 +127,8 @@ class Collisions:
                 return None  # the two splits are the fault
             if loop and _is_reseeded(first, second, loop):
                 return self._reuse(first, second, loop)
-            if isinstance(fork[0], Seed) or from_splits or one is None or other is None or one.node is not other.node:
+            is_apart = one is None or other is None or one.node is not other.node
+            if isinstance(fork[0], Seed) or from_splits or is_apart or _helper_calls(first, second, fork):
                 return self._duplicate(first, second, fork, surely=True)
         if any(ancestor in self._stateful for ancestor in lineage(second.key)):
             return None
@@ -212,6 +213,7 @@ class Collisions:
         else:
             cause = "split and fold" if any(isinstance(step, Fold) for step in fork) else "past the end"
         later, verdict = seen_from(second, shown[1]), self._verdict(first, second)
+        makers = [*_helper_calls(first, second, fork), *makers]
         return DuplicateKey(
             span=later.span,
             fault=Fault(Failure.DERIVATION, nodes_of(makers), nodes_of([*first.call.chain(), *second.call.chain()])),
@@ -222,6 +224,17 @@ class Collisions:
             evident=first.is_known or second.is_known or cause == "split and fold",
             verdict=verdict if surely else Verdict(purpose=verdict.purpose, is_tied=verdict.is_tied),
         )
+
+
+def _helper_calls(first: Use, second: Use, fork: tuple[Value, Value]) -> list[Call]:
+    """The two calls of one function that gave back the equal folds."""
+    one, other = fork
+    if not (isinstance(one, Fold) and isinstance(other, Fold)) or one.call.node is not other.call.node:
+        return []
+    pairs = zip(one.call.chain(), other.call.chain(), strict=False)
+    calls = next((pair for pair in pairs if pair[0] is not pair[1]), (one.call, other.call))
+    is_given_back = calls[0] not in first.call.chain() and calls[1] not in second.call.chain()
+    return list(calls) if is_given_back and calls[0].node is not calls[1].node else []
 
 
 def _lies_in_dict(use: Use) -> bool:

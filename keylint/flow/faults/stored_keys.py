@@ -98,7 +98,7 @@ def _suspect(trail: Trail, uses: list[Use], use: Use, method: Frame) -> _Suspect
     if numbers is None or call is None or not trail.can_happen(use.guard):
         return None
     ends = [each for each in draws(uses) if each is use or (use.result and use.result in lineage(each.key))]
-    if _is_excused(uses, use, ends, method, root if binding or stored else None):
+    if _is_excused(trail, uses, use, ends, method, root if binding or stored else None):
         return None
     classes = tuple((cls.frame.module, cls.node) for cls in method.owner.lineage)
     shown, fault = seen_from(use, call), stalled(calls_within(use, use.scenario.frame))
@@ -157,24 +157,26 @@ def _binding(use: Use, root: Value) -> tuple[str, Call, Span] | None:
     return None
 
 
-def _is_excused(uses: list[Use], use: Use, ends: list[Use], method: Frame, stored: Value | None) -> bool:
+def _is_excused(trail: Trail, uses: list[Use], use: Use, ends: list[Use], method: Frame, stored: Value | None) -> bool:
     below = [each for each in uses if isinstance(use.result, Split) and use.result in lineage(each.key)]
     leaves = [each for each in below if each.action is not Action.SPLIT]
     if leaves and all(each.initialises or _numbers(each.key, stored) is None for each in leaves):
         return True  # something new is folded into each subkey
-    if _hands_on(use, method) or _is_cached(use, method) or _advances(use, method):
+    if _hands_on(use, method) or _is_cached(use, method) or _advances(trail, use):
         return True
     return method.yields is not None and any(map(_is_endless, ends or leaves))
 
 
-def _advances(use: Use, method: Frame) -> bool:
+def _advances(trail: Trail, use: Use) -> bool:
     """Whether the call leaves another value in an attribute that the key comes from."""
     members = (part for part in ingredients(use.key) if fields_of_receiver(part))
     for member in (step for part in members for step in lineage(part)[:-1]):
         holder = member.parent
         assert holder is not None
         kept = (value for step, value in (holder.fields or {}).values() if step is getattr(member, "step", None))
-        if any(value is not member for value in kept):
+        # On the paths on which the attribute was seeded anew before the use, the use has another key.
+        options = (option for value in kept for _, option in trail.paths.options(value, use.guard))
+        if any(option is not member for option in options):
             return True
     return False
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterator
 
-from keylint.facts import CapturedKey, ConstantKey, Fact, Failure, Fault, Repeat, Reuse
+from keylint.facts import CapturedKey, Cause, ConstantKey, Fact, Failure, Fault, Repeat, Reuse
 from keylint.flow.domain.stack import Region, RegionKind
-from keylint.flow.domain.structure import lineage
+from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, ParameterReplaced, Trail, Use
-from keylint.flow.domain.values import Seed, Split, Value, is_none, underlying
+from keylint.flow.domain.values import Repeated, Seed, Split, Value, is_none, underlying
 from keylint.flow.faults import derivations
 from keylint.flow.faults.blame import locate, nodes_of, own_call, repeater, seen_from
 from keylint.flow.faults.meetings import loop_between
@@ -73,6 +73,7 @@ def _unvarying(trail: Trail, use: Use, region: Region, ancestors: list[Value]) -
             repeat=Repeat.LANES,
             use=shown,
             repeater=repeater(region),
+            cause=_copying(trail, use, region, ancestors),
             evident=evident and (use.is_known or not _has_named_axis(region)),
             verdict=judge_lanes(trail, use, region),
         )
@@ -80,6 +81,13 @@ def _unvarying(trail: Trail, use: Use, region: Region, ancestors: list[Value]) -
     elif evident and not any(use.key.taint & i.region.bit for i in use.iterations if i.region.kind is RegionKind.JIT):
         fault = Fault(Failure.CAPTURE, inside, inside)
         yield CapturedKey(span=shown.span, fault=fault, use=shown, repeater=repeater(region)), _jitted(region)
+
+
+def _copying(trail: Trail, use: Use, lanes: Region, ancestors: list[Value]) -> Cause | None:
+    """The call that filled the mapped array with copies of the key."""
+    given = (value for call in use.call.chain()[: lanes.depth][-1:] for value in within(*call.arguments.values()))
+    calls = (each.call for each in given if isinstance(each, Repeated) and each.parent in ancestors)
+    return next((Cause("copied", call.span) for call in calls if call and call.frame.module is trail.module), None)
 
 
 def _has_named_axis(lanes: Region) -> bool:

@@ -112,7 +112,9 @@ def _repeat(run: Run, item: Value) -> Value:
     if isinstance(item, Record) and item.kind in ("object", "dict", "tuple"):
         return pytrees.rebuild(run, item, lambda leaf: _repeat(run, leaf))
     if run.may_be_key(item) and not item.form.rank and not isinstance(item, Record):
-        return sequences.repeated(run, item, listed=False)
+        repeated = sequences.repeated(run, item, listed=False)
+        repeated.call = run.top
+        return repeated
     copies = run.fresh(item)
     copies.stands_for = [item]
     return copies

@@ -26,10 +26,12 @@ def names_streams(run: Run, streams: Record, arguments: Arguments) -> bool:
     return is_for_model or run.holds_key(streams)
 
 
-def use_streams(run: Run, streams: Record, method: str, initialises: bool) -> list[Use]:
+def use_streams(run: Run, streams: Record, method: str, arguments: Arguments) -> list[Use]:
     uses: list[Use] = []
+    initialises = conventions.is_initialiser(method)
     for step, key in streams.fields.values():
-        if not (initialises and any(each.key is key for each in uses)):
+        is_idle = any(each.key is key for each in uses) if initialises else _is_off(text_of(step) or "", arguments)
+        if not is_idle:
             take_one(run, key)
             prove_keys(run, key)
             for each in use(run, key, Action.CONVENTION, method):
@@ -37,6 +39,12 @@ def use_streams(run: Run, streams: Record, method: str, initialises: bool) -> li
                 each.dropout = not initialises and conventions.is_dropout(text_of(step) or "")
                 uses.append(each)
     return uses
+
+
+def _is_off(stream: str, arguments: Arguments) -> bool:
+    """Whether a flag that is named after the stream is False, as in `use_dropout=False`."""
+    off = (name for name, (flag, _) in arguments.keywords.items() if isinstance(flag, Constant) and flag.value is False)
+    return any(conventions.switches_on(name, stream) for name in off)
 
 
 def in_evaluation_mode(arguments: Arguments) -> bool:

@@ -133,7 +133,7 @@ def _use_arguments(run: Run, name: str, is_method: bool, arguments: Arguments) -
         is_streams, is_seed = linen.is_streams(name, argument, arguments), keyword == conventions.SEED_KEYWORD
         if is_streams and isinstance(value, Record) and value.kind == "dict":
             if keyword or linen.names_streams(run, value, arguments):
-                uses += linen.use_streams(run, value, name, initialises)
+                uses += linen.use_streams(run, value, name, arguments)
             continue
         if is_seed and conventions.is_class_name(name):
             continue  # a record of what the results were made from

@@ -1,5 +1,7 @@
 """Calls: decide what the callee is, and who carries the call out."""
 
+from pathlib import Path
+
 from keylint.flow.domain.choices import spread
 from keylint.flow.domain.hindsight import Dispatch
 from keylint.flow.domain.program import LibraryCall
@@ -127,7 +129,7 @@ def _custom_entry(run: Run, callee: Value) -> Entry | None:
     if isinstance(closure, Closure):
         if run.scenario.awaits(closure.source):
             return None
-        parts = [part for part in closure.frame.module.source.path.with_suffix("").parts if part != "__init__"]
+        parts = [part for part in Path(closure.frame.module.path).with_suffix("").parts if part != "__init__"]
         names.append(".".join([*parts, *([closure.owner.name] if closure.owner else []), closure.name]))
     elif isinstance(node := run.call.node, ir.Call) and not isinstance(callee, Callable):
         names.append(dotted_name(node.callee) or run.call.frame.span(node.callee).text)

@@ -173,7 +173,7 @@ def view(array: Value, offset: Value, size: int | None) -> Value:
     return View(new_identity(), array, offset, size, listed=True)
 
 
-def repeated(run: Run, item: Value, *, listed: bool) -> Value:
+def repeated(run: Run, item: Value, *, listed: bool) -> Repeated:
     return Repeated(run.terms.identity("repeated", item.identity), item, listed)
 
 
