@@ -1,4 +1,7 @@
-"""Find, confirm and fix JAX PRNG key misuse."""
+"""Find, confirm and fix JAX PRNG key misuse.
+
+PYTEST_DONT_REWRITE: a watched process imports this before pytest starts, which would otherwise warn of it.
+"""
 
 from __future__ import annotations
 

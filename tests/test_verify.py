@@ -95,3 +95,9 @@ def test_a_run_that_is_too_slow_is_ended(project):
     with Watch() as watch:
         run = Command("python -c 'import time; time.sleep(200)'", watch, []).run([], limit=0.1)
     assert run.failure().startswith("was ended after")
+
+
+def test_watching_gives_pytest_nothing_to_warn_of(write):
+    write("test_a.py", "def test_a():\n    pass\n")
+    with Watch() as watch:
+        assert Command("pytest -W error", watch, []).run([]).status == 0
