@@ -8,6 +8,7 @@ from keylint.facts import Escape, Fact, Facts, Need, Ran, Sharing
 from keylint.flow.domain.hindsight import Premises
 from keylint.flow.domain.program import Program
 from keylint.flow.faults.ledger import Ledger
+from keylint.flow.faults.lineage import Way, key_history
 from keylint.flow.libraries.handlers import HANDLERS
 from keylint.flow.lint.scan import scan
 from keylint.flow.roots import Root, roots_of, run_root
@@ -41,6 +42,14 @@ def analyse_units(
     facts, followed = Facts(module, project), Need.FAULTS | Need.FORMS
     facts.found += _faults(_program(project, custom), facts, Premises(), followed, followed, is_chosen)
     return facts
+
+
+def history(project: Project, module: Module, custom: CustomFunctions, node: ir.Node) -> list[tuple[str, Way]]:
+    """Where the key at this node comes from and what uses it, as a run of its own unit shows. Empty for no key."""
+    program = replace(_program(project, custom), watched=node)
+    root = _chosen_roots(module, lambda unit: unit is None or unit.start <= node.start < unit.end)[0]
+    run = run_root(program, root, Premises(), Configurations(project, module).at_start_of(root.unit))
+    return key_history(run.trail)
 
 
 def _program(project: Project, custom: CustomFunctions) -> Program:

@@ -87,3 +87,12 @@ class Offer:
     fingerprints: frozenset[str]
     fixes_all: bool
     has_versioned_edits: bool
+
+
+@dataclass(frozen=True)
+class Hover:
+    """A request for what is known of the key at a position in one of the document's buffers."""
+
+    about: Diagnose
+    uri: str
+    position: lsp.Position

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -12,7 +13,7 @@ from pygls.exceptions import JsonRpcException, JsonRpcInvalidRequest, JsonRpcSer
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol
 
-from keylint.server.documents import FIX_ALL, Buffer, Document, Offer
+from keylint.server.documents import FIX_ALL, Buffer, Document, Hover, Offer
 from keylint.server.editor import file_of, open_documents
 from keylint.server.session import Session
 from keylint.server.supervisor import Supervisor, WorkerError
@@ -62,6 +63,7 @@ def serve(version: str) -> int:
     server = Server("keylint", version, notebook_document_sync=_NOTEBOOKS, protocol_cls=_Lifecycle)
     server.feature(lsp.INITIALIZE)(_initialize)
     server.feature(lsp.SHUTDOWN)(_shut_down)
+    server.feature(lsp.TEXT_DOCUMENT_HOVER)(_hover)
     for method in _CHANGES:
         server.feature(method)(_changed)
     server.start_io()
@@ -92,6 +94,16 @@ def _shut_down(server: Server, params: None) -> None:
 def _changed(server: Server, params: object) -> None:
     assert server.session
     server.session.update(open_documents(server.workspace, server.root))
+
+
+async def _hover(server: Server, params: lsp.HoverParams) -> lsp.Hover | None:
+    assert server.session
+    if shown := await server.session.shown_for(params.text_document.uri):
+        request = Hover(server.session.request_for(shown.request.document), params.text_document.uri, params.position)
+        with suppress(WorkerError):  # The diagnostics say why, and a hover is asked for at every rest of the mouse.
+            reply: lsp.Hover | None = await server.session.supervisor.ask(request)
+            return reply
+    return None
 
 
 async def _code_actions(server: Server, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:

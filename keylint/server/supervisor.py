@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from keylint.server.documents import Diagnose, Offer
+from keylint.server.documents import Diagnose, Hover, Offer
 
 MAX_SECONDS = 60
 
@@ -22,7 +22,7 @@ class Supervisor:
         self._process: subprocess.Popen[bytes] | None = None
         self._turn = asyncio.Lock()
 
-    async def ask(self, request: Diagnose | Offer) -> Any:
+    async def ask(self, request: Diagnose | Offer | Hover) -> Any:
         """The reply, or None if the request was interrupted. Raises WorkerError."""
         # A request that the editor withdraws must still take its reply out of the pipe.
         return await asyncio.shield(self._in_turn(request))
@@ -45,7 +45,7 @@ class Supervisor:
         if self._process and self._turn.locked():
             _send(self._process, None)
 
-    async def _in_turn(self, request: Diagnose | Offer) -> Any:
+    async def _in_turn(self, request: Diagnose | Offer | Hover) -> Any:
         async with self._turn:
             try:
                 process = self._start()
@@ -71,7 +71,7 @@ class Supervisor:
         return reply
 
 
-def _send(process: subprocess.Popen[bytes], request: Diagnose | Offer | None) -> None:
+def _send(process: subprocess.Popen[bytes], request: Diagnose | Offer | Hover | None) -> None:
     assert process.stdin
     with suppress(OSError):  # If it has died, reading from it says so.
         process.stdin.write(pickle.dumps(request))

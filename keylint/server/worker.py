@@ -12,12 +12,13 @@ from queue import SimpleQueue
 
 from keylint.server.actions import actions
 from keylint.server.checking import Checker
-from keylint.server.documents import Diagnose, Offer
+from keylint.server.documents import Diagnose, Hover, Offer
+from keylint.server.hover import hover
 from keylint.server.translation import Translator
 from keylint.source.workspace import Cancelled
 from keylint.syntax.stack import on_large_stack
 
-_requests: SimpleQueue[Diagnose | Offer | None] = SimpleQueue()
+_requests: SimpleQueue[Diagnose | Offer | Hover | None] = SimpleQueue()
 
 
 def _listen() -> None:
@@ -35,11 +36,13 @@ def _answer() -> None:
             sys.stdout.buffer.flush()
 
 
-def _reply(checker: Checker, request: Diagnose | Offer) -> object:
+def _reply(checker: Checker, request: Diagnose | Offer | Hover) -> object:
     """None if the request was cancelled. A fault that could not become a finding is given as text."""
     try:
         if isinstance(request, Offer):
             return actions(checker, request)
+        if isinstance(request, Hover):
+            return hover(checker, request)
         return Translator(request, checker.review(request.document, request.others)).diagnosis()
     except Cancelled:
         return None

@@ -39,6 +39,9 @@ def test_cells_are_checked_as_one_module_through_edits_and_moves(editor, project
     [reuse] = editor.diagnostics(third)
     assert editor.between(editor.texts[third], reuse.range) == "key"
     assert reuse.related_information[0].location.uri == second
+    cursor = lsp.HoverParams(lsp.TextDocumentIdentifier(third), reuse.range.start)
+    shown = editor.wait(client.text_document_hover_async(cursor)).contents.value
+    assert "- PRNGKey(0)  (line 3 of cell 2)\nIt is used by:\n- normal(key)  (line 1 of cell 4)" in shown
     silenced = editor.applied(editor.actions(third, 2)["KEY101: add a noqa comment"])
     assert silenced == {third: editor.texts[third] + "  # noqa: KEY101"}
     [fix_all] = editor.actions(third, only=["source.fixAll"]).values()

@@ -70,5 +70,7 @@ class Program:
     summaries: Summaries
     custom: CustomFunctions
     handlers: Handlers
+    watched: ir.Node | None = None
+    """The name, attribute or subscript whose values the trail is to keep."""
     dispatched: dict[Hashable, bool] = field(default_factory=dict)
     """Whether some implementation of an abstract method or callable field draws from a given argument."""

@@ -237,6 +237,7 @@ class Trail:
         self.draws: dict[int, list[Use]] = {}
         """The uses behind each bit of a taint that stands for a draw."""
         self.draw_bits = 0
+        self.watched: list[Value] = []
         self.fates = Fates()
 
     def of(self, kind: type[E]) -> Iterator[E]:

@@ -21,9 +21,9 @@ from keylint.facts import (
     StuckKey,
 )
 from keylint.flow.domain.stack import Call, Frame
-from keylint.flow.domain.structure import whole_lineage
-from keylint.flow.domain.trail import Use
-from keylint.flow.domain.values import Member, Parameter, Split, Value
+from keylint.flow.domain.structure import contents, whole_lineage, within
+from keylint.flow.domain.trail import Folded, Trail, Use
+from keylint.flow.domain.values import Choice, Member, Parameter, Split, Value
 from keylint.flow.faults.blame import argument_span
 from keylint.flow.faults.derivations import maker
 
@@ -48,6 +48,20 @@ def ways(fact: Fact) -> list[Way]:
     return [
         _way(keys[max(common - 1, 0) :], use.call, outside) for keys, use in zip((first, second), uses, strict=True)
     ]
+
+
+def key_history(trail: Trail) -> list[tuple[str, Way]]:
+    """Under their headings, the steps that made the watched key and the calls that it goes to."""
+    options = (each for value in trail.watched for each in (contents(value) if type(value) is Choice else [value]))
+    if (key := next((each for each in options if each.may_be_key), None)) is None:
+        return []
+    calls = [use.call for use in trail.uses if use.key.identity == key.identity and not use.void]
+    calls += (event.key.call for event in trail.of(Folded) if event.key.parent.identity == key.identity)
+    handed = (next((each for each in call.chain() if key in within(*each.arguments.values())), call) for call in calls)
+    uses = [*dict.fromkeys(_written(call.span) for call in handed)]
+    origin = _way(_derivations(key), None, set()) or (_source(key, calls[0]) if calls else [])
+    used = "It is used by:" if uses else "Nothing in sight uses it.", _shortened(uses)
+    return [("This key comes from:", origin), used] if origin else [used]
 
 
 def _repeating(fact: Fact) -> Sequence[KeyUse]:

@@ -41,9 +41,11 @@ def condition(run: Run, node: ir.Node) -> Guard:
     return run.paths.branch(run.guard, run.paths.truth(value))
 
 
-def _read(run: Run, value: Value) -> Value:
+def _read(run: Run, value: Value, node: ir.Node) -> Value:
     if type(value) is not External:
         run.trail.reads[value] += 1
+        if node is run.program.watched:
+            run.trail.watched.append(value)
     return value
 
 
@@ -52,11 +54,11 @@ def _name(run: Run, node: ir.Name) -> Value:
     if type(value) is Choice and type(value := narrow(run, value)) is Choice:
         for _, option in value.options:
             run.trail.reads[option] += 1
-    return _read(run, value)
+    return _read(run, value, node)
 
 
 def _attribute(run: Run, node: ir.Attribute) -> Value:
-    return _read(run, objects.attribute(run, evaluate(run, node.value), node.name, node))
+    return _read(run, objects.attribute(run, evaluate(run, node.value), node.name, node), node)
 
 
 def _subscript(run: Run, node: ir.Subscript) -> Value:
@@ -69,7 +71,7 @@ def _subscript(run: Run, node: ir.Subscript) -> Value:
     else:
         base = evaluate(run, node.value)
     run.reach(Sink.SELECTS, index := evaluate(run, node.index))
-    return _read(run, sequences.subscript(run, base, index, node))
+    return _read(run, sequences.subscript(run, base, index, node), node)
 
 
 def _is_zero(node: ir.Node) -> bool:
@@ -201,7 +203,7 @@ def _call_method(run: Run, node: ir.Call, method: ir.Attribute, arguments: Argum
     made = run.push(node, arguments)
     result = methods.call_method(run, receiver, method.name, arguments, node)
     if result is None:
-        made.callee = _read(run, objects.attribute(run, receiver, method.name, method))
+        made.callee = _read(run, objects.attribute(run, receiver, method.name, method), method)
         result = calls.call(run, made.callee, arguments)
     run.call = made.caller
     return result

@@ -66,6 +66,8 @@ def execute(run: Run, statement: ir.Node) -> None:
 
 
 def assign(run: Run, target: ir.Node, value: Value) -> None:
+    if target is run.program.watched:
+        run.trail.watched.append(value)
     if run.ambient.in_fallback and isinstance(value, Symbol | Member) and not run.trail.reads.get(value):
         run.paths.present.add(value)  # it fills in for something that was None
     if type(target) is ir.Name:
