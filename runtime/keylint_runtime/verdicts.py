@@ -157,7 +157,8 @@ def _entries(search: Search) -> Iterator[EntryPoint]:
     # a caller of any of them may bring them together.
     outermost = [chain[-1] for chain in (chains[:1] if search.clean or search.conditional else chains)]
     calling = dict.fromkeys(caller for entry in outermost for caller in callers(entry) if caller not in around)
-    yield from list(calling)[:_MAX_CALLERS]
+    # A long caller could use up the time, and with it the verdict that there is.
+    yield from [caller for caller in calling if not (search.conditional and caller.is_long)][:_MAX_CALLERS]
     if len(calling) > _MAX_CALLERS and search.caller_doubt:
         search.doubts.append(search.caller_doubt)
 
