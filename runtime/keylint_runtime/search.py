@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from keylint_runtime.claims import Claim, Outcome
-from keylint_runtime.entry_points import EntryPoint, enter
+from keylint_runtime.entry_points import EntryPoint, enter, entries_around
 from keylint_runtime.executor.choices import Choices
 from keylint_runtime.executor.errors import Halt, NotRun, Raised
 from keylint_runtime.executor.events import Settings
@@ -34,8 +34,9 @@ Queue = list[tuple[int, int, tuple[int, ...]]]
 
 @dataclass(frozen=True)
 class Witness:
-    """A confirmed fault. It is `chosen` if its path took unknown conditions one way and not another, or its
-    seed was solved for unknown values. It may need the scenario's second call of the function `repeated`.
+    """A confirmed fault, which may need the scenario's second call of the function `repeated`.
+
+    It is `chosen` if its path decided an unknown condition, gave a loop its length or solved a seed for unknowns.
     """
 
     outcome: Outcome
@@ -90,18 +91,29 @@ def explore(search: Search, entry: EntryPoint) -> Witness | None:
         if evidence.fault and not evidence.final and not run.scenario.follows_keys:
             evidence = _followed(search, entry, run) or evidence
         if evidence.fault and evidence.fault.verdict == "confirmed":
-            chosen = bool(run.choices.made) or run.scenario.symbolic_integers
+            chosen = bool(run.choices.made) or run.chose_a_length or run.scenario.symbolic_integers
             return Witness(_with_other_paths(search, entry, run, evidence.fault), entry, chosen, evidence.repeated)
         if evidence.fault and not search.conditional:
             unreached = any((site.path, site.row) not in run.reached for site in search.claim.sites)
             search.conditional = evidence.fault
             limit = paths + (_PATHS_AFTER_CONDITIONAL if unreached or run.gaps or run.assumptions else 0)
         _note(search, run, evidence, stop)
+        search.doubts += _hidden_ways(run, entry)
         _add_alternatives(queue, run, cost)
     if queue:
         search.complete = False
         search.doubts.append(f"the fault did not happen on {paths} paths, and there are more")
     return None
+
+
+def _hidden_ways(run: Run, entry: EntryPoint) -> list[str]:
+    """A call that the finding names and that was not run may be how the program gets to the primary site."""
+    site = run.claim.primary
+    file = run.project.file(site.path)
+    if (site.path, site.row) in run.reached or entries_around(file, site.row)[0] == entry:
+        return []
+    calls = (event.name for event in run.events if event.kind == "unseen")
+    return [f"`{name}` was not run, and may lead to {file.line(site.row)}" for name in calls]
 
 
 def _add_alternatives(queue: Queue, run: Run, cost: int) -> None:

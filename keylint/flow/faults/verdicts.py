@@ -149,7 +149,7 @@ def judge_lanes(trail: Trail, use: Use, lanes: Region) -> Verdict:
 
 def _is_declared_common(trail: Trail, use: Use, lanes: Region) -> bool:
     """Whether the result is said to have no axis of lanes, or the code tells lanes apart where it wants to."""
-    layout = lanes.transform and lanes.transform.options.get(None, "out_specs", "out_axes")
+    layout = lanes.transform and lanes.transform.options.get(*lanes.transform.entry.at("out_axes"))
     if layout is not None and all(is_none(v) or (isinstance(v, Record) and v.exact) for v in within(layout)):
         return True
     ancestors = lineage(use.key)

@@ -22,5 +22,5 @@ def next_key(run: Run) -> StreamKey:
 def _shares(region: Region) -> bool:
     if region.kind is not RegionKind.LANES or region.name != "vmap" or region.transform is None:
         return False
-    splits = region.transform.options.get(None, "split_rng")
+    splits = region.transform.options.get(*region.transform.entry.at("split_rng"))
     return not region.threads_state or (isinstance(splits, Constant) and splits.value is False)

@@ -174,7 +174,9 @@ def set_attribute(run: Run, target: Value, name: str, value: Value) -> None:
             call(run, member.setter, [target, value])
             return
         if special_method(run, target, "__setattr__"):
-            run.unmodelled.append(f"`{target.cls.name}.__setattr__` was not run")
+            run.no_case(f"`{target.cls.name}.__setattr__`")
+        if name == "value" and target.cls.unseen_bases and isinstance(target.rest, StandIn):
+            store(run, target.rest, name, value)  # it may be a kind of variable, which is also read as `[...]`
         target.fields[name] = value
     elif is_cell(target) and name == "value":
         write(run, target, value)

@@ -14,6 +14,10 @@ def is_cell(value: Value) -> bool:
     return isinstance(value, Stream) and value.kind in (REF, VARIABLE)
 
 
+def was_written(run: Run, value: Value) -> bool:
+    return isinstance(value, StandIn) and "value" in run.stored.get(value.token, ())
+
+
 def new_cell(run: Run, kind: str, contents: Value) -> Stream:
     run.has_streams = True
     cell = Stream(kind, None, run.path, transforms_around(run))

@@ -16,6 +16,10 @@ from keylint_runtime.executor.values import Value
 _INERT = ("abc.", "typing.", "typing_extensions.", "contextlib.", "marimo.", "jaxtyping.", "beartype.", "pytest.mark.")
 # Class decorators that only make a record or a pytree of their class.
 _RECORD_MAKERS = re.compile(r"dataclass|register_\w+|\battrs?\.|\b(define|frozen|final|total_ordering)\b")
+_SPECIAL_METHODS = re.compile(
+    r"init|post_init|call|bool|len|iter|next|enter|exit|[gs]etitem|[gs]etattr|repr|str|hash|eq|neg|pos|invert"
+    r"|[ir]?(add|sub|mul|matmul|truediv|floordiv|mod|pow|[lr]shift|and|or|xor)"
+)
 _FREEZING = re.compile(r"frozen=True|struct\.dataclass")
 
 
@@ -50,6 +54,8 @@ def define_class(run: Run, node: ast.ClassDef, scope: Scope) -> Class:
         run.gaps.append(f"the decorators of `{node.name}` were not run")
     if node.keywords or not all(_RECORD_MAKERS.search(ast.unparse(decorator)) for decorator in node.decorator_list):
         run.unmodelled.append(f"the decorators or the metaclass of `{node.name}` were not run")
+    if odd := next(filter(_is_odd, node.body), None):
+        run.unmodelled.append(f"keylint cannot run {scope.file.name} {scope.file.line(odd.lineno)} of `{node.name}`")
     fields: dict[str, ast.expr | None] = {
         statement.target.id: statement.annotation
         for statement in node.body
@@ -66,6 +72,18 @@ def define_class(run: Run, node: ast.ClassDef, scope: Scope) -> Class:
     )
     cls.scope = LazyScope(scope.file, node, scope.for_closures, owner=cls)
     return cls
+
+
+def _is_odd(member: ast.stmt) -> bool:
+    """Whether it does more than bind a name, or is a special method that the executor would fail to call."""
+    match member:
+        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
+            return name.startswith("__") and name.endswith("__") and not _SPECIAL_METHODS.fullmatch(name[2:-2])
+        case ast.Assign(targets):
+            return not all(isinstance(target, ast.Name) for target in targets)
+    return not isinstance(member, ast.AnnAssign | ast.ClassDef | ast.Pass) and not (
+        isinstance(member, ast.Expr) and isinstance(member.value, ast.Constant)
+    )
 
 
 def _is_class_variable(annotation: ast.expr) -> bool:

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Iterator
 from itertools import count, islice
 
-from keylint_runtime.executor.assumptions import read_from
+from keylint_runtime.executor.assumptions import note_exposed, read_from
 from keylint_runtime.executor.attributes import attribute, part, store
 from keylint_runtime.executor.calls import call, special_method
 from keylint_runtime.executor.cells import is_cell, read, write
@@ -156,7 +156,14 @@ def set_item(run: Run, target: Value, index: Value, value: Value) -> None:
     elif isinstance(target, StandIn):
         if isinstance(plain(index), int | str | Dynamic):
             store(run, target, index.token if isinstance(plain(index), Dynamic) else plain(index), value)
-    elif not isinstance(target, Dynamic | Instance):
+    elif isinstance(target, Instance) and target.rest is not None:
+        target.fields.pop("value", None)
+        set_item(run, target.rest, index, value)
+    elif isinstance(target, Dynamic | Instance):
+        run.no_case("an assignment to an element of an array")
+    elif isinstance(target, list) and isinstance(plain(index), Dynamic):
+        note_exposed(run, target, "an assignment at an unknown index")
+    else:
         attempt(run, operator.setitem, target, plain(index), value)
 
 
@@ -211,6 +218,7 @@ def _field(run: Run, record: Instance, name: str) -> Value:
 def some_elements(run: Run, value: Value, most: int = MAX_ELEMENTS) -> Iterator[Value]:
     """The elements, but only a few where their number is unknown or more than `most`."""
     size = length(value)
+    run.chose_a_length |= is_endless(run, value)
     few = is_endless(run, value) or (size or 0) > (min(most, MANY) if isinstance(value, Dynamic) else most)
     limit = FEW if few else most
     earlier, tests, supply = len(run.events), run.pass_tests, elements(run, value)

@@ -140,7 +140,9 @@ def _sequence(run: Run, nodes: list[ast.expr], scope: Scope) -> list[Value]:
         if isinstance(node, ast.Starred):
             values += some_elements(run, evaluate(run, node.value, scope))
         else:
-            values.append(evaluate(run, node, scope))
+            value = evaluate(run, node, scope)
+            # A generator that is written as an argument is used up by the callee, which may not be run.
+            values.append(iter(list(value)) if isinstance(node, ast.GeneratorExp) else value)
     return values
 
 
@@ -183,24 +185,26 @@ def _comprehension(run: Run, node: Comprehension, scope: Scope) -> Value:
     inner = Scope(scope.file, None, scope, owner=scope.owner)
     results = _passes(run, node, node.generators, inner)
     if isinstance(node, ast.GeneratorExp):
-        return iter(list(results))
+        return results
     return attempt(
         run, dict if isinstance(node, ast.DictComp) else set if isinstance(node, ast.SetComp) else list, list(results)
     )
 
 
-def _passes(run: Run, node: Comprehension, loops: list[ast.comprehension], scope: Scope) -> list[Value]:
+def _passes(run: Run, node: Comprehension, loops: list[ast.comprehension], scope: Scope) -> Iterator[Value]:
     if not loops:
         if isinstance(node, ast.DictComp):
-            return [(evaluate(run, node.key, scope), evaluate(run, node.value, scope))]
-        return [evaluate(run, node.elt, scope)]
-    loop, step, results = loops[0], run.step(scope.file, node, "pass"), []
+            yield evaluate(run, node.key, scope), evaluate(run, node.value, scope)
+        else:
+            yield evaluate(run, node.elt, scope)
+        return
+    loop, step = loops[0], run.step(scope.file, node, "pass")
     for index, element in enumerate(loop_elements(run, evaluate(run, loop.iter, scope))):
         with run.inside(replace(step, index=index)):
             assign(run, loop.target, element, scope)
-            if all(holds(run, condition, scope, Preference(True)) for condition in loop.ifs):
-                results += _passes(run, node, loops[1:], scope)
-    return results
+            is_kept = all(holds(run, condition, scope, Preference(True)) for condition in loop.ifs)
+            results = list(_passes(run, node, loops[1:], scope)) if is_kept else []
+        yield from results
 
 
 def loop_elements(run: Run, iterable: Value) -> Iterator[Value]:

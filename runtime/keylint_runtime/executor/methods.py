@@ -41,8 +41,7 @@ def call_method(run: Run, receiver: Value, name: str, args: list[Value], kwargs:
             if result is not MISSING:
                 return result
     if isinstance(receiver, Transformed) and name in ("lower", "trace"):
-        # What is compiled ahead of time is traced with these arguments, and then called like the function.
-        call(run, receiver, args, kwargs)
+        # Compiling ahead of time draws nothing, and gives what is called like the function.
         return _staged(receiver)
     if isinstance(receiver, Instance) and name in ("apply", "init") and _is_linen(run, receiver.cls, name):
         return _run_linen(run, receiver, name, args, kwargs)

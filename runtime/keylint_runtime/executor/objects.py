@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from types import GeneratorType
 
 from keylint_runtime.executor.bindings import FunctionNode, positional
 from keylint_runtime.executor.run import Run
@@ -161,6 +162,11 @@ def underlying(callee: Value) -> Function | None:
     while isinstance(callee, Partial | Transformed | Descriptor):
         callee = callee.function
     return callee if isinstance(callee, Function) else None
+
+
+def is_code(value: Value) -> bool:
+    """Whether whoever gets it can run some of the project's code through it."""
+    return underlying(value) is not None or isinstance(value, GeneratorType)
 
 
 def open_parameters(callee: Value) -> list[ast.arg]:

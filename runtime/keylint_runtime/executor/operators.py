@@ -57,8 +57,11 @@ _CONSTANTS = (int, float, str, type(None))
 
 def arithmetic(run: Run, function: Operator, *operands: Value) -> Value:
     operands = tuple(read(run, operand) if is_cell(operand) else operand for operand in operands)
-    if method := special_method(run, operands[0], f"__{function.__name__.rstrip('_')}__"):
+    name = function.__name__.rstrip("_")
+    if method := special_method(run, operands[0], f"__{name}__"):
         return call(run, method, list(operands[1:]))
+    if method := special_method(run, operands[-1], f"__r{name}__"):
+        return call(run, method, list(operands[:-1]))
     if any(isinstance(operand, list | tuple | str | dict) for operand in operands):
         # A sequence is repeated a few times where the count is unknown.
         repeat = function is operator.mul

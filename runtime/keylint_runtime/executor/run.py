@@ -130,6 +130,7 @@ class Run:
     # The values that were tried for unknown ones, each with the number of events that do not depend on it.
     caveats: list[tuple[int, str]] = field(default_factory=list)
     cut_short: bool = False
+    chose_a_length: bool = False
     # Whether draws may have happened that are not among the events.
     partial: bool = False
     assumptions: list[Assumption] = field(default_factory=list)

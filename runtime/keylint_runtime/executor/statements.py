@@ -151,6 +151,10 @@ def _augment(run: Run, statement: ast.AugAssign, scope: Scope) -> None:
     function = ARITHMETIC[type(statement.op)]
     if isinstance(current, list) and function is operator.add:
         current += list(some_elements(run, change))
+    elif isinstance(current, dict | set) and function is operator.or_:
+        call(run, current.update, [change])
+    elif method := special_method(run, current, f"__i{function.__name__.rstrip('_')}__"):
+        current = call(run, method, [change])
     else:
         with at_site(run, statement, scope):
             current = _as_count(run, arithmetic(run, function, current, change))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from keylint_runtime.executor.errors import Raised
-from keylint_runtime.executor.objects import Instance, Stateful, name_of, underlying
+from keylint_runtime.executor.objects import Instance, Stateful, is_code, name_of
 from keylint_runtime.executor.run import Equation, Run
 from keylint_runtime.executor.trees import leaves
 from keylint_runtime.executor.values import Dynamic, StandIn, Value, digest, shorten
@@ -37,8 +37,8 @@ def identity(run: Run, value: Value) -> Value:
 def pure(run: Run, name: str, *operands: Value) -> Value:
     """The result of a function that is not computed, but is known to depend on its operands alone."""
     flat = list(leaves(operands))
-    if function := next(filter(underlying, flat), None):
-        run.unmodelled.append(f"`{name}` was not computed, and may call `{name_of(function)}`")
+    if any(map(is_code, flat)):
+        run.unmodelled.append(f"`{name}` was not computed, and may run code that it is given")
     if any(isinstance(leaf, Instance | Stateful) for leaf in flat):
         # It may have changed since it was last given.
         return bind(run, _fresh, name, effect=True)

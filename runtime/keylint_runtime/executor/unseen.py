@@ -6,7 +6,16 @@ from collections.abc import Iterator
 from keylint_runtime.executor.assumptions import note_exposed
 from keylint_runtime.executor.bindings import rebinds_outer_names
 from keylint_runtime.executor.events import touches
-from keylint_runtime.executor.objects import OWN_CALLABLES, RECORD, Class, Instance, holds_site, name_of, underlying
+from keylint_runtime.executor.objects import (
+    OWN_CALLABLES,
+    RECORD,
+    Class,
+    Instance,
+    holds_site,
+    is_code,
+    name_of,
+    underlying,
+)
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.stateful import give_away
 from keylint_runtime.executor.tape import bind
@@ -26,9 +35,9 @@ def call_unseen(run: Run, callee: Value, args: list[Value], kwargs: dict[str, Va
     takes_code = any(isinstance(arg, (*OWN_CALLABLES, Class)) for arg in (*args, *kwargs.values()))
     if functions or (takes_code and touches(run.path[-1:], *run.claim.sites)):
         run.gaps.append(f"`{name}` was not run, and decides how the function that it is given runs")
-    elif code := next(filter(underlying, handed), None):
-        run.given_away += filter(underlying, handed)
-        run.unmodelled.append(f"`{name}` was not run, and may call `{name_of(code)}`")
+    elif code := list(filter(is_code, handed)):
+        run.given_away += code
+        run.unmodelled.append(f"`{name}` was not run, and may run code that it is given")
     run.unseen_moments.append(len(run.events))
     for function in filter(None, map(underlying, (*args, *kwargs.values()))):
         if rebinds_outer_names(function.node):

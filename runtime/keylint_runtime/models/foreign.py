@@ -8,8 +8,9 @@ from functools import lru_cache, partial
 
 from keylint.knowledge.entry import Effect
 from keylint.knowledge.lookup import canonical, library_entry
+from keylint_runtime.executor.assumptions import note_exposed
 from keylint_runtime.executor.calls import UNKNOWN_KEYWORDS, call
-from keylint_runtime.executor.cells import is_cell, read
+from keylint_runtime.executor.cells import is_cell, read, was_written
 from keylint_runtime.executor.elements import elements, some_elements
 from keylint_runtime.executor.expressions import evaluate
 from keylint_runtime.executor.objects import OWN_CALLABLES, Class, Instance, Partial, Stateful, name_of
@@ -80,7 +81,7 @@ def call_foreign(run: Run, callee: Value, args: list[Value], kwargs: dict[str, V
     if name and run.at_primary:
         bind(run, _note_arguments, name, args, named, effect=True)
     if name.startswith(("jax.random.", "jax.numpy.")):
-        args = [read(run, arg) if is_cell(arg) else arg for arg in args]
+        args = [read(run, arg) if is_cell(arg) or was_written(run, arg) else arg for arg in args]
     if name in _BY_NAME:
         return _BY_NAME[name](run, *args, **named)
     if row := _row(name):
@@ -99,6 +100,8 @@ def _call_unmodelled(run: Run, callee: Value, name: str, args: list[Value], kwar
     is_pure = name.startswith(_PURE) and not name.startswith(_MAY_DRAW)
     if is_pure and not any(isinstance(leaf, (*OWN_CALLABLES, Stateful)) for leaf in leaves((args, kwargs))):
         return pure(run, f"{name}()", args, kwargs)
+    if name.removeprefix("builtins.") in ("eval", "exec", "globals", "locals", "vars"):
+        run.unmodelled.append(f"keylint cannot run `{name.removeprefix('builtins.')}`")
     if isinstance(callee, Setting) and args:
         return configuration.decorated(run, callee, args[0])
     if isinstance(callee, Dynamic) or not callable(callee):
@@ -124,6 +127,9 @@ def _call_native(run: Run, callee: Callable[..., Value], args: list[Value], kwar
             return pure(run, "an element", owner, args[0])
         if kwargs.get("key") is not None and name == "sort":
             return call_unseen(run, library("list.sort"), [owner], kwargs)
+        if name in ("insert", "pop", "update") and args and isinstance(plain(args[0]), Dynamic | Instance):
+            if isinstance(owner, list) or name == "update":
+                note_exposed(run, owner, f"{type(owner).__name__}.{name}")
         if name == "extend":
             args = [list(some_elements(run, arg)) for arg in args]
         elif name == "update" and any(isinstance(arg, Dynamic | Instance) for arg in args):

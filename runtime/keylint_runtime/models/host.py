@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from keylint.knowledge.entry import Effect
 from keylint.knowledge.lookup import library_entry
+from keylint_runtime.executor.assumptions import note_exposed
 from keylint_runtime.executor.calls import call
 from keylint_runtime.executor.errors import Halt
 from keylint_runtime.executor.run import Run
@@ -31,6 +32,8 @@ def call_host(run: Run, name: str, args: list[Value], has_methods: bool = False)
 
 
 def _host(run: Run, row: Row, rest: list[Value], options: dict[str, Value]) -> StandIn:
+    if row.function == "shuffle" and rest:
+        note_exposed(run, rest[0], row.name)
     return call_host(run, row.name, rest, row.entry.effect is Effect.HOST_GENERATOR or row.name.startswith("datetime."))
 
 

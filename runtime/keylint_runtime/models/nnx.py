@@ -196,7 +196,7 @@ def _state_axes(run: Run, value: Value) -> Value:
     """The axis of the streams stands for all, since that of the weights changes no key."""
     for chosen, axis in value.items() if isinstance(value, dict) else ():
         if _takes_streams(chosen) is not False:
-            return axis if _takes_streams(chosen) else MISSING
+            return axis if _takes_streams(chosen) and isinstance(axis, int | None) else MISSING
     return MISSING
 
 
