@@ -67,3 +67,9 @@ _RARE = """
 """
 ARRAY_ATTRIBUTES, RARE_ARRAY_ATTRIBUTES = frozenset(_COMMON.split()), frozenset(_RARE.split())
 """With `conventions.ARRAY_METHODS`, all that an array has. A rare one counts only on a value that is surely a key."""
+_NUMBERS = re.compile(r"(?:^|_)(?:obs|obsv|observation|reward|done|action|logit|loss)s?$")
+
+
+def holds_no_key(name: str) -> bool:
+    """Whether a part of a dependency's result that goes by this name is plain numbers."""
+    return bool(_NUMBERS.search(name))

@@ -22,6 +22,8 @@ from keylint.semantic.points_to.values import Library
 from keylint.syntax import ir
 
 _MADE = AccessPath((MADE,))
+_NEARBY = bounds.KEY_STEPS.limit // 10
+"""Most of what is read from files is data, which would be followed through the whole program."""
 
 
 def add_mentions(facts: Facts) -> None:
@@ -66,7 +68,7 @@ def _meet_strangers(graph: Graph, walks: dict[ir.Node, Walk], groups: meetings.G
     named = (node for node in (program.find("PRNGKey", "call") if paired else ()) if graph.trees.call_of(node))
     foreign = [Place(uses.value, node, _MADE, None) for node in named if graph.trees.module(node) is not program.home]
     for hazard, starts, own in (Hazard.MEETS_RESTORED, words, live), (Hazard.MEETS_OTHER_FILE, foreign, paired):
-        met = {each for start in starts for each in graph.walk(start, to_the_end=True).meetings}
+        met = {each for start in starts for each in graph.walk(start, to_the_end=True, limit=_NEARBY).meetings}
         for origin, meeting in own:
             if any(map(meeting.may_coincide, met)):
                 walks[origin].note(hazard, meeting.node)
@@ -75,7 +77,10 @@ def _meet_strangers(graph: Graph, walks: dict[ir.Node, Walk], groups: meetings.G
 def _raw_words(graph: Graph, find: Callable[[str, Sought], list[ir.Node]]) -> Iterator[ir.Node]:
     """The calls that may give a raw key: they make an array of uint32, or read a file from before the migration."""
     for given in map(graph.trees.parent.__getitem__, find("uint32", "any")):
-        yield from filter(None, [graph.trees.parent[given]] if isinstance(given, ir.Argument) else [])
+        call = graph.trees.parent[given] if isinstance(given, ir.Argument) else None
+        yield from (
+            [call] if call and ir.last_name(call) in ("array", "asarray", "zeros", "ones", "full", "empty") else ()
+        )
     for name, libraries in RAW_SOURCES.items():
         for call in filter(None, map(graph.trees.call_of, find(name, "call"))):
             if any(isinstance(f, Library) and f.name.startswith(libraries) for f in graph.solver.rough.of(call.callee)):

@@ -149,8 +149,9 @@ def invoke_all(graph: Graph, callee: ir.Node, handing: Handing) -> None:
     # The functions that are stored in an attribute are those of all the instances.
     names = {each.node.name for each in targets if type(each) is Function}
     is_stored = type(callee) is ir.Attribute and not names <= {callee.name}
-    with graph.doubting(len(targets) > FEW and (is_stored or len(targets) < len(values))):
-        for value in values:
+    is_doubtful = len(targets) > FEW and (is_stored or len(targets) < len(values))
+    with graph.doubting(is_doubtful):
+        for value in () if is_doubtful and handing.path.is_guess else values:
             invoke(graph, value, handing)
 
 
@@ -188,8 +189,8 @@ def _function(graph: Graph, function: Function, handing: Handing) -> None:
             return
         if function.node not in graph.takes_code:
             graph.takes_code[function.node] = _takes_code(graph, function.node)
-        if graph.takes_code[function.node]:
-            function = results.called_with(function, handing.given)
+        if graph.takes_code[function.node] and not handing.path.is_guess:
+            function = results.called_with(function, handing.given, graph.bindings)
     slot, path = handing.slot, handing.path
     positional = [each for each in parameters if each.kind == "positional"]
     is_named = any(each.name == slot.keyword and each.kind in ("positional", "keyword") for each in parameters)

@@ -1,12 +1,14 @@
 """Follow a key into a variable, a container, an object or a function's result, and on to whatever reads that."""
 
+from itertools import product
+
 from keylint.knowledge.conventions import is_private_name, is_random_key_name, is_test_name
-from keylint.knowledge.passage import LOADERS
+from keylint.knowledge.passage import LOADERS, holds_no_key
 from keylint.migration.forwards import annotations, calls, uses
 from keylint.migration.walk.access_paths import DEEP, ENTRY, ITEM, RESULT, AccessPath, Kind, Step, item
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
-from keylint.semantic.lookup.trees import Definition, Unread
+from keylint.semantic.lookup.trees import Definition, Unread, is_yield
 from keylint.semantic.lookup.variables import Variable
 from keylint.semantic.points_to import callers, contents, references
 from keylint.semantic.points_to.values import (
@@ -26,16 +28,12 @@ from keylint.syntax import ir
 from keylint.syntax.module import Module
 
 _READ_ALL_VARIABLES = ("locals", "globals", "vars", "eval", "exec")
-_PROTOCOLS = {
-    "__call__": (RESULT,),
-    "__next__": (ITEM,),
-    "__anext__": (ITEM,),
-    "__getitem__": (DEEP,),
-    "__getattr__": (DEEP,),
-    "__iter__": (),
-    "__aiter__": (),
-    "__enter__": (DEEP,),
-    "__aenter__": (DEEP,),
+_PROTOCOLS: dict[str, list[tuple[Step, ...]]] = {
+    "__call__": [(RESULT,)],
+    "__getitem__": [(ITEM,), (ENTRY,)],
+    **{name: [(ITEM,)] for name in ("__next__", "__anext__")},
+    **{name: [()] for name in ("__iter__", "__aiter__")},
+    **{name: [(DEEP,)] for name in ("__getattr__", "__enter__", "__aenter__")},
 }
 """Where in an object the results of its special methods lie."""
 _NEVER_TAKEN = frozenset({"int", "float", "str", "bool", "bytes", "Integral", "Number", "integer"})
@@ -102,9 +100,10 @@ def written(graph: Graph, write: ir.Node, path: AccessPath) -> None:
     name = references.name_of(write)
     variable = graph.solver.variables.of(write, name)
     annotations.check(graph, write.annotation if isinstance(write, ir.Parameter) else None, path)
+    if path.kind is Kind.GUESS and holds_no_key(name):
+        return
     if path.kind is Kind.GUESS and is_random_key_name(name) and not isinstance(write, ir.Parameter):
-        statement = graph.trees.assignment_of(write)
-        if ir.last_name(getattr(statement, "head", getattr(statement, "iterable", write))) in ("items", "keys"):
+        if isinstance(graph.trees.assignment_of(write), ir.Loop | ir.Clause):
             return  # the key of a dict
         path = AccessPath(rank=None)
     function = graph.trees.function_around(write)
@@ -175,7 +174,7 @@ def _exported(graph: Graph, write: ir.Node, path: AccessPath) -> None:
         if not subject:
             in_instances(graph, cls, name, path)
         elif path.kind is Kind.RESULT and name in _PROTOCOLS:
-            _in_makers(graph, cls, path.rest.inside(*_PROTOCOLS[name]))
+            _in_makers(graph, cls, *(path.rest.inside(*way) for way in _PROTOCOLS[name]))
         elif path.kind is Kind.RESULT and name.startswith("__") and name.endswith("__"):
             graph.stop(Hazard.SAVED if "state" in name or "reduce" in name else Hazard.LOST, write)
     if isinstance(subject, ir.Function) and path.kind is Kind.RESULT:
@@ -208,8 +207,8 @@ def _called_by_name(graph: Graph, function: ir.Function, result: AccessPath) -> 
             holder = graph.trees.parent[node]
             if isinstance(node, ir.Parameter) and isinstance(holder, ir.Function):
                 if is_test_name(holder.name) or is_decorated(holder, "fixture"):
-                    graph.jump(written, node, result)
-                    graph.jump(written, node, result.rest if result.kind is Kind.ITEM else None)
+                    yields = any(map(is_yield, graph.trees.exits(function)))
+                    graph.jump(written, node, result.rest if yields else result)
             elif type(node) is Unread:
                 graph.jump(uses.value, node, result)
             elif graph.program.naming_call(node):
@@ -299,8 +298,8 @@ def _in_instances(graph: Graph, cls: ir.Node, whole: AccessPath) -> None:
         run_methods(graph, owner, whole, by_name=name is None)
 
 
-def _in_makers(graph: Graph, cls: ir.Class, path: AccessPath) -> None:
-    for maker in references.makers_of(graph.solver, cls):
+def _in_makers(graph: Graph, cls: ir.Class, *paths: AccessPath) -> None:
+    for maker, path in product(references.makers_of(graph.solver, cls), paths):
         start = maker.subject if isinstance(maker, Definition) else maker
         graph.jump(uses.value if start is not maker else written, start, path.inside(RESULT))
 
@@ -318,7 +317,7 @@ def run_methods(graph: Graph, cls: ir.Class, whole: AccessPath, *, by_name: bool
 
             def resume(result: AccessPath, method: ir.Function = method) -> None:
                 if method.name in _PROTOCOLS and result != whole:
-                    _in_makers(graph, cls, result.inside(*_PROTOCOLS[method.name]))
+                    _in_makers(graph, cls, *(result.inside(*way) for way in _PROTOCOLS[method.name]))
 
             graph.enter(written, Function(method), method.parameters[0], whole, resume)
 

@@ -236,8 +236,7 @@ def reach_callbacks(graph: Graph, callee: Library, handing: Handing) -> None:
             for read, receiver in graph.program.attribute_reads(name):
                 if any(not isinstance(each, Instance | Class) for each in graph.solver.rough.of(receiver)):
                     graph.jump(_shown_state, read, KEY.inside(Step(Kind.FIELD, "rng_key")))
-    entry = graph.current.entry
-    now = Library("", handing.given or (), entry.bindings if entry else ())
+    now = Library("", handing.given or (), graph.bindings)
     code: list[Value] = [value for made in (callee, now) for _, value in graph.solver.handed(made)]
     code += [Instance(callee.owner, is_exact=False)] if callee.owner and callee.last != "variant" else []
     for value in dict.fromkeys(map(unwrapped, code)):

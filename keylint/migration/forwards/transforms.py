@@ -147,10 +147,7 @@ def _spelled_out(graph: Graph, node: ir.Node | None) -> ir.Node | None:
 def sliced(graph: Graph, node: ir.Node, path: AccessPath) -> AccessPath | None:
     if path.is_guess or not path.is_exposed:
         return path
-    if not path.rank:
-        graph.stop(Hazard.INDEXED, node)
-        return None
-    return path.stacked(-1)
+    return uses.element(graph, node, path)
 
 
 def wrap(graph: Graph, callee: Library, handing: Handing) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.points_to import attributes
 from keylint.semantic.points_to.values import UNKNOWN, Class, Function, Instance, Library, Value, unwrapped
 from keylint.syntax import ir
+from keylint.syntax.layout import NEVER_FOLLOWED
 
 if TYPE_CHECKING:
     from keylint.migration.forwards.calls import Handing
@@ -65,12 +67,9 @@ def lose(graph: Graph, callee: Library, handing: Handing) -> None:
 
 def _hazard(callee: Library) -> Hazard | None:
     name = callee.last
-    if conventions.is_assertion(name):
-        return (
-            None
-            if name.lower().replace("_", "") in ("assertisnotnone", "assertisnone", "assertis", "assertisnot")
-            else Hazard.NUMERIC
-        )
+    is_general = "()" in callee.name or callee.entry or conventions.is_test_framework(callee.name)
+    if conventions.is_comparer(name) or (conventions.is_assertion(name) and is_general):
+        return None if re.fullmatch("assertis(?:not)?(?:none)?", name.lower().replace("_", "")) else Hazard.NUMERIC
     if name in ("format", "join", "format_map"):
         return Hazard.PRINTED
     if name in ("send", "asend"):
@@ -166,7 +165,8 @@ def _reach_code(graph: Graph, callee: Library, handing: Handing) -> None:
                 # By custom, the arguments after a callback are its own.
                 follows = handing.slot.position is None or handing.slot.position > position
                 slot = handing.slot.shifted(-position - 1) if follows else calls.Slot(0)
-                calls.invoke(graph, value, handing.onward(slot, resume=lambda r: handing.resume(r.scattered())))
+                with graph.doubting(callee.name.partition(".")[0] not in NEVER_FOLLOWED):
+                    calls.invoke(graph, value, handing.onward(slot, resume=lambda r: handing.resume(r.scattered())))
 
 
 def _is_function(value: Value) -> bool:

@@ -85,11 +85,16 @@ def items(graph: Graph, node: ir.Node, path: AccessPath, index: int | None = Non
     for case in path.cases():
         if case.steps:
             found.append(case.at_index(index))
-        elif case.rank:
-            found.append(case.stacked(-1))
-        elif case is path:
-            graph.stop(Hazard.INDEXED, node)
+        elif case.rank or case is path:
+            found.append(element(graph, node, case))
     return [each for each in found if each is not None]
+
+
+def element(graph: Graph, node: ir.Node, path: AccessPath) -> AccessPath | None:
+    """One step along the first axis of the array of keys."""
+    if not path.rank:
+        graph.stop(Hazard.INDEXED if path.rank == 0 else Hazard.UNKNOWN_RANK, node)
+    return None if path.rank == 0 else path.stacked(-1)
 
 
 def _display(graph: Graph, display: ir.Display, node: ir.Node, path: AccessPath) -> None:
@@ -124,7 +129,9 @@ def select(graph: Graph, node: ir.Node, index: ir.Node, path: AccessPath) -> lis
     found: list[AccessPath | None] = []
     name, number = text_in(index), number_in(index)
     for case in path.cases():
-        if not case.steps:
+        if not case.steps and case.rank is None and name is None and type(index) is not ir.Display:
+            found.append(element(graph, node, case))
+        elif not case.steps:
             rank = None if name is not None else _rank_after(graph, case.rank, index)
             if rank is None and name is None:
                 graph.stop(Hazard.INDEXED, node)
@@ -132,13 +139,20 @@ def select(graph: Graph, node: ir.Node, index: ir.Node, path: AccessPath) -> lis
         elif name is not None:
             found.append(case.at_name(name))
         elif _is_slice(index):
-            found.append(case.rest.inside(ITEM) if case.kind in (Kind.ITEM, Kind.FIELD) else case)
+            found.append(_slice(case, *ir.children(index)) if case.kind in (Kind.ITEM, Kind.FIELD) else case)
         elif case.kind in (Kind.RESULT, Kind.MADE):
             found.append(case)  # a generic class, or the halves of a transformed function
         else:
             is_named = case.kind is Kind.ENTRY and (number is None or case.steps[0].name is None)
             found.append(case.rest if is_named else case.at_index(number))
     return [each for each in found if each is not None]
+
+
+def _slice(path: AccessPath, start: ir.Node, stop: ir.Node, step: ir.Node) -> AccessPath | None:
+    position, first, end = path.steps[0].position, 0 if is_none(start) else number_in(start), number_in(stop)
+    if position is None or position < 0 or first is None or first < 0 or not is_none(step):
+        return path.rest.inside(ITEM)
+    return None if position < first or 0 < (end or 0) <= position else path.rest.inside(item(position - first))
 
 
 def _rank_after(graph: Graph, rank: int | None, index: ir.Node) -> int | None:

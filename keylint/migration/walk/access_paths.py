@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from keylint import bounds
 from keylint.knowledge.conventions import is_random_key_name
+from keylint.knowledge.passage import holds_no_key
 from keylint.syntax import ir
 
 _MOST_AXES = 3
@@ -136,7 +137,7 @@ class AccessPath(NamedTuple):
         """What an attribute or a dict's entry holds. None for the name is any."""
         step = self.steps[0]
         if step.kind is Kind.GUESS:
-            return AccessPath() if name and is_random_key_name(name) else self
+            return KEY if name and is_random_key_name(name) else None if name and holds_no_key(name) else self
         if step.kind is Kind.DEEP:
             return self
         is_named = step.kind in (Kind.ENTRY, Kind.FIELD, Kind.ATTRIBUTE)

@@ -112,7 +112,7 @@ class Graph:
         self._can_wait = cache(lambda path: path.is_state or path.is_guess)
         self.current: Place
 
-    def walk(self, start: Place, *, to_the_end: bool = False) -> Walk:
+    def walk(self, start: Place, *, to_the_end: bool = False, limit: int = bounds.KEY_STEPS.limit) -> Walk:
         """It ends at the first hazard that needs a raw key, unless it goes `to_the_end`."""
         walk, is_sure = Walk(start), True
         self._seen, self._pending = {start: None}, (deque([start]), deque(), deque())
@@ -127,7 +127,9 @@ class Graph:
                 case Perhaps():
                     is_sure, self.current = False, self._seen[vertex] or start
                     self._reach(vertex.vertex)
-                case Place() if len(self._seen) <= bounds.KEY_STEPS.limit:
+                case Place() if vertex.path.is_guess and walk.stop and len(self._seen) > limit // 10:
+                    pass  # the fix is unsafe already, and guesses spread far
+                case Place() if len(self._seen) <= limit:
                     self._visit(vertex)
                 case _:
                     walk.note(Hazard.TOO_FAR, start.node)
@@ -196,18 +198,21 @@ class Graph:
     def meet(self, node: ir.Node, side: Hashable, sides: int, path: AccessPath) -> None:
         self._link(Meeting(node, side, sides, path, self.current.entry))
 
+    @property
+    def bindings(self) -> Bindings:
+        return self.current.entry.bindings if self.current.entry else ()
+
     def values(self, node: ir.Node) -> Values:
-        entry = self.current.entry
-        return self.solver.of(node, entry.bindings if entry else ())
+        return self.solver.of(node, self.bindings)
 
     def receivers(self, node: ir.Node) -> Values:
-        entry = self.current.entry
-        return self.solver.rough.of(node, entry.bindings if entry else ())
+        return self.solver.rough.of(node, self.bindings)
 
     def enter(
         self, step: Transfer, function: Function, parameter: ir.Parameter, path: AccessPath, resume: Resume
     ) -> None:
-        entry = Entry(function.node, parameter, path, function.bindings)
+        # Guesses are many, and not worth a walk for each calling context.
+        entry = Entry(function.node, parameter, path, () if path.is_guess else function.bindings)
         self._link(Place(step, parameter, path, entry))
         self._callers.setdefault(entry, []).append((self.current, resume, self._is_doubtful))
         for given_back in list(self._exits.get(entry, ())):

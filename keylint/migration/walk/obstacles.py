@@ -52,6 +52,7 @@ class Hazard(Enum):
     UNKNOWN_CALLEE = _LOST, f"{_CANNOT} into a call whose function it cannot tell", _VERIFY
     UNKNOWN_HOLDER = _LOST, f"{_CANNOT} out of a container or object whose other users it cannot find", _VERIFY
     REFLECTION = _LOST, f"{_CANNOT} through code that reads variables or attributes by a computed name", _VERIFY
+    UNKNOWN_RANK = _LOST, f"{_CANNOT} into an array's element, which may be a key or one of its words", _VERIFY
     TOO_DEEP = _LOST, f"{_CANNOT} through so many nested containers or wrappers", _VERIFY
     TOO_FAR = _LOST, f"{_CANNOT} to all the places that it may get to, as they are too many", _VERIFY
 

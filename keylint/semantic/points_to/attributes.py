@@ -117,7 +117,9 @@ def _of_class(solver: PointsTo, base: Instance | Class | Parent, name: str) -> I
     else:
         writes = classes.members(cls, name, is_exact=base.is_exact)
     for write in writes:
-        yield from member(solver, write, on_class=isinstance(base, Class))
+        values = member(solver, write, on_class=isinstance(base, Class))
+        is_inherited = isinstance(base, Instance) and solver.trees.class_of(write) in classes.mro(cls)[1:]
+        yield from (_on(base, each) if is_inherited and isinstance(base, Instance) else each for each in values)
     if not (solver.is_rough or isinstance(base, Parent) or base.is_exact):
         unread = (node for node in solver.program.find(name, "provider") if type(node) is Unread)
         yield from (UNKNOWN for node in unread if _may_define(solver, node))  # an override, perhaps
@@ -136,6 +138,15 @@ def _of_class(solver: PointsTo, base: Instance | Class | Parent, name: str) -> I
                     yield from solver.of(node.value)
         if not outer or classes.members(cls, "__getattr__"):
             yield from by_name(solver, name)
+
+
+def _on(receiver: Instance, method: Value) -> Value:
+    """An inherited method in the context of this subclass, so that its calls on `self` skip the other subclasses."""
+    if isinstance(method, Wrapped):
+        return replace(method, target=_on(receiver, method.target))
+    if isinstance(method, Function) and not method.bindings:
+        return replace(method, bindings=((method.node, receiver),))
+    return method
 
 
 def member(solver: PointsTo, write: ir.Node, *, on_class: bool = False) -> Iterator[Value]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import dropwhile
+from typing import TYPE_CHECKING
 
 from keylint.knowledge.conventions import is_test_name
 from keylint.knowledge.entry import Effect
@@ -18,9 +19,9 @@ from keylint.semantic.points_to.values import (
     Class,
     Container,
     Function,
-    Given,
     Instance,
     Library,
+    Site,
     Value,
     is_decorated,
     text_in,
@@ -36,13 +37,6 @@ _ONLY_LOOK = frozenset(
 )
 
 
-class Site(NamedTuple):
-    """A call's arguments. With `is_bound`, they follow a receiver."""
-
-    given: Given
-    is_bound: bool
-
-
 def is_receiver(solver: PointsTo, parameter: ir.Parameter) -> ir.Class | None:
     function = solver.trees.parent[parameter]
     assert isinstance(function, ir.Function)
@@ -56,7 +50,8 @@ def passed_to(solver: PointsTo, parameter: ir.Parameter, bindings: Bindings) -> 
     assert isinstance(function, ir.Function)
     if cls := is_receiver(solver, parameter):
         takes_class = is_decorated(function, "classmethod") or function.name in ("__new__", "__init_subclass__")
-        yield Class(cls, is_exact=False) if takes_class else Instance(cls, is_exact=False)
+        known = [value for each, value in bindings if each is function and isinstance(value, Instance)]
+        yield from [Class(cls, is_exact=False)] if takes_class else known or [Instance(cls, is_exact=False)]
     elif parameter.kind in ("*", "**"):
         yield Container(parameter, bindings)
     else:
@@ -69,7 +64,7 @@ def arguments_for(solver: PointsTo, parameter: ir.Parameter, bindings: Bindings)
     function = solver.trees.parent[parameter]
     assert isinstance(function, ir.Function)
     is_called = False
-    known = [Site(given, is_bound) for each, given, is_bound in bindings if each is function]
+    known = [site for each, site in bindings if each is function and isinstance(site, Site)]
     if not known and not solver.may_look_for_callers():
         yield UNKNOWN
         return
@@ -83,33 +78,32 @@ def arguments_for(solver: PointsTo, parameter: ir.Parameter, bindings: Bindings)
             rest = site.given[max(position, 0) :] if parameter.kind == "*" else site.given
             rest = tuple(each for each in rest if (each.keyword in (None, "*")) == (parameter.kind == "*"))
             named = {each.name for each in function.parameters}
-            yield from _values(solver, (each for each in rest if each.keyword not in named), None)
+            yield from _values(solver, (each for each in rest if each.keyword not in named), None, site.bindings)
         else:
-            yield from _given_as(
-                solver, site.given, position if parameter.kind == "positional" else None, parameter.name
-            )
+            yield from _given_as(solver, site, position if parameter.kind == "positional" else None, parameter.name)
     if not known:
         cases = list(_test_cases(solver, function, parameter))
-        yield from cases if cases or is_called else [OUTSIDE]
+        # What a caller outside gives in place of a default function is taken to act like it.
+        has_model = isinstance(parameter.default, ir.Name | ir.Attribute | ir.Function)
+        yield from cases if cases or is_called or has_model else [OUTSIDE]
 
 
-def _values(solver: PointsTo, given: Iterable[ir.Argument], name: str | None) -> Iterator[Value]:
+def _values(solver: PointsTo, given: Iterable[ir.Argument], name: str | None, bindings: Bindings) -> Iterator[Value]:
     for each in given:
-        values = solver.of(each.value)
+        values = solver.of(each.value, bindings)
         if each.keyword in ("*", "**"):
             index = ir.Constant(0, 0, name) if name and each.keyword == "**" else None
-            yield from (inner for value in values for inner in contents.select(solver, value, index))
-        else:
-            yield from values
+            values = tuple(inner for value in values for inner in contents.select(solver, value, index))
+        yield from values
 
 
-def _given_as(solver: PointsTo, given: Given, position: int | None, name: str) -> Iterator[Value]:
-    if node := ir.argument(given, position, name):
-        yield from solver.of(node)
-    elif any(each.keyword in ("*", "**") for each in given):
-        first = next(index for index, each in enumerate(given) if each.keyword in ("*", "**"))
+def _given_as(solver: PointsTo, site: Site, position: int | None, name: str) -> Iterator[Value]:
+    if node := ir.argument(site.given, position, name):
+        yield from solver.of(node, site.bindings)
+    else:
+        unplaced = dropwhile(lambda each: each.keyword not in ("*", "**"), site.given)
         kinds = ("**",) if position is None else (None, "*", "**")
-        yield from _values(solver, (each for each in given[first:] if each.keyword in kinds), name)
+        yield from _values(solver, (each for each in unplaced if each.keyword in kinds), name, site.bindings)
 
 
 def _test_cases(solver: PointsTo, function: ir.Function, parameter: ir.Parameter) -> Iterator[Value]:
@@ -124,7 +118,7 @@ def _test_cases(solver: PointsTo, function: ir.Function, parameter: ir.Parameter
                     for row in rows if parameter.name in names else ():
                         index = names.index(parameter.name)
                         if isinstance(row, Library) and row.name == "pytest.param()":
-                            yield from _given_as(solver, row.given, index, "")
+                            yield from _given_as(solver, Site(row.given, False), index, "")
                         else:
                             yield from contents.select(solver, row, ir.Constant(0, 0, index)) if names[1:] else [row]
                     continue
@@ -244,7 +238,7 @@ def given_for_field(solver: PointsTo, cls: ir.Class, name: str) -> Iterator[Valu
         if site is None:
             yield UNKNOWN
             return
-        yield from _given_as(solver, site.given, fields.index(name), name)
+        yield from _given_as(solver, site, fields.index(name), name)
     for node in solver.program.find(name, "keyword"):
         if isinstance(node, ir.Argument) and isinstance(call := solver.trees.parent[node], ir.Call):
             if ir.last_name(call) in SAME_OBJECT:
@@ -260,7 +254,7 @@ def given_for_tuple(solver: PointsTo, maker: ir.Call, name: str) -> Iterator[Val
         yield UNKNOWN
     elif name in fields:
         for _, site in _calls_of(solver, maker, Site((), False), set()):
-            yield from _given_as(solver, site.given, fields.index(name), name) if site else [UNKNOWN]
+            yield from _given_as(solver, site, fields.index(name), name) if site else [UNKNOWN]
 
 
 def argument_nodes(solver: PointsTo, parameter: ir.Parameter) -> Iterator[ir.Node | None]:

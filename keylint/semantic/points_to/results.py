@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from keylint import bounds
@@ -23,6 +24,7 @@ from keylint.semantic.points_to.values import (
     Library,
     Parent,
     Rules,
+    Site,
     Value,
     Values,
     Wrapped,
@@ -72,10 +74,16 @@ def returned(solver: PointsTo, function: Function) -> Values:
     return solver.ask((function.node, function.bindings, "returned"), work)
 
 
-def called_with(function: Function, given: Given) -> Function:
-    """Only the innermost calls are told apart, which keeps the questions few."""
-    others = tuple(each for each in function.bindings[-1:] if each[0] is not function.node)
-    return Function(function.node, function.is_bound, (*others, (function.node, given, function.is_bound)))
+def called_with(function: Function, given: Given, bindings: Bindings) -> Function:
+    """Only the two innermost calls are told apart, and the outer only if it is its parameters that are handed on."""
+    names = {each.value.name for each in given if type(each.value) is ir.Name}
+    outer = tuple(
+        (caller, site._replace(bindings=()) if isinstance(site, Site) else site)
+        for caller, site in bindings
+        if any(each.name in names for each in caller.parameters)
+    )
+    others = [each for each in function.bindings if each[0] is not function.node or isinstance(each[1], Instance)]
+    return replace(function, bindings=(*others[-2:], (function.node, Site(given, function.is_bound, outer))))
 
 
 def entered(managers: Values) -> Iterator[Value]:
@@ -86,7 +94,7 @@ def entered(managers: Values) -> Iterator[Value]:
 def result(solver: PointsTo, callee: Value, given: Given, call: ir.Call, bindings: Bindings) -> Iterator[Value]:
     match callee:
         case Function():
-            yield from returned(solver, called_with(callee, given))
+            yield from returned(solver, called_with(callee, given, bindings))
         case Class():
             yield Instance(callee.node, callee.is_exact)
         case Instance():

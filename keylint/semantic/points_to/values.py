@@ -1,6 +1,7 @@
 """What an expression may be, as far as that decides which code a call of it runs."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from keylint.knowledge.entry import Effect, Entry
 from keylint.knowledge.lookup import library_entry
@@ -11,8 +12,16 @@ _PLAIN_TYPES = frozenset({"int", "float", "bool", "str", "Array", "ndarray", "Ar
 _CONTAINERS = ("builtins.list()", "builtins.set()", "collections.", "queue.")
 
 Given = tuple[ir.Argument, ...]
-Bindings = tuple[tuple[ir.Function, Given, bool], ...]
-"""For some of the functions around an expression, the one call that they are in, and whether it has a receiver."""
+Bindings = tuple[tuple[ir.Function, "Site | Instance"], ...]
+"""The calling context: for some of the functions around an expression, the one call that they are in, or `self`."""
+
+
+class Site(NamedTuple):
+    """A call's arguments, and their own context. With `is_bound`, they follow a receiver."""
+
+    given: Given
+    is_bound: bool
+    bindings: Bindings = ()
 
 
 @dataclass(frozen=True, slots=True)
