@@ -20,6 +20,7 @@ EXPECTED = {
     "restored_twice": [("note", "bits(weights)", ONCE), "Left out 4 keys"],
     "folded": [("note", "bits(layer)", f"{ONCE} (3 keys)"), "Left out 2 keys"],
     "evaluated": ["Left out 4 keys"],
+    "shuffled": ["Left out 5 keys"],
     "half_mended": [("error", "step - start * stale", REPLAY), "Left out 2 keys"],
     "layers_and_replay": [("note", "bits(layer)", ONCE), ("error", "bits(fold_in(stream", REPLAY)],
     "summed_seeds": [("warning", "bits(key(seed + step))", f"{SWEEP}: step 1 here has the key of step 2 there")],
@@ -65,6 +66,8 @@ for step in range(3):
     draw(jax.device_get(jax.random.key_data(noise)), step)
     jax.random.bits(jax.random.fold_in(jax.random.fold_in(own, jax.process_index()), step))
     jax.random.bits(jax.random.fold_in(shared, step))
+    with jax.set_mesh(jax.make_mesh((2,), ("hosts",), (jax.sharding.AxisType.Explicit,))):
+        jax.random.bits(jax.random.fold_in(jax.random.key(1), step), (2,), out_sharding=jax.P("hosts"))
 """
 
 

@@ -73,8 +73,8 @@ def adopt(number: int) -> None:
             _set(number, handler)
 
 
-def send_soon(number: int, since: float = float("-inf")) -> None:
-    """Once the call has returned and its results are stored. By default it has used up its patience already."""
+def send_soon(number: int, since: float = -1e9) -> None:
+    """Once the call has returned and its results are stored. By default it waits for no compiled call."""
     _waiting.setdefault(number, since)
     with suppress(RuntimeError):  # Python starts no thread while it exits.
         threading.Timer(_RETRY_SECONDS, _send, [number]).start()

@@ -16,6 +16,8 @@ from keylint_audit.record.stacks import FAN_OUT, Frame, calls, users_first
 from keylint_audit.reporting.causes import fork
 
 Kind = Literal["replay", "process", "sweep", "set-up", "overlap"]
+MAX_LAYERS = 100
+"""A loop with more steps than this is not taken for one that makes the weights of layers."""
 _INITIALISES = re.compile(r"(?:^|_)init(?:iali[sz]e)?(?:_|$)")
 
 
@@ -71,7 +73,7 @@ def compare(processes: Sequence[Process]) -> Iterator[tuple[Match, Kind]]:
         others = [each for each in ordered[:index] if not later.record or each.record != later.record]
         if not others or (has_run and later.record):
             continue
-        is_open = np.array([not origin.sampler.is_global for origin, _ in later.origins], bool)[later.rows["origin"]]
+        is_open = np.ones(len(later.rows["key"]), bool)
         matches = [match for earlier in others for match in _matches(earlier, later, is_open, places)]
         overlaps = list(filter(_overlaps, matches))
         replayed = {match.later.number for match in matches if match.lead == 0}
@@ -91,6 +93,8 @@ def _matches(earlier: Process, later: Process, is_open: Array, places: dict[Proc
     """Among the later rows that are still open, which are so no longer once they have a match."""
     keys, origins = earlier.rows["key"], earlier.rows["origin"]
     first = find(keys, later.rows["key"])
+    if earlier.facts.host != later.facts.host:
+        first[np.array([origin.sampler.is_global for origin, _ in later.origins], bool)[later.rows["origin"]]] = -1
     second = np.flatnonzero(is_open & (first >= 0))
     first, is_open[second] = first[second], False
     # Where several origins drew from the key, the same place is the best match.
@@ -145,7 +149,7 @@ def _is_set_up(match: Match, replayed: set[int]) -> bool:
     if _INITIALISES.search(next(named, "")):
         return True
     # A loop over layers is over before the loop that trains begins, which is longer or has new keys.
-    return any(
+    return later.span.steps <= MAX_LAYERS and any(
         span.first >= later.span.last
         and (span.steps >= later.span.steps or number not in replayed)
         and origin.subkey is None
@@ -178,9 +182,12 @@ def _follows(match: Match, overlap: Match) -> bool:
         return False
     if match.earlier.process is not overlap.earlier.process:  # Another resume from that checkpoint got further.
         return match.later.number == overlap.later.number
+    skipped, steps = overlap.lead or 0, overlap.earlier.span.steps
+    if match.earlier.span.steps < steps and skipped * (match.earlier.span.steps - 1) < steps:
+        return True  # It draws so seldom, as an epoch's shuffle does, that the checkpoint lies within its first step.
     # A place that first drew after the checkpoint, as an evaluation may, comes that much sooner in the resumed run.
     sooner = match.earlier.span.first - overlap.earlier.span.first - match.later.span.first + overlap.later.span.first
-    return sooner >= (overlap.lead or 0) and _are_ordered(match.later.origin, overlap.later.origin)
+    return sooner >= skipped and _are_ordered(match.later.origin, overlap.later.origin)
 
 
 def _are_ordered(one: Origin, other: Origin) -> bool:

@@ -48,6 +48,13 @@ def evaluated(start, stop, stale=False):
             bits(fold_in(fold_in(key(1), step - start * stale), batch))
 
 
+def shuffled(start, stop):
+    for step in range(start, stop):
+        if step in (start, 3):
+            bits(fold_in(key(1), step // 3))
+        bits(fold_in(key(0), step))
+
+
 def summed_seeds(seed):
     for step in range(4):
         bits(key(seed + step))
@@ -76,6 +83,7 @@ PAIRS = {
     "restored_twice": [(chain, 3), (chain, 3, SAVED), (chain, 5, SAVED)],
     "folded": [(layers, 0, 4), (layers, 2, 6)],
     "evaluated": [(evaluated, 0, 4), (evaluated, 2, 6)],
+    "shuffled": [(shuffled, 0, 5), (shuffled, 2, 6)],
     "half_mended": [(evaluated, 0, 4, True), (evaluated, 2, 6, True)],
     "layers_and_replay": [(layers, 0, 4), (layers, 0, 4)],
     "summed_seeds": [(summed_seeds, 0), (summed_seeds, 1)],
