@@ -8,7 +8,7 @@ from keylint_audit import hooks
 from keylint_audit.record import run
 from keylint_audit.record.stacks import calls
 
-TESTED = "0.10.2 and 0.12.2"
+TESTED = "0.10.2 and 0.12.1"
 # Frames of the audit's own files are left out of stacks, so the program is compiled under another name.
 _PROGRAM = """\
 import jax, numpy as np
