@@ -9,11 +9,10 @@ import shutil
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-import keylint
-import keylint_audit
 from keylint_audit.record.stacks import calls, users_first
 
 if TYPE_CHECKING:
@@ -95,7 +94,7 @@ class Watch:
 
 def settings_for(folder: str, max_draws: int | None = None) -> dict[str, str]:
     """With no folder a process is not watched, but can still import the audit."""
-    packages = {package.__name__: str(package.__file__) for package in (keylint, keylint_audit)}
+    packages = {name: str(import_module(name).__file__) for name in ("keylint", "keylint_audit")}
     return {"folder": folder, "max_draws": str(max_draws or 0), **packages}
 
 
