@@ -2,6 +2,8 @@
 
 import re
 
+from keylint.knowledge import conventions
+
 STREAM_SOURCES = {
     "flax": ("make_rng", "as_jax_rng"),
     "haiku": ("next_rng_key", "maybe_next_rng_key", "next_rng_keys"),
@@ -54,6 +56,40 @@ SHOWS_STATE = {"SVI": ("state",), "SteinVI": ("state",), "MCMC": ("last_state", 
 """NumPyro's drivers, and the attributes of them or of their results through which a run's state is read."""
 TYPED_KEYS_SINCE = (0, 4, 16)
 KEY_WORDS = {"threefry2x32": 2, "philox4x32": 2, "philox2x32": 1, "threefry4x32": 4, "rbg": 4, "unsafe_rbg": 4}
+TAKE_ONLY_ARRAYS = ("jax.numpy.", "jax.nn.", "jax.scipy.", "jax.random.", "math.", "scipy.", "numpy.")
+GO_OVER_LEAVES = (
+    *("jax.tree", "jax.flatten_util.", "jax.device_get", "flax.traverse_util.", "optax.tree", "optax.global_norm"),
+    *("numpy.save", "jax.numpy.save", "flax.serial", "flax.training.check", "equinox.tree_serial", "chex.assert_tree"),
+)
+"""They use each leaf of a tree, and so any key that a dependency hid in it."""
+MOVE_TREES = ("jax.device_put_", "flax.jax_utils.", "flax.training.common_utils.shard")
+MODEL_OPTIONS = (conventions.STREAMS_KEYWORD, "mutable", "method", "capture_intermediates")
+"""The keywords that `init` and `apply` do not hand to the model."""
+GIVE_LEAVES_BACK = ("jax.tree", "equinox.tree_at")
+GIVE_KEYS = frozenset({"split", "seed", "broadcast", "replicate", "replicated", "shard", "sharded", "allgather"})
+"""A dependency's function with such a word in its name gives keys for a key."""
+ALSO_LOG = frozenset({"warn", "critical", "exception", "fatal"})
+COUNT_ITEMS = frozenset({"assertLen", "assertEmpty", "assertNotEmpty"})
+KEEP_A_STATE = frozenset({"step", "step_env", "sample", "update"})
+GIVE_NO_KEY = conventions.SAMPLING_METHODS | {"tabulate", "initialize_carry", "log_prob"}
+SHARDINGS = ("in_shardings", "out_shardings", "in_axis_resources", "out_axis_resources")
+INTEGER_ARRAYS = frozenset({"UInt", "Integer", "Real", "Num"})
+"""jaxtyping's dtypes that include uint32. `Shaped` includes keys too, but may count the axis of their words."""
+STREAM_INTERNALS = frozenset({"take", "peek", "internal_state", "key", "count"})
+AS_DICT = frozenset({"_asdict", "to_dict", "as_dict", "asdict", "dict", "model_dump"})
+RUN_FIRST_ARGUMENT = frozenset(
+    {"jit", "vmap", "pmap", "partial", "scan", "grad", "value_and_grad", "transform", "variant"}
+) | {
+    "map",
+    "tree_map",
+}
+RUN_LATER_ARGUMENTS = frozenset({"cond", "switch", "fori_loop", "while_loop"})
+REBUILD_TREES = frozenset(
+    {"jax.lax", "jax.tree", "jax.tree_util", "equinox", "flax.nnx", "flax.serialization", "flax.jax_utils"}
+)
+"""The functions of these modules may give back a tree like one that they were handed, or that a callback gave."""
+EMPTY_BASES = ("builtins.object", "abc.", "typing.Generic", "typing.Protocol", "typing_extensions.Protocol")
+TEST_BASES = ("unittest.", "absl.testing.", "chex.TestCase")
 _COMMON = """
     shape dtype ndim size T at reshape squeeze tolist tobytes item view nbytes any all itemsize transpose swapaxes
     take repeat sharding
@@ -65,8 +101,8 @@ _RARE = """
     on_device_size_in_bytes ptp real round searchsorted sort to_device trace traceback unsafe_buffer_pointer
     weak_type
 """
-ARRAY_ATTRIBUTES, RARE_ARRAY_ATTRIBUTES = frozenset(_COMMON.split()), frozenset(_RARE.split())
-"""With `conventions.ARRAY_METHODS`, all that an array has. A rare one counts only on a value that is surely a key."""
+ARRAY_ATTRIBUTES, RARE_ARRAY_ATTRIBUTES = conventions.ARRAY_METHODS.union(_COMMON.split()), frozenset(_RARE.split())
+"""All that an array has. A rare one counts only on a value that is surely a key."""
 _NUMBERS = re.compile(r"(?:^|_)(?:obs|obsv|observation|reward|done|action|logit|loss)s?$")
 
 

@@ -330,3 +330,27 @@ def last_name(node: Node) -> str:
     while isinstance(node, Call):
         node = node.callee
     return node.name if isinstance(node, Name | Attribute) else ""
+
+
+def text_in(node: Node | None) -> str | None:
+    return node.value if type(node) is Constant and type(node.value) is str else None
+
+
+def number_in(node: Node | None) -> int | None:
+    return node.value if type(node) is Constant and type(node.value) is int else None
+
+
+def is_none(node: Node | None) -> bool:
+    return type(node) is Constant and node.value is None
+
+
+def is_decorated(function: Function | Class, *names: str) -> bool:
+    return any(last_name(decorator) in names for decorator in function.decorators)
+
+
+def is_property(function: Function) -> bool:
+    return is_decorated(function, "property", "cached_property")
+
+
+def is_yield(node: Node) -> bool:
+    return type(node) is Operation and node.operator == "yield"

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 
+from keylint.knowledge import passage
 from keylint.knowledge.conventions import is_raw_type
 from keylint.migration.walk.access_paths import AccessPath
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.lookup.variables import Variable
-from keylint.semantic.points_to.values import Namespace, text_in
+from keylint.semantic.points_to.values import Namespace
 from keylint.syntax import ir
 from keylint.syntax.module import WORD
-
-_INTEGER_ARRAYS = frozenset({"UInt", "Integer", "Real", "Num"})
-"""jaxtyping's dtypes that include uint32. `Shaped` includes keys too, but may count the axis of their words."""
 
 
 def check(graph: Graph, annotation: ir.Node | None, path: AccessPath) -> None:
@@ -25,9 +23,11 @@ def check(graph: Graph, annotation: ir.Node | None, path: AccessPath) -> None:
 
 def _needs_words(part: ir.Node) -> bool:
     if isinstance(part, ir.Subscript) and isinstance(part.index, ir.Display) and part.index.items:
-        dtype, axes = ir.last_name(part.value), (text_in(part.index.items[-1]) or "...").split()
-        return dtype in _INTEGER_ARRAYS or (dtype == "Shaped" and not "".join(axes[-1:]).startswith(("...", "*")))
-    return any(map(is_raw_type, WORD.findall(text_in(part) or ir.last_name(part))))
+        dtype, axes = ir.last_name(part.value), (ir.text_in(part.index.items[-1]) or "...").split()
+        return dtype in passage.INTEGER_ARRAYS or (
+            dtype == "Shaped" and not "".join(axes[-1:]).startswith(("...", "*"))
+        )
+    return any(map(is_raw_type, WORD.findall(ir.text_in(part) or ir.last_name(part))))
 
 
 def _parts(graph: Graph, annotation: ir.Node, seen: set[Variable]) -> Iterator[ir.Node]:
@@ -40,7 +40,9 @@ def _parts(graph: Graph, annotation: ir.Node, seen: set[Variable]) -> Iterator[i
             variables = [solver.variables.at_top(module, part.name) for module in modules]
         else:
             is_axes = isinstance(trees.parent[part], ir.Display)
-            names = [part.name] if isinstance(part, ir.Name) else [] if is_axes else WORD.findall(text_in(part) or "")
+            names = (
+                [part.name] if isinstance(part, ir.Name) else [] if is_axes else WORD.findall(ir.text_in(part) or "")
+            )
             variables = [solver.variables.of(part, name) for name in names]
         for variable in (each for each in variables if each not in seen):
             seen.add(variable)

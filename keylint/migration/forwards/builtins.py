@@ -1,18 +1,11 @@
 """What Python's built-in functions do with a key."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from keylint.migration.forwards import calls, methods, stores, uses
 from keylint.migration.walk.access_paths import ENTRY, ITEM, Kind, Step, item
+from keylint.migration.walk.arguments import Handing, Slot, ignore
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
-from keylint.semantic.points_to.values import text_in
 from keylint.syntax import ir
-
-if TYPE_CHECKING:
-    from keylint.migration.forwards.calls import Handing
 
 _ALIKE_FOR_ANY_KEY = frozenset({"isinstance", "issubclass", "id", "callable", "super", "dir", "delattr"})
 _SAME_ITEMS = frozenset({"list", "tuple", "iter", "reversed", "set", "frozenset", "sorted", "filter"})
@@ -20,7 +13,7 @@ _SAME_ITEMS = frozenset({"list", "tuple", "iter", "reversed", "set", "frozenset"
 
 def call(graph: Graph, name: str, handing: Handing) -> None:
     node, slot, path, given = handing.node, handing.slot, handing.path, handing.given or ()
-    is_first, text = slot.position == 0, text_in(ir.argument(given, 1))
+    is_first, text = slot.position == 0, ir.text_in(ir.argument(given, 1))
     if name in _ALIKE_FOR_ANY_KEY:
         return
     if name in ("print", "str", "repr", "format", "ascii") or name.endswith(("Error", "Exception", "Warning")):
@@ -35,9 +28,7 @@ def call(graph: Graph, name: str, handing: Handing) -> None:
         for each in uses.items(graph, node, path):
             handing.resume(path if keeps_order else each.inside(ITEM))
             if name in ("sorted", "filter", "set", "frozenset") and (name == "filter" or len(given) > 1):
-                calls.invoke_all(
-                    graph, given[-(name != "filter")].value, handing.onward(calls.Slot(0), each, calls.ignore)
-                )
+                calls.invoke_all(graph, given[-(name != "filter")].value, handing.onward(Slot(0), each, ignore))
     elif name in ("zip", "enumerate", "next") and slot.position is not None and (is_first or name == "zip"):
         inner = {"zip": (ITEM, item(None if slot.is_open else slot.position)), "enumerate": (ITEM, item(1))}
         for each in uses.items(graph, node, path):

@@ -1,12 +1,11 @@
 """Follow a key that is an argument into everything that the callee may be."""
 
-from __future__ import annotations
+from dataclasses import replace
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple
-
+from keylint.knowledge import passage
 from keylint.migration.forwards import gradients, libraries, stores, transforms, uses
 from keylint.migration.walk.access_paths import ENTRY, ITEM, KEY, AccessPath, Kind, Step, item
+from keylint.migration.walk.arguments import Handing, Slot, ignore
 from keylint.migration.walk.graph import Graph, Resume
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.lookup.trees import Definition
@@ -15,7 +14,6 @@ from keylint.semantic.points_to.values import (
     OUTSIDE,
     UNKNOWN,
     Class,
-    Container,
     Function,
     Given,
     Instance,
@@ -24,7 +22,6 @@ from keylint.semantic.points_to.values import (
     Value,
     Wrapped,
     is_container,
-    is_none,
     is_open,
     unwrapped,
 )
@@ -34,42 +31,6 @@ _MOST_NESTED = 12
 TAKE_ITEMS = changes.ADDERS | changes.MERGERS | {"get", "pop"}
 FEW = 3
 """Where an unresolved callee has more candidates than this, a hazard in one of them says little."""
-
-
-class Slot(NamedTuple):
-    """Where among the arguments the key is. If it `is_open`, that may be any later position, or any keyword."""
-
-    position: int | None = None
-    keyword: str | None = None
-    is_open: bool = False
-
-    def shifted(self, by: int) -> Slot:
-        return self if self.position is None else self._replace(position=max(self.position + by, 0))
-
-    def is_at(self, position: int | None, *keywords: str) -> bool:
-        if self.position is None:
-            return self.keyword in keywords or (self.is_open and bool(keywords))
-        return position is not None and (position == self.position or (self.is_open and position > self.position))
-
-
-@dataclass(frozen=True, slots=True)
-class Handing:
-    """A key is handed to a call at `node`. `given` is all the arguments, unless a library makes the call."""
-
-    node: ir.Node
-    slot: Slot
-    path: AccessPath
-    resume: Resume
-    given: Given | None = None
-    depth: int = 0
-
-    def onward(self, slot: Slot, path: AccessPath | None = None, resume: Resume | None = None) -> Handing:
-        """The key as a library hands it to a function."""
-        return Handing(self.node, slot, path or self.path, resume or self.resume, None, self.depth + 1)
-
-
-def ignore(_: AccessPath) -> None:
-    """Nothing is done with the result."""
 
 
 def argument(graph: Graph, node: ir.Argument, path: AccessPath) -> None:
@@ -121,10 +82,9 @@ def _adds_to_container(graph: Graph, call: ir.Call, handing: Handing) -> bool:
     if not isinstance(method, ir.Attribute) or method.name not in TAKE_ITEMS:
         return False
     receivers = graph.receivers(method.value)
-    is_sure = all(isinstance(each, Container) or is_container(each) for each in receivers)
-    if not is_sure and not any(each is UNKNOWN or each == OUTSIDE for each in receivers):
-        if not any(isinstance(each, Container) or is_container(each) for each in receivers):
-            return False
+    is_sure = all(map(is_container, receivers))
+    if not any(is_container(each) or each in (UNKNOWN, OUTSIDE) for each in receivers) and receivers:
+        return False
     if method.name in ("get", "pop", "setdefault"):
         if slot.position == 0 and path.is_array_like:
             graph.stop(Hazard.ARITHMETIC, call)
@@ -231,16 +191,11 @@ def _takes_code(graph: Graph, function: ir.Function) -> bool:
             if type(holder) is ir.Call or (type(holder) is ir.Attribute and graph.trees.call_of(holder)):
                 return True
             if type(holder) is ir.Argument and type(call := graph.trees.parent[holder]) is ir.Call:
-                if ir.last_name(call) in (_WRAP if call.arguments[0] is holder else _RUN):
+                if ir.last_name(call) in (
+                    passage.RUN_FIRST_ARGUMENT if call.arguments[0] is holder else passage.RUN_LATER_ARGUMENTS
+                ):
                     return True
     return False
-
-
-_WRAP = frozenset({"jit", "vmap", "pmap", "partial", "scan", "grad", "value_and_grad", "transform", "variant"}) | {
-    "map",
-    "tree_map",
-}
-_RUN = frozenset({"cond", "switch", "fori_loop", "while_loop"})
 
 
 def enter(graph: Graph, function: Function, position: int, path: AccessPath) -> None:
@@ -304,7 +259,7 @@ def callee(graph: Graph, call: ir.Call, path: AccessPath) -> None:
     for case in path.cases():
         if case.kind is Kind.MADE:
             options = [each for each in call.arguments if each.keyword is not None or each is not call.arguments[0]]
-            if any(each.keyword != "seed" and not is_none(each.value) for each in options):
+            if any(each.keyword != "seed" and not ir.is_none(each.value) for each in options):
                 graph.stop(Hazard.NAMES_GENERATOR, call)
             graph.go(uses.value, call, case.rest)
         elif case.kind in (Kind.RESULT, Kind.GUESS):

@@ -1,18 +1,12 @@
 """Follow a key from a call of a function with a custom derivative into the rules that JAX runs in its place."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from keylint.migration.forwards import calls, uses
 from keylint.migration.walk.access_paths import AccessPath, item
+from keylint.migration.walk.arguments import Handing, Slot, ignore
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
-from keylint.semantic.points_to.values import Rules, number_in
+from keylint.semantic.points_to.values import Rules
 from keylint.syntax import ir
-
-if TYPE_CHECKING:
-    from keylint.migration.forwards.calls import Handing
 
 
 def call(graph: Graph, rules: Rules, handing: Handing) -> None:
@@ -30,8 +24,8 @@ def call(graph: Graph, rules: Rules, handing: Handing) -> None:
 
     def run(rule: ir.Node | None, slot: int, given: AccessPath) -> None:
         if rule:
-            resume = calls.ignore if rule is backward else forward
-            calls.invoke_all(graph, rule, handing.onward(calls.Slot(slot), given, resume))
+            resume = ignore if rule is backward else forward
+            calls.invoke_all(graph, rule, handing.onward(Slot(slot), given, resume))
 
     backward = ir.argument(rules.given, 1, "bwd")
     if backward:
@@ -47,6 +41,8 @@ def _not_differentiated(definition: ir.Node) -> list[int] | None:
     assert isinstance(definition, ir.Function)
     for given in (node for node in ir.walk(definition.decorators) if isinstance(node, ir.Argument)):
         if given.keyword in ("nondiff_argnums", "nondiff_argnames"):
-            numbers = list(map(number_in, given.value.items if isinstance(given.value, ir.Display) else [given.value]))
+            numbers = list(
+                map(ir.number_in, given.value.items if isinstance(given.value, ir.Display) else [given.value])
+            )
             return None if None in numbers else sorted(each for each in numbers if each is not None)
     return []

@@ -1,24 +1,19 @@
 """What a function from the library tables does with a key."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from keylint.knowledge import passage
 from keylint.knowledge.conventions import words
 from keylint.knowledge.entry import Effect, Entry
 from keylint.migration.forwards import builtins, methods, shapes, streams, transforms, unseen
 from keylint.migration.walk.access_paths import DEEP, ITEM, KEY, STREAM, AccessPath, Kind, Step
+from keylint.migration.walk.arguments import Handing
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.points_to import callers, changes, results
 from keylint.semantic.points_to.classes import tuple_fields
-from keylint.semantic.points_to.values import Container, Library, is_none
+from keylint.semantic.points_to.values import Container, Library
 from keylint.syntax import ir
-
-if TYPE_CHECKING:
-    from keylint.migration.forwards.calls import Handing
 
 _HAZARDS = {
     Effect.LOG: Hazard.PRINTED,
@@ -37,21 +32,14 @@ _CARRY_ON = frozenset(
     | {Effect.WITH_STATE, Effect.DEREFERENCE}
 )
 """They hand their arguments on untouched, in ways that are not modelled here."""
-_TAKE_ONLY_ARRAYS = ("jax.numpy.", "jax.nn.", "jax.scipy.", "jax.random.", "math.", "scipy.", "numpy.")
-
-_GO_OVER_LEAVES = (
-    *("jax.tree", "jax.flatten_util.", "jax.device_get", "flax.traverse_util.", "optax.tree", "optax.global_norm"),
-    *("numpy.save", "jax.numpy.save", "flax.serial", "flax.training.check", "equinox.tree_serial", "chex.assert_tree"),
-)
-_MOVE_TREES = ("jax.device_put_", "flax.jax_utils.", "flax.training.common_utils.shard")
 
 
 def call(graph: Graph, callee: Library, handing: Handing) -> None:
     entry, effect = callee.entry, results.effect_of(callee)
     if handing.path.is_guess and handing.path.kind is not Kind.RESULT:
-        if callee.name.startswith(_GO_OVER_LEAVES):
+        if callee.name.startswith(passage.GO_OVER_LEAVES):
             graph.stop(Hazard.MAPPED, handing.node)
-        elif callee.name.startswith(_MOVE_TREES):
+        elif callee.name.startswith(passage.MOVE_TREES):
             handing.resume(handing.path)
     if handing.path.is_exposed and passage.KEEPS_KEY.fullmatch(callee.name):
         graph.stop(Hazard.PACKED, handing.node)
@@ -75,7 +63,7 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
 
 def _computes(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> None:
     path = handing.path
-    takes_trees = entry.effect is Effect.HOST_ARRAY or not callee.name.startswith(_TAKE_ONLY_ARRAYS)
+    takes_trees = entry.effect is Effect.HOST_ARRAY or not callee.name.startswith(passage.TAKE_ONLY_ARRAYS)
     if path.is_array_like or (path.is_exposed and (takes_trees or path.kind is not Kind.DEEP)):
         graph.stop(_HAZARDS.get(entry.effect, Hazard.NUMERIC), handing.node)
     elif takes_trees and not path.is_guess and entry.effect is not Effect.LOG and path.kind is not Kind.ATTRIBUTE:
@@ -127,7 +115,7 @@ def _moves(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> boo
         case Effect.CONSTRAIN if callee.last == "asarray" and path.kind is Kind.ITEM and not others:
             _stack(graph, handing)
         case Effect.CONSTRAIN if slot.position == 0:
-            if path.is_exposed and not all(is_none(each) or _is_device(graph, each) for each in others):
+            if path.is_exposed and not all(ir.is_none(each) or _is_device(graph, each) for each in others):
                 graph.stop(Hazard.SIGNATURE, node)
             handing.resume(path)
         case Effect.REPLACE:
@@ -185,7 +173,7 @@ def _is_device(graph: Graph, node: ir.Node) -> bool:
 
 def _select(graph: Graph, handing: Handing) -> None:
     """A mask with an axis for the words would turn one typed key into two."""
-    mask = ir.argument(handing.given or (), 0)
+    mask = handing.argument(0)
     if mask is None or any(map(_adds_axis, ir.walk(list(_origins(graph, mask))))):
         graph.stop(Hazard.INSPECTED, handing.node)
     handing.resume(handing.path)
@@ -204,7 +192,7 @@ def _origins(graph: Graph, node: ir.Node, depth: int = 3) -> Iterator[ir.Node]:
 
 def _adds_axis(node: ir.Node) -> bool:
     if isinstance(node, ir.Subscript):
-        return is_none(node.index)
+        return ir.is_none(node.index)
     return isinstance(node, ir.Display) or ir.last_name(node) in ("reshape", "expand_dims", "newaxis")
 
 
@@ -219,7 +207,7 @@ def _stack(graph: Graph, handing: Handing) -> None:
     if path.kind is not Kind.ITEM:
         handing.resume(path)
         return
-    parts, index = ir.argument(handing.given or (), 0), path.steps[0].position
+    parts, index = handing.argument(0), path.steps[0].position
     lists = [each for each in graph.receivers(parts) if isinstance(each, Container)] if parts else []
     # A list has a side for each item that it is written with, and for each addition. A comprehension has just one.
     written = [len(each.node.items) for each in lists if isinstance(each.node, ir.Display)]

@@ -1,19 +1,15 @@
 """The attributes and methods of a value that holds a key."""
 
-from keylint.knowledge import conventions
+from keylint.knowledge import conventions, passage
 from keylint.knowledge.entry import Effect
-from keylint.knowledge.passage import ARRAY_ATTRIBUTES, RARE_ARRAY_ATTRIBUTES, SAME_FUNCTION, SAME_OBJECT
 from keylint.migration.forwards import calls, shapes, stores, streams, uses
 from keylint.migration.walk.access_paths import ITEM, RESULT, AccessPath, Kind, Step, item
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.lookup.trees import Definition
 from keylint.semantic.points_to import contents
-from keylint.semantic.points_to.values import Function, Library, is_decorated, is_property, number_in, text_in
+from keylint.semantic.points_to.values import Function, Library
 from keylint.syntax import ir
-
-_STREAM_INTERNALS = frozenset({"take", "peek", "internal_state", "key", "count"})
-_AS_DICT = frozenset({"_asdict", "to_dict", "as_dict", "asdict", "dict", "model_dump"})
 
 
 def attribute(graph: Graph, node: ir.Node, name: str | None, path: AccessPath) -> None:
@@ -23,7 +19,7 @@ def attribute(graph: Graph, node: ir.Node, name: str | None, path: AccessPath) -
     call = graph.trees.call_of(node)
     for case in path.cases():
         if not case.steps:
-            if case is path or name is None or name in ARRAY_ATTRIBUTES or name in conventions.ARRAY_METHODS:
+            if case is path or name is None or name in passage.ARRAY_ATTRIBUTES:
                 _of_array(graph, node, name, case)
         elif case.kind is Kind.STREAM:
             _of_stream(graph, node, name, case)
@@ -52,19 +48,13 @@ def _of_array(graph: Graph, node: ir.Node, name: str | None, path: AccessPath) -
         graph.go(uses.value, call, reshaped)
     elif not (name == "shape" and shapes.is_alike(graph, node, path)):
         # An attribute that no array has is not read of a key in a program that works.
-        if (
-            name is None
-            or name in ARRAY_ATTRIBUTES
-            or name in conventions.ARRAY_METHODS
-            or name in RARE_ARRAY_ATTRIBUTES
-            or name[0] == "_"
-        ):
+        if name is None or name[0] == "_" or name in passage.ARRAY_ATTRIBUTES | passage.RARE_ARRAY_ATTRIBUTES:
             graph.stop(Hazard.INSPECTED, node)
 
 
 def _of_stream(graph: Graph, node: ir.Node, name: str | None, path: AccessPath) -> None:
     entry, call = Library(f"jax.random.{name}").entry, graph.trees.call_of(node)
-    if name in _STREAM_INTERNALS:
+    if name in passage.STREAM_INTERNALS:
         graph.stop(Hazard.LOST, node)
     elif call and name in ("fork", "split"):
         graph.go(uses.value, call, path)
@@ -76,7 +66,7 @@ def _of_function(graph: Graph, node: ir.Node, name: str | None, path: AccessPath
     call = graph.trees.call_of(node)
     if name in ("lower", "compile", "bind", "clone") and call:
         graph.go(uses.value, call, path)
-    elif name in SAME_FUNCTION:
+    elif name in passage.SAME_FUNCTION:
         graph.go(uses.value, node, None if streams.is_paired(graph, call) else path)
         if name in ("apply", "init_with_output") and path.kind is Kind.RESULT:
             # A model's output may come in a pair with its variables.
@@ -96,9 +86,9 @@ def _of_class(graph: Graph, node: ir.Node, name: str, path: AccessPath) -> bool:
         return False
     methods = [write.subject for write in writes if isinstance(write, Definition)]
     for method in (each for each in methods if isinstance(each, ir.Function) and each.parameters):
-        if not is_decorated(method, "staticmethod", "classmethod"):
+        if not ir.is_decorated(method, "staticmethod", "classmethod"):
 
-            def resume(result: AccessPath, is_read: bool = is_property(method)) -> None:
+            def resume(result: AccessPath, is_read: bool = ir.is_property(method)) -> None:
                 graph.go(uses.value, node, result if is_read else result.inside(RESULT))
 
             graph.enter(stores.written, Function(method), method.parameters[0], path, resume)
@@ -110,17 +100,17 @@ def _of_class(graph: Graph, node: ir.Node, name: str, path: AccessPath) -> bool:
 def _of_container(graph: Graph, call: ir.Call, name: str, path: AccessPath) -> None:
     first = call.arguments[0].value if call.arguments else None
     step = path.steps[0]
-    if name in SAME_OBJECT:
+    if name in passage.SAME_OBJECT:
         is_replaced = step.name is not None and any(each.keyword == step.name for each in call.arguments)
         graph.go(uses.value, call, None if is_replaced else path)
-    elif name in _AS_DICT:
+    elif name in passage.AS_DICT:
         graph.go(uses.value, call, as_dict(path))
     elif path.kind is Kind.ATTRIBUTE:
         return
     elif name in contents.TAKERS:
-        named = first is not None and name != "send" and number_in(first) is None
-        found = path.at_name(text_in(first)) if named else path.at_index(None) or path.at_name(None)
-        graph.go(uses.value, call, path.at_index(None) if found is None and text_in(first) is None else found)
+        named = first is not None and name != "send" and ir.number_in(first) is None
+        found = path.at_name(ir.text_in(first)) if named else path.at_index(None) or path.at_name(None)
+        graph.go(uses.value, call, path.at_index(None) if found is None and ir.text_in(first) is None else found)
         if name == "popitem" and found:
             graph.go(uses.value, call, found.inside(item(1)))
     elif name in ("values", "items") and (inner := path.at_name(None)):

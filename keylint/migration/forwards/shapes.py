@@ -2,14 +2,13 @@
 
 from keylint.migration.walk.access_paths import AccessPath
 from keylint.migration.walk.graph import Graph
-from keylint.semantic.points_to.values import is_none, number_in
 from keylint.syntax import ir
 
 
 def is_alike(graph: Graph, shape: ir.Node, path: AccessPath) -> bool:
     """Whether this `x.shape` only gives the length of a leading axis, or the trailing axes of a new shape for `x`."""
     above = graph.trees.parent[shape]
-    if isinstance(above, ir.Subscript) and (axis := number_in(above.index)) is not None:
+    if isinstance(above, ir.Subscript) and (axis := ir.number_in(above.index)) is not None:
         return axis < (path.rank or 0)
     call = next((each for each in graph.trees.above(shape) if isinstance(each, ir.Call)), shape)
     return reshaped(call, path) is not None and _split(call)[1] in (shape, above)
@@ -21,7 +20,7 @@ def reshaped(call: ir.Node, path: AccessPath) -> AccessPath | None:
     dropped: int | None = 0
     if isinstance(shape, ir.Subscript) and getattr(shape.index, "operator", "") == "slice":
         start, *others = ir.children(shape.index)
-        shape, dropped = shape.value, number_in(start) if all(map(is_none, others)) else None
+        shape, dropped = shape.value, ir.number_in(start) if all(map(ir.is_none, others)) else None
     if not isinstance(shape, ir.Attribute) or shape.name != "shape" or path.steps or dropped is None:
         return None
     is_own = type(array) is ir.Name and type(shape.value) is ir.Name and array.name == shape.value.name

@@ -6,24 +6,13 @@ from keylint.knowledge.conventions import is_private_name, is_random_key_name, i
 from keylint.knowledge.passage import LOADERS, holds_no_key
 from keylint.migration.forwards import annotations, calls, uses
 from keylint.migration.walk.access_paths import DEEP, ENTRY, ITEM, RESULT, AccessPath, Kind, Step, item
+from keylint.migration.walk.arguments import Slot
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
-from keylint.semantic.lookup.trees import Definition, Unread, is_yield
+from keylint.semantic.lookup.trees import Definition, Unread
 from keylint.semantic.lookup.variables import Variable
 from keylint.semantic.points_to import callers, contents, references
-from keylint.semantic.points_to.values import (
-    OUTSIDE,
-    UNKNOWN,
-    Class,
-    Function,
-    Instance,
-    Library,
-    Namespace,
-    is_decorated,
-    is_property,
-    number_in,
-    text_in,
-)
+from keylint.semantic.points_to.values import OUTSIDE, UNKNOWN, Class, Function, Instance, Library, Namespace
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
@@ -36,6 +25,7 @@ _PROTOCOLS: dict[str, list[tuple[Step, ...]]] = {
     **{name: [(DEEP,)] for name in ("__getattr__", "__enter__", "__aenter__")},
 }
 """Where in an object the results of its special methods lie."""
+BLOCKS = ir.Function | ir.Class | ir.Branch | ir.If | ir.Loop | ir.Try | ir.With | ir.Clause | ir.Simple
 _NEVER_TAKEN = frozenset({"int", "float", "str", "bool", "bytes", "Integral", "Number", "integer"})
 
 
@@ -47,22 +37,7 @@ def assign(graph: Graph, statement: ir.Assign, path: AccessPath) -> None:
         graph.go(target, node, path)
         if is_entered and path.kind is Kind.ITEM:
             graph.go(target, node, path.rest)
-    if not is_entered:
-        graph.go(uses.value, statement, path if isinstance(holder, _EXPRESSIONS) else None)
-
-
-_EXPRESSIONS = (
-    ir.Argument
-    | ir.Operation
-    | ir.Display
-    | ir.Conditional
-    | ir.Attribute
-    | ir.Subscript
-    | ir.Assign
-    | ir.Return
-    | ir.Comprehension
-    | ir.Dict
-)
+    graph.go(uses.value, statement, None if isinstance(holder, BLOCKS | None) else path)  # as `:=` has a value
 
 
 def target(graph: Graph, node: ir.Node, path: AccessPath) -> None:
@@ -82,13 +57,13 @@ def target(graph: Graph, node: ir.Node, path: AccessPath) -> None:
         case ir.Attribute():
             set_attribute(graph, node.value, node.name, path, node)
         case ir.Subscript():
-            name, number = text_in(node.index), number_in(node.index)
+            name, number = ir.text_in(node.index), ir.number_in(node.index)
             steps = [Step(Kind.ENTRY, name)] if name else [item(number), ENTRY]
             for step in steps:
                 graph.go(hold, node.value, path.inside(step))
             for holder in graph.receivers(node.value):
                 if isinstance(holder, Instance):
-                    calls.call_method(graph, node, holder, "__setitem__", calls.Slot(1), path)
+                    calls.call_method(graph, node, holder, "__setitem__", Slot(1), path)
                 elif isinstance(holder, Library) and holder.name.startswith(("numpy.", "torch.", "h5py.")):
                     graph.stop(Hazard.NUMERIC, node)
         case _:
@@ -150,7 +125,7 @@ def _blind_reader(graph: Graph, variable: Variable) -> ir.Node | None:
         for call in filter(None, (trees.call_of(node) for node in nodes if type(node) is ir.Name)):
             is_local = word in ("locals", "vars") and (trees.function_around(call) or scope) is not scope
             holder = trees.parent[call]
-            is_other = isinstance(holder, ir.Subscript) and text_in(holder.index) not in (None, variable.name)
+            is_other = isinstance(holder, ir.Subscript) and ir.text_in(holder.index) not in (None, variable.name)
             if bool(call.arguments) == (word in ("eval", "exec")) and not is_local and not is_other:
                 if Library("builtins." + word) in graph.solver.of(call.callee):
                     return call
@@ -162,7 +137,7 @@ def _exported(graph: Graph, write: ir.Node, path: AccessPath) -> None:
     name = references.name_of(write)
     reads = list(references.reads_of(graph.solver, write, name))
     subject = write.subject if isinstance(write, Definition) else None
-    is_getter = isinstance(subject, ir.Function) and is_property(subject) and path.kind is Kind.RESULT
+    is_getter = isinstance(subject, ir.Function) and ir.is_property(subject) and path.kind is Kind.RESULT
     for read in reads:
         if type(read) is not ir.Name:
             graph.jump(uses.value, read, path.rest if is_getter else path)
@@ -202,12 +177,12 @@ def _is_namespace(graph: Graph, node: ir.Node) -> bool:
 
 def _called_by_name(graph: Graph, function: ir.Function, result: AccessPath) -> None:
     """pytest hands a fixture's result to the parameters of its name, and linen runs the method that a string names."""
-    if is_decorated(function, "fixture"):
+    if ir.is_decorated(function, "fixture"):
         for node in graph.program.find(function.name, "any"):
             holder = graph.trees.parent[node]
             if isinstance(node, ir.Parameter) and isinstance(holder, ir.Function):
-                if is_test_name(holder.name) or is_decorated(holder, "fixture"):
-                    yields = any(map(is_yield, graph.trees.exits(function)))
+                if is_test_name(holder.name) or ir.is_decorated(holder, "fixture"):
+                    yields = any(map(ir.is_yield, graph.trees.exits(function)))
                     graph.jump(written, node, result.rest if yields else result)
             elif type(node) is Unread:
                 graph.jump(uses.value, node, result)
@@ -258,12 +233,12 @@ def set_attribute(graph: Graph, receiver: ir.Node, name: str | None, path: Acces
             in_instances(graph, value.node, name, path)
             for write in graph.solver.classes.members(value.node, name or "", is_exact=value.is_exact):
                 if isinstance(write, Definition) and isinstance(setter := write.subject, ir.Function):
-                    if is_decorated(setter, "setter"):
+                    if ir.is_decorated(setter, "setter"):
                         calls.enter(graph, Function(setter, True), 0, path)
                 for descriptor in () if isinstance(write, Definition) else graph.solver.rough.written(write):
                     if isinstance(descriptor, Instance):
-                        calls.call_method(graph, node, descriptor, "__set__", calls.Slot(1), path)
-            calls.call_method(graph, node, value, "__setattr__", calls.Slot(1), path)
+                        calls.call_method(graph, node, descriptor, "__set__", Slot(1), path)
+            calls.call_method(graph, node, value, "__setattr__", Slot(1), path)
         elif isinstance(value, Namespace) and name:
             variable = graph.solver.variables.at_top(value.module, name)
             for read in (*variable.reads, *references.foreign_reads(graph.solver, variable)):
@@ -313,7 +288,7 @@ def run_methods(graph: Graph, cls: ir.Class, whole: AccessPath, *, by_name: bool
         return is_special or (by_name and name in code) or any(word in code for word in ("vars(", "__dict__"))
 
     for method in graph.solver.classes.methods(cls, is_wanted):
-        if method.parameters and not is_decorated(method, "staticmethod", "classmethod"):
+        if method.parameters and not ir.is_decorated(method, "staticmethod", "classmethod"):
 
             def resume(result: AccessPath, method: ir.Function = method) -> None:
                 if method.name in _PROTOCOLS and result != whole:
@@ -333,7 +308,7 @@ def hold(graph: Graph, node: ir.Node, path: AccessPath) -> None:
         case ir.Attribute():
             set_attribute(graph, node.value, node.name, path, node)
         case ir.Subscript():
-            name = text_in(node.index)
+            name = ir.text_in(node.index)
             for step in [Step(Kind.ENTRY, name)] if name else [ITEM, ENTRY]:
                 graph.go(hold, node.value, path.inside(step))
         case ir.Call():

@@ -1,34 +1,17 @@
 """Follow a key into a model, whose library derives keys from it and hands them to the project's code."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from keylint.knowledge import conventions, passage
 from keylint.migration.forwards import calls, stores, uses
 from keylint.migration.walk.access_paths import KEY, RESULT, AccessPath, Kind, Step, item
+from keylint.migration.walk.arguments import Handing, Slot
 from keylint.migration.walk.graph import Graph, Transfer
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.lookup.trees import Definition, Unread
 from keylint.semantic.points_to import attributes, contents, references
-from keylint.semantic.points_to.values import (
-    UNKNOWN,
-    Class,
-    Function,
-    Instance,
-    Library,
-    Value,
-    Wrapped,
-    text_in,
-    unwrapped,
-)
+from keylint.semantic.points_to.values import UNKNOWN, Class, Function, Instance, Library, Value, Wrapped, unwrapped
 from keylint.syntax import ir
-
-if TYPE_CHECKING:
-    from keylint.migration.forwards.calls import Handing
-
-_OWN_OPTIONS = (conventions.STREAMS_KEYWORD, "mutable", "method", "capture_intermediates")
 
 
 def run_model(graph: Graph, callee: Library, handing: Handing) -> bool:
@@ -75,14 +58,13 @@ def _run_linen(graph: Graph, cls: ir.Class, name: str, handing: Handing) -> None
             if not is_paired(graph, handing.node):
                 handing.resume(result)
 
-    chosen, onward = (
-        ir.argument(handing.given or (), None, "method"),
-        handing.onward(handing.slot.shifted(-1), resume=resume),
-    )
+    chosen, onward = (handing.argument(None, "method"), handing.onward(handing.slot.shifted(-1), resume=resume))
     if handing.given is not None and handing.given[:1] and handing.given[0].keyword is None:
-        onward = replace(onward, given=tuple(each for each in handing.given[1:] if each.keyword not in _OWN_OPTIONS))
-    if chosen is None or text_in(chosen):
-        for method in attributes.attribute(graph.solver, Instance(cls, False), text_in(chosen) or "__call__"):
+        onward = replace(
+            onward, given=tuple(each for each in handing.given[1:] if each.keyword not in passage.MODEL_OPTIONS)
+        )
+    if chosen is None or ir.text_in(chosen):
+        for method in attributes.attribute(graph.solver, Instance(cls, False), ir.text_in(chosen) or "__call__"):
             calls.invoke(graph, method, onward)
     else:
         for method in graph.values(chosen):
@@ -197,7 +179,7 @@ def _initialisers(graph: Graph, _: ir.Node, path: AccessPath) -> None:
                     holder = graph.trees.parent[node]
                     if isinstance(node, ir.Argument) and _is_for_layer(graph, node):
                         graph.jump(_initialiser, node.value, path)
-                    elif isinstance(holder, ir.Dict) and node in holder.keys and text_in(node):
+                    elif isinstance(holder, ir.Dict) and node in holder.keys and ir.text_in(node):
                         graph.jump(_initialiser, holder.values[holder.keys.index(node)], path)
 
 
@@ -223,7 +205,7 @@ def _initialiser(graph: Graph, node: ir.Node, path: AccessPath) -> None:
         # One that cannot be traced was given under such a keyword elsewhere, where it is found.
         # A library's own function takes a key as a key, or makes an initialiser.
         if unwrapped(value) is not UNKNOWN and not (isinstance(value, Library) and not value.name.endswith("()")):
-            calls.invoke(graph, value, calls.Handing(node, calls.Slot(0), path, resume))
+            calls.invoke(graph, value, Handing(node, Slot(0), path, resume))
 
 
 def reach_callbacks(graph: Graph, callee: Library, handing: Handing) -> None:

@@ -1,37 +1,19 @@
 """Follow a key through `jit`, `vmap`, `partial` and JAX's control flow, into the functions that they call."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
+from keylint.knowledge import passage
 from keylint.knowledge.conventions import DRAWING_METHODS, is_key_name
 from keylint.knowledge.entry import Effect, Entry
 from keylint.migration.forwards import calls, uses
 from keylint.migration.walk.access_paths import DEEP, RESULT, AccessPath, Kind, Step, item
+from keylint.migration.walk.arguments import Handing, Slot, ignore
 from keylint.migration.walk.graph import Graph, Resume
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.points_to import contents, results
-from keylint.semantic.points_to.values import (
-    UNKNOWN,
-    Container,
-    Function,
-    Given,
-    Library,
-    Value,
-    Wrapped,
-    is_none,
-    number_in,
-    text_in,
-    unwrapped,
-)
+from keylint.semantic.points_to.values import UNKNOWN, Container, Function, Given, Library, Value, Wrapped, unwrapped
 from keylint.syntax import ir
-
-if TYPE_CHECKING:
-    from keylint.migration.forwards.calls import Handing
-
-_SHARDINGS = ("in_shardings", "out_shardings", "in_axis_resources", "out_axis_resources")
 
 
 def wrapped(graph: Graph, callee: Wrapped, handing: Handing) -> None:
@@ -56,7 +38,7 @@ def wrapped(graph: Graph, callee: Wrapped, handing: Handing) -> None:
                 return
             path = lane
         case Effect.JIT if path.is_exposed or path.is_guess:
-            if ir.argument(callee.given, None, *_SHARDINGS[::2]):
+            if ir.argument(callee.given, None, *passage.SHARDINGS[::2]):
                 graph.stop(Hazard.SIGNATURE, handing.node)
             placed = path.inside(Step(Kind.FIELD, slot.keyword, None if slot.is_open else slot.position))
             if callee.name == results.LOWER:
@@ -65,12 +47,12 @@ def wrapped(graph: Graph, callee: Wrapped, handing: Handing) -> None:
                 graph.meet(callee.lowered_at, "called", 2, placed)
             elif isinstance(function := unwrapped(callee), Function):
                 graph.meet(function.node, None, 0, placed)
-            resume = calls.ignore if callee.name == results.LOWER else resume
+            resume = ignore if callee.name == results.LOWER else resume
         case Effect.GRAD if path.is_exposed and ir.argument(callee.given, None, "allow_int"):
             graph.stop(Hazard.NUMERIC, handing.node)
         case Effect.SHARD_MAP | Effect.TRACE if path.is_exposed:
             graph.stop(Hazard.SIGNATURE, handing.node)
-    calls.invoke(graph, callee.target, calls.Handing(handing.node, slot, path, resume, given, handing.depth + 1))
+    calls.invoke(graph, callee.target, Handing(handing.node, slot, path, resume, given, handing.depth + 1))
 
 
 def _result(
@@ -81,10 +63,12 @@ def _result(
     if not path.is_exposed and not path.is_guess:
         resume(path)
     elif entry and effect is Effect.VMAP:
-        if (axes := ir.argument(options, *entry.at("out_axes"))) and number_in(axes) != 0:
+        if (axes := ir.argument(options, *entry.at("out_axes"))) and ir.number_in(axes) != 0:
             graph.stop(Hazard.SIGNATURE, node)
         resume(path.stacked())
-    elif effect in (Effect.SHARD_MAP, Effect.TRACE, Effect.AXES_SCAN) or ir.argument(options, None, *_SHARDINGS[1::2]):
+    elif effect in (Effect.SHARD_MAP, Effect.TRACE, Effect.AXES_SCAN) or ir.argument(
+        options, None, *passage.SHARDINGS[1::2]
+    ):
         graph.stop(Hazard.SIGNATURE, node)
     elif effect is Effect.GRAD and name == "checkify":
         resume(path.inside(item(1)))
@@ -100,17 +84,17 @@ def _lane(graph: Graph, callee: Wrapped, handing: Handing) -> AccessPath | None:
     assert callee.entry
     axes = ir.argument(callee.given, *callee.entry.at("in_axes")) if slot.keyword is None else None
     static = ir.argument(callee.given, *callee.entry.at("static_argnums"))
-    if static and slot.position in map(number_in, static.items if isinstance(static, ir.Display) else [static]):
+    if static and slot.position in map(ir.number_in, static.items if isinstance(static, ir.Display) else [static]):
         return path
     for step in (item(None if slot.is_open else slot.position), *path.steps):
         axes = _spelled_out(graph, axes)
         if isinstance(axes, ir.Display) and step.position is not None and 0 <= step.position < len(axes.items):
             axes = axes if any(type(each) is ir.Starred for each in axes.items) else axes.items[step.position]
-        elif isinstance(axes, ir.Dict) and step.name in (names := [text_in(key) for key in axes.keys]):
+        elif isinstance(axes, ir.Dict) and step.name in (names := [ir.text_in(key) for key in axes.keys]):
             axes = axes.values[names.index(step.name)]
-    if is_none(axes := _spelled_out(graph, axes)):
+    if ir.is_none(axes := _spelled_out(graph, axes)):
         return path
-    if axes is not None and number_in(axes) != 0:
+    if axes is not None and ir.number_in(axes) != 0:
         graph.stop(Hazard.SIGNATURE, handing.node)
         return None
     if path.rank == 0 and not path.steps and _wants_key(callee.target, slot):
@@ -118,7 +102,7 @@ def _lane(graph: Graph, callee: Wrapped, handing: Handing) -> AccessPath | None:
     return sliced(graph, handing.node, path)
 
 
-def _wants_key(function: Value, slot: calls.Slot) -> bool:
+def _wants_key(function: Value, slot: Slot) -> bool:
     if isinstance(function, Library):
         return (
             slot.is_at(*function.entry.at("key"))
@@ -200,11 +184,9 @@ def loop(graph: Graph, entry: Entry, handing: Handing) -> None:
         if path not in carried:
             carried.add(path)
             handing.resume(path.inside(item(0)) if effect is Effect.SCAN else path)
-            _run(graph, ir.argument(given, *body), handing.onward(calls.Slot(position), path, stepped))
+            _run(graph, ir.argument(given, *body), handing.onward(Slot(position), path, stepped))
             if effect is Effect.WHILE_LOOP:
-                _run(
-                    graph, ir.argument(given, *entry.at("condition")), handing.onward(calls.Slot(0), path, calls.ignore)
-                )
+                _run(graph, ir.argument(given, *entry.at("condition")), handing.onward(Slot(0), path, ignore))
 
     def stepped(result: AccessPath) -> None:
         if effect is not Effect.SCAN:
@@ -220,7 +202,7 @@ def loop(graph: Graph, entry: Entry, handing: Handing) -> None:
     if slot.is_at(*entry.at("carry")):
         carry("init", path)
     if slot.is_at(*entry.at("xs")) and (each := sliced(graph, node, path)):
-        _run(graph, ir.argument(given, *body), handing.onward(calls.Slot(1), each, stepped))
+        _run(graph, ir.argument(given, *body), handing.onward(Slot(1), each, stepped))
 
 
 def lax_map(graph: Graph, entry: Entry, handing: Handing) -> None:
@@ -230,9 +212,7 @@ def lax_map(graph: Graph, entry: Entry, handing: Handing) -> None:
     if handing.slot.is_at(*entry.at("function")):
         _given_back(graph, handing, resume)
     elif each := sliced(graph, handing.node, handing.path):
-        _run(
-            graph, ir.argument(handing.given or (), *entry.at("function")), handing.onward(calls.Slot(0), each, resume)
-        )
+        _run(graph, handing.argument(*entry.at("function")), handing.onward(Slot(0), each, resume))
 
 
 def branch(graph: Graph, entry: Entry, handing: Handing) -> None:
@@ -253,7 +233,7 @@ def branch(graph: Graph, entry: Entry, handing: Handing) -> None:
         return resume
 
     if slot.keyword == "operand" or (slot.position or 0) >= first:
-        operand = slot.shifted(-first) if slot.keyword is None else calls.Slot(0)
+        operand = slot.shifted(-first) if slot.keyword is None else Slot(0)
         for side, arm in enumerate(arms):
             _run(graph, arm, handing.onward(operand, resume=met(side)))
         if not arms:
@@ -282,11 +262,7 @@ def call_first(graph: Graph, entry: Entry, handing: Handing) -> None:
     if handing.slot.is_at(*entry.at("function")):
         _given_back(graph, handing, resume)
     else:
-        _run(
-            graph,
-            ir.argument(handing.given or (), *entry.at("function")),
-            handing.onward(handing.slot.shifted(-1), resume=resume),
-        )
+        _run(graph, handing.argument(*entry.at("function")), handing.onward(handing.slot.shifted(-1), resume=resume))
 
 
 def _meet_other_trees(graph: Graph, handing: Handing) -> None:
@@ -305,16 +281,12 @@ def tree_map(graph: Graph, entry: Entry, handing: Handing) -> None:
             return
     if slot.position is not None:
         way, leaf = handing.path.leaf
-        function = ir.argument(handing.given or (), *entry.at("function"))
+        function = handing.argument(*entry.at("function"))
         onward = handing.onward(
             slot.shifted(entry.with_path - 1), leaf, lambda result: handing.resume(result.inside(*way))
         )
         _run(graph, function, onward)
         _meet_other_trees(graph, handing)
-        if way and ir.argument(handing.given or (), None, "is_leaf"):
+        if way and handing.argument(None, "is_leaf"):
             _run(graph, function, replace(onward, path=handing.path.scattered()))
-            _run(
-                graph,
-                ir.argument(handing.given or (), None, "is_leaf"),
-                handing.onward(calls.Slot(0), handing.path.scattered(), calls.ignore),
-            )
+            _run(graph, handing.argument(None, "is_leaf"), handing.onward(Slot(0), handing.path.scattered(), ignore))

@@ -1,15 +1,13 @@
 """Follow a key into a library function that no table describes: to the project's code in its hands, and back out."""
 
-from __future__ import annotations
-
 import re
 import sys
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from keylint.knowledge import conventions, passage
 from keylint.migration.forwards import calls, stores, streams, uses
 from keylint.migration.walk.access_paths import DEEP, GUESSED, Kind, Step
+from keylint.migration.walk.arguments import Handing, Slot
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.points_to import attributes
@@ -17,25 +15,15 @@ from keylint.semantic.points_to.values import UNKNOWN, Class, Function, Instance
 from keylint.syntax import ir
 from keylint.syntax.layout import NEVER_FOLLOWED
 
-if TYPE_CHECKING:
-    from keylint.migration.forwards.calls import Handing
-
-_HAND_BACK = ("jax.tree", "equinox.tree_at")
-_HAND_ON = frozenset({"split", "seed", "broadcast", "replicate", "replicated", "shard", "sharded", "allgather"})
-_ALSO_LOG = frozenset({"warn", "critical", "exception", "fatal"})
-_COUNT = frozenset({"assertLen", "assertEmpty", "assertNotEmpty"})
-_KEEP_A_STATE = frozenset({"step", "step_env", "sample", "update"})
-_GIVE_NO_KEY = conventions.SAMPLING_METHODS | {"tabulate", "initialize_carry", "log_prob"}
-
 
 def call(graph: Graph, callee: Library, handing: Handing) -> None:
     name, node, path = callee.last, handing.node, handing.path
     if path.kind is Kind.GUESS:
         if conventions.only_records(name) and name.startswith(("save", "serial")):
             graph.stop(Hazard.SAVED, node)
-        elif name in _KEEP_A_STATE:
+        elif name in passage.KEEP_A_STATE:
             handing.resume(path)
-    elif name in _COUNT and (path.rank or path.kind in (Kind.ITEM, Kind.ENTRY)):
+    elif name in passage.COUNT_ITEMS and (path.rank or path.kind in (Kind.ITEM, Kind.ENTRY)):
         pass
     elif name in passage.TEST_CASES:
         _test_case(graph, handing)
@@ -76,7 +64,7 @@ def _hazard(callee: Library) -> Hazard | None:
         return Hazard.LOST  # a generator gets it as the value of some `yield`
     if name in ("lower", "trace"):
         return Hazard.SIGNATURE
-    if (conventions.may_record(name) or name in _ALSO_LOG) and not conventions.is_class_name(name):
+    if (conventions.may_record(name) or name in passage.ALSO_LOG) and not conventions.is_class_name(name):
         return Hazard.SAVED
     is_standard = callee.name.partition(".")[0] in sys.stdlib_module_names
     is_wrapper = callee.name.endswith("()") and bool(callee.given)
@@ -161,10 +149,10 @@ def _reach_code(graph: Graph, callee: Library, handing: Handing) -> None:
     streams.reach_callbacks(graph, callee, handing)
     for position, each in enumerate(handing.given or ()):
         for value in graph.receivers(each.value) if each.keyword is None and position != handing.slot.position else ():
-            if _is_function(value) and not callee.name.startswith(_HAND_BACK):
+            if _is_function(value) and not callee.name.startswith(passage.GIVE_LEAVES_BACK):
                 # By custom, the arguments after a callback are its own.
                 follows = handing.slot.position is None or handing.slot.position > position
-                slot = handing.slot.shifted(-position - 1) if follows else calls.Slot(0)
+                slot = handing.slot.shifted(-position - 1) if follows else Slot(0)
                 with graph.doubting(callee.name.partition(".")[0] not in NEVER_FOLLOWED):
                     calls.invoke(graph, value, handing.onward(slot, resume=lambda r: handing.resume(r.scattered())))
 
@@ -180,7 +168,7 @@ def _wraps_or_derives(callee: Library, handing: Handing) -> bool:
         return False
     if conventions.is_class_name(name):
         return handing.slot.position == 0
-    return conventions.is_key_name(name) or not _HAND_ON.isdisjoint(conventions.words(name))
+    return conventions.is_key_name(name) or not passage.GIVE_KEYS.isdisjoint(conventions.words(name))
 
 
 def _come_back(graph: Graph, callee: Library, handing: Handing) -> None:
@@ -189,7 +177,7 @@ def _come_back(graph: Graph, callee: Library, handing: Handing) -> None:
     if name in ("unflatten", "tree_unflatten"):
         for leaf in uses.items(graph, node, path):
             handing.resume(leaf.inside(DEEP))
-    elif callee.name.startswith(_HAND_BACK):
+    elif callee.name.startswith(passage.GIVE_LEAVES_BACK):
         if name not in ("structure", "tree_structure"):
             handing.resume(path.leaf[1].inside(DEEP))
     elif path.is_array_like and _wraps_or_derives(callee, handing):
@@ -202,5 +190,5 @@ def _come_back(graph: Graph, callee: Library, handing: Handing) -> None:
         handing.resume(path.scattered() if conventions.is_class_name(name) else GUESSED)
     elif conventions.is_class_name(name) and not callee.name.endswith("()") and slot.keyword:
         handing.resume(path.inside(Step(Kind.FIELD, slot.keyword)) if slot.keyword not in ("seed", "rngs") else GUESSED)
-    elif name not in _GIVE_NO_KEY and not is_wrapper and not conventions.is_predicate(name):
+    elif name not in passage.GIVE_NO_KEY and not is_wrapper and not conventions.is_predicate(name):
         handing.resume(GUESSED)

@@ -6,7 +6,7 @@ from keylint.migration.walk.access_paths import DEEP, ENTRY, ITEM, KEY, AccessPa
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.lookup.trees import Definition
-from keylint.semantic.points_to.values import Container, Instance, is_none, number_in, text_in
+from keylint.semantic.points_to.values import Container, Instance
 from keylint.syntax import ir
 
 _ALIKE_FOR_ANY_KEY = frozenset({"is", "is not", "not", "case"})
@@ -36,7 +36,7 @@ def value(graph: Graph, node: ir.Node, path: AccessPath) -> None:
         case ir.Starred():
             _starred(graph, parent, path)
         case ir.Dict() if node in parent.values:
-            name = text_in(parent.keys[parent.values.index(node)])
+            name = ir.text_in(parent.keys[parent.values.index(node)])
             graph.go(value, parent, path.inside(Step(Kind.ENTRY, name)))
         case ir.Return():
             stores.give_back(graph, parent, path)
@@ -61,11 +61,7 @@ def value(graph: Graph, node: ir.Node, path: AccessPath) -> None:
                 graph.go(stores.target, capture, path.rest.inside(DEEP) if path.kind is Kind.ATTRIBUTE else None)
         case ir.Simple(keyword="raise") if path.kind not in (Kind.RESULT, Kind.MADE):
             graph.stop(Hazard.LOST, parent)
-        case None | ir.Function() | ir.Class() | ir.Branch() | ir.If() | ir.Loop() | ir.Clause():
-            pass  # a statement, a base, or a test, in which no raw key can stand
-        case ir.With() | ir.Try() | ir.Simple():
-            pass
-        case _:
+        case _ if not isinstance(parent, stores.BLOCKS | None):  # no raw key can stand in a test or a base
             graph.stop(Hazard.LOST, node)
 
 
@@ -75,7 +71,7 @@ def _is_opened(graph: Graph, node: ir.Node, parent: ir.Node | None) -> bool:
         case ir.Argument():
             return ir.last_name(graph.trees.parent[parent] or parent) in _OPENERS
         case ir.Subscript():
-            return parent.value is node and number_in(parent.index) is not None
+            return parent.value is node and ir.number_in(parent.index) is not None
     return isinstance(parent, ir.Loop | ir.Clause) or getattr(parent, "operator", "") == "format"
 
 
@@ -127,7 +123,7 @@ def _subscript(graph: Graph, subscript: ir.Subscript, node: ir.Node, path: Acces
 def select(graph: Graph, node: ir.Node, index: ir.Node, path: AccessPath) -> list[AccessPath]:
     """What a subscript of the value may hold."""
     found: list[AccessPath | None] = []
-    name, number = text_in(index), number_in(index)
+    name, number = ir.text_in(index), ir.number_in(index)
     for case in path.cases():
         if not case.steps and case.rank is None and name is None and type(index) is not ir.Display:
             found.append(element(graph, node, case))
@@ -149,8 +145,8 @@ def select(graph: Graph, node: ir.Node, index: ir.Node, path: AccessPath) -> lis
 
 
 def _slice(path: AccessPath, start: ir.Node, stop: ir.Node, step: ir.Node) -> AccessPath | None:
-    position, first, end = path.steps[0].position, 0 if is_none(start) else number_in(start), number_in(stop)
-    if position is None or position < 0 or first is None or first < 0 or not is_none(step):
+    position, first, end = path.steps[0].position, 0 if ir.is_none(start) else ir.number_in(start), ir.number_in(stop)
+    if position is None or position < 0 or first is None or first < 0 or not ir.is_none(step):
         return path.rest.inside(ITEM)
     return None if position < first or 0 < (end or 0) <= position else path.rest.inside(item(position - first))
 
@@ -164,10 +160,10 @@ def _rank_after(graph: Graph, rank: int | None, index: ir.Node) -> int | None:
         return None
     if type(index) is ir.Name and rank and _is_tuple(graph, index):
         return None
-    added = sum(map(is_none, parts))
+    added = sum(map(ir.is_none, parts))
     if len(parts) - added > rank:
         return None
-    return rank + added - sum(not is_none(part) and not _is_slice(part) for part in parts)
+    return rank + added - sum(not ir.is_none(part) and not _is_slice(part) for part in parts)
 
 
 def _is_tuple(graph: Graph, name: ir.Name) -> bool:
@@ -188,7 +184,7 @@ def _operation(graph: Graph, operation: ir.Node, operator: str, node: ir.Node, p
         delegates = "from" in graph.trees.module(node).masked[operation.start : node.start]
         for each in items(graph, node, path) if delegates else [path]:
             stores.give_back(graph, operation, each.inside(ITEM))
-    elif operator in _ALIKE_FOR_ANY_KEY or any(map(is_none, others)):
+    elif operator in _ALIKE_FOR_ANY_KEY or any(map(ir.is_none, others)):
         return
     elif operator == "format" or (operator == "%" and _is_text(others[0])):
         if path.is_exposed and not is_failing(graph, operation):
@@ -196,9 +192,9 @@ def _operation(graph: Graph, operation: ir.Node, operator: str, node: ir.Node, p
     elif path.kind is _JOINS.get(operator, ...):
         _gives(graph, operation, path.rest.inside(ITEM) if path.kind is Kind.ITEM else path)
     elif operator in ("in", "not in") and path.steps and node.start > operation.start:
-        if path.is_array_like and text_in(others[0]) is None:
+        if path.is_array_like and ir.text_in(others[0]) is None:
             graph.stop(Hazard.ARITHMETIC, operation)
-    elif path.is_array_like or (path.is_exposed and operator in ("==", "!=") and text_in(others[0]) is None):
+    elif path.is_array_like or (path.is_exposed and operator in ("==", "!=") and ir.text_in(others[0]) is None):
         graph.stop(Hazard.ARITHMETIC, operation)
     elif path.steps[0].cls:
         # The class's own operators are followed, and may give an object like this one.
@@ -219,7 +215,7 @@ def _gives(graph: Graph, operation: ir.Node, path: AccessPath) -> None:
 
 
 def _is_text(node: ir.Node) -> bool:
-    return text_in(node) is not None or (isinstance(node, ir.Operation) and node.operator == "format")
+    return ir.text_in(node) is not None or (isinstance(node, ir.Operation) and node.operator == "format")
 
 
 def is_failing(graph: Graph, node: ir.Node) -> bool:

@@ -214,16 +214,12 @@ class Trees:
         """Its own `return` statements and `yield` expressions."""
         if function not in self._exits:
             nodes = ir.walk(function.body, into_functions=False)
-            self._exits[function] = [node for node in nodes if type(node) is ir.Return or is_yield(node)]
+            self._exits[function] = [node for node in nodes if type(node) is ir.Return or ir.is_yield(node)]
         return self._exits[function]
 
     def call_of(self, callee: ir.Node) -> ir.Call | None:
         parent = self.parent[callee]
         return parent if type(parent) is ir.Call and parent.callee is callee else None
-
-
-def is_yield(node: ir.Node) -> bool:
-    return type(node) is ir.Operation and node.operator == "yield"
 
 
 def _all_units(units: list[ir.Unit]) -> Iterator[ir.Unit]:

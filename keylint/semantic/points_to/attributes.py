@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from keylint import bounds
-from keylint.knowledge.conventions import ARRAY_METHODS, is_class_name
+from keylint.knowledge.conventions import is_class_name
 from keylint.knowledge.entry import Effect
 from keylint.knowledge.lookup import KEY_LIBRARIES, canonical
 from keylint.knowledge.passage import ARRAY_ATTRIBUTES, RARE_ARRAY_ATTRIBUTES, SAME_FUNCTION, SAME_OBJECT
@@ -28,9 +28,7 @@ from keylint.semantic.points_to.values import (
     Value,
     Values,
     Wrapped,
-    is_decorated,
     is_plain_type,
-    is_property,
 )
 from keylint.syntax import ir
 from keylint.syntax.layout import NEVER_FOLLOWED
@@ -74,7 +72,7 @@ def may_have(base: Value, name: str) -> bool:
     if isinstance(base, Container) and not isinstance(base.node, ir.Call):
         return any(hasattr(kind, name) for kind in (list, dict, set))
     is_plain = isinstance(base, Library) and base.name.startswith((PLAIN.name, "numpy.array(", "numpy.asarray("))
-    return not is_plain or hasattr(str, name) or name in ARRAY_ATTRIBUTES | RARE_ARRAY_ATTRIBUTES | ARRAY_METHODS
+    return not is_plain or hasattr(str, name) or name in ARRAY_ATTRIBUTES | RARE_ARRAY_ATTRIBUTES
 
 
 def _of_module(solver: PointsTo, module: Module, name: str) -> Values:
@@ -153,10 +151,12 @@ def member(solver: PointsTo, write: ir.Node, *, on_class: bool = False) -> Itera
     trees = solver.trees
     subject = write.subject if isinstance(write, Definition) else None
     if isinstance(subject, ir.Function):
-        if is_property(subject):
+        if ir.is_property(subject):
             yield from results.returned(solver, Function(subject))
-        elif not is_decorated(subject, "setter", "overload"):
-            binds = is_decorated(subject, "classmethod") or not (on_class or is_decorated(subject, "staticmethod"))
+        elif not ir.is_decorated(subject, "setter", "overload"):
+            binds = ir.is_decorated(subject, "classmethod") or not (
+                on_class or ir.is_decorated(subject, "staticmethod")
+            )
             yield from (bound(value) if binds else value for value in solver.written(write))
         return
     statement, owner = trees.assignment_of(write), trees.class_of(write)

@@ -23,8 +23,6 @@ from keylint.semantic.points_to.values import (
     Library,
     Site,
     Value,
-    is_decorated,
-    text_in,
 )
 from keylint.syntax import ir
 from keylint.syntax.module import WORD
@@ -41,7 +39,7 @@ def is_receiver(solver: PointsTo, parameter: ir.Parameter) -> ir.Class | None:
     function = solver.trees.parent[parameter]
     assert isinstance(function, ir.Function)
     is_first = function.parameters[0] is parameter and parameter.kind == "positional"
-    is_method = is_first and function.name != "<lambda>" and not is_decorated(function, "staticmethod")
+    is_method = is_first and function.name != "<lambda>" and not ir.is_decorated(function, "staticmethod")
     return solver.trees.class_of(function) if is_method else None
 
 
@@ -49,7 +47,7 @@ def passed_to(solver: PointsTo, parameter: ir.Parameter, bindings: Bindings) -> 
     function = solver.trees.parent[parameter]
     assert isinstance(function, ir.Function)
     if cls := is_receiver(solver, parameter):
-        takes_class = is_decorated(function, "classmethod") or function.name in ("__new__", "__init_subclass__")
+        takes_class = ir.is_decorated(function, "classmethod") or function.name in ("__new__", "__init_subclass__")
         known = [value for each, value in bindings if each is function and isinstance(value, Instance)]
         yield from [Class(cls, is_exact=False)] if takes_class else known or [Instance(cls, is_exact=False)]
     elif parameter.kind in ("*", "**"):
@@ -112,7 +110,7 @@ def _test_cases(solver: PointsTo, function: ir.Function, parameter: ir.Parameter
         if isinstance(decorator, ir.Call) and ir.last_name(decorator) in TEST_CASES:
             if ir.last_name(decorator) == "parametrize" and len(decorator.arguments) > 1:
                 listed, cases = (each.value for each in decorator.arguments[:2])
-                names = [word for each in ir.walk([listed]) for word in WORD.findall(text_in(each) or "")]
+                names = [word for each in ir.walk([listed]) for word in WORD.findall(ir.text_in(each) or "")]
                 if names:
                     rows = (row for table in solver.of(cases) for row in contents.select(solver, table, None))
                     for row in rows if parameter.name in names else ():
@@ -127,10 +125,10 @@ def _test_cases(solver: PointsTo, function: ir.Function, parameter: ir.Parameter
                 yield value
                 inner = contents.select(solver, value, None) if isinstance(value, Container) else ()
                 pending += [each for each in inner if each not in pending]
-    if is_test_name(function.name) or is_decorated(function, "fixture"):
+    if is_test_name(function.name) or ir.is_decorated(function, "fixture"):
         for node in solver.program.find(parameter.name, "provider"):
             if isinstance(node, Definition) and isinstance(node.subject, ir.Function):
-                if is_decorated(node.subject, "fixture"):
+                if ir.is_decorated(node.subject, "fixture"):
                     yield from results.returned(solver, Function(node.subject))
 
 
@@ -141,12 +139,16 @@ def _sites_of(solver: PointsTo, function: ir.Function) -> Iterator[Site | None]:
         yield from _constructions(solver, cls, function)
     elif function.name.endswith("__") if cls else "globals()" in solver.trees.module(function).masked:
         yield None
-    takes_receiver = bool(cls) and not is_decorated(function, "staticmethod")
+    takes_receiver = bool(cls) and not ir.is_decorated(function, "staticmethod")
     for read, site in _calls_of(solver, function, Site((), takes_receiver), set()):
         if site is None and function.name == "__init__":
             continue  # a metaclass or a decorator takes it, and hands on the arguments of a construction
         on_class = isinstance(read, ir.Attribute) and any(type(each) is Class for each in solver.rough.of(read.value))
-        yield site and site._replace(is_bound=False) if on_class and not is_decorated(function, "classmethod") else site
+        yield (
+            site and site._replace(is_bound=False)
+            if on_class and not ir.is_decorated(function, "classmethod")
+            else site
+        )
 
 
 def _constructions(solver: PointsTo, cls: ir.Class, constructor: ir.Function | None) -> Iterator[Site | None]:
@@ -176,7 +178,7 @@ def _calls_of(
     match parent:
         case ir.Call():
             yield node, Site((*site.given, *parent.arguments), site.is_bound)
-        case Definition() | ir.Assign(targets=[ir.Name()]) if _is_value_of(node, parent):
+        case Definition() | ir.Assign(targets=[ir.Name()]) if parent.value is node:
             write = parent if isinstance(parent, Definition) else parent.targets[0]
             for read in () if only_decorators else references.reads_of(solver, write, references.name_of(write)):
                 yield from _calls_of(solver, read, site, seen)
@@ -211,10 +213,6 @@ def _calls_of(
                 return
             if not (holder and _only_names(node, holder) and not isinstance(holder, ir.Attribute)):
                 yield node, None
-
-
-def _is_value_of(node: ir.Node, binder: Definition | ir.Assign) -> bool:
-    return binder.value is node
 
 
 def _only_names(node: ir.Node, holder: ir.Node) -> bool:

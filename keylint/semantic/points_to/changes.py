@@ -8,17 +8,7 @@ from typing import TYPE_CHECKING
 from keylint import bounds
 from keylint.semantic.lookup.trees import Unread
 from keylint.semantic.points_to import attributes, references
-from keylint.semantic.points_to.values import (
-    UNKNOWN,
-    Class,
-    Container,
-    Function,
-    Library,
-    Value,
-    Values,
-    Wrapped,
-    is_property,
-)
+from keylint.semantic.points_to.values import UNKNOWN, Class, Container, Function, Library, Value, Values, Wrapped
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
@@ -95,7 +85,7 @@ def _aliases(solver: PointsTo, node: ir.Node) -> Iterator[ir.Node | None]:
                 yield None
             else:
                 reads = _reads(solver, trees.definition[function])
-                yield from reads if function and is_property(function) else map(trees.call_of, reads)
+                yield from reads if function and ir.is_property(function) else map(trees.call_of, reads)
 
 
 def _attribute_reads(solver: PointsTo, name: str) -> Iterator[ir.Node | None]:

@@ -3,16 +3,15 @@
 import re
 from collections.abc import Callable, Iterator
 
+from keylint.knowledge import passage
 from keylint.semantic.index import index_of
 from keylint.semantic.lookup.program import ProgramIndex
 from keylint.semantic.lookup.trees import Definition
-from keylint.semantic.points_to.values import UNKNOWN, Class, Library, Values, text_in
+from keylint.semantic.points_to.values import UNKNOWN, Class, Library, Values
 from keylint.syntax import ir
 from keylint.syntax.module import WORD
 
 _METACLASS = re.compile(r"metaclass\s*=\s*(?:\w+\.)*(\w+)")
-_ADD_NOTHING = ("builtins.object", "abc.", "typing.Generic", "typing.Protocol", "typing_extensions.Protocol")
-_RUN_TESTS = ("unittest.", "absl.testing.", "chex.TestCase")
 
 
 class Classes:
@@ -44,19 +43,19 @@ class Classes:
         """The names of the library classes that it inherits from."""
         bases = (base for ancestor in self.mro(cls) for base in self._bases_of(ancestor) if type(base) is not Class)
         names = (base.name if isinstance(base, Library) else ".Base" for base in bases)
-        return [name for name in names if not name.startswith(_ADD_NOTHING)]
+        return [name for name in names if not name.startswith(passage.EMPTY_BASES)]
 
     def is_linen(self, cls: ir.Class) -> bool:
         return any(name.startswith(("flax.linen.", "flax.nn.", ".")) for name in self.outer_bases(cls))
 
     def is_test_case(self, cls: ir.Class) -> bool:
-        return any(name.startswith(_RUN_TESTS) for name in self.outer_bases(cls))
+        return any(name.startswith(passage.TEST_BASES) for name in self.outer_bases(cls))
 
     def is_plain(self, cls: ir.Class) -> bool:
         """Whether no library takes an instance for a tree of its attributes, or prints them."""
         if any(each.decorators or self.own(each, "tree_flatten") for each in self.mro(cls)):
             return False
-        if not all(name.startswith(_RUN_TESTS) for name in self.outer_bases(cls)):
+        if not all(name.startswith(passage.TEST_BASES) for name in self.outer_bases(cls)):
             return False
         return not any("register_" in self._trees.module(each).masked for each in self.mro(cls))
 
@@ -142,5 +141,7 @@ def tuple_fields(made: Library) -> list[str]:
         return []
     listed = made.given[1].value
     entries = listed.items if isinstance(listed, ir.Display) else [listed]
-    texts = (text_in(entry.items[0] if isinstance(entry, ir.Display) and entry.items else entry) for entry in entries)
+    texts = (
+        ir.text_in(entry.items[0] if isinstance(entry, ir.Display) and entry.items else entry) for entry in entries
+    )
     return [word for text in texts for word in WORD.findall(text or "")]

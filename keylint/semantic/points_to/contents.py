@@ -7,18 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from keylint.semantic.points_to import attributes, callers, changes
-from keylint.semantic.points_to.values import (
-    UNKNOWN,
-    Class,
-    Container,
-    Instance,
-    Library,
-    Value,
-    Values,
-    is_container,
-    number_in,
-    text_in,
-)
+from keylint.semantic.points_to.values import UNKNOWN, Class, Container, Instance, Library, Value, Values, is_container
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
@@ -33,7 +22,7 @@ def select(solver: PointsTo, base: Value, index: ir.Node | None) -> Values:
     """With no index, any item."""
     if isinstance(index, ir.Operation) and index.operator == "slice":
         return (base,)
-    chosen = text_in(index) if number_in(index) is None else number_in(index)
+    chosen = ir.text_in(index) if ir.number_in(index) is None else ir.number_in(index)
     return solver.ask((base, "item", chosen), lambda: _select(solver, base, chosen))
 
 
@@ -74,7 +63,7 @@ def _written_in(solver: PointsTo, base: Container, chosen: int | str | None) -> 
         case ir.Dict():
             merged = [each.value for each in node.values if type(each) is ir.Starred]
             pairs = (pair for pair in zip(node.keys, node.values, strict=True) if type(pair[0]) is not ir.Starred)
-            parts = [value for key, value in pairs if chosen is None or text_in(key) in (None, chosen)]
+            parts = [value for key, value in pairs if chosen is None or ir.text_in(key) in (None, chosen)]
         case ir.Comprehension():
             parts = node.results[-1:]
         case ir.Call():

@@ -7,9 +7,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from keylint import bounds
+from keylint.knowledge import passage
 from keylint.knowledge.entry import Effect
-from keylint.knowledge.passage import LOADERS, SAME_OBJECT
-from keylint.semantic.lookup.trees import is_yield
 from keylint.semantic.points_to import attributes, contents
 from keylint.semantic.points_to.values import (
     OUTSIDE,
@@ -28,7 +27,6 @@ from keylint.semantic.points_to.values import (
     Value,
     Values,
     Wrapped,
-    text_in,
 )
 from keylint.syntax import ir
 
@@ -41,10 +39,6 @@ WRAPPERS = frozenset(
 _ALIKE = {Effect.CHECKPOINT: Effect.TRANSPARENT, Effect.AXES_SCAN: Effect.TRACE}
 """Effects that differ in nothing that bears on the form of a key."""
 _HANDS_BACK = frozenset({Effect.SAME, Effect.COPY, Effect.REPLACE, Effect.CONSTRAIN, Effect.AWAIT, Effect.REPEAT})
-_REBUILDS = frozenset(
-    {"jax.lax", "jax.tree", "jax.tree_util", "equinox", "flax.nnx", "flax.serialization", "flax.jax_utils"}
-)
-"""The functions of these modules may give back a tree like one that they were handed, or that a callback gave."""
 _SAME_ITEMS = frozenset({"list", "tuple", "set", "frozenset", "sorted", "reversed", "iter"})
 _GIVE_ARRAYS = ("jax.numpy.", "jax.lax.", "jax.nn.", "jax.random.", "jax.scipy.", "jax.tree", PLAIN.name)
 LOWER, COMPILE = "lower", "compile"
@@ -66,7 +60,7 @@ def effect_of(callee: Value) -> Effect | None:
 def returned(solver: PointsTo, function: Function) -> Values:
     def work() -> Iterator[Value]:
         for node in solver.trees.exits(function.node):
-            if is_yield(node):
+            if ir.is_yield(node):
                 yield UNKNOWN
             elif isinstance(node, ir.Return) and node.value:
                 yield from solver.of(node.value, function.bindings)
@@ -84,11 +78,6 @@ def called_with(function: Function, given: Given, bindings: Bindings) -> Functio
     )
     others = [each for each in function.bindings if each[0] is not function.node or isinstance(each[1], Instance)]
     return replace(function, bindings=(*others[-2:], (function.node, Site(given, function.is_bound, outer))))
-
-
-def entered(managers: Values) -> Iterator[Value]:
-    for manager in managers:
-        yield manager if isinstance(manager, Library) else UNKNOWN
 
 
 def result(solver: PointsTo, callee: Value, given: Given, call: ir.Call, bindings: Bindings) -> Iterator[Value]:
@@ -162,15 +151,15 @@ def _of_library(solver: PointsTo, callee: Library, given: Given, call: ir.Call, 
             yield from result(solver, factory, (), call, bindings)
     elif effect is Effect.NAMESPACE or callee.name == "builtins.dict":
         yield Container(call, bindings) if call.arguments == list(given) else UNKNOWN
-    elif name in LOADERS:
+    elif name in passage.LOADERS:
         yield UNKNOWN
     elif callee.name.startswith("builtins.") and "()" not in callee.name:
         yield from _of_builtin(solver, name, values(0), given, call)
     else:
-        if callee.owner and name in SAME_OBJECT:
+        if callee.owner and name in passage.SAME_OBJECT:
             yield Instance(callee.owner, is_exact=False)
             return
-        rebuilds = effect is Effect.TREE_MAP or callee.name.rpartition(".")[0] in _REBUILDS
+        rebuilds = effect is Effect.TREE_MAP or callee.name.rpartition(".")[0] in passage.REBUILD_TREES
         if rebuilds and effect is not Effect.DRAW and name.islower():
             yield UNKNOWN
         if callee.name.startswith(_GIVE_ARRAYS) and "initializers" not in callee.name:
@@ -192,7 +181,7 @@ def _of_builtin(solver: PointsTo, name: str, firsts: Values, given: Given, call:
         classes = (above for above in solver.trees.above(call) if isinstance(above, ir.Class))
         yield Parent(cls) if (cls := next(classes, None)) else UNKNOWN
     elif name == "getattr":
-        text = text_in(ir.argument(given, 1))
+        text = ir.text_in(ir.argument(given, 1))
         for base in firsts:
             yield from attributes.attribute(solver, base, text) if text else attributes.any_attribute(solver, base)
         yield from solver.of(default) if (default := ir.argument(given, 2)) else ()

@@ -29,11 +29,8 @@ from keylint.semantic.points_to.values import (
     Rules,
     Value,
     Values,
-    is_decorated,
     is_open,
     is_plain_type,
-    number_in,
-    text_in,
 )
 from keylint.syntax import ir
 from keylint.syntax.layout import NEVER_FOLLOWED
@@ -144,12 +141,12 @@ class PointsTo:
                 yield UNKNOWN
             case ir.Operation() if node.operator in ARITHMETIC and self._has_object(node, bindings):
                 yield UNKNOWN
-            case ir.Operation(operator="+") if any(number_in(each) is not None for each in node.operands):
+            case ir.Operation(operator="+") if any(ir.number_in(each) is not None for each in node.operands):
                 yield PLAIN
             case ir.Operation(operator="or" | "and" | "await" | "+" | "|" | "*" | "@" | ">>"):
                 for operand in node.operands:
                     yield from self.of(operand, bindings)
-            case ir.Operation() | ir.Constant() if type(node) is ir.Operation or text_in(node) is not None:
+            case ir.Operation() | ir.Constant() if type(node) is ir.Operation or ir.text_in(node) is not None:
                 yield PLAIN
 
     def _has_object(self, operation: ir.Operation, bindings: Bindings) -> bool:
@@ -177,7 +174,7 @@ class PointsTo:
         """What a decorated function may run in place of its own body."""
         if isinstance(subject, ir.Class):
             return
-        if is_decorated(subject, *DISPATCHERS):
+        if ir.is_decorated(subject, *DISPATCHERS):
             yield UNKNOWN
         for method in map(self.trees.parent.__getitem__, variable.reads):
             if isinstance(method, ir.Attribute) and method.name in ADDS_RULES:
@@ -239,7 +236,8 @@ class PointsTo:
             case ir.Assign(value=ir.Node() as value):
                 holder = self.trees.parent[parent]
                 values = self.of(value, bindings)
-                return results.entered(values) if type(holder) is ir.With and parent in holder.items else values
+                is_entered = type(holder) is ir.With and parent in holder.items
+                return (UNKNOWN if is_entered and not isinstance(each, Library) else each for each in values)
             case ir.Assign():
                 return ()
             case ir.AugmentedAssign():

@@ -131,14 +131,6 @@ PLAIN = Library(".Plain()")
 """An array, a number or a string."""
 
 
-def text_in(node: ir.Node | None) -> str | None:
-    return node.value if type(node) is ir.Constant and type(node.value) is str else None
-
-
-def number_in(node: ir.Node | None) -> int | None:
-    return node.value if type(node) is ir.Constant and type(node.value) is int else None
-
-
 def unwrapped(value: Value) -> Value:
     return unwrapped(value.target) if isinstance(value, Wrapped) else value
 
@@ -149,8 +141,8 @@ def is_open(value: Value) -> bool:
 
 
 def is_container(value: Value) -> bool:
-    """Whether it is one of the standard library's containers."""
-    return isinstance(value, Library) and value.name.startswith(_CONTAINERS) and value.name.endswith("()")
+    is_standard = isinstance(value, Library) and value.name.startswith(_CONTAINERS) and value.name.endswith("()")
+    return is_standard or isinstance(value, Container)
 
 
 def is_plain_type(annotation: ir.Node | None) -> bool:
@@ -163,17 +155,5 @@ def is_plain_type(annotation: ir.Node | None) -> bool:
         case ir.Subscript(index=ir.Display(items=[first, ir.Constant(value=str())])):
             return is_plain_type(first)  # jaxtyping's `Float[Array, "n"]`
         case ir.Display(items=parts) | ir.Operation(operator="|", operands=parts):
-            return all(is_none(part) or is_plain_type(part) for part in parts)
+            return all(ir.is_none(part) or is_plain_type(part) for part in parts)
     return False
-
-
-def is_none(node: ir.Node | None) -> bool:
-    return type(node) is ir.Constant and node.value is None
-
-
-def is_decorated(function: ir.Function | ir.Class, *names: str) -> bool:
-    return any(ir.last_name(decorator) in names for decorator in function.decorators)
-
-
-def is_property(function: ir.Function) -> bool:
-    return is_decorated(function, "property", "cached_property")
