@@ -43,6 +43,8 @@ class Site:
         while node := next((n for n in nodes if n.start <= span.start and span.end <= n.end), None):
             site = Site(span.module, node, site)
             nodes = [*(_statements_at(node.members, span) if isinstance(node, ir.Class) else ()), *ir.children(node)]
+            # A parameter's own text is only its name.
+            nodes += [part for each in nodes if type(each) is ir.Parameter for part in ir.children(each)]
         if site is None:
             raise UnsureError
         return site
