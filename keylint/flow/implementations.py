@@ -14,7 +14,7 @@ from keylint.flow.domain.guards import TooComplexError
 from keylint.flow.domain.hindsight import EARLY_STOPS, Dispatch, Premises
 from keylint.flow.domain.program import Program
 from keylint.flow.domain.run import Run
-from keylint.flow.domain.stack import Argument, Arguments, RegionKind
+from keylint.flow.domain.stack import Argument, Arguments, Call, RegionKind
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, Exit, Folded, Trail, Use
 from keylint.flow.domain.values import Closure, Member, Parameter, Record, Split, Symbol, Type, Value, field_name
@@ -38,48 +38,58 @@ Slot = int | str
 def settle_dispatches(run: Run) -> set[Hashable]:
     """Make known the uses that the project bears out. Gives the parameters that it shows to be keys."""
     trail, dispatches, suspects = run.trail, run.hindsight.dispatches, set[Hashable]()
-    doubtful: dict[object, list[Use]] = {}
-    for use in _doubtful(trail):
+    doubtful: dict[Call, list[tuple[Use, bool]]] = {}
+    for use, is_reused in _doubtful(trail):
         if _has_unread_twin(trail, use.key):
             use.action = Action.CONVENTION
         else:
-            doubtful.setdefault(use.call, []).append(use)
+            doubtful.setdefault(use.call, []).append((use, is_reused))
     handed = Counter(value for each in dispatches for value in each.arguments.values())
     for dispatch in dispatches:
+        is_member = any(each.type.cls for each in lineage(dispatch.callee)[:3])
         for slot, value in _slots(dispatch.arguments):
-            for use in doubtful.get(dispatch.call, ()):
-                if use.key in within(value, depth=0 if value.fields else 1) and (use.key is value or value.is_key):
-                    if _draws(run, dispatch, slot, is_key=use.key.is_key):
-                        use.action = Action.CONVENTION
-                        use.key.prove_key()
-            if isinstance(value, Parameter) and not (value.may_be_key or value.not_key or value.is_receiver):
-                is_repeated = handed[value] > 1 or dispatch.call.iterations
-                is_member = any(each.type.cls for each in lineage(dispatch.callee))
-                if is_repeated and is_member and _draws(run, dispatch, slot, is_key=False):
+            options = within(value, depth=1) if value.is_key else [value]
+            # Whoever maps a callback over all but its key has chosen to share that key.
+            for use in (use for use, is_reused in doubtful.get(dispatch.call, ()) if is_reused or is_member):
+                if use.key in options and _draws(run, dispatch, slot, is_key=use.key.is_key):
+                    use.action = Action.CONVENTION
+                    use.key.prove_key()
+            if is_member and isinstance(value, Parameter) and (handed[value] > 1 or dispatch.call.iterations):
+                if _is_open(value) and _draws(run, dispatch, slot, is_key=False):
                     suspects.add(value.source)
     return suspects
+
+
+def _is_open(parameter: Parameter) -> bool:
+    """Whether nothing says if it is a key."""
+    annotation = parameter.source.annotation
+    is_known = parameter.may_be_key or parameter.not_key or parameter.is_receiver
+    return not is_known and (annotation is None or may.is_plain_type(annotation))
 
 
 def _slots(arguments: Arguments) -> Iterator[tuple[Slot, Value]]:
     return ((slot, each.value) for slot, each in (*enumerate(arguments.positional), *arguments.keywords.items()))
 
 
-def _doubtful(trail: Trail) -> Iterator[Use]:
-    """The assumed uses that would be a fault if they were known: the key is used again, or stays, or goes out."""
+def _doubtful(trail: Trail) -> Iterator[tuple[Use, bool]]:
+    """The assumed uses that would be a fault if they were known.
+
+    With True the key is used again or goes out. Otherwise it is only the same in every lane or call.
+    """
     alike: dict[Hashable, list[Use]] = {}
     for use in trail.uses:
         if not use.void:
             alike.setdefault((use.scenario, use.key.identity), []).append(use)
     leaving = within(*(departure.value for departure in trail.of(Exit)))
     packing = {use for value in leaving if isinstance(value, Record) for use in value.held}
-    for uses in alike.values():
-        # Beside one known use, the others are reported as they are.
-        for use in () if any(each.is_known for each in uses) else uses[: bounds.PARTNERS.limit]:
-            others = (each for each in uses[: bounds.PARTNERS.limit] if each.call is not use.call)
+    # Beside one known use, the others are reported as they are.
+    for uses in (uses[: bounds.PARTNERS.limit] for uses in alike.values() if not any(use.is_known for use in uses)):
+        for use in (use for use in uses if use not in packing):
+            others = (each for each in uses if each.call is not use.call)
+            is_reused = use.key in leaving or any(can_meet(trail, use, each) for each in others)
             regions = (each.region for each in use.iterations if each.region.kind in (RegionKind.LANES, RegionKind.JIT))
-            stays = any(region.bit & ~use.key.taint for region in regions)
-            if use not in packing and (stays or use.key in leaving or any(can_meet(trail, use, e) for e in others)):
-                yield use
+            if is_reused or any(region.bit & ~use.key.taint for region in regions):
+                yield use, is_reused
 
 
 def _has_unread_twin(trail: Trail, key: Value) -> bool:
