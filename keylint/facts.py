@@ -203,8 +203,10 @@ class Verdict:
 class Cause:
     """What keeps a key from changing: a closure, the data of a fold, a callee's `return`, or a call that copies it."""
 
-    kind: Literal["bound late", "same data", "returned", "copied"]
+    kind: Literal["bound late", "same data", "not counted", "returned", "copied"]
     span: Span
+    count: Span | None = None
+    """What a step folds in, and hands back as it got it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -390,6 +392,8 @@ class MixedSeed(Fact):
     arithmetic: Span | None = None
     inner: Span | None = None
     """The call that makes the key, where that is in another file."""
+    is_far: bool = False
+    """Only a large literal is added, so runs with nearby seeds do not meet."""
     is_small: bool = False
     """The index is a counter, a process or a literal, so it fits in what `fold_in` takes."""
     initialises: bool = False

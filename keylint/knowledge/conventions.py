@@ -37,6 +37,7 @@ _SAVERS = frozenset(
 _DISPLAYS = frozenset(
     {"plot", "show", "imshow", "scatter", "hist", "display", "render", "visualize", "visualise", "savefig", "animate"}
 )
+_PROGRESS_BARS = frozenset({"set_postfix", "set_postfix_str", "set_description"})
 _REPLICAS = frozenset({"target", "targ", "tgt", "ema", "teacher", "momentum", "old", "ref", "reference", "frozen"})
 _LOGGED = frozenset(
     {"metric", "metrics", "scalar", "scalars", "value", "values", "dict", "info", "config", "hparams", "params", "key"}
@@ -189,7 +190,7 @@ def only_records(name: str) -> bool:
 
 def is_display(name: str) -> bool:
     """Whether a function of this name shows or records what it is given, so that nothing is built on that."""
-    return only_records(name) or not _DISPLAYS.isdisjoint(words(name))
+    return only_records(name) or name in _PROGRESS_BARS or not _DISPLAYS.isdisjoint(words(name))
 
 
 def is_replica(name: str) -> bool:

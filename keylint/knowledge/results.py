@@ -12,9 +12,8 @@ OPERATORS = {
 }
 """The functions that are a binary operator under another name."""
 
-COMPARISONS = frozenset(
-    {"==", "!=", "<", "<=", ">", ">=", "max", "min", "allclose", "isclose", "array_equal", "tree_equal", "corrcoef"}
-)
+TOLERANCES = frozenset({"allclose", "isclose"})
+COMPARISONS = TOLERANCES | {"==", "!=", "<", "<=", ">", ">=", "max", "min", "array_equal", "tree_equal", "corrcoef"}
 """The operators and functions that only say how two values stand to each other, or pick the better."""
 
 SELECTORS = frozenset(

@@ -5,6 +5,7 @@ from keylint.facts import Cause, StuckKey
 CAUSE_NOTES = {
     "bound late": "reads the variable when it is called, and so gets its last value",
     "same data": "the same value is folded in each time",
+    "not counted": "the count that is folded in comes back unchanged",
     "returned": "the used key comes back unchanged",
     "copied": "makes copies of one key",
 }
@@ -14,6 +15,7 @@ def mend_cause(cause: Cause, key: str) -> str:
     return {
         "bound late": f"bind the key when the function is defined, as a default: `{key}={key}`",
         "same data": f"have the loop change `{cause.span.quote}`, or also fold in a count of its iterations",
+        "not counted": f"add one to `{(cause.count or cause.span).quote}` in what {cause.span.line()} returns",
         "returned": "return the key's successor, and not the key that was passed in",
     }[cause.kind]
 

@@ -34,6 +34,8 @@ def grades(text):
         ("return [y.sample(seed=key) for _ in x], random.fold_in(key, 0)", "KEY103", "error"),
         ("return [random.normal(random.key(0)) for _ in x]", "KEY203", "error"),
         ("key = random.key(0); return noisy(x, key)", "KEY203", "error"),
+        ("return random.key(x + 1)", "KEY301", "warning"),
+        ("return random.key(x + 1000)", "KEY301", "note"),
         ("print(noisy(x, key)); print(noisy(y, key))", "KEY101", "warning"),
         ("x.send(noisy(x, key)); y.send(noisy(y, key))", "KEY101", "warning"),
         ("return [y.step(key) for _ in x], random.fold_in(key, 0)", "KEY103", "warning"),
@@ -72,6 +74,29 @@ def test_an_unused_split_does_not_hide_that_a_loop_repeats():
         return [noisy(x, key) for x in xs]
     """
     assert [severity for _, severity in grades(text)] == ["error"]
+
+
+@pytest.mark.parametrize(
+    ("returned", "loop"),
+    [
+        ("state._replace(w=w)", "for x in xs: state = step(state, x)"),
+        ("{**state, 'w': w}, None", "return jax.lax.scan(step, state, xs)"),
+    ],
+)
+def test_the_return_that_forgets_to_count_is_marked(returned, loop):
+    count, weight = ("state.step", "state.w") if "replace" in returned else ("state['step']", "state['w']")
+    text = f"""
+    def fit(key, state, xs):
+        def step(state, x):
+            w = noisy({weight}, random.fold_in(key, {count}))
+            return {returned}
+        {loop}
+    """
+    source = HEAD + textwrap.dedent(text)
+    [found] = keylint.check_source(source)
+    marked = [source.splitlines()[place.location.row - 1].strip() for place in found.related]
+    assert f"return {returned}" in marked
+    assert f"add one to `{count}`" in found.help
 
 
 @pytest.mark.parametrize(("last", "severity"), [("print(b)", "note"), ("print(a + b)", "error")])

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from keylint.flow.domain.guards import Guard
-from keylint.flow.domain.stack import Call
+from keylint.flow.domain.stack import Call, Iteration
 from keylint.flow.domain.values import Value
 
 
@@ -22,6 +22,8 @@ class Sink(Enum):
     """It is an index or a condition."""
     HANDED = auto()
     """Code that was not followed gets it."""
+    ACTED_ON = auto()
+    """The same, in a call that is made only for its effects."""
     TRAINED = auto()
     """A gradient is taken with respect to it."""
     ESCAPED = auto()
@@ -34,6 +36,7 @@ class Arrival(NamedTuple):
     sink: Sink
     taint: int
     call: Call | None
+    iterations: tuple[Iteration, ...]
 
 
 class Join(NamedTuple):

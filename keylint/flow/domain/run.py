@@ -145,12 +145,12 @@ class Run:
             fates = self.trail.fates
             fates.paths[self.guard if on is None else on] |= taint
             fates.observed |= taint
-            fates.arrivals.append(Arrival(sink, taint, self.call))
+            fates.arrivals.append(Arrival(sink, taint, self.call, self.iterations))
 
     def reach(self, sink: Sink, *values: Value) -> None:
         """The values get to a sink that does not by itself make them matter."""
-        if self.trail.draw_bits and (taint := taint_of(*values)) & self.trail.draw_bits:
-            self.trail.fates.arrivals.append(Arrival(sink, taint, self.call))
+        if (taint := taint_of(*values)) & self.trail.draw_bits or sink is Sink.TRAINED:
+            self.trail.fates.arrivals.append(Arrival(sink, taint, self.call, self.iterations))
 
     def join(self, operator: str, left: Value, *others: Value, is_marked: bool = False) -> int:
         """Note an operation in which different draws meet. Gives the bit that marks its result, if any."""

@@ -6,7 +6,7 @@ from keylint.facts import Cause, ConstantKey, Escape, Fact, Failure, Repeat, Reu
 from keylint.flow.domain.stack import Region, RegionKind
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Use
-from keylint.flow.domain.values import Fold
+from keylint.flow.domain.values import Fold, Record
 from keylint.flow.faults.blame import argument_span
 from keylint.syntax import ir
 
@@ -71,12 +71,27 @@ def cause_of(first: Use, second: Use, loop: Region) -> Cause | None:
     closure, body = frames[0].function, loop.body
     if closure and body and frames[0].module is loop.frame.module and body.start <= closure.start < body.end:
         return Cause("bound late", frames[0].span(closure))
-    for fold in (each for each in lineage(second.key) if isinstance(each, Fold) and not each.data.fixed):
-        if any(each.region is loop for each in fold.call.iterations):
+    folds = (each for each in lineage(second.key) if isinstance(each, Fold))
+    for fold in (fold for fold in folds if any(each.region is loop for each in fold.call.iterations)):
+        if cause := _hands_count_back(fold, loop):
+            return cause
+        if not fold.data.fixed:
             return Cause("same data", argument_span(fold.call, fold.data) or fold.call.span)
     callees = (frame for frame in frames[loop.depth + 1 :] if loop.kind is RegionKind.PYTHON_LOOP)
     for frame in callees:
         for _, value, node in frame.returns if second.key is first.key else ():
             if first.key in within(value) and first.key in frame.parameters.values():
                 return Cause("returned", frame.span(node))
+    return None
+
+
+def _hands_count_back(fold: Fold, loop: Region) -> Cause | None:
+    """The `return` of a step that folds in a count from its state, and gives the state back with the same count."""
+    count, data = argument_span(fold.call, fold.data), fold.data
+    calls = fold.call.chain()[loop.depth :] if count and not count.text.isdigit() else []
+    for frame in (call.frame for call in reversed(calls) if call.frame.function is not loop.frame.function):
+        for _, result, node in frame.returns:
+            copied = (each.base for each in within(result) if isinstance(each, Record) and each.base)
+            if data in within(result) or data.parent in copied:
+                return Cause("not counted", frame.span(node), count)
     return None

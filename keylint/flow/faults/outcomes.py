@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 from enum import Flag, auto
-from functools import reduce
-from operator import or_
 
 from keylint.flow.domain.fates import OVERWRITE, Arrival, Sink
 from keylint.flow.domain.stack import Call, Region
 from keylint.flow.domain.structure import taint_of
 from keylint.flow.domain.terms import GRADIENT_BIT
 from keylint.flow.domain.trail import Action, Trail, Use
-from keylint.flow.domain.values import Method
+from keylint.flow.domain.values import Method, Value
 from keylint.flow.faults.meetings import Calls
 from keylint.knowledge.conventions import is_class_name, is_display, is_initialiser
 from keylint.knowledge.python import CONSTRUCTORS
-from keylint.knowledge.results import COMPARISONS
+from keylint.knowledge.results import COMPARISONS, TOLERANCES
 from keylint.syntax import ir
+
+_OUT_OF_SIGHT = (Sink.HANDED, Sink.ACTED_ON, Sink.ESCAPED)
+_ORDERINGS = frozenset({"<", "<=", ">", ">=", "max", "min"})
 
 
 class Outcome(Flag):
@@ -25,8 +26,8 @@ class Outcome(Flag):
     UNUSED = auto()
     DROPPED = auto()
     """Nothing comes of one of them."""
-    PREVIEWED = auto()
-    """Each is only shown, along with a state that the loop trains."""
+    EVALUATED = auto()
+    """Each comes of what its loop has trained so far, and has no effect on that."""
     SHOWN = auto()
     COMPARED = auto()
     """They are only tested for being close, or their difference is shown."""
@@ -34,6 +35,8 @@ class Outcome(Flag):
     """One only lies in a variable."""
     APART = auto()
     """Each goes to other code, or is trained, by itself."""
+    ACTED_ON = auto()
+    """The same, but a call is made only for what it does with one."""
     CONTRASTED = auto()
     """The program goes on with their difference or ratio."""
     MULTIPLIED = auto()
@@ -51,14 +54,6 @@ def is_trained_apart(trail: Trail, first: Use, second: Use) -> bool:
     return {first.bit, second.bit} <= {each.taint & both for each in trail.fates.arrivals if each.sink is Sink.TRAINED}
 
 
-def _is_fed(first: Use, call: Call) -> bool:
-    """Whether the call is given something that comes of the first use, other than a key."""
-    given = (
-        (*call.arguments.values(), call.callee.receiver) if isinstance(call.callee, Method) else call.arguments.values()
-    )
-    return bool(taint_of(*(value for value in given if not value.is_key)) & first.bit)
-
-
 def outcome(trail: Trail, uses: tuple[Use, Use], calls: Calls, loop: Region | None, builds: bool) -> Outcome:
     """`builds` says that both uses make a model's first weights."""
     (first, second), fates = uses, trail.fates
@@ -66,79 +61,96 @@ def outcome(trail: Trail, uses: tuple[Use, Use], calls: Calls, loop: Region | No
     if not (first.bit and second.bit):
         return Outcome.TOGETHER  # a stream has no bit, as its draws are out of sight
     joins = [each for each in fates.joins if {each.left & both, each.right & both} == {first.bit, second.bit}]
-    arrivals = list(_arrivals(trail, first, second, calls, builds))
-    sinks = [{each.sink for each in arrivals if each.taint & use.bit} - {Sink.SELECTS} for use in uses]
-    met, is_fed = sinks[0] | sinks[1], _is_fed(first, calls[1])
-    is_handed = any(each.sink in (Sink.HANDED, Sink.ESCAPED) and each.taint & both == both for each in arrivals)
-    is_together = is_handed or Sink.ESCAPED in sinks[0] & sinks[1]
+    arrivals = list(_arrivals(trail, uses, calls, builds))
+    one, other = ({each.sink for each in arrivals if each.taint & use.bit} - {Sink.SELECTS} for use in uses)
+    is_handed = any(each.sink in _OUT_OF_SIGHT and each.taint & both == both for each in arrivals)
+    is_fed = any(taint_of(value) & first.bit for value in _inputs(calls[1]) if not value.is_key)
     if joins and joins[0].operator == OVERWRITE:
         return Outcome.OVERWRITTEN
-    if Sink.TIMED in sinks[0] & sinks[1] and met.isdisjoint((Sink.SHOWN, Sink.ESCAPED)) and not is_handed:
+    if Sink.TIMED in one & other and (one | other).isdisjoint((Sink.SHOWN, Sink.ESCAPED)) and not is_handed:
         return Outcome.TIMED
+    if loop and not is_fed and not both & fates.differentiated and _only_evaluates(trail, uses, arrivals, loop):
+        return Outcome.EVALUATED
     mix = next((each for each in joins if each.operator not in COMPARISONS), None)
-    if mix and mix.bit and is_fed:
-        return Outcome.UNDONE if mix.operator in "-/" else Outcome.COMBINED
     if mix and mix.bit:
         is_used = any(each.taint & mix.bit and each.sink not in (Sink.SHOWN, Sink.HELD) for each in arrivals)
-        if mix.operator in "-/":
-            return Outcome.CONTRASTED if is_used else Outcome.COMPARED
-        return Outcome.MULTIPLIED if is_used else Outcome.COMBINED
+        if mix.operator in ("-", "/"):
+            return Outcome.UNDONE if is_fed else Outcome.CONTRASTED if is_used else Outcome.COMPARED
+        return Outcome.MULTIPLIED if is_used and not is_fed else Outcome.COMBINED
     if mix or is_fed or (both & fates.differentiated == both and not builds):
         return Outcome.COMBINED
     # An experiment uses its model up, and what is gathered afterwards are only its scores.
-    is_used_up = (
-        builds
-        and loop is not None
-        and all(_is_used_alone(arrivals, bit, both, calls) for bit in (first.bit, second.bit))
-    )
-    if is_used_up or (is_trained_apart(trail, first, second) and not is_handed):
+    if builds and loop and all(_is_used_alone(arrivals, use.bit, both, calls) for use in uses):
         return Outcome.APART
-    if not all(each - {Sink.TIMED} for each in sinks):
-        return Outcome.UNUSED if not met else Outcome.HELD if loop else Outcome.DROPPED
-    equalities = {each.operator for each in joins} - {"<", "<=", ">", ">=", "max", "min"}
-    if is_together or equalities:
-        return Outcome.COMPARED if not is_together and equalities <= {"allclose", "isclose"} else Outcome.TOGETHER
-    if {Sink.HELD} in sinks:
+    if is_trained_apart(trail, first, second) and not is_handed:
+        return Outcome.APART
+    if not (one - {Sink.TIMED} and other - {Sink.TIMED}):
+        return Outcome.UNUSED if not one | other else Outcome.HELD if loop else Outcome.DROPPED
+    if is_handed or Sink.ESCAPED in one & other:
+        return Outcome.TOGETHER
+    if tests := {each.operator for each in joins} - _ORDERINGS:
+        return Outcome.COMPARED if tests <= TOLERANCES else Outcome.TOGETHER
+    return _apart(one, other)
+
+
+def _inputs(call: Call) -> list[Value]:
+    return [*call.arguments.values(), *([call.callee.receiver] if isinstance(call.callee, Method) else [])]
+
+
+def _apart(one: set[Sink], other: set[Sink]) -> Outcome:
+    """For results that never meet. Code that only computes with them may lie on their way to being shown."""
+    met = one | other
+    if {Sink.HELD} in (one, other):
         return Outcome.HELD
-    if met - {Sink.SHOWN, Sink.HELD, Sink.TIMED}:
-        return Outcome.APART
-    shown = reduce(
-        or_, (each.taint for each in arrivals if each.sink is Sink.SHOWN and each.taint & both == second.bit), 0
-    )
-    return Outcome.PREVIEWED if loop and shown & _trained_state(trail, first, loop) else Outcome.SHOWN
+    if Sink.ACTED_ON in met:
+        return Outcome.ACTED_ON
+    is_shown = Sink.SHOWN in one & other and met.isdisjoint((Sink.ESCAPED, Sink.TRAINED))
+    is_given = not is_shown or Sink.HANDED in met
+    return (Outcome.SHOWN if is_shown else Outcome(0)) | (Outcome.APART if is_given else Outcome(0))
+
+
+def _only_evaluates(trail: Trail, uses: tuple[Use, Use], arrivals: list[Arrival], loop: Region) -> bool:
+    """Whether the loop trains on other numbers, the second result rests on that, and no result acts on anything."""
+    (first, second), both = uses, uses[0].bit | uses[1].bit
+    iteration = next(each for each in first.iterations if each.region is loop)
+    inside = [each for each in arrivals if any(i.region is loop for i in each.iterations)]
+    if any(each.sink in (Sink.ACTED_ON, Sink.ESCAPED) for each in inside):
+        return False
+    if any(each.sink is Sink.TRAINED and iteration in each.iterations for each in trail.fates.arrivals):
+        return any(each.taint & second.bit and each.taint & GRADIENT_BIT for each in arrivals)
+    # With no gradient in sight, a state is trained if an earlier draw went into it. That says less, so ask for more.
+    earlier = (use for use in trail.uses if iteration in use.iterations and use.action is not Action.SPLIT)
+    state = sum({use.bit for use in earlier if not use.key.taint & first.bit} - {first.bit})
+    shown = (each.taint for each in inside if each.sink is Sink.SHOWN)
+    is_kept = any(each.taint & both == both or each.sink is Sink.ESCAPED for each in arrivals)
+    return not is_kept and any(taint & second.bit and taint & state for taint in shown)
 
 
 def _is_used_alone(arrivals: list[Arrival], bit: int, both: int, calls: Calls) -> bool:
     """Whether a model is trained, shown or run without the other. To wrap it or to set up its optimiser is no use."""
-    for sink, taint, call in arrivals:
+    for sink, taint, call, _ in arrivals:
         name = ir.last_name(call.node) if call else ""
         if taint & both == bit and call and not (is_class_name(name) or is_initialiser(name) or name == "create"):
-            is_run = sink is Sink.SHOWN or (sink is Sink.HANDED and set(calls).isdisjoint(call.chain()))
-            if sink is Sink.TRAINED or (is_run and not any(map(_is_in_constructor, call.chain()))):
+            is_run = sink is Sink.SHOWN or (
+                sink in (Sink.HANDED, Sink.ACTED_ON) and set(calls).isdisjoint(call.chain())
+            )
+            functions = (each.frame.function for each in call.chain())
+            if sink is Sink.TRAINED or (is_run and not any(each and each.name in CONSTRUCTORS for each in functions)):
                 return True
     return False
 
 
-def _is_in_constructor(call: Call) -> bool:
-    return call.frame.function is not None and call.frame.function.name in CONSTRUCTORS
-
-
-def _arrivals(trail: Trail, first: Use, second: Use, calls: Calls, builds: bool) -> Iterator[Arrival]:
-    """What a callee does with its own draws is not what becomes of its result, unless it is a whole experiment."""
-    around = first.call.chain()[: calls[0].depth - 1]
-    for arrival in (each for each in trail.fates.arrivals if each.taint & (first.bit | second.bit)):
+def _arrivals(trail: Trail, uses: tuple[Use, Use], calls: Calls, builds: bool) -> Iterator[Arrival]:
+    """What a callee computes with its own draws is not what becomes of its result, unless it is a whole experiment."""
+    around = uses[0].call.chain()[: calls[0].depth - 1]
+    for use in (use for use in trail.uses if not use.entry and use.call.node in trail.discarded):
+        if use in uses or use.key.taint & (uses[0].bit | uses[1].bit):
+            yield Arrival(Sink.ACTED_ON, use.bit | use.key.taint, use.call, use.iterations)
+    for arrival in (each for each in trail.fates.arrivals if each.taint & (uses[0].bit | uses[1].bit)):
         chain = [call for call in arrival.call.chain() if call not in around] if arrival.call else []
-        is_inside = any(call in calls for call in chain)
-        if arrival.sink is Sink.HANDED and any(
-            is_display(ir.last_name(call.node)) for call in chain if call not in calls
-        ):
+        if arrival.sink is Sink.HANDED and any(is_display(ir.last_name(c.node)) for c in chain if c not in calls):
             yield arrival._replace(sink=Sink.SHOWN)
-        elif not is_inside or builds or arrival.sink in (Sink.ESCAPED, Sink.SHOWN, Sink.TIMED):
+        elif arrival.sink is Sink.HANDED and chain and chain[-1].node in trail.discarded:
+            yield arrival._replace(sink=Sink.ACTED_ON)
+        elif builds or set(calls).isdisjoint(chain) or arrival.sink in (Sink.ESCAPED, Sink.SHOWN, Sink.TIMED):
             yield arrival
-
-
-def _trained_state(trail: Trail, first: Use, loop: Region) -> int:
-    """The bits that show a value of a later iteration to rest on training: a gradient, or an earlier draw."""
-    iteration = next(each for each in first.iterations if each.region is loop)
-    earlier = (use for use in trail.uses if iteration in use.iterations and use.action is not Action.SPLIT)
-    return GRADIENT_BIT | sum({use.bit for use in earlier if not use.key.taint & first.bit} - {first.bit})

@@ -99,7 +99,7 @@ def difference(trail: Trail, calls: Calls, ends: Ends, loop: Region | None) -> D
         return Differs.SETTING if may_vary and _variant(one.callee) != _variant(other.callee) else Differs.NOTHING
     if are_parameters and not any(end.dropout for end in ends[1]):
         return Differs.PARAMETERS
-    is_sweep = loop is not None and isinstance(loop.iterable, Record) and _is_setting(loop.iterable)
+    is_sweep = loop is not None and may_vary and _is_sweep(loop, other)
     are_settings = all(_is_setting(value) if may_vary else value.fixed for value in changed)
     return Differs.SETTING if (is_sweep or are_settings) and are_alike(*ends) else Differs.DATA
 
@@ -145,8 +145,21 @@ def _is_setting(value: Value) -> bool:
     """A number that a loop takes from a list of literals counts, and the index of a step does not."""
     if isinstance(value, Counter):
         return isinstance(value.loop, Region) and isinstance(value.loop.iterable, Record)
-    parts = (part for part in within(value) if not (isinstance(part, Record) and part.exact))
+    parts = (part for part in within(value) if not (isinstance(part, Record) and (part.exact or part.items)))
     return all(part.fixed or isinstance(part, Callable | Class | External) for part in parts)
+
+
+def _is_sweep(loop: Region, call: Call) -> bool:
+    """Whether the loop steps through literals, or passes on an item that it also writes into a label. Data is not."""
+    if isinstance(loop.iterable, Record) and _is_setting(loop.iterable):
+        return True
+    body = loop.body
+    if not isinstance(body, ir.Loop) or not body.target or not isinstance(call.node, ir.Call):
+        return False
+    texts = (node for node in ir.walk(body.body) if isinstance(node, ir.Operation) and node.operator == "format")
+    labels = {each.name for node in texts for each in node.operands if isinstance(each, ir.Name)}
+    passed = {each.value.name for each in call.node.arguments if isinstance(each.value, ir.Name)}
+    return ir.last_name(body.target) in labels & passed
 
 
 def are_alike(ones: list[Use], others: list[Use]) -> bool:

@@ -18,6 +18,7 @@ from keylint.flow.domain.values import (
     Member,
     Parameter,
     Range,
+    Record,
     Symbol,
     Value,
     field_name,
@@ -29,6 +30,8 @@ from keylint.knowledge.jax import FRACTIONS
 from keylint.syntax import ir
 
 _MIXING = frozenset({"+", "-", "^", "|"})
+_FAR = 100
+"""Runs are seldom given seeds this far apart."""
 
 
 def find_seed_faults(trail: Trail) -> Iterator[Fact]:
@@ -102,7 +105,7 @@ def _mixing(trail: Trail, event: Seeded, call: Call, seed: Value, terms: list[Va
     # Where another file makes the key, its own check reports the sums that it spells out.
     is_elsewhere = call is not event.key.call
     mixes = [mix for mix in mixes if mix.module is trail.module or not is_elsewhere]
-    bases = [leaf for leaf in leaves if not isinstance(leaf, Counter | Range) and (leaf.name or not leaf.fixed)]
+    bases = [leaf for leaf in leaves if not _is_swept(leaf) and (leaf.name or not leaf.fixed)]
     # A sweep has no base seed to collide on, and neither has a seed from the clock or from entropy.
     nearby = mixes and bases and not seed.fixed and not any(map(_entropy, leaves)) and not _is_strided(seed)
     asked = process.call if isinstance(process, HostValue) else None
@@ -122,11 +125,26 @@ def _mixing(trail: Trail, event: Seeded, call: Call, seed: Value, terms: list[Va
         arithmetic=Span(trail.module, mixes[0].node.start, mixes[0].node.end) if mixes else None,
         process=(asked.span if asked else written) if process else None,
         parts=_base_and_index(call, seed, process) if call is event.key.call else None,
+        is_far=process is None
+        and len(bases) == 1
+        and all(abs(each.number or 0) >= _FAR and each.fixed for each in leaves if each not in bases),
         is_small=process is not None or any(map(_is_small, leaves)),
         initialises=initialises,
         only_noise=is_followed and not initialises and any(use.action is not Action.SPLIT for use in uses),
         constructor=call.frame.span(call.node.callee if isinstance(call.node, ir.Call) else call.node),
     )
+
+
+def _is_swept(value: Value) -> bool:
+    """Whether it is a loop's counter, or an item of a list of literals."""
+    options = (
+        value.stands_for
+        if isinstance(value, Symbol)
+        else value.parent.items
+        if isinstance(value.parent, Record)
+        else ()
+    )
+    return isinstance(value, Counter | Range) or (len(options) > 1 and all(option.fixed for option in options))
 
 
 def _is_small(value: Value) -> bool:
@@ -140,7 +158,10 @@ def _has_operands(value: Value) -> TypeGuard[Computed]:
 
 def _is_written_mix(value: Computed) -> bool:
     """Whether the code spells out an addition, as opposed to a `range` that starts somewhere."""
-    is_spelled = isinstance(value.node, ir.Operation | ir.AugmentedAssign)
+    is_spelled = isinstance(value.node, ir.Operation | ir.AugmentedAssign) or ir.last_name(value.node) in (
+        "add",
+        "subtract",
+    )
     return value.operator in _MIXING and is_spelled
 
 

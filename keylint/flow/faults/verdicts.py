@@ -29,7 +29,8 @@ class Pair(NamedTuple):
 
 _ANYONE, _ANYTHING, _ANY_END = ~Callees(0), ~Differs(0), ~Outcome(0)
 _LOOKED_AT = Outcome.UNUSED | Outcome.DROPPED | Outcome.SHOWN | Outcome.COMPARED
-_UNMET = _LOOKED_AT | Outcome.HELD | Outcome.APART
+_SEPARATE = Outcome.APART | Outcome.ACTED_ON
+_UNMET = _LOOKED_AT | _SEPARATE | Outcome.HELD
 _INPUT = Differs.SETTING | Differs.PARAMETERS | Differs.SELECTED | Differs.DATA
 
 MEANT = {
@@ -45,14 +46,14 @@ MEANT = {
     Pair(Callees.ONE, Differs.DATA, Outcome.MULTIPLIED): Purpose.CONTRASTED,
     Pair(Callees.TWO, Differs.NOTHING, Outcome.COMPARED): Purpose.COMPARED,
     Pair(Callees.ONE, Differs.SETTING, _LOOKED_AT): Purpose.COMPARED,
-    Pair(_ANYONE, Differs.EXPERIMENT, Outcome.APART): Purpose.COMPARED,
-    Pair(Callees.ONE, Differs.PARAMETERS, _UNMET | Outcome.TOGETHER): Purpose.EVALUATED,
+    Pair(_ANYONE, Differs.EXPERIMENT, _SEPARATE): Purpose.COMPARED,
+    Pair(Callees.ONE, Differs.PARAMETERS, _UNMET & ~Outcome.ACTED_ON | Outcome.TOGETHER): Purpose.EVALUATED,
     Pair(_ANYONE, Differs.BORROWED, _UNMET | Outcome.TOGETHER): Purpose.EVALUATED,
-    Pair(_ANYONE, _ANYTHING, Outcome.PREVIEWED): Purpose.EVALUATED,
+    Pair(_ANYONE, _ANYTHING, Outcome.EVALUATED): Purpose.EVALUATED,
 }
 """The pairs that share a key on purpose, or to no effect. The first row that fits decides."""
 
-UNCLEAR = Pair(Callees.ONE, Differs.SETTING | Differs.PARAMETERS, Outcome.APART | Outcome.TOGETHER)
+UNCLEAR = Pair(Callees.ONE, Differs.SETTING | Differs.PARAMETERS, _SEPARATE | Outcome.TOGETHER)
 """A comparison under common random numbers and a bug look the same here."""
 
 
@@ -69,9 +70,9 @@ def judge(trail: Trail, repeats: Repeats, first: Use, second: Use) -> Verdict:
         return Verdict("note", draws=shown)
     if pair.fits(UNCLEAR):
         return Verdict(draws=shown)
-    is_built_on = pair.outcome not in _UNMET or pair.outcome is Outcome.HELD
     if draws:
-        is_error = is_built_on or loop is not None or pair.callees is Callees.SAMPLERS
+        is_written_out = all(draw.call.frame is call.frame for draw, call in zip(draws, calls, strict=True))
+        is_error = pair.outcome is Outcome.HELD or not pair.outcome & _UNMET or loop is not None or is_written_out
     else:
         is_error = pair.callees is Callees.ONE and _repeats_unseen(trail, repeats, (first, second), calls, pair)
     return Verdict("error" if is_error else "warning", draws=shown)
@@ -122,7 +123,7 @@ def _repeats_unseen(trail: Trail, repeats: Repeats, uses: tuple[Use, Use], calls
     is_stuck = loop_between(*uses) and all(uses[0].key in call.arguments.values() for call in calls)
     return (
         bool(is_stuck)
-        and pair.outcome not in _UNMET
+        and not pair.outcome & _UNMET
         and any(not end.entry and is_consequential(trail, end) for end in twins)
     )
 
