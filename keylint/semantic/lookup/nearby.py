@@ -4,6 +4,7 @@ An answer from it may lack something, as one from the whole program does not. In
 """
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from keylint.knowledge.conventions import is_test_file
 from keylint.semantic.lookup.program import ProgramIndex
@@ -29,9 +30,8 @@ class NearbyIndex(ProgramIndex):
 
     def __init__(self, project: Project, modules: Iterable[Module], *, follows_importers: bool) -> None:
         self._modules, self._follows_importers = dict.fromkeys(modules), follows_importers
-        super().__init__(project, next(iter(self._modules)))
-        self.variables = Variables(Trees())
-        self.trees, self.imports = self.variables.trees, _PlainImports(project)  # type: ignore[assignment]
+        super().__init__(project, next(iter(self._modules)), Variables(Trees()))
+        self.imports = _PlainImports(project)  # type: ignore[assignment]
         self.unread, self.classes_on_variables, self._patched = [], [], []
 
     @property
@@ -45,5 +45,5 @@ class NearbyIndex(ProgramIndex):
         for module in list(self._modules) if self._follows_importers else ():
             if any(unit.kind in ("def", "class") for unit in module.binders.get(word, ())):
                 importers = self.project.importers(module, [word])
-                self._modules |= {each: None for each in importers if not is_test_file(each.source.path.stem)}
+                self._modules |= {each: None for each in importers if not is_test_file(Path(each.path).stem)}
         return list(self._modules)

@@ -22,11 +22,12 @@ _NESTED_BASE = re.compile(r"class (?<=[ \t]class )\w+\((\w+)[,)]")
 class ProgramIndex:
     """Other files are looked for only once something is asked that the checked one cannot answer."""
 
-    def __init__(self, project: Project, home: Module) -> None:
+    def __init__(self, project: Project, home: Module, variables: Variables | None = None) -> None:
         self.project, self.home = project, home
-        with project.on_behalf_of(home):  # These memos record nothing, so a result rests on all the files reached.
-            self.variables = project.workspace.remember((project, Variables), lambda: Variables(Trees()))
-        self.trees = self.variables.trees
+        if variables is None:
+            with project.on_behalf_of(home):  # Shared memos record nothing, so a result rests on all the files reached.
+                variables = project.workspace.remember((project, Variables), lambda: Variables(Trees()))
+        self.variables, self.trees = variables, variables.trees
         self.imports = project.import_graph(home, KEY_LIBRARIES)
         self._module_in = cache(self.imports.module_in)
         self._computed: dict[str, list[ir.Call]] = {}
