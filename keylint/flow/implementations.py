@@ -4,7 +4,6 @@ Finding them means searching the project, so that is done after a run, and only 
 Which of them a call gets stays unknown: the use becomes a known one, and never a certain one.
 """
 
-from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -44,7 +43,7 @@ def settle_dispatches(run: Run) -> set[Hashable]:
             use.action = Action.CONVENTION
         else:
             doubtful.setdefault(use.call, []).append((use, is_reused))
-    handed = Counter(value for each in dispatches for value in each.arguments.values())
+    handed: dict[Value, list[Call]] = {}
     for dispatch in dispatches:
         is_member = any(each.type.cls for each in lineage(dispatch.callee)[:3])
         for slot, value in _slots(dispatch.arguments):
@@ -54,10 +53,20 @@ def settle_dispatches(run: Run) -> set[Hashable]:
                 if use.key in options and _draws(run, dispatch, slot, is_key=use.key.is_key):
                     use.action = Action.CONVENTION
                     use.key.prove_key()
-            if is_member and isinstance(value, Parameter) and (handed[value] > 1 or dispatch.call.iterations):
-                if _is_open(value) and _draws(run, dispatch, slot, is_key=False):
-                    suspects.add(value.source)
+            if is_member and isinstance(value, Parameter) and _is_open(value):
+                call, earlier = dispatch.call, handed.setdefault(value, [])
+                others = (each for each in earlier[-bounds.PARTNERS.limit :] if each is not call)
+                in_loop = any(not each.region.is_traced for each in call.iterations)  # it may have been run once
+                if in_loop or _stays(value, call) or any(trail.can_happen(each.guard, call.guard) for each in others):
+                    suspects.update([value.source] if _draws(run, dispatch, slot, is_key=False) else [])
+                earlier.append(call)
     return suspects
+
+
+def _stays(value: Value, call: Call) -> bool:
+    """Whether the value is the same in every lane, or in every call of a jitted function."""
+    regions = (each.region for each in call.iterations if each.region.kind in (RegionKind.LANES, RegionKind.JIT))
+    return any(region.bit & ~value.taint for region in regions)
 
 
 def _is_open(parameter: Parameter) -> bool:
@@ -87,8 +96,7 @@ def _doubtful(trail: Trail) -> Iterator[tuple[Use, bool]]:
         for use in (use for use in uses if use not in packing):
             others = (each for each in uses if each.call is not use.call)
             is_reused = use.key in leaving or any(can_meet(trail, use, each) for each in others)
-            regions = (each.region for each in use.iterations if each.region.kind in (RegionKind.LANES, RegionKind.JIT))
-            if is_reused or any(region.bit & ~use.key.taint for region in regions):
+            if is_reused or _stays(use.key, use.call):
                 yield use, is_reused
 
 
