@@ -5,8 +5,10 @@ import sys
 from dataclasses import replace
 
 from keylint.knowledge import conventions, passage
+from keylint.knowledge.entry import Effect
+from keylint.knowledge.lookup import KEY_LIBRARIES
 from keylint.migration.forwards import calls, stores, streams, uses
-from keylint.migration.walk.access_paths import DEEP, GUESSED, Kind, Step
+from keylint.migration.walk.access_paths import DEEP, GUESSED, ITEM, Kind, Step, item
 from keylint.migration.walk.arguments import Handing, Slot
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
@@ -132,14 +134,17 @@ def replace_field(graph: Graph, original: ir.Node | None, handing: Handing) -> N
 
 def _reach_code(graph: Graph, callee: Library, handing: Handing) -> None:
     """A wrapper hands its arguments to what it wraps, and any other function may hand them to its callbacks."""
-    name, solver = callee.last, graph.solver
+    name, library, solver = callee.last, callee.name.partition(".")[0], graph.solver
     path = handing.path.stacked(None) if conventions.is_mapper(name) else handing.path
     same = replace(handing, path=path, given=None, depth=handing.depth + 1)
     is_wrapper = callee.name.endswith("()")
     if is_wrapper and (wrapped := ir.argument(callee.given, 0)):
-        for value in solver.of(wrapped, callee.bindings):
-            if not isinstance(value, Library) or not value.name.endswith("()") or value.given:
-                calls.invoke(graph, value, same)
+        # What an unknown library makes of a function need not take the same arguments, unless it is a decorator.
+        is_decorated = graph.trees.parent.get(callee.given[0]) in graph.trees.decorations
+        with graph.doubting(not is_decorated and library not in NEVER_FOLLOWED | KEY_LIBRARIES):
+            for value in solver.of(wrapped, callee.bindings):
+                if not isinstance(value, Library) or not value.name.endswith("()") or value.given:
+                    calls.invoke(graph, value, same)
     for given, value in solver.handed(callee):
         if isinstance(value, Instance | Class) and solver.classes.members(value.node, name):
             for method in attributes.attribute(solver, Instance(value.node), name):
@@ -153,7 +158,7 @@ def _reach_code(graph: Graph, callee: Library, handing: Handing) -> None:
                 # By custom, the arguments after a callback are its own.
                 follows = handing.slot.position is None or handing.slot.position > position
                 slot = handing.slot.shifted(-position - 1) if follows else Slot(0)
-                with graph.doubting(callee.name.partition(".")[0] not in NEVER_FOLLOWED):
+                with graph.doubting(library not in NEVER_FOLLOWED):
                     calls.invoke(graph, value, handing.onward(slot, resume=lambda r: handing.resume(r.scattered())))
 
 
@@ -177,6 +182,8 @@ def _come_back(graph: Graph, callee: Library, handing: Handing) -> None:
     if name in ("unflatten", "tree_unflatten"):
         for leaf in uses.items(graph, node, path):
             handing.resume(leaf.inside(DEEP))
+    elif callee.entry and callee.entry.effect is Effect.LEAVES and not handing.argument(None, "is_leaf"):
+        handing.resume(path.leaf[1].inside(*[item(0)] * name.endswith("flatten"), ITEM))
     elif callee.name.startswith(passage.GIVE_LEAVES_BACK):
         if name not in ("structure", "tree_structure"):
             handing.resume(path.leaf[1].inside(DEEP))

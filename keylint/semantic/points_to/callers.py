@@ -18,7 +18,6 @@ from keylint.semantic.points_to.values import (
     Bindings,
     Class,
     Container,
-    Function,
     Instance,
     Library,
     Site,
@@ -127,9 +126,10 @@ def _test_cases(solver: PointsTo, function: ir.Function, parameter: ir.Parameter
                 pending += [each for each in inner if each not in pending]
     if is_test_name(function.name) or ir.is_decorated(function, "fixture"):
         for node in solver.program.find(parameter.name, "provider"):
-            if isinstance(node, Definition) and isinstance(node.subject, ir.Function):
-                if ir.is_decorated(node.subject, "fixture"):
-                    yield from results.returned(solver, Function(node.subject))
+            fixture = node.subject if isinstance(node, Definition) else None
+            if isinstance(fixture, ir.Function) and ir.is_decorated(fixture, "fixture"):
+                given = (part for way_out in solver.trees.exits(fixture) for part in ir.children(way_out))
+                yield from (value for part in given for value in solver.of(part))
 
 
 def _sites_of(solver: PointsTo, function: ir.Function) -> Iterator[Site | None]:
