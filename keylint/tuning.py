@@ -5,9 +5,9 @@ import gc
 from functools import partial
 from typing import Any
 
-# A file's garbage is collected at once, while the processor still has it cached. Syntax trees live long, so are
-# seldom looked at again: at Python's default thresholds, collecting is a fifth of a run.
-_COLLECTOR_THRESHOLDS = (50_000, 100)
+# Most of what a check makes lives as long as its project, and `Projects` collects when it drops one. At Python's
+# default thresholds, collecting is a fifth of a run. These bound the garbage of one large project to about 100 MB.
+_COLLECTOR_THRESHOLDS = (1_000_000, 2)
 _dataclass = dataclasses.dataclass
 
 

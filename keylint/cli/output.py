@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from keylint.cli.about import version
 from keylint.findings import Finding
-from keylint.report import concise, full, github, json_format, statistics
+from keylint.report import concise, full, github, statistics
 from keylint.report.text import Palette
 from keylint.source.file import Source
 from keylint.source.workspace import Workspace
@@ -27,6 +27,8 @@ def render(
         case "concise":
             return concise.render(findings, palette)
         case "json":
+            from keylint.report import json_format
+
             return json_format.render(findings, source_of)
         case "github":
             return github.render(findings)

@@ -11,7 +11,6 @@ from keylint.fix.choose import compatible
 from keylint.fix.errors import FixError
 from keylint.fix.noqa import noqa_fixes
 from keylint.fix.splice import apply_edits
-from keylint.rewrite.sites import outermost_scope
 from keylint.run.check import CURABLE_CODES, Checked, check, without_broken_cells
 from keylint.run.projects import new_project
 from keylint.source.errors import SourceError
@@ -63,6 +62,8 @@ def fixes_for(checked: Checked, settings: Settings, remedy: Remedy) -> list[Fix]
 
 def _one_for_each_scope(source: Source, cures: list[Fix]) -> list[Fix]:
     """Each cure was checked alone. Two in one function could take the same name or subkey, so the later one waits."""
+    from keylint.rewrite.sites import outermost_scope
+
     module = Module(source, piecewise=True)
     first: dict[int | None, Fix] = {}
     scopes = (outermost_scope(module, source.offset(cure.edits[-1].cell, cure.edits[-1].location)) for cure in cures)

@@ -1,5 +1,6 @@
 """Hand out the project in which to check a file, and keep it for the next file while that is sound."""
 
+import gc
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from keylint.syntax.project import Project
 
 MAX_MODULES = 2_000
 MAX_BYTES = 100 * MEGABYTE
+_OBJECTS_WORTH_COLLECTING = 300_000
 
 
 def takes_shortcuts() -> bool:
@@ -34,6 +36,8 @@ class Projects:
         root = self._project.layout.project_root(str(path.parent))
         if root != self._root or self._project.size > MAX_MODULES or self._bytes > MAX_BYTES:
             self._project, self._root, self._bytes = new_project(Workspace(self._unsaved)), root, 0
+            if gc.get_count()[0] > _OBJECTS_WORTH_COLLECTING:
+                gc.collect()  # Just now nearly all is garbage, so little is looked at in vain.
         return self._project
 
     def read(self, path: Path) -> tuple[Project, bytes]:

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from keylint.source.file import Source
 from keylint.source.records import answering, is_answering, question
 from keylint.source.workspace import Workspace
 from keylint.syntax.areas import areas_around
-from keylint.syntax.import_graph import ImportGraph
 from keylint.syntax.importers import Importers
 from keylint.syntax.limits import check_long_lines
 from keylint.syntax.mentions import mentioning
@@ -18,6 +18,9 @@ from keylint.syntax.module import Module
 from keylint.syntax.parse import check_syntax
 from keylint.syntax.resolver import Resolver
 from keylint.syntax.resolver import Target as Target
+
+if TYPE_CHECKING:
+    from keylint.syntax.import_graph import ImportGraph
 
 WHOLE_CHECK_SIZE = 2_000
 """A file this short has its syntax checked whole, which finds an error anywhere in it and costs little."""
@@ -87,8 +90,10 @@ class Project:
         modules = {module for name in names for module in self._importers.of(home, name)}
         return sorted(modules, key=lambda module: module.source.path)
 
-    def import_graph(self, home: Module, libraries: Collection[str]) -> ImportGraph:
+    def import_graph(self, home: Module, libraries: Collection[str]) -> "ImportGraph":
         """What imports what around `home`. Ask it only while `on_behalf_of` that module."""
+        from keylint.syntax.import_graph import ImportGraph
+
         return ImportGraph(self._resolver, home.source.path, libraries)
 
     def on_behalf_of(self, home: Module) -> AbstractContextManager[None]:

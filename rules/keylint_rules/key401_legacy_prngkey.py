@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from keylint.facts import Facts, LegacyKey, Need
 from keylint.findings import Finding
-from keylint.rewrite.names import plan
 from keylint.rule import Report, Rule
 
 _LOST = "a raw key that leaves keylint's sight"
@@ -12,6 +11,8 @@ TOGETHER = "migrates together with this call"
 
 
 def check(facts: Facts) -> Iterator[Report]:
+    from keylint.rewrite.names import plan  # Every run loads the rules, even one from the cache.
+
     fixes = plan(facts)
     keys = list(facts.of(LegacyKey))
     for key in keys:

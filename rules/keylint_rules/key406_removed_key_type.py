@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from keylint.facts import Facts, Need, RemovedType
-from keylint.rewrite.names import plan
 from keylint.rule import Report, Rule
 
 
 def check(facts: Facts) -> Iterator[Report]:
+    from keylint.rewrite.names import plan  # Every run loads the rules, even one from the cache.
+
     fixes = plan(facts)
     for mention in facts.of(RemovedType):
         problem = "is a function, not a type" if mention.target.endswith("PRNGKey") else "was removed from JAX"
