@@ -138,10 +138,12 @@ def _one_per_fault(facts: Facts, rules: Sequence[Rule]) -> Iterator[Judged]:
 
     places: set[tuple[Span, str]] = set()
     for in_test in (False, True):
-        found = one_per_fault([fact for fact in facts.found if fact.in_test == in_test])
-        for rule in rules if found else ():
-            own = [fact for fact in found if fact.code == rule.code or (not fact.code and rule.code in facts.selected)]
-            for report in rule.check(replace(facts, found=own)):
+        by_code: dict[str, list[Fact]] = {}
+        for fact in one_per_fault([fact for fact in facts.found if fact.in_test == in_test]):
+            by_code.setdefault(fact.code, []).append(fact)
+        for rule in rules:
+            own = by_code.get(rule.code, []) + (by_code.get("", []) if rule.code in facts.selected else [])
+            for report in rule.check(replace(facts, found=own)) if own else ():
                 if (place := (report.fact.span, rule.code)) not in places:
                     places.add(place)
                     yield rule, report

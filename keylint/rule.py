@@ -1,4 +1,4 @@
-"""What a rule is: a function from the facts about a file to reports."""
+"""What a rule is: a function from the facts about a file to reports. A fact with a `code` goes to that rule alone."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

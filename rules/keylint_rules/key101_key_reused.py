@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, Repeat
+from keylint.facts import Facts, Reuse
 from keylint.rule import Report, Rule
-from keylint_rules.wording import advice, notes, participle, reuses, severity, subject
+from keylint_rules.wording import advice, notes, participle, subject
 
 
 def check(facts: Facts) -> Iterator[Report]:
-    for reuse in reuses(facts, Repeat.SEQUENCE):
-        if not reuse.splits:
-            message = f"{subject(reuse.use)} was already used, and is {participle(reuse.use)} again"
-            label = "gets the same random bits" if reuse.certain else "would get the same random bits"
-            yield Report(reuse, message, advice(reuse), label, notes(reuse), severity(reuse))
+    for reuse in facts.of(Reuse):
+        message = f"{subject(reuse.use)} was already used, and is {participle(reuse.use)} again"
+        label = "gets the same random bits" if reuse.certain else "would get the same random bits"
+        yield Report(reuse, message, advice(reuse), label, notes(reuse), reuse.verdict.severity)
 
 
 RULE = Rule(

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, Repeat
+from keylint.facts import Facts, Reuse
 from keylint.rule import Report, Rule
-from keylint_rules.wording import advice, notes, participle, reuses, severity, subject
+from keylint_rules.wording import advice, notes, participle, subject
 
 
 def check(facts: Facts) -> Iterator[Report]:
-    for reuse in reuses(facts, Repeat.SEQUENCE, Repeat.PYTHON_LOOP):
-        if not reuse.splits:
-            continue
+    for reuse in facts.of(Reuse):
         use, label = reuse.use, "gives the same subkeys again"
         if reuse.other is None and reuse.repeater:
             message = f"{subject(use)} is {participle(use)} in every iteration without being replaced"
@@ -20,7 +18,7 @@ def check(facts: Facts) -> Iterator[Report]:
             earlier = "used" if use.action == "split" else "split"
             message = f"{subject(use)} is {participle(use)} after it was {earlier}"
             label = "a key and its subkeys are made of the same bits"
-        yield Report(reuse, message, advice(reuse), label, notes(reuse), severity(reuse))
+        yield Report(reuse, message, advice(reuse), label, notes(reuse), reuse.verdict.severity)
 
 
 RULE = Rule(

@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, Repeat
+from keylint.facts import Facts, Reuse
 from keylint.rule import Report, Rule
 from keylint_rules.stream_wording import equal_streams
-from keylint_rules.wording import advice, notes, participle, reuses, same, severity
+from keylint_rules.wording import advice, notes, participle, same
 
 
 def check(facts: Facts) -> Iterator[Report]:
-    for reuse in reuses(facts, Repeat.PYTHON_LOOP):
-        if not reuse.splits:
-            each = "for every leaf" if reuse.repeater and reuse.repeater.name == "tree.map" else "in every iteration"
-            message = f"{same(reuse.use)} is {participle(reuse.use)} {each}"
-            yield Report(reuse, message, advice(reuse), f"repeats its numbers {each}", notes(reuse), severity(reuse))
-    yield from equal_streams(facts, "each iteration")
+    for reuse in facts.of(Reuse):
+        each = "for every leaf" if reuse.repeater and reuse.repeater.name == "tree.map" else "in every iteration"
+        message = f"{same(reuse.use)} is {participle(reuse.use)} {each}"
+        yield Report(reuse, message, advice(reuse), f"repeats its numbers {each}", notes(reuse), reuse.verdict.severity)
+    yield from equal_streams(facts)
 
 
 RULE = Rule(

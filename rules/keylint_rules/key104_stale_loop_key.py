@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, Repeat
+from keylint.facts import Facts, Reuse
 from keylint.rule import Report, Rule
-from keylint_rules.wording import advice, notes, participle, reuses, same, severity, subject
+from keylint_rules.wording import advice, notes, participle, same, subject
 
 
 def check(facts: Facts) -> Iterator[Report]:
-    for reuse in reuses(facts, Repeat.LAX_LOOP):
+    for reuse in facts.of(Reuse):
         assert reuse.repeater is not None
         use, loop = reuse.use, reuse.repeater.name
         if reuse.carried:
@@ -21,7 +21,7 @@ def check(facts: Facts) -> Iterator[Report]:
             advice(reuse),
             "used up here, and again in the next iteration",
             notes(reuse),
-            severity(reuse),
+            reuse.verdict.severity,
         )
 
 

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, Repeat
+from keylint.facts import Facts, Reuse
 from keylint.rule import Report, Rule
 from keylint_rules.stream_wording import equal_streams
-from keylint_rules.wording import advice, notes, reuses, same
+from keylint_rules.wording import advice, notes, same
 
 
 def check(facts: Facts) -> Iterator[Report]:
-    for reuse in reuses(facts, Repeat.LANES):
+    for reuse in facts.of(Reuse):
         assert reuse.repeater is not None
         message = f"every lane of `{reuse.repeater.name}` gets {same(reuse.use)}"
-        yield Report(reuse, message, advice(reuse), "so every lane draws the same numbers", notes(reuse))
-    yield from equal_streams(facts, "lanes", "shared", "not split")
+        yield Report(
+            reuse, message, advice(reuse), "so every lane draws the same numbers", notes(reuse), reuse.verdict.severity
+        )
+    yield from equal_streams(facts)
 
 
 RULE = Rule(

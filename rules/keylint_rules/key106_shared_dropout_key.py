@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, Repeat
+from keylint.facts import Facts, Repeat, Reuse
 from keylint.rule import Report, Rule
-from keylint_rules.wording import advice, notes, reuses, severity
+from keylint_rules.wording import advice, notes
 
 
 def check(facts: Facts) -> Iterator[Report]:
-    for reuse in reuses(facts):
-        if not reuse.dropout:
-            continue
+    for reuse in facts.of(Reuse):
         if reuse.repeat is Repeat.LANES:
             sharers = "every lane"
         elif reuse.repeater:
@@ -21,7 +19,7 @@ def check(facts: Facts) -> Iterator[Report]:
             sharers = "dropout and other randomness"
         message = f"the dropout key {'in ' * reuse.use.held}`{reuse.use.key}` is shared by {sharers}"
         label = "the mask repeats" if all(use.dropout for use in reuse.uses) else "the mask is tied to the other use"
-        yield Report(reuse, message, advice(reuse), label, notes(reuse), severity(reuse))
+        yield Report(reuse, message, advice(reuse), label, notes(reuse), reuse.verdict.severity)
 
 
 RULE = Rule(

@@ -10,8 +10,6 @@ from keylint_rules.wording import equality, inner_note, participle, subject
 
 def check(facts: Facts) -> Iterator[Report]:
     for twin in facts.of(DuplicateKey):
-        if not twin.is_plain:
-            continue
         if twin.other is None:
             message = f"{subject(twin.use)} is past the end of its split, so it silently is the last key"
             related = [*((span, "split here") for span in twin.made), *inner_note(twin.use)]
@@ -30,7 +28,7 @@ def check(facts: Facts) -> Iterator[Report]:
         related += [*((span, "made here") for span in twin.made), *inner_note(twin.other), *inner_note(twin.use)]
         message = f"{equality(twin.use, twin.other)}: {reason}"
         yield Report(twin, message, advice, "not a new key", related, twin.verdict.severity)
-    yield from equal_streams(facts, "same seed", "one call", "rewound", "copied")
+    yield from equal_streams(facts)
 
 
 RULE = Rule(

@@ -9,11 +9,10 @@ from keylint_rules.wording import hand_on_advice, inner_note, participle, subjec
 
 def check(facts: Facts) -> Iterator[Report]:
     for escape in facts.of(Escape):
-        if escape.evident:
-            use, verb = escape.use, "stored" if escape.stored else "returned"
-            related = [(use.span, f"{participle(use)} here"), *inner_note(use)]
-            message = f"{subject(use)} is {participle(use)} and also {verb}"
-            yield Report(escape, message, hand_on_advice(use, verb), "whoever uses it next repeats those bits", related)
+        use, verb = escape.use, "stored" if escape.stored else "returned"
+        related = [(use.span, f"{participle(use)} here"), *inner_note(use)]
+        message = f"{subject(use)} is {participle(use)} and also {verb}"
+        yield Report(escape, message, hand_on_advice(use, verb), "whoever uses it next repeats those bits", related)
 
 
 RULE = Rule(

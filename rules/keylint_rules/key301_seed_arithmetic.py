@@ -10,14 +10,13 @@ from keylint_rules.wording import made_at, seed_advice
 
 def check(facts: Facts) -> Iterator[Report]:
     for mixed in facts.of(MixedSeed):
-        if mixed.process is None:
-            index = f"`{mixed.parts[1].quote}`" if mixed.parts else "the index"
-            message = f"the seed `{mixed.seed.quote}` is made by arithmetic, so runs with nearby seeds share streams"
-            advice = seed_advice(mixed, index if mixed.is_small else f"{index}, modulo 2**32,")
-            if mixed.is_far:
-                message = f"the seed `{mixed.seed.quote}` is made by arithmetic, so it is another run's seed too"
-            severity: Severity | None = "note" if mixed.is_far else None
-            yield Report(mixed, message, advice, "another seed gives this same key", made_at(mixed), severity)
+        index = f"`{mixed.parts[1].quote}`" if mixed.parts else "the index"
+        message = f"the seed `{mixed.seed.quote}` is made by arithmetic, so runs with nearby seeds share streams"
+        advice = seed_advice(mixed, index if mixed.is_small else f"{index}, modulo 2**32,")
+        if mixed.is_far:
+            message = f"the seed `{mixed.seed.quote}` is made by arithmetic, so it is another run's seed too"
+        severity: Severity | None = "note" if mixed.is_far else None
+        yield Report(mixed, message, advice, "another seed gives this same key", made_at(mixed), severity)
 
 
 RULE = Rule(

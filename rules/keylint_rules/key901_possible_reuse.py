@@ -9,21 +9,19 @@ from keylint_rules.wording import advice, equality, hand_on_advice, notes, parti
 
 def check(facts: Facts) -> Iterator[Report]:
     for reuse in facts.of(Reuse):
-        if not reuse.is_plain:
-            again = f"by every lane or iteration of `{reuse.repeater.name}`" if reuse.repeater else "twice"
-            message = f"{subject(reuse.use)} may be used {again}{_excused(reuse)}"
-            yield Report(reuse, message, advice(reuse), participle(reuse.use), notes(reuse))
+        again = f"by every lane or iteration of `{reuse.repeater.name}`" if reuse.repeater else "twice"
+        message = f"{subject(reuse.use)} may be used {again}{_excused(reuse)}"
+        yield Report(reuse, message, advice(reuse), participle(reuse.use), notes(reuse))
     for twin in facts.of(DuplicateKey):
-        if twin.other and not twin.is_plain:
+        if twin.other:
             message = f"{equality(twin.use, twin.other)}{_excused(twin)}"
             related = [(twin.other.span, "the equal key"), *((span, "made here") for span in twin.made)]
             yield Report(twin, message, "derive each key differently", participle(twin.use), related)
     for escape in facts.of(Escape):
-        if not escape.evident:
-            use = escape.use
-            message = f"{subject(use)} is {participle(use)} and also {'stored' if escape.stored else 'returned'}"
-            how = hand_on_advice(use, "stored" if escape.stored else "returned")
-            yield Report(escape, message, how, "may be used up", [(use.span, f"{participle(use)} here")])
+        use = escape.use
+        message = f"{subject(use)} is {participle(use)} and also {'stored' if escape.stored else 'returned'}"
+        how = hand_on_advice(use, "stored" if escape.stored else "returned")
+        yield Report(escape, message, how, "may be used up", [(use.span, f"{participle(use)} here")])
 
 
 def _excused(sharing: Sharing) -> str:

@@ -16,15 +16,14 @@ _CURES = {
 }
 
 
-def equal_streams(facts: Facts, *causes: str) -> Iterator[Report]:
+def equal_streams(facts: Facts) -> Iterator[Report]:
     for fact in facts.of(EqualStreams):
-        if fact.cause in causes:
-            related: list[Note] = [(span, "drawn from here") for span in fact.draws]
-            related += [(fact.other, "the first stream starts here")] if fact.other else []
-            related += [(fact.repeater.span, "repeated by this")] if fact.repeater else []
-            advice = _CURES.get(fact.cause, f'set `"{fact.name}": True` in `split_rngs`')
-            label = "the weights are equal" if fact.weights else "the numbers repeat"
-            yield Report(fact, _message(fact), advice, label, related, "error" if fact.certain else "warning")
+        related: list[Note] = [(span, "drawn from here") for span in fact.draws]
+        related += [(fact.other, "the first stream starts here")] if fact.other else []
+        related += [(fact.repeater.span, "repeated by this")] if fact.repeater else []
+        advice = _CURES.get(fact.cause, f'set `"{fact.name}": True` in `split_rngs`')
+        label = "the weights are equal" if fact.weights else "the numbers repeat"
+        yield Report(fact, _message(fact), advice, label, related, "error" if fact.certain else "warning")
 
 
 def _message(fact: EqualStreams) -> str:

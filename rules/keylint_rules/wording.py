@@ -1,18 +1,10 @@
 """The phrases and related places that the rules about reuse have in common."""
 
-from collections.abc import Iterator
-
-from keylint.facts import Facts, KeyUse, MixedSeed, Repeat, Reuse
-from keylint.findings import Severity
+from keylint.facts import KeyUse, MixedSeed, Repeat, Reuse
 from keylint.rule import Note
 from keylint_rules.stuck_wording import CAUSE_NOTES, mend_cause
 
 _PARTICIPLES = {"draw": "drawn from", "split": "split", "call": "passed on"}
-
-
-def reuses(facts: Facts, *repeats: Repeat) -> Iterator[Reuse]:
-    """The reuses that are evident enough to report by default."""
-    return (reuse for reuse in facts.of(Reuse) if reuse.is_plain and (not repeats or reuse.repeat in repeats))
 
 
 def participle(use: KeyUse) -> str:
@@ -50,10 +42,6 @@ def notes(reuse: Reuse) -> list[Note]:
         note = "repeated by this" if reuse.other else f"the key is the same in every {unit}"
         related.append((reuse.repeater.span, note))
     return related
-
-
-def severity(reuse: Reuse) -> Severity:
-    return reuse.verdict.severity
 
 
 def advice(reuse: Reuse) -> str:

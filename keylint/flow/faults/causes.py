@@ -21,7 +21,11 @@ def one_per_fault(found: list[Fact]) -> list[Fact]:
     kept: list[Fact] = []
     at: dict[Span | ir.Node, list[int]] = {}
     for fact in sorted(found, key=lambda fact: _precedence(fact, stuck)):
-        places = [*([fact.span] if fact.code in _ORDER else []), *fact.fault.site, *fact.fault.calls]
+        places: list[Span | ir.Node] = [
+            *([fact.span] if fact.code in _ORDER else []),
+            *fact.fault.site,
+            *fact.fault.calls,
+        ]
         near = sorted({index for place in places for index in at.get(place, ())})
         index = next((each for each in near if _explains(kept[each], fact)), len(kept))
         if index < len(kept):

@@ -134,8 +134,6 @@ class Collisions:
             return None
         if loop and first.action is second.action is Action.SPLIT and self._subkeys.are_refolded(second):
             return None
-        if loop and (loop.kind is RegionKind.LEAVES or loop.over_leaves) and second.entry and second.entry.keeps_order:
-            return None
         return self._reuse(first, second, loop)
 
     def _reuse(self, first: Use, second: Use, loop: Region | None) -> Reuse | None:
