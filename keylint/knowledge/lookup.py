@@ -36,9 +36,14 @@ def _pattern(glob: str) -> str:
 
 
 @cache
-def _matcher(library: str) -> tuple[re.Pattern[str], list[Entry]]:
-    rows = _rows(library)
-    return re.compile("|".join(f"({_pattern(glob)})" for glob in rows)), list(rows.values())
+def _matcher(glob: str) -> re.Pattern[str]:
+    return re.compile(_pattern(glob))
+
+
+@cache
+def _by_prefix(library: str) -> list[tuple[str, str, Entry]]:
+    """Each row after its literal start, so that only those that may match are compiled."""
+    return [(re.split(r"[*{]", glob)[0], glob, entry) for glob, entry in _rows(library).items()]
 
 
 def spelled_out(glob: str) -> list[str]:
@@ -69,7 +74,7 @@ def entries_through(name: str) -> Iterator[Entry]:
 
 
 def _starts(name: str, glob: str) -> bool:
-    return name == glob or ("*" in glob and re.fullmatch(_pattern(glob), name) is not None)
+    return name == glob or ("*" in glob and _matcher(glob).fullmatch(name) is not None)
 
 
 @lru_cache(maxsize=8192)
@@ -85,9 +90,8 @@ def library_entry(name: str) -> Entry | None:
     library = name.partition(".")[0]
     if not library.isidentifier():
         return None
-    pattern, entries = _matcher(library)
-    match = pattern.fullmatch(name)
-    return entries[match.lastindex - 1] if match and match.lastindex else None
+    rows = ((glob, entry) for prefix, glob, entry in _by_prefix(library) if name.startswith(prefix))
+    return next((entry for glob, entry in rows if _matcher(glob).fullmatch(name)), None)
 
 
 def overrules_source(entry: Entry) -> bool:
