@@ -14,7 +14,7 @@ from keylint.flow.lint.scan import scan
 from keylint.flow.roots import Root, roots_of, run_root
 from keylint.knowledge.custom import CustomFunctions
 from keylint.semantic.configuration import Configurations
-from keylint.semantic.effects import GIVES_KEY, KEYS, TAKES_KEY
+from keylint.semantic.effects import CONVERTS_KEY, GIVES_KEY, KEYS, TAKES_KEY
 from keylint.semantic.summaries import summaries_of
 from keylint.semantic.test_code import is_in_test, is_test
 from keylint.syntax import ir
@@ -72,7 +72,7 @@ def _faults(
         is_worth_running = partial(program.summaries.is_worth_running, module, unit, by_name=premises.by_name)
         if not in_tests & ~Need.FORMS and is_test(module, unit):
             facts.skipped_tests = facts.skipped_tests or (bool(wanted & ~Need.FORMS) and is_worth_running())
-            return bool(in_tests) and program.summaries.may_itself(module, unit, KEYS)
+            return bool(in_tests) and program.summaries.may_itself(module, unit, KEYS | CONVERTS_KEY)
         return not program.project.shortcuts or is_worth_running()
 
     # Tests have a ledger of their own, so that running them or not changes nothing that is said of the program.

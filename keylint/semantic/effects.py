@@ -21,7 +21,9 @@ LIFTS = 32
 CONFIGURES = 64
 INHERITED = 127
 
-# These depend on what flows through its calls.
+# These depend on its own text, and on what flows through its calls.
+CONVERTS_KEY = 1024
+"""It takes a key's words, or makes a key of some. That uses nothing up, so its callers need not care."""
 HANDLES_KEY = 128
 """Its own text makes, gets or uses a key, or hands on a value that a callee uses as a key or a seed."""
 TAKES_KEY = 256
@@ -29,9 +31,9 @@ TAKES_KEY = 256
 GIVES_KEY = 512
 """It returns or stores a key, a stream, or a function that uses one."""
 
-_MAKING = "SEED LEGACY_SEED WRAP SEEDED_DRAW MAKE STREAM RESEED SEED_HANDLER NEXT_KEY"
+_MAKING = "SEED LEGACY_SEED SEEDED_DRAW MAKE STREAM RESEED SEED_HANDLER NEXT_KEY"
 _ROWS = {
-    KEYS: f"{_MAKING} SPLIT SALTED_SPLIT FOLD CLONE UNWRAP DRAW STREAM_DRAW HAIKU_TRANSFORM",
+    KEYS: f"{_MAKING} SPLIT SALTED_SPLIT FOLD CLONE DRAW STREAM_DRAW HAIKU_TRANSFORM",
     MAKES_KEY: _MAKING,
     HOST_RANDOMNESS: "HOST_RANDOM HOST_GENERATOR",
     STREAM_DRAW: "STREAM_DRAW NEXT_KEY",
@@ -39,6 +41,7 @@ _ROWS = {
         "JIT JIT_PARTIAL CHECKPOINT VMAP SHARD_MAP TRACE SOLVE SCAN AXES_SCAN FORI_LOOP WHILE_LOOP LAX_MAP COND SWITCH"
     ),
     LIFTS: "LIFT",
+    CONVERTS_KEY: "WRAP UNWRAP",
     CONFIGURES: "CONFIGURE",
 }
 _OF_EFFECT = {effect: sum(bit for bit, names in _ROWS.items() if effect.name in names.split()) for effect in Effect}

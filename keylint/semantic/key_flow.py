@@ -31,7 +31,9 @@ SHARED = 32
 """It is the same key in every call, as it comes from a constant seed or lies in a global variable."""
 CLASS = 64
 """A class whose constructor may use an argument as a key."""
-_ANY = KEY | CLASS | SHARED | HOLDER | USER | CALLABLE | OPTIONAL_USER
+BOUND = 128
+"""A function that uses a key of its own."""
+_ANY = KEY | BOUND | CLASS | SHARED | HOLDER | USER | CALLABLE | OPTIONAL_USER
 
 GLOBAL = "__global__"
 """Stands among the parameters for a key that is SHARED."""
@@ -41,6 +43,7 @@ UNPACKED, RECEIVER = -1, -2
 
 _DRAWS = (Effect.DRAW, Effect.STREAM_DRAW, Effect.SEEDED_DRAW, Effect.RESEED)
 _GIVE_FUNCTIONS = (Effect.HAIKU_TRANSFORM, Effect.SEED_HANDLER)
+_CALLING = {Effect[name] for name in "TREE_MAP SCAN FORI_LOOP WHILE_LOOP LAX_MAP COND SWITCH".split()}
 _APPLYING = frozenset({"apply", *conventions.INITIALISING_METHODS})
 _COPYING = frozenset({"reshape", "squeeze", "astype", "copy", "get", "pop", *conventions.REPLACERS})
 _PACKING = frozenset({*_COPYING, *dir(builtins)}) - {"len", "print", "isinstance", "range"}
@@ -91,14 +94,15 @@ class KeyFlow:
             self._readers.setdefault(variable(source if isinstance(source, str) else source.callee), []).append(source)
         for path in paths:
             self._spread(path, self._meaning(path))
-        for call in sketch.calls:
-            self._spread(call, self._made_by(call))
+        made = {call: self._made_by(call) for call in sketch.calls}
+        for call, value in made.items():
+            self._spread(call, value)
         used = self._used(paths)
-        is_made = any(self._values.get(each, 0) & (KEY | HOLDER) for each in sketch.calls if each.name != INSTANCE)
-        is_captured = is_made or (used and RECEIVER in parameters.values())
-        if CLOSURE in sketch.outputs and (is_captured or self._slice(used) & sketch.inner_parameters):
-            self._spread(CLOSURE, USER | self.variables.get(RESULT, 0) & KEY)
-            used = self._used(paths)
+        is_made = any(made[call] & HOLDER or self._values.get(call, 0) & KEY for call in made if call.name != INSTANCE)
+        if CLOSURE in sketch.outputs and (used or is_made):
+            takes_key = not self._slice(used).isdisjoint(sketch.inner_parameters)
+            self._spread(CLOSURE, (USER if takes_key else BOUND) | self.variables.get(RESULT, 0) & KEY)
+            used = self._used(paths) if takes_key else used
         self.takes = frozenset(self._slice(used) & {*parameters, GLOBAL})
         self.handles_keys = bool(used) or is_made or any(self._values.get(path, 0) & KEY for path in paths)
 
@@ -158,7 +162,7 @@ class KeyFlow:
         if row and row_effects(row) & KEYS:
             made = 0 if row.effect in _DRAWS else USER if row.effect in _GIVE_FUNCTIONS else KEY
             is_constant = all(isinstance(each, str) and not self._is_local(each) for each in call.inputs)
-            is_shared = is_constant and row.effect in (Effect.SEED, Effect.LEGACY_SEED, Effect.STREAM)
+            is_shared = is_constant and row.effect in (Effect.SEED, Effect.LEGACY_SEED)
             return made | _library_value(f"{library}()") | SHARED * is_shared
         if library or call.name == conventions.STREAM_METHOD:
             return _library_value(library) if library else KEY
@@ -182,6 +186,10 @@ class KeyFlow:
     def _passed_through(self, call: Call, value: int) -> int:
         """What the result may be if an argument has this value. Code that has to do with keys says what it gives."""
         row, called = self._row(call), self._called(call)
+        if row and row.effect is Effect.DRY_RUN:
+            return 0
+        if row and row.effect in _CALLING:
+            return value & (KEY | HOLDER | SHARED)
         if row and row.effect not in CATCH_ALL:
             return value if not row_effects(row) & KEYS else 0 if row.effect in _DRAWS else value & SHARED
         if call.name == "create" or conventions.is_class_name(call.name):
@@ -192,7 +200,7 @@ class KeyFlow:
             return value | (KEY if value & HOLDER else 0)
         if call.name in _PACKING or (called and not any(each.has_keys for each in called)):
             return value
-        return value & USER if not called and self._is_variable(call) else 0
+        return value & (USER | BOUND) if not called and self._is_variable(call) else 0
 
     def _is_variable(self, call: Call) -> bool:
         """Whether the callee is held in a variable, as a transform with its options may be."""
@@ -206,7 +214,10 @@ class KeyFlow:
             if found := list(self._used_by(call)):
                 used += found
                 # A model is meant to start the same each time.
-                if not conventions.is_initialiser(call.name) and not self._values.get(call, 0) & SHARED:
+                if (
+                    not (conventions.is_initialiser(call.name) or conventions.is_class_name(call.name))
+                    and not self._values.get(call, 0) & SHARED
+                ):
                     used += [GLOBAL] if any(self._values.get(each, 0) & SHARED for each in found) else []
         return used
 
@@ -217,7 +228,7 @@ class KeyFlow:
             roles = [row.at(role) for role in ("key", "seed", "data") if row.has(role)]
             yield from (each for role in roles for each in call.given(*role)) if roles else call.inputs
             return
-        if call.name == INSTANCE or (row and row.effect in CATCH_ALL):
+        if call.name == INSTANCE or (row and row.effect in (*CATCH_ALL, Effect.DRY_RUN)):
             return
         called = self._called(call)
         for callee in called:
@@ -226,7 +237,8 @@ class KeyFlow:
         function = self._function(call, is_seen=bool(called))
         may_call = any(each.name not in _UNNAMED for each in called) if called else row or self._is_variable(call)
         for source in call.inputs if may_call else ():
-            function |= self._values.get(source, 0) & (_ANY if row else USER)
+            function |= self._values.get(source, 0) & (_ANY & ~KEY if row else USER)
+        yield from [call.callee] if function & BOUND else ()
         if function & (USER | CALLABLE | CLASS):
             yield from (call.callee, *call.receiver, *call.inputs)
         elif function & OPTIONAL_USER or ((call.holder or not called) and _draws_by_convention(call)):
@@ -247,7 +259,7 @@ class KeyFlow:
         own = self.variables.get(call.callee, 0) | (self._meaning(call.callee) if call.callee and not is_seen else 0)
         for callee in self._members(call.callee) if call.inputs else ():
             own |= callee.gives.get(RESULT, 0) if list(callee.parameters.values()) == [RECEIVER] else 0  # a property
-        own |= USER if own & KEY else 0  # a function that a key is bound into
+        own |= BOUND if own & KEY else 0
         return own | holder & (_ANY if call.name in _APPLYING or not call.callee else ~(CALLABLE | CLASS))
 
     def _taken_by(self, callee: Interface, call: Call) -> Iterator[Source]:
@@ -279,10 +291,8 @@ class KeyFlow:
                 name = variable(source)
                 found.add(name.partition(".")[0])
                 pending += self._sketch.inputs.get(name, ())
-            elif source.name != conventions.STREAM_METHOD and not (
-                (row := self._row(source)) and row_effects(row) & KEYS
-            ):
-                pending += (source.callee, *source.receiver, *source.inputs)
+            elif self._passed_through(source, KEY):
+                pending += (*source.receiver, *source.inputs, *([source.holder] if source.name in _COPYING else []))
         return found
 
 
@@ -292,7 +302,7 @@ def _read_from(name: str, reader: Source, value: int) -> int:
         return value if reader == name else KEY if value & (KEY | HOLDER) and _is_labelled(reader) else 0
     if reader.name in _COPYING:
         return value
-    return value & (KEY | HOLDER) if value & USER else 0 if reader.inputs else value & KEY
+    return value & (KEY | HOLDER) if value & (USER | BOUND) else 0 if reader.inputs else value & KEY
 
 
 def _draws_by_convention(call: Call) -> bool:

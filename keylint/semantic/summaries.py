@@ -12,6 +12,7 @@ from functools import lru_cache, partial
 from keylint.knowledge import conventions
 from keylint.knowledge.custom import CustomFunctions
 from keylint.knowledge.entry import Effect, Entry
+from keylint.knowledge.jax import OPTIONS
 from keylint.knowledge.python import CONSTRUCTORS
 from keylint.semantic import effects
 from keylint.semantic.call_graph import CallGraph, unquoted
@@ -76,7 +77,7 @@ class Summaries:
         if by_name and any(map(conventions.is_key_name, index_of(module).mentions(unit).words)):
             return True
         summary = self._solved(module, unit)
-        if summary.effects & HANDLES_KEY:
+        if summary.effects & (HANDLES_KEY | effects.CONVERTS_KEY):
             return True
         # Any other fault is reported at a transform, a seed or a call of Python's generator, all in this file.
         here = _within_file(summary) if summary.effects & (LIFTS | TRACES) else 0
@@ -120,6 +121,8 @@ class Summaries:
         own = _by_convention(mentions := index.mentions(unit))
         for name in (libraries := self._graph.named(module, unit).libraries.values()):
             own |= effects.library_effects(name)
+        if own & effects.CONFIGURES and not any(option in module.text[unit.start : unit.end] for option in OPTIONS):
+            own &= ~effects.CONFIGURES
         for word in self._custom.keys() & {*mentions.words, *".".join(libraries).split(".")} if self._custom else ():
             own |= effects.row_effects(self._custom[word])
         if unit.name == "__call__" and (cls := index.class_at(unit.start)) and module.code(cls).lstrip()[0] == "@":

@@ -73,7 +73,7 @@ def _may_matter(run: Run, closure: Closure, *, traced: bool) -> bool:
         wanted |= effects.STREAM_DRAW
     if closure.frame.module is not run.trail.module:
         return may(wanted)
-    if may(wanted | effects.LIFTS | (effects.MAKES_KEY if traced else 0)):
+    if may(wanted | effects.LIFTS | effects.CONVERTS_KEY | (effects.MAKES_KEY if traced else 0)):
         return True
     return may(effects.HOST_RANDOMNESS | effects.STREAM_DRAW | effects.MAKES_KEY) and may(effects.TRACES)
 
