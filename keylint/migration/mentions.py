@@ -6,7 +6,7 @@ from keylint.facts import Fact, LegacyKey, RemovedType, Span
 from keylint.knowledge.jax import LEGACY_CONSTRUCTOR, REMOVED_TYPES
 from keylint.semantic.cells import cells_of
 from keylint.semantic.index import index_of
-from keylint.semantic.names import Names, dotted_name, imports_within, local_names, resolve
+from keylint.semantic.names import Names, dotted_name, local_imports, local_names, resolve
 from keylint.syntax import ir
 from keylint.syntax.imports import imports_in
 from keylint.syntax.module import Module
@@ -26,7 +26,7 @@ class _Scan:
         self.is_lazy = bool(_LAZY.search(module.masked))
         self.is_evaluated = True
         self.cells = set(cells_of(module).values())
-        self.shared = imports_within([node for cell in self.cells for node in cell.body])
+        self.shared = local_imports(module, *cells_of(module))
 
     def visit(self, node: ir.Node, names: Names, is_type: bool = False) -> None:
         self.operands.update(_operands(node) if self.is_evaluated else ())

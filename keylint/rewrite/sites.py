@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from keylint.facts import Span
 from keylint.knowledge.lookup import canonical
-from keylint.semantic.cells import cells_of
+from keylint.semantic.cells import cells_of, is_cell
 from keylint.semantic.index import index_of
 from keylint.syntax import ir
 from keylint.syntax.module import Module
@@ -171,8 +171,7 @@ class Site:
 
     @property
     def is_cell(self) -> bool:
-        """Whether it is a cell of a marimo notebook, whose variables belong to the whole file."""
-        return isinstance(self.node, ir.Function) and self.node in cells_of(self.module).values()
+        return is_cell(self.module, self.node)
 
     @property
     def is_target(self) -> bool:

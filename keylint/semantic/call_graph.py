@@ -9,14 +9,13 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from keylint.knowledge.python import CONSTRUCTORS
-from keylint.semantic.classes import Classes
-from keylint.semantic.index import Mentions, Piece, index_of
+from keylint.semantic.classes import Classes, derived_from
+from keylint.semantic.index import QUOTED_TYPE, Mentions, Piece, index_of
 from keylint.semantic.names import Code, Globals, local_imports
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
 CALLED_UNNAMED = frozenset({*CONSTRUCTORS, "__call__", "__next__", "__enter__", "__iter__", "__getitem__"})
-_QUOTED_TYPE = re.compile(r'\w *: *(?:\w+\[)?("+)')
 _IMPORT = re.compile(r"(?:\bfrom\s+\S+\s+)?\bimport\b(?:\s*\([^)]*|[^\n;]*)")
 
 
@@ -39,13 +38,13 @@ class CallGraph:
         if piece in self._named:
             return self._named[piece]
         index, named = index_of(module), self._named.setdefault(piece, Named({}, [], set()))
-        paths, local = index.mentions(piece).paths, {}
+        paths, local = index.mentions(piece).paths, dict[str, str]()
         holder = piece if piece.name else index.units_at(piece.start)[-1]
         if holder.kind != "class" and "import" in index.mentions(holder).paths:
             paths, local = Mentions(_IMPORT.sub("", module.code(piece))).paths, local_imports(module, holder)
-        if '"' in (code := module.code(piece)) and _QUOTED_TYPE.search(code):
-            declared = index.signature(piece)[0].values() if piece.kind == "def" else [piece]
-            paths |= Mentions(" ".join(unquoted(module, each) for each in declared)).paths
+        if QUOTED_TYPE.search(module.code(piece)):
+            declared: Iterable[Piece] = index.signature(piece)[0].values() if piece.kind == "def" else [piece]
+            paths |= Mentions(" ".join(map(index.unquoted, declared))).paths
         binders, has_stars = module.binders, "*" in module.binders
         for path in paths:
             head, _, rest = path.partition(".")
@@ -104,7 +103,7 @@ class CallGraph:
         if cls not in self._around:
             index = index_of(module)
             builders = (unit for unit in index.leaves if cls.name in index.mentions(unit).paths)
-            family = {(module, each) for each in (cls, *index.heirs.get(cls.name, ()))}
+            family = {(module, each) for each in (cls, *derived_from(index, [cls.name]))}
             given = family.union(*(self.named(module, unit).classes for unit in builders))
             self._around[cls] = set[Code]().union(*(self._kept_by(*each) for each in given))
         return self._around[cls]
@@ -114,12 +113,3 @@ def _is_only_keyword(module: Module, piece: ir.Unit, path: str) -> bool:
     """`train=True` does not name the function `train`."""
     code = module.code(piece)
     return f"{path}=" in code and not re.search(rf"(?<![\w.]){re.escape(path)}\b(?!=[^=])", code)
-
-
-def unquoted(module: Module, declaration: Piece) -> str:
-    """The code of a parameter or a field, with its annotation spelled out if that is a string."""
-    code = module.code(declaration)
-    if not (quoted := _QUOTED_TYPE.search(code)) or "=" in code[: quoted.start()]:
-        return code
-    start, end = quoted.span(1)
-    return code[:start] + module.text[declaration.start + start : declaration.start + end].strip("'\"") + code[end:]

@@ -13,6 +13,15 @@ from keylint.syntax.module import Module
 
 def cells_of(module: Module) -> dict[ir.Unit, ir.Function]:
     """The cells, each after those whose variables it takes."""
+    return module.remember(cells_of, lambda: _find_cells(module))
+
+
+def is_cell(module: Module, node: ir.Node) -> bool:
+    """Whether it is a cell, whose variables are the whole notebook's."""
+    return node in cells_of(module).values()
+
+
+def _find_cells(module: Module) -> dict[ir.Unit, ir.Function]:
     units = (unit for unit in index_of(module).units_with("cell") if unit.kind == "def")
     cells = {
         unit: node

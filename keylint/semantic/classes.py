@@ -1,15 +1,37 @@
 """A class's bases, subclasses, members and fields, read from its text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 
-from keylint.semantic.index import index_of
+from keylint.semantic.index import Index, index_of
 from keylint.semantic.names import Code, Globals
 from keylint.syntax import ir
 from keylint.syntax.module import Module, Scope
 
+T = TypeVar("T")
+
 _STORED = re.compile(r"self\.(\w+)(?=(?:[,:\[][^\n=()]*)?\)? *=[^=]|\.(?:append|extend|update)\()")
 _FIELD = re.compile(r"(?:\A|;)\s*([^\W\d]\w*)\s*:(?![^=;]*\bClassVar\b)")
+
+
+def linearised(cls: T, bases: Iterable[Sequence[T]]) -> list[T]:
+    """The method resolution order, from that of each base. A class that several inherit from comes after them all."""
+    order = [cls]
+    for mro in bases:
+        inherited = [each for each in mro if each is not cls]
+        order = [each for each in order if each not in inherited] + inherited
+    return order
+
+
+def derived_from(index: Index, names: Iterable[str]) -> list[ir.Unit]:
+    """The module's classes that inherit from one of these names, through any number of its other classes."""
+    found, pending = dict[ir.Unit, None](), list(names)
+    for name in pending:
+        new = [each for each in index.subclasses.get(name, ()) if each not in found]
+        found |= dict.fromkeys(new)
+        pending += (each.name for each in new)
+    return list(found)
 
 
 def own_fields(module: Module, cls: ir.Unit | ir.Class) -> Iterator[str]:
@@ -43,7 +65,7 @@ class Classes:
 
     def family(self, module: Module, cls: ir.Unit) -> set[Code]:
         """Where an instance may find a member: the class, its subclasses in the same file, and all their ancestors."""
-        classes = (cls, *index_of(module).heirs.get(cls.name, ()))
+        classes = (cls, *derived_from(index_of(module), [cls.name]))
         return {ancestor for each in classes for ancestor in self.ancestors(module, each)}
 
     def members(self, module: Module, cls: ir.Unit) -> dict[str, list[ir.Unit]]:

@@ -8,7 +8,7 @@ from keylint.knowledge.entry import Effect
 from keylint.knowledge.jax import DEFAULT_GENERATOR, OPTIONS
 from keylint.knowledge.lookup import library_entry
 from keylint.semantic.index import index_of
-from keylint.semantic.names import dotted_name, imports_within, resolve
+from keylint.semantic.names import dotted_name, local_imports, resolve
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.project import Project
@@ -58,7 +58,7 @@ def _find_settings(module: Module) -> Iterator[Setting]:
     names = [name for option in OPTIONS for name in (option, option.upper(), *_context_managers(option))]
     index = index_of(module)
     for unit in index.units_with_any(tuple(names)):
-        local = imports_within(unit.statements)
+        local = local_imports(module, unit)
         top_level = set(ir.walk(unit.statements, into_functions=False))
         for node in ir.walk(unit.statements):
             for option, value, is_scoped in _sets(module, node, local):
@@ -74,7 +74,7 @@ def _context_managers(option: str) -> tuple[str, str]:
     return name, name.replace("enable", "disable")
 
 
-def _sets(module: Module, node: ir.Node, local: dict[str, str | None]) -> Iterator[tuple[str, ir.Node | None, bool]]:
+def _sets(module: Module, node: ir.Node, local: dict[str, str]) -> Iterator[tuple[str, ir.Node | None, bool]]:
     """Each option that the node sets, with the new value and whether that holds for one block only."""
     if isinstance(node, ir.Assign):
         for target in node.targets:

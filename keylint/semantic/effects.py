@@ -22,14 +22,14 @@ CONFIGURES = 64
 INHERITED = 127
 
 # These depend on its own text, and on what flows through its calls.
-CONVERTS_KEY = 1024
-"""It takes a key's words, or makes a key of some. That uses nothing up, so its callers need not care."""
 HANDLES_KEY = 128
-"""Its own text makes, gets or uses a key, or hands on a value that a callee uses as a key or a seed."""
+"""It makes, gets or uses a key, or hands on a value that a callee uses as a key or a seed."""
 TAKES_KEY = 256
 """It uses something of its caller's as a key or a seed."""
 GIVES_KEY = 512
 """It returns or stores a key, a stream, or a function that uses one."""
+CONVERTS_KEY = 1024
+"""It takes a key's words, or makes a key of some. That uses nothing up, so its callers need not care."""
 
 _MAKING = "SEED LEGACY_SEED SEEDED_DRAW MAKE STREAM RESEED SEED_HANDLER NEXT_KEY"
 _ROWS = {

@@ -25,6 +25,7 @@ _APART = str.maketrans(dict.fromkeys('"()[],:=', " "))
 _START = attrgetter("start")
 _DEF = re.compile(r"\b(?:async\s+)?def\b")
 _PUNCTUATION = re.compile(r"[][(){},:]")
+QUOTED_TYPE = re.compile(r': *(?:\w+\[)?("+)')
 _QUOTED_NAME = re.compile(r"""["'](\w+)(?=["'])""")
 
 
@@ -114,6 +115,15 @@ class Index:
             depth += (mark[0] in "([{") - (mark[0] in ")]}")
         return parameters, function.end
 
+    def unquoted(self, declaration: Piece) -> str:
+        """The code of a parameter or a field, with its annotation spelled out if that is a string."""
+        code = self._module.code(declaration)
+        if not (quoted := QUOTED_TYPE.search(code)) or "=" in code[: quoted.start()]:
+            return code
+        start, end = quoted.span(1)
+        written = self._module.text_at(declaration.start + start, declaration.start + end)
+        return code[:start] + written.strip("'\"") + code[end:]
+
     def units_at(self, offset: int) -> list[ir.Unit]:
         """The unit that holds the offset, after the classes around it."""
         found, units = [], self._units
@@ -125,12 +135,9 @@ class Index:
     def unit_for(self, piece: Piece) -> ir.Unit:
         """The unit that the piece is, or defines as a function. Any other piece gets a nameless one of its own."""
         unit = self.units_at(piece.start)[-1]
-        head = (
-            _DEF.search(self._module.masked, unit.start, unit.end) if unit.kind == "def" and unit is not piece else None
-        )
-        is_whole = (
-            piece.start <= head.start() < piece.end if head else (unit.start, unit.end) == (piece.start, piece.end)
-        )
+        is_whole = (unit.start, unit.end) == (piece.start, piece.end)
+        if not is_whole and unit.kind == "def" and (head := _DEF.search(self._module.masked, unit.start, unit.end)):
+            is_whole = piece.start <= head.start() < piece.end
         return unit if is_whole else ir.Unit(piece.start, piece.end, "other", "", list)
 
     def class_at(self, offset: int) -> ir.Unit | None:
@@ -193,12 +200,12 @@ class Index:
 
     @property
     @question
-    def heirs(self) -> dict[str, list[ir.Unit]]:
+    def subclasses(self) -> dict[str, list[ir.Unit]]:
         """The top-level classes whose headers mention each name."""
-        return self._heirs
+        return self._subclasses
 
     @cached_property
-    def _heirs(self) -> dict[str, list[ir.Unit]]:
+    def _subclasses(self) -> dict[str, list[ir.Unit]]:
         found: dict[str, list[ir.Unit]] = {}
         for unit in self._units:
             for word in sorted(self.header(unit).words - {unit.name}) if unit.kind == "class" else ():

@@ -1,7 +1,7 @@
 """What a name means outside any function: something of a library, or a definition in the project."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from keylint.knowledge.entry import Effect
 from keylint.knowledge.lookup import canonical, library_entry, overrules_source
@@ -87,12 +87,12 @@ def may_define(code: str, name: str) -> bool:
     return False
 
 
-def local_imports(module: Module, piece: Piece) -> dict[str, str]:
-    """What the piece imports, at any depth."""
-    return {each.name: each.target for each in imports_in(module.masked, piece.start, piece.end)}
+def local_imports(module: Module, *pieces: Piece) -> dict[str, str]:
+    """What the pieces import, at any depth."""
+    return {each.name: each.target for piece in pieces for each in imports_in(module.masked, piece.start, piece.end)}
 
 
-def resolve(module: Module, dotted: str, names: Names) -> str:
+def resolve(module: Module, dotted: str, names: Mapping[str, str | None]) -> str:
     """The name in full, by the file's imports alone; "" if it does not start with an imported name."""
     head, dot, rest = dotted.partition(".")
     if head in names:
@@ -106,7 +106,7 @@ def resolve(module: Module, dotted: str, names: Names) -> str:
     return canonical(target + dot + rest) if target else ""
 
 
-def random_effect(module: Module, node: ir.Node, names: Names) -> Effect | None:
+def random_effect(module: Module, node: ir.Node, names: Mapping[str, str | None]) -> Effect | None:
     """What the node does, if it calls a function of `jax.random`."""
     name = resolve(module, dotted_name(node.callee), names) if isinstance(node, ir.Call) else ""
     entry = library_entry(name) if name.startswith("jax.random.") else None
@@ -124,8 +124,3 @@ def local_names(function: ir.Function) -> Names:
     names: Names = {parameter.name: None for parameter in function.parameters}
     names |= {name: node.target if isinstance(node, ir.Alias) else None for name, node in ir.bindings(function.body)}
     return names
-
-
-def imports_within(statements: list[ir.Node]) -> Names:
-    """What the statements import, at any depth."""
-    return {node.name: node.target for node in ir.walk(statements) if isinstance(node, ir.Alias)}

@@ -6,11 +6,17 @@ from itertools import pairwise
 from keyword import kwlist
 from typing import TypeAlias
 
-from keylint.syntax.module import WORD
+from keylint.semantic.index import index_of
+from keylint.syntax import ir
+from keylint.syntax.module import WORD, Module
 
 RESULT, CLOSURE = "return", "lambda"
 """Stand for what the code returns or yields, and for any function that it defines. No variable has these names."""
+INSTANCE = "__instance__"
+"""Stands for a function that makes a value of the type that it is given."""
+UNPACKED, RECEIVER = -1, -2
 
+_DECLARED = re.compile(r"[\s*]*(?!(?:try|else)\b)(\w+)\s*(?::([^=]*))?(?:=(.*))?\Z", re.DOTALL)
 _TOKEN = re.compile(r"(?:def|class) +\w+|\d[\w.]*|\.?[^\W\d]\w*(?:\.\w+)*\(?|[=!<>]=|:=|[])]\(|[][(){},=*;\n]")
 _KEYWORDS = frozenset({*kwlist, "==", "!=", "<=", ">="})
 _INNER = re.compile(r"def +\w+(\(.*?\)[^:()]*):|lambda\b([^:]*)", re.DOTALL)
@@ -48,6 +54,14 @@ def variable(path: str) -> str:
     return ".".join(path.split(".", 2)[:2]) if path.startswith("self.") else path.partition(".")[0]
 
 
+def _as_assignment(code: str) -> str:
+    """An annotation is read as an assignment, since it too says what a variable may be."""
+    if declared := _DECLARED.match(code):
+        name, annotation, default = declared.groups("")
+        return f"{name} = {INSTANCE}({'' if 'Callable' in annotation else annotation}), {default}"
+    return code
+
+
 def _begin(last: str, token: str, sources: list[Source]) -> Call:
     """The call that the token opens. It takes the place of a call that it is chained to."""
     callee = token[:-1].strip(")]")
@@ -58,7 +72,10 @@ def _begin(last: str, token: str, sources: list[Source]) -> Call:
 
 
 class Sketch:
-    def __init__(self, code: str) -> None:
+    def __init__(self, module: Module, unit: ir.Unit) -> None:
+        self.parameters: dict[str, int] = {}
+        """Each one's position among the arguments of a call, or else UNPACKED or RECEIVER."""
+        code = self._function(module, unit) if unit.kind == "def" else _as_assignment(module.code(unit))
         self.calls: list[Call] = []
         self.inputs: dict[str, list[Source]] = defaultdict(list)
         """All that the statements which assign to each variable read."""
@@ -66,6 +83,17 @@ class Sketch:
         """The variables and the calls that each source goes into. Every path that is read is here."""
         self.inner_parameters = {word for each in _INNER.findall(code) for word in WORD.findall("".join(each))}
         self._read(_TOKEN.findall(code.replace("\\\n", " ") + "\n"))
+
+    def _function(self, module: Module, function: ir.Unit) -> str:
+        """Its body, after an assignment to each parameter that has an annotation or a default."""
+        index = index_of(module)
+        parameters, body = index.signature(function)
+        is_method = index.class_at(function.start) is not None and "staticmethod" not in index.decorators(function)
+        texts = {name: index.unquoted(each).strip() for name, each in parameters.items()}
+        for position, (name, text) in enumerate(texts.items(), -is_method):
+            self.parameters[name] = UNPACKED if text[0] == "*" else RECEIVER if position < 0 else position
+        described = (_as_assignment(text) for name, text in texts.items() if text != name)
+        return "\n".join([*described, module.masked[body : function.end]])
 
     def _read(self, tokens: list[str]) -> None:
         targets: list[Source] = []

@@ -4,7 +4,6 @@ Summaries are the least fixpoint over the part of the call graph that a question
 what was asked before.
 """
 
-import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -15,7 +14,7 @@ from keylint.knowledge.entry import Effect, Entry
 from keylint.knowledge.jax import OPTIONS
 from keylint.knowledge.python import CONSTRUCTORS
 from keylint.semantic import effects
-from keylint.semantic.call_graph import CallGraph, unquoted
+from keylint.semantic.call_graph import CallGraph
 from keylint.semantic.classes import Classes
 from keylint.semantic.effects import (
     GIVES_KEY,
@@ -30,15 +29,14 @@ from keylint.semantic.effects import (
     Effects,
 )
 from keylint.semantic.index import Mentions, Piece, index_of
-from keylint.semantic.key_flow import INSTANCE, RECEIVER, UNPACKED, Interface, KeyFlow
+from keylint.semantic.key_flow import KeyFlow
 from keylint.semantic.names import Globals
 from keylint.semantic.sketch import RESULT, Sketch
+from keylint.semantic.taint import Interface, Taint
 from keylint.source.records import question
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.project import Project
-
-_DECLARED = re.compile(r"[\s*]*(?!(?:try|else)\b)(\w+)\s*(?::([^=]*))?(?:=(.*))?\Z", re.DOTALL)
 
 
 @dataclass(slots=True, eq=False)
@@ -158,18 +156,19 @@ class Summaries:
         if not summary.effects & KEYS or not (summary.own & KEYS or any(_bears_on(*link) for link in links)):
             return False
         if summary not in sketches:
-            sketches[summary] = _sketch(summary)
+            sketches[summary] = Sketch(summary.module, unit)
+            interface.parameters = sketches[summary].parameters
         callees: dict[str, list[Interface]] = {}
         for path, each in links:
             callees.setdefault(path, []).append(each.interface)
-        libraries = self._graph.named(summary.module, unit).libraries
-        flow = KeyFlow(sketches[summary], interface.parameters, libraries, callees, self._custom)
-        is_shared = not unit.name or "global " in summary.module.code(unit)
-        gives = {name: value for name, value in flow.variables.items() if is_shared or name == RESULT or "." in name}
+        taint = Taint(sketches[summary], self._graph.named(summary.module, unit).libraries, callees, self._custom)
+        flow = KeyFlow(taint)
+        is_open = not unit.name or "global" in index_of(summary.module).mentions(unit).paths
+        gives = {name: value for name, value in taint.variables.items() if is_open or name == RESULT or "." in name}
         gives = interface.gives | {name: value | interface.gives.get(name, 0) for name, value in gives.items()}
         is_changed = gives != interface.gives or not flow.takes <= interface.takes
         interface.gives, interface.takes = gives, interface.takes | flow.takes
-        summary.effects |= HANDLES_KEY * flow.handles_keys | TAKES_KEY * bool(flow.takes) | GIVES_KEY * bool(gives)
+        summary.effects |= HANDLES_KEY * flow.handles_key | TAKES_KEY * bool(flow.takes) | GIVES_KEY * bool(gives)
         return is_changed
 
 
@@ -211,27 +210,6 @@ def _within_file(start: _Summary) -> Effects:
         pending += (new := {each for each in summary.callees() if each.module is start.module} - seen)
         seen |= new
     return found
-
-
-def _sketch(summary: _Summary) -> Sketch:
-    module, unit, index = summary.module, summary.piece, index_of(summary.module)
-    if unit.kind != "def":
-        return Sketch(_as_assignments(module.code(unit)))
-    parameters, body = index.signature(unit)
-    is_method = index.class_at(unit.start) is not None and "staticmethod" not in index.decorators(unit)
-    texts = {name: unquoted(module, each).strip() for name, each in parameters.items()}
-    for position, (name, text) in enumerate(texts.items(), -is_method):
-        summary.interface.parameters[name] = UNPACKED if text[0] == "*" else RECEIVER if position < 0 else position
-    described = (_as_assignments(text) for name, text in texts.items() if text != name)
-    return Sketch("\n".join([*described, module.masked[body : unit.end]]))
-
-
-def _as_assignments(code: str) -> str:
-    """An annotation is read as an assignment, since it too says what a variable may be."""
-    if declared := _DECLARED.match(code):
-        name, annotation, default = declared.groups("")
-        return f"{name} = {INSTANCE}({'' if 'Callable' in annotation else annotation}), {default}"
-    return code
 
 
 def _by_convention(mentions: Mentions) -> Effects:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from keylint import bounds
 from keylint.flow.domain.guards import Guard
 from keylint.knowledge.entry import Entry
+from keylint.semantic.classes import linearised
 from keylint.syntax import ir
 from keylint.syntax.module import Module, Scope
 
@@ -380,18 +381,15 @@ class Class(Value):
     def __init__(self, node: ir.Class, frame: Frame, scope: Scope, find_bases: abc.Callable[[], list[Class]]) -> None:
         self.identity, self.name, self.node, self.frame, self.scope = new_identity(), node.name, node, frame, scope
         self._find_bases = find_bases
-        self._lineage: list[Class] | None = None
+        self._mro: list[Class] | None = None
 
     @property
-    def lineage(self) -> list[Class]:
+    def mro(self) -> list[Class]:
         """Itself and the bases that can be seen. Finding those may load modules, so it waits until it is needed."""
-        if self._lineage is None:
-            self._lineage = order = [self]
-            for base in self._find_bases():
-                inherited = [ancestor for ancestor in base.lineage if ancestor is not self]
-                order = [known for known in order if known not in inherited] + inherited
-            self._lineage = order[: bounds.BASES.limit]
-        return self._lineage
+        if self._mro is None:
+            self._mro = [self]  # what a base that leads back here sees
+            self._mro = linearised(self, (base.mro for base in self._find_bases()))[: bounds.BASES.limit]
+        return self._mro
 
 
 class Callable(Value):

@@ -11,6 +11,7 @@ from keylint.flow.faults.blame import seen_from
 from keylint.flow.faults.ingredients import fields_of_receiver, origin
 from keylint.knowledge.conventions import REPLACERS
 from keylint.knowledge.python import CONSTRUCTORS
+from keylint.semantic.classes import derived_from
 from keylint.semantic.index import Index, Occurrence, index_of
 from keylint.syntax import ir
 from keylint.syntax.module import Module
@@ -46,9 +47,7 @@ class Attributes:
                 if isinstance(split := event.new.parent, Split) and split.parent is event.old:
                     shown = seen_from(split.use, split.use.call)
                     fact = StuckKey(span=shown.span, use=shown, written=shown.span, method=frame.function.name)
-                    self._advanced.append(
-                        (tuple((c.frame.module, c.node) for c in frame.owner.lineage), node.name, fact)
-                    )
+                    self._advanced.append((tuple((c.frame.module, c.node) for c in frame.owner.mro), node.name, fact))
 
     def keys_of_classes(self) -> Iterator[StuckKey]:
         """A key that is set on a class and advanced on its instances, each of which thus begins with it."""
@@ -131,11 +130,5 @@ def _on_any_object(module: Module, name: str) -> Iterator[Occurrence]:
 
 def _family(index: Index, ancestors: list[ir.Class], own: list[ir.Class]) -> list[ir.Unit]:
     """The module's classes that are the ancestors, or are derived from one of them."""
-    family = {unit: None for cls in own if (unit := index.class_at(cls.end - 1))}
-    names = [cls.name for cls in ancestors]
-    for name in names:
-        for heir in index.heirs.get(name, ()):
-            if heir not in family:
-                family[heir] = None
-                names.append(heir.name)
-    return list(family)
+    units = (index.class_at(cls.end - 1) for cls in own)
+    return list(dict.fromkeys([*filter(None, units), *derived_from(index, (cls.name for cls in ancestors))]))

@@ -145,7 +145,7 @@ def _is_read_later(trail: Trail, function: ir.Function, name: str) -> bool:
     index = index_of(trail.module)
     by_holder, owner = index.attribute(name), index.class_at(function.start)
     is_constructor = owner is not None and function.name in CONSTRUCTORS
-    holders = [None, owner] if owner and is_constructor and owner.name not in index.heirs else list(by_holder)
+    holders = [None, owner] if owner and is_constructor and owner.name not in index.subclasses else list(by_holder)
     # A constructor runs once, so what it reads itself does not count.
     ran = {unit for entered in trail.entered for unit in index.units_at(entered.start)[-1:]} if is_constructor else ()
     return any(each.role == "read" and each.unit not in ran for holder in holders for each in by_holder.get(holder, ()))

@@ -100,7 +100,7 @@ def _suspect(trail: Trail, uses: list[Use], use: Use, method: Frame) -> _Suspect
     ends = [each for each in draws(uses) if each is use or (use.result and use.result in lineage(each.key))]
     if _is_excused(trail, uses, use, ends, method, root if binding or stored else None):
         return None
-    classes = tuple((cls.frame.module, cls.node) for cls in method.owner.lineage)
+    classes = tuple((cls.frame.module, cls.node) for cls in method.owner.mro)
     shown, fault = seen_from(use, call), stalled(calls_within(use, use.scenario.frame))
     if binding:
         field, site, bound = binding

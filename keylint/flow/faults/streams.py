@@ -200,7 +200,7 @@ def _returns_object(frame: Frame) -> bool:
 
 
 def _is_network(cls: Class) -> bool:
-    return any("__call__" in ancestor.scope.binders for ancestor in cls.lineage)
+    return any("__call__" in ancestor.scope.binders for ancestor in cls.mro)
 
 
 def _constructor_of_both(one: Moment, other: Moment) -> Frame | None:

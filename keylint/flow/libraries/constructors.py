@@ -17,7 +17,7 @@ def built(run: Run, instance: Record, arguments: Arguments) -> None:
     for step, key in list(instance.fields.values()):
         if cls and key in given and run.may_be_key(key) and (name := text_of(step)):
             is_spent = any(each.key is key and run.top in each.call.chain() for each in run.trail.uses)
-            if not is_spent and any(_uses_up(ancestor, name) for ancestor in cls.lineage):
+            if not is_spent and any(_uses_up(ancestor, name) for ancestor in cls.mro):
                 instance.held = [*instance.held, *use(run, key, Action.CONVENTION, cls.name)]
 
 

@@ -84,7 +84,7 @@ def _draws(run: Run, target: Value | None, stream: str) -> list[Use]:
     if isinstance(target, Class):
         module = run.fresh()
         module.type = Type(cls=target)
-        target = objects.from_class(run, module, target.lineage, "__call__", run.top.node)
+        target = objects.from_class(run, module, target.mro, "__call__", run.top.node)
     if target is None:
         return []
     first, outer, run.scenario = len(run.trail.uses), run.scenario, Scenario()

@@ -63,7 +63,7 @@ def only_evaluates(run: Run, module: Value, arguments: Arguments) -> bool:
 def _method(run: Run, module: Value, arguments: Arguments) -> Value | None:
     chosen, cls = arguments.get(None, "method"), module.type.cls
     name = (text_of(chosen) or chosen.name) if chosen else "__call__"
-    return cls and objects.from_class(run, module, cls.lineage, name, run.top.node)
+    return cls and objects.from_class(run, module, cls.mro, name, run.top.node)
 
 
 def run_module(run: Run, module: Value, arguments: Arguments, assumed: list[Use]) -> None:

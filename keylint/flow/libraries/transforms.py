@@ -58,7 +58,7 @@ def keep_trace(run: Run, call: LibraryCall, function: Value) -> None:
     if isinstance(function, Class):
         module = run.fresh()
         module.type = Type(cls=function)
-        function = objects.from_class(run, module, function.lineage, "__call__", call.node) or function
+        function = objects.from_class(run, module, function.mro, "__call__", call.node) or function
     closure = underlying(function)
     if closure and run.frame.in_root and run.ambient.recording and not run.varying:
         # A function that is defined anew in each call is traced anew.

@@ -44,7 +44,7 @@ def refine(run: Run, value: Value, node: ir.Node, depth: int = 0) -> Value:
         elif isinstance(holder, External | Imported | Class) and holder is not value.parent:
             return objects.attribute(run, holder, name, node)
         elif cls := holder if isinstance(holder, Class) else holder.type.cls:
-            if found := objects.from_class(run, holder, cls.lineage, name, node) or describe(run, value, cls, name):
+            if found := objects.from_class(run, holder, cls.mro, name, node) or describe(run, value, cls, name):
                 return found
         if name and holder.type.library and not value.type.library:
             value.type = value.type._replace(library=f"{holder.type.library}.{name}")
@@ -61,12 +61,12 @@ def _is_typed(value: Value) -> bool:
 def describe(run: Run, value: Value, cls: Class, name: str) -> Value | None:
     """Give an attribute what its class says of it. Returns the function that it holds, if that is known."""
     held = _constructed(run, cls, name)
-    default, declaration = definitions.class_member(run, cls.lineage, name) or (None, None)
+    default, declaration = definitions.class_member(run, cls.mro, name) or (None, None)
     if isinstance(declaration, ir.Assign):
         if not (held and (_is_typed(held) or held.is_key or isinstance(held, Callable | Choice | Record))):
             held = default
         if declaration.annotation:
-            annotate(value, declaration.annotation, next(c for c in cls.lineage if name in c.scope.binders).frame)
+            annotate(value, declaration.annotation, next(c for c in cls.mro if name in c.scope.binders).frame)
     if isinstance(held, Choice):
         options = [option for _, option in held.options if not isinstance(option, Constant)]
         if len(options) > 1 and all(isinstance(option, Callable) for option in options):
@@ -95,13 +95,13 @@ def initial_value(run: Run, value: Value) -> Value | None:
 def _constructed(run: Run, cls: Class, name: str) -> Value | None:
     """What the constructor stores under `name` when it is given unknown arguments."""
     if cls.prototype is None:
-        if not any(_may_store(owner, name) for owner in cls.lineage):
+        if not any(_may_store(owner, name) for owner in cls.mro):
             return None
         with run.off_the_record(cls.frame):
             cls.prototype = prototype = run.record("object", exact=False)
             prototype.type = Type(cls=cls)
             for constructor in CONSTRUCTORS:
-                if method := objects.from_class(run, prototype, cls.lineage, constructor, cls.node):
+                if method := objects.from_class(run, prototype, cls.mro, constructor, cls.node):
                     calls.call_at(run, cls.node, method, Arguments(open=True), insist=True)
     _, value = cls.prototype.fields.get(run.terms.constant(name).identity, (None, None))
     return value

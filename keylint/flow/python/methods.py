@@ -25,7 +25,7 @@ def call_method(run: Run, receiver: Value, name: str, arguments: Arguments, node
     first = arguments.get(0)
     if name in ("replace", "_replace") and first is None:
         return objects.replace(run, receiver, arguments.keywords)
-    if receiver.type.cls and any(name in cls.scope.binders for cls in receiver.type.cls.lineage):
+    if receiver.type.cls and any(name in cls.scope.binders for cls in receiver.type.cls.mro):
         return None
     if (handler := run.program.handlers.methods.get(name)) and (result := handler(run, receiver, name, arguments)):
         return result
@@ -101,5 +101,5 @@ def _dict_method(run: Run, mapping: Record, name: str, arguments: Arguments, nod
 def _call_inherited(run: Run, proxy: Super, name: str, arguments: Arguments, node: ir.Node) -> Value:
     if name == "__setattr__" and len(arguments.positional) == 2:
         return builtins.call_builtin(run, "setattr", Arguments([Argument(proxy.receiver)]).then(arguments), node)
-    method = proxy.past and objects.from_class(run, proxy.receiver, proxy.past.lineage[1:], name, node)
+    method = proxy.past and objects.from_class(run, proxy.receiver, proxy.past.mro[1:], name, node)
     return calls.call(run, method or sequences.member(run, run.fresh(), run.terms.constant(name)), arguments)

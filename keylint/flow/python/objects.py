@@ -27,6 +27,7 @@ from keylint.flow.domain.values import (
     underlying,
 )
 from keylint.flow.python import calls, definitions, following, inference, scopes, sequences
+from keylint.semantic.classes import own_fields
 from keylint.semantic.index import index_of
 from keylint.syntax import ir
 
@@ -46,7 +47,7 @@ def attribute(run: Run, base: Value, name: str, node: ir.Node) -> Value:
     if name in SHAPE_ATTRIBUTES:
         run.trail.probes[base] += 1
     cls = base if isinstance(base, Class) else base.type.cls
-    if cls and (found := from_class(run, base, cls.lineage, name, node)):
+    if cls and (found := from_class(run, base, cls.mro, name, node)):
         return found
     if isinstance(base, Record) and base.base is not None:
         return attribute(run, base.base, name, node)
@@ -214,7 +215,7 @@ def instantiate(run: Run, cls: Class, arguments: Arguments) -> Value | None:
     """None if the constructor cannot be seen."""
     instance, node = run.record("object", exact=False), run.top.node
     instance.type = Type(cls=cls)
-    if constructor := from_class(run, instance, cls.lineage, "__init__", node):
+    if constructor := from_class(run, instance, cls.mro, "__init__", node):
         passed_over = len(run.hindsight.passed_over)
         calls.call(run, constructor, arguments)
         run.program.handlers.built(run, instance, arguments)
@@ -239,19 +240,14 @@ def _fill_fields(run: Run, instance: Record, cls: Class, arguments: Arguments) -
         instance.put(run.terms.constant(name), given[name].value)
     instance.taint |= taint_of(*arguments.values()) & run.trail.draw_bits
     instance.exact = set(names[: len(given)]) == set(given)
-    if finish := from_class(run, instance, cls.lineage, "__post_init__", run.top.node):
+    if finish := from_class(run, instance, cls.mro, "__post_init__", run.top.node):
         calls.call(run, finish, Arguments())
     return instance
 
 
 def _field_names(cls: Class) -> list[str]:
-    names: dict[str, None] = {}
-    for ancestor in reversed(cls.lineage):
-        for unit in ancestor.node.members:
-            for node in unit.statements if unit.kind == "other" else ():
-                if isinstance(node, ir.Assign) and node.annotation and isinstance(node.targets[0], ir.Name):
-                    names[node.targets[0].name] = None
-    return list(names)
+    declared = (name for ancestor in reversed(cls.mro) for name in own_fields(ancestor.frame.module, ancestor.node))
+    return list(dict.fromkeys(declared))
 
 
 def forget_keys(run: Run, holder: Value) -> None:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from keylint.facts import Span
 from keylint.knowledge.python import DESCRIPTORS
-from keylint.semantic.cells import cells_of
+from keylint.semantic.cells import is_cell
 from keylint.semantic.index import index_of
 from keylint.source.words import whole
 from keylint.syntax import ir
@@ -76,7 +76,6 @@ class Trees:
         self._words: dict[ir.Unit, dict[str, list[ir.Node]]] = {}
         self._found: dict[tuple[Module, str, Sought], list[ir.Node]] = {}
         self._exits: dict[ir.Function, list[ir.Node]] = {}
-        self._cells: dict[Module, set[ir.Node]] = {}
 
     def above(self, node: ir.Node) -> Iterator[ir.Node]:
         while parent := self.parent[node]:
@@ -95,11 +94,7 @@ class Trees:
         return Span(self.module(node), node.start, end)
 
     def is_cell(self, node: ir.Node) -> bool:
-        """Whether it is a cell of a marimo notebook, whose variables are the whole notebook's."""
-        module = self.module(node)
-        if module not in self._cells:
-            self._cells[module] = set(cells_of(module).values()) if "marimo" in module.masked else set()
-        return node in self._cells[module]
+        return is_cell(self.module(node), node)
 
     def function_around(self, node: ir.Node) -> ir.Function | None:
         return next((above for above in self.above(node) if type(above) is ir.Function), None)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from keylint.knowledge import passage
-from keylint.semantic.index import index_of
+from keylint.semantic.classes import linearised, own_fields
 from keylint.semantic.lookup.program import ProgramIndex
 from keylint.semantic.lookup.trees import Definition
 from keylint.semantic.points_to.values import UNKNOWN, Class, Library, Values
@@ -32,11 +32,9 @@ class Classes:
     def mro(self, cls: ir.Class) -> list[ir.Class]:
         """Itself and its bases in the project, in the order in which they are searched."""
         if cls not in self._mros:
-            order = self._mros[cls] = [cls]
-            for base in self._bases_of(cls):
-                inherited = [each for each in self.mro(base.node) if each is not cls] if type(base) is Class else []
-                order = [known for known in order if known not in inherited] + inherited
-            self._mros[cls] = order
+            self._mros[cls] = [cls]  # what a base that leads back here sees
+            bases = (self.mro(base.node) for base in self._bases_of(cls) if type(base) is Class)
+            self._mros[cls] = linearised(cls, bases)
         return self._mros[cls]
 
     def outer_bases(self, cls: ir.Class) -> list[str]:
@@ -122,17 +120,9 @@ class Classes:
             for owner in reversed(self.mro(cls)):
                 for base in self._bases_of(owner):
                     names |= dict.fromkeys(tuple_fields(base) if isinstance(base, Library) else ())
-                index = index_of(self._trees.module(owner))
-                for unit in owner.members:
-                    if unit.kind == "other" and "ClassVar" not in index.mentions(unit).words:
-                        names |= dict.fromkeys(_annotated(self._trees.module(owner).code(unit)))
+                names |= dict.fromkeys(own_fields(self._trees.module(owner), owner))
             self._fields[cls] = list(names)
         return self._fields[cls]
-
-
-def _annotated(code: str) -> list[str]:
-    name, colon, _ = code.partition(":")
-    return [name.strip()] if colon and name.strip().isidentifier() else []
 
 
 def tuple_fields(made: Library) -> list[str]:
