@@ -66,6 +66,14 @@ class Fates:
         """The taint of every function value of which a gradient is taken."""
         self.applied: list[Value] = []
         """The values that went first to an `apply`, and so are a model's variables."""
+        self._reached: dict[int, list[int]] = {}
+
+    def reached_by(self, *bits: int) -> list[Arrival]:
+        """The arrivals of any of the bits, in order. Each bit's are looked up once, so the run must be over."""
+        for bit in bits:
+            if bit not in self._reached:
+                self._reached[bit] = [index for index, each in enumerate(self.arrivals) if each.taint & bit]
+        return [self.arrivals[index] for index in sorted({index for bit in bits for index in self._reached[bit]})]
 
     def never_matters(self, bit: int) -> bool:
         return bool(bit & self.dropped) and not bit & self.observed

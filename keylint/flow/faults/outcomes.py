@@ -15,7 +15,7 @@ from keylint.knowledge.python import CONSTRUCTORS
 from keylint.knowledge.results import COMPARISONS, TOLERANCES
 from keylint.syntax import ir
 
-_OUT_OF_SIGHT = (Sink.HANDED, Sink.ACTED_ON, Sink.ESCAPED)
+_CALLED = (Sink.HANDED, Sink.ACTED_ON)
 _ORDERINGS = frozenset({"<", "<=", ">", ">=", "max", "min"})
 
 
@@ -50,8 +50,9 @@ class Outcome(Flag):
 
 def is_trained_apart(trail: Trail, first: Use, second: Use) -> bool:
     """Whether each gives the parameters of a gradient of its own."""
-    both = first.bit | second.bit
-    return {first.bit, second.bit} <= {each.taint & both for each in trail.fates.arrivals if each.sink is Sink.TRAINED}
+    bits = first.bit, second.bit
+    trained = (each.taint for each in trail.fates.reached_by(*bits) if each.sink is Sink.TRAINED)
+    return set(bits) <= {taint & (first.bit | second.bit) for taint in trained}
 
 
 def outcome(trail: Trail, uses: tuple[Use, Use], calls: Calls, loop: Region | None, builds: bool) -> Outcome:
@@ -63,11 +64,12 @@ def outcome(trail: Trail, uses: tuple[Use, Use], calls: Calls, loop: Region | No
     joins = [each for each in fates.joins if {each.left & both, each.right & both} == {first.bit, second.bit}]
     arrivals = list(_arrivals(trail, uses, calls, builds))
     one, other = ({each.sink for each in arrivals if each.taint & use.bit} - {Sink.SELECTS} for use in uses)
-    is_handed = any(each.sink in _OUT_OF_SIGHT and each.taint & both == both for each in arrivals)
+    is_handed = any(each.sink in (*_CALLED, Sink.ESCAPED) and each.taint & both == both for each in arrivals)
     is_fed = any(taint_of(value) & first.bit for value in _inputs(calls[1]) if not value.is_key)
     if joins and joins[0].operator == OVERWRITE:
         return Outcome.OVERWRITTEN
-    if Sink.TIMED in one & other and (one | other).isdisjoint((Sink.SHOWN, Sink.ESCAPED)) and not is_handed:
+    last = {use: each.sink for each in arrivals for use in uses if each.taint & use.bit and each.sink is not Sink.HELD}
+    if list(last.values()) == [Sink.TIMED] * 2 and (one | other).isdisjoint((Sink.SHOWN, Sink.ESCAPED)):
         return Outcome.TIMED
     if loop and not is_fed and not both & fates.differentiated and _only_evaluates(trail, uses, arrivals, loop):
         return Outcome.EVALUATED
@@ -90,7 +92,8 @@ def outcome(trail: Trail, uses: tuple[Use, Use], calls: Calls, loop: Region | No
         return Outcome.TOGETHER
     if tests := {each.operator for each in joins} - _ORDERINGS:
         return Outcome.COMPARED if tests <= TOLERANCES else Outcome.TOGETHER
-    return _apart(one, other)
+    is_side_by_side = not loop and any(each.sink is Sink.SHOWN and each.taint & both == both for each in arrivals)
+    return Outcome.TOGETHER if is_side_by_side and not joins else _apart(one, other)
 
 
 def _inputs(call: Call) -> list[Value]:
@@ -127,13 +130,12 @@ def _only_evaluates(trail: Trail, uses: tuple[Use, Use], arrivals: list[Arrival]
 
 
 def _is_used_alone(arrivals: list[Arrival], bit: int, both: int, calls: Calls) -> bool:
-    """Whether a model is trained, shown or run without the other. To wrap it or to set up its optimiser is no use."""
+    """Whether a model is trained, plotted or run alone. To wrap it, print it or set up its optimiser is no use."""
     for sink, taint, call, _ in arrivals:
         name = ir.last_name(call.node) if call else ""
         if taint & both == bit and call and not (is_class_name(name) or is_initialiser(name) or name == "create"):
-            is_run = sink is Sink.SHOWN or (
-                sink in (Sink.HANDED, Sink.ACTED_ON) and set(calls).isdisjoint(call.chain())
-            )
+            is_outside = set(calls).isdisjoint(call.chain())
+            is_run = not (is_outside and name == "print") if sink is Sink.SHOWN else sink in _CALLED and is_outside
             functions = (each.frame.function for each in call.chain())
             if sink is Sink.TRAINED or (is_run and not any(each and each.name in CONSTRUCTORS for each in functions)):
                 return True
@@ -143,14 +145,11 @@ def _is_used_alone(arrivals: list[Arrival], bit: int, both: int, calls: Calls) -
 def _arrivals(trail: Trail, uses: tuple[Use, Use], calls: Calls, builds: bool) -> Iterator[Arrival]:
     """What a callee computes with its own draws is not what becomes of its result, unless it is a whole experiment."""
     around = uses[0].call.chain()[: calls[0].depth - 1]
-    for use in (use for use in trail.uses if not use.entry and use.call.node in trail.discarded):
-        if use in uses or use.key.taint & (uses[0].bit | uses[1].bit):
-            yield Arrival(Sink.ACTED_ON, use.bit | use.key.taint, use.call, use.iterations)
-    for arrival in (each for each in trail.fates.arrivals if each.taint & (uses[0].bit | uses[1].bit)):
+    for arrival in trail.fates.reached_by(uses[0].bit, uses[1].bit):
         chain = [call for call in arrival.call.chain() if call not in around] if arrival.call else []
         if arrival.sink is Sink.HANDED and any(is_display(ir.last_name(c.node)) for c in chain if c not in calls):
             yield arrival._replace(sink=Sink.SHOWN)
         elif arrival.sink is Sink.HANDED and chain and chain[-1].node in trail.discarded:
             yield arrival._replace(sink=Sink.ACTED_ON)
-        elif builds or set(calls).isdisjoint(chain) or arrival.sink in (Sink.ESCAPED, Sink.SHOWN, Sink.TIMED):
+        elif builds or set(calls).isdisjoint(chain) or arrival.sink not in (Sink.HANDED, Sink.HELD, Sink.TRAINED):
             yield arrival

@@ -18,6 +18,7 @@ from keylint.flow.domain.values import (
     Range,
     Record,
     Seed,
+    Stacked,
     Transformed,
     Value,
     field_name,
@@ -172,7 +173,7 @@ def are_alike(ones: list[Use], others: list[Use]) -> bool:
 
 
 def _only_selects(trail: Trail, calls: Calls, ends: Ends, loop: Region | None) -> bool:
-    arrays = [value for value in inputs_changed(*calls) if not (value.number is not None or isinstance(value, Range))]
+    arrays = [value for value in inputs_changed(*calls) if not _is_a_list_of_options(value)]
     if not arrays or not all(ends) or any(one.callee != other.callee for one, other in zip(*ends, strict=False)):
         return False
     if loop and not (loop.kind is RegionKind.LEAVES or loop.over_leaves):
@@ -183,14 +184,20 @@ def _only_selects(trail: Trail, calls: Calls, ends: Ends, loop: Region | None) -
     return all(_selects(trail, calls[0], one, other) for one, other in zip(*ends, strict=False))
 
 
+def _is_a_list_of_options(value: Value) -> bool:
+    """A count, a range or an array of literals is something to choose from, and no data to be kept in step."""
+    is_literal = isinstance(value, Stacked) and all(each.fixed for each in value.stands_for)
+    return is_literal or value.number is not None or isinstance(value, Range)
+
+
 def _selects(trail: Trail, call: Call, draw: Use, twin: Use) -> bool:
     """Whether the draw reorders an array itself, or is an index or a condition within the call. A mask is neither."""
     given, changed = draw.call.arguments.values(), inputs_changed(draw.call, twin.call)
     if draw.entry and draw.entry.keeps_order and changed == twin.call.arguments.values()[1:2]:
-        if changed and changed[0].number is None:
-            return len(given) >= (3 if draw.callee == "choice" else 2)
+        if changed:
+            return not _is_a_list_of_options(changed[0]) and len(given) >= (3 if draw.callee == "choice" else 2)
     if draw.action is not Action.DRAW or not are_alike([draw], [twin]):
         return False
-    selections = (each.call for each in trail.fates.arrivals if each.sink is Sink.SELECTS and each.taint & draw.bit)
+    selections = (each.call for each in trail.fates.reached_by(draw.bit) if each.sink is Sink.SELECTS)
     is_mask = any(field_name(value) == "shape" for value in given) or (draw.callee == "bernoulli" and len(given) > 2)
     return not is_mask and any(each and call in each.chain() for each in selections)

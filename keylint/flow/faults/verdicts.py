@@ -65,8 +65,7 @@ def judge(trail: Trail, repeats: Repeats, first: Use, second: Use) -> Verdict:
     pair = _describe(trail, repeats, (first, second), calls, loop, has_draws=draws is not None)
     if purpose := next((purpose for row, purpose in MEANT.items() if pair.fits(row)), None):
         return Verdict(purpose=purpose, is_tied=purpose not in (Purpose.TIMED, Purpose.OVERWRITTEN, Purpose.DRY_RUN))
-    cells = {call.frame.module.source.place(call.node.start, call.node.end).cell for call in calls}
-    if len(cells) > 1 and None not in cells and pair.outcome & _UNMET:
+    if trail.module.source.is_notebook and pair.outcome & _UNMET and _are_in_two_cells(calls):
         return Verdict("note", draws=shown)
     if pair.fits(UNCLEAR):
         return Verdict(draws=shown)
@@ -76,6 +75,10 @@ def judge(trail: Trail, repeats: Repeats, first: Use, second: Use) -> Verdict:
     else:
         is_error = pair.callees is Callees.ONE and _repeats_unseen(trail, repeats, (first, second), calls, pair)
     return Verdict("error" if is_error else "warning", draws=shown)
+
+
+def _are_in_two_cells(calls: Calls) -> bool:
+    return len({call.frame.module.source.place(call.node.start, call.node.end).cell for call in calls} - {None}) > 1
 
 
 def _describe(

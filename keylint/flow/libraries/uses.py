@@ -1,5 +1,6 @@
 """Record that a key is used up, and tie a result to the uses that it comes from."""
 
+from keylint.flow.domain.fates import Sink
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.structure import lineage
 from keylint.flow.domain.trail import Action, OneKeyTaken, Use
@@ -40,6 +41,8 @@ def attach(run: Run, result: Value, uses: list[Use]) -> None:
         trail.draws[bit], trail.draw_bits, result.taint = uses, trail.draw_bits | bit, result.taint | bit
         for recorded in uses:
             recorded.result, recorded.bit = result, bit
+        if not uses[0].entry and run.top.node in trail.discarded:
+            run.reach(Sink.ACTED_ON, result)
 
 
 def take_one(run: Run, key: Value) -> None:
