@@ -101,9 +101,13 @@ class Answers:
         return summaries_of(self._project, self._custom)
 
     def _module(self, path: str) -> Module:
-        if not (module := self._modules.get(path) or self._project.module_in(path)):
-            raise LookupError(path)
-        return self._modules.setdefault(path, module)
+        if path not in self._modules:
+            module = self._project.module_in(path)
+            # A notebook is checked without its broken cells, and would be asked about again with them.
+            if not module or module.source.text != self._project.workspace.source(path).text:
+                raise LookupError(path)
+            self._modules[path] = module
+        return self._modules[path]
 
     def _plain(self, value: Any, home: Module) -> Any:
         if value is None or isinstance(value, str | int):

@@ -173,7 +173,7 @@ class Summaries:
 
 
 def summaries_of(project: Project, custom: CustomFunctions) -> Summaries:
-    return project.workspace.remember((project, custom), lambda: Summaries(project, custom))
+    return project.remember((Summaries, custom), lambda: Summaries(project, custom))
 
 
 def _fixpoint(callers: dict[_Summary, set[_Summary]], update: Callable[[_Summary], bool]) -> None:

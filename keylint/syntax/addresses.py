@@ -2,6 +2,7 @@
 
 import hashlib
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -22,10 +23,10 @@ class Addresses:
         self._starts = [unit.start for unit in self._leaves]
 
     def _add(self, units: list[ir.Unit], holder: str) -> None:
+        seen: Counter[str] = Counter()
         for unit in units:
-            address = holder + self._name(unit)
-            while address in self._units:
-                address += "'"
+            seen[name := self._name(unit)] += 1
+            address = f"{holder}{name} {seen[name]}"
             self._units[address] = unit
             self._add(unit.members, address + ".")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from keylint.source.file import Source
-from keylint.source.records import answering, is_answering, question
+from keylint.source.records import Memory, answering, is_answering, question
 from keylint.source.workspace import Workspace
 from keylint.syntax.areas import areas_around
 from keylint.syntax.importers import Importers
@@ -31,10 +31,11 @@ SHARED_MODULES = 160
 _shared = lru_cache(maxsize=SHARED_MODULES)(Module)
 
 
-class Project:
+class Project(Memory):
     """One module for each path. It serves many checks, and no answer depends on what was asked before."""
 
     def __init__(self, workspace: Workspace, *, shortcuts: bool = True, shares_modules: bool = True) -> None:
+        super().__init__()
         self.workspace, self.shortcuts = workspace, shortcuts
         self._resolver = Resolver(workspace, partial(_shared if shares_modules else Module, piecewise=shortcuts))
         self._importers = Importers(self._resolver)

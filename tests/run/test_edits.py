@@ -147,3 +147,11 @@ def test_related_files_that_no_named_one_bears_on_are_not_checked_again(cli, wri
     monkeypatch.setattr("keylint.run.related.check", tasks.check)
     assert cli("--include-related", "noise.py").out == ""
     assert checked() == ["train.py"]
+
+
+def test_a_notebook_with_a_broken_cell_is_checked_again_like_any_file(cli, write, notebook):
+    write("noise.py", NOISE)
+    write("train.ipynb", notebook("x = = 1", TRAIN))
+    cli()
+    write("noise.py", NOISE.replace("x * 2", "jax.random.key(0)"))
+    assert cli() == cli("--no-cache")

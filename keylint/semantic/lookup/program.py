@@ -26,7 +26,7 @@ class ProgramIndex:
         self.project, self.home = project, home
         if variables is None:
             with project.on_behalf_of(home):  # Shared memos record nothing, so a result rests on all the files reached.
-                variables = project.workspace.remember((project, Variables), lambda: Variables(Trees()))
+                variables = project.remember(Variables, lambda: Variables(Trees()))
         self.variables, self.trees = variables, variables.trees
         self.imports = project.import_graph(home, KEY_LIBRARIES)
         self._module_in = cache(self.imports.module_in)
