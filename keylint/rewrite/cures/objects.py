@@ -73,6 +73,8 @@ def _may_be_traced(draft: Draft, cls: ir.Class, method: str) -> bool:
             with suppress(SourceError):
                 modules.append(draft.project.module_of(source))
     names = [cls.name] if method == "__init__" else [cls.name, method]
+    # Python calls such a method without naming it, so it is taken to run wherever an object is made.
+    is_implicit = method.startswith("__") and method != "__init__"
     for name in names:
         for index in map(index_of, dict.fromkeys(modules)):
             for each in index.occurrences(name):
@@ -80,7 +82,9 @@ def _may_be_traced(draft: Draft, cls: ir.Class, method: str) -> bool:
                 functions = [*around]
                 is_direct = each.role == "call" and len(functions) < 2 and not any(map(_is_wrapped, functions))
                 words = index.mentions(each.unit).words
-                if not is_direct and any(w.endswith(_TRANSFORMS) or w.startswith("register_") for w in words):
+                if (is_implicit or not is_direct) and any(
+                    w.endswith(_TRANSFORMS) or w.startswith("register_") for w in words
+                ):
                     return True
                 if (
                     each.unit.kind == "def"
