@@ -76,12 +76,20 @@ class CallGraph:
         if own:
             found += self._members(self._classes.family(module, own), on_self)
         if on_others:
-            held = named.classes.union(
-                *(self.named(*c).classes for _, c in named.definitions if c not in named.classes)
-            )
-            kept = (self._kept_by(*cls) for cls in held)
+            kept = (self._kept_by(*cls) for cls in self._held_by(module, piece))
             found += self._members((self._classes_around(module, own) if own else set()).union(*kept), on_others)
         return found
+
+    def _held_by(self, module: Module, piece: ir.Unit) -> set[Code]:
+        """The classes that it or its callees name, and so on through the calls whose results those return."""
+        named = self.named(module, piece)
+        held, callees = set(named.classes), [code for _, code in named.definitions if code not in named.classes]
+        for callee in callees:
+            inner = self.named(*callee)
+            held |= inner.classes
+            returned = (code for path, code in inner.definitions if f"return {path}(" in callee[0].code(callee[1]))
+            callees += (code for code in returned if code not in inner.classes and code not in callees)
+        return held
 
     def _members(self, classes: Iterable[Code], names: Collection[str]) -> Iterator[tuple[str, Code]]:
         for module, cls in classes if names else ():

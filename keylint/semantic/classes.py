@@ -74,7 +74,8 @@ class Classes:
             binders = Scope(module.masked, cls.members).binders
             members = {name: [unit for unit in units if unit.kind != "class"] for name, units in binders.items()}
             for unit in cls.members:
-                for name in set(_STORED.findall(module.masked, unit.start, unit.end)) if unit.kind == "def" else ():
+                code = index_of(module).with_self(unit, unit.start) if unit.kind == "def" else ""
+                for name in set(_STORED.findall(code)):
                     if unit not in members.setdefault(name, []):
                         members[name].append(unit)
             self._members[cls] = members

@@ -24,6 +24,7 @@ _ATTRIBUTE = re.compile(r"\.(\w+)")
 _APART = str.maketrans(dict.fromkeys('"()[],:=', " "))
 _START = attrgetter("start")
 _DEF = re.compile(r"\b(?:async\s+)?def\b")
+_FIRST_PARAMETER = re.compile(r"def\s+\w+\s*\(\s*(\w+)")
 _PUNCTUATION = re.compile(r"[][(){},:]")
 QUOTED_TYPE = re.compile(r': *(?:\w+\[)?("+)')
 _QUOTED_NAME = re.compile(r"""["'](\w+)(?=["'])""")
@@ -114,6 +115,13 @@ class Index:
                 start = mark.end()
             depth += (mark[0] in "([{") - (mark[0] in ")]}")
         return parameters, function.end
+
+    def with_self(self, method: ir.Unit, start: int) -> str:
+        """Its code from an offset on, with the receiver called `self` wherever an attribute is taken of it."""
+        code = self._module.code(method)
+        first = _FIRST_PARAMETER.search(code)
+        code = code[start - method.start :]
+        return re.sub(rf"(?<![\w.]){first[1]}\.", "self.", code) if first and first[1] != "self" else code
 
     def unquoted(self, declaration: Piece) -> str:
         """The code of a parameter or a field, with its annotation spelled out if that is a string."""

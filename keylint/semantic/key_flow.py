@@ -74,6 +74,7 @@ class KeyFlow:
             yield from (call.callee, *call.receiver, *call.inputs)
         elif function & OPTIONAL_USER or ((call.holder or not called) and _draws_by_convention(call)):
             yield from _labelled_keys(call)
+            yield from call.given(None, conventions.SEED_KEYWORD) if function & OPTIONAL_USER else ()
 
     def _function(self, call: Call, *, is_seen: bool) -> int:
         """What the callee may be as a value, or the object whose method it is."""

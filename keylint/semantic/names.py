@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from keylint.knowledge.entry import Effect
-from keylint.knowledge.lookup import canonical, library_entry, overrules_source
+from keylint.knowledge.lookup import canonical, entries_through, library_entry, overrules_source
 from keylint.semantic.index import Piece
 from keylint.syntax import ir
 from keylint.syntax.imports import imports_in
@@ -61,7 +61,9 @@ class Globals:
         if "*" in module.binders and name not in module.binders and name.isidentifier():
             for star in _binders(module, "*"):
                 assert isinstance(star, ir.Alias)
-                yield from self.imported(module, star.target[:-1] + name, rest, through)
+                # Most names that the file does not bind are local variables, and come from no library.
+                meanings = self.imported(module, star.target[:-1] + name, rest, through)
+                yield from (each for each in meanings if not isinstance(each, str) or any(entries_through(each)))
 
 
 def _binders(module: Module, name: str) -> Iterator[ir.Unit | ir.Alias]:

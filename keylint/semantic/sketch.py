@@ -91,9 +91,12 @@ class Sketch:
         is_method = index.class_at(function.start) is not None and "staticmethod" not in index.decorators(function)
         texts = {name: index.unquoted(each).strip() for name, each in parameters.items()}
         for position, (name, text) in enumerate(texts.items(), -is_method):
-            self.parameters[name] = UNPACKED if text[0] == "*" else RECEIVER if position < 0 else position
+            place = UNPACKED if text[0] == "*" else RECEIVER if position < 0 else position
+            self.parameters["self" if place == RECEIVER else name] = place
         described = (_as_assignment(text) for name, text in texts.items() if text != name)
-        return "\n".join([*described, module.masked[body : function.end]])
+        return "\n".join(
+            [*described, index.with_self(function, body) if is_method else module.masked[body : function.end]]
+        )
 
     def _read(self, tokens: list[str]) -> None:
         targets: list[Source] = []

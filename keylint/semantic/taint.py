@@ -76,11 +76,12 @@ class Taint:
         self.variables: dict[str, int] = {}
         self.paths = [source for source in sketch.outputs if isinstance(source, str)]
         self.readers: dict[str, list[Source]] = {name: [] for name in sketch.parameters}
-        for source in (*self.paths, *sketch.calls):
+        sources: list[Source] = [*self.paths, *sketch.calls]
+        for source in sources:
             self.readers.setdefault(variable(source if isinstance(source, str) else source.callee), []).append(source)
         made = {call: self._made_by(call) for call in sketch.calls}
-        for source, value in (*((path, self.meaning(path)) for path in self.paths), *made.items()):
-            if value:
+        for source in sources:
+            if value := self.meaning(source) if isinstance(source, str) else made[source]:
                 self.spread(source, value)
         calls = (call for call in made if call.name != INSTANCE)
         self.makes_key = any(made[call] & HOLDER or self.values.get(call, 0) & KEY for call in calls)
@@ -102,7 +103,7 @@ class Taint:
                     pending.append((output, self.passed_through(output, value)))
 
     def _named(self, path: str) -> Sequence[Interface]:
-        return () if path in self._hidden else self._callees.get(path, ())
+        return () if path in self._hidden or path.startswith(".") else self._callees.get(path, ())
 
     def members(self, path: str) -> Sequence[Interface]:
         return self._callees.get(path[path.rfind(".") :], ()) if "." in path else ()
@@ -202,8 +203,8 @@ def _read_from(name: str, reader: Source, value: int) -> int:
     """What is got from a variable with this value. Its attributes are keys only if they are named so."""
     if isinstance(reader, str):
         return value if reader == name else KEY if value & (KEY | HOLDER) and is_named_as_key(reader) else 0
-    if reader.name in COPYING:
-        return value
+    if reader.name in COPYING or conventions.is_class_name(reader.name):
+        return value & ~CLASS
     if value & (USER | BOUND):
         return value & (KEY | HOLDER)
     return 0 if reader.inputs else value & KEY  # as a stream gives one

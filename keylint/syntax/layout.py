@@ -34,8 +34,8 @@ class Layout:
         for stem in stems:
             if self.file_of(stem):
                 return stem
-        if stem := None if top or self.import_root(folder) != folder else self._beside(folder, name):
-            return stem
+        if not top and self.import_root(folder) == folder and (beside := self._beside(folder, name)):
+            return beside
         # A namespace package has no `__init__.py`: it is an enclosing folder of that name, or a folder in a root.
         above, found, _ = (folder + os.sep).rpartition(os.sep + name + os.sep)
         return above + found[:-1] if found else next((stem for stem in stems if kind(stem) == "folder"), None)

@@ -110,3 +110,51 @@ def test_a_script_finds_a_package_beside_its_folder_without_a_project_marker(scr
     write(f"{package}/__init__.py", "import jax\ndef noise(k):\n    return jax.random.normal(k)\n")
     write(script, "from sampler import noise\ndef main(a):\n    return noise(a), noise(a)\n")
     assert found("--isolated") == [f"{script}:3 KEY101"]
+
+
+HELPERS = """\
+import functools, jax, distrax
+def noise(a, x=0):
+    return x + jax.random.normal(a)
+def identity(value):
+    return value
+def through_a_helper(a):
+    return noise(identity(a))
+def unpacked(*arguments, **keywords):
+    return noise(*arguments, **keywords)
+def normal():
+    return distrax.Normal(0, 1)
+class Sampler:
+    def __init__(this, a=None):
+        this.a, this.draw = a, noise
+    def again(this):
+        return noise(this.a)
+    def __call__(self, x, a):
+        return noise(a, x)
+def built():
+    return Sampler()
+def built_further_off():
+    return built()
+TABLE = {"noise": functools.partial(noise, x=1)}
+"""
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "through_a_helper(v)",
+        "unpacked(v)",
+        "normal().sample(seed=v)",
+        "Sampler(v).again()",
+        "Sampler().draw(v)",
+        "Sampler()(0, v)",
+        "built_further_off().draw(v)",
+        "TABLE['noise'](v)",
+        "list(map(noise, [v]))",
+    ],
+)
+def test_a_parameter_is_shown_to_be_a_key_however_it_gets_to_its_draw(call, found, write):
+    write("helpers.py", HELPERS)
+    write("between.py", f"from helpers import *\ndef step(v):\n    return {call}\n")
+    write("train.py", "from between import step\ndef train(p):\n    return step(p), step(p)\n")
+    assert found("train.py") == ["train.py:3 KEY101"]

@@ -44,6 +44,8 @@ class PassedOver(NamedTuple):
     callee: Closure | None
     arguments: Sequence[Value]
     result: Value
+    is_remote: bool
+    """It lies in another file, below no call that bears on a key. Only a key among its results is worth a rerun."""
 
 
 class Dispatch(NamedTuple):
@@ -79,7 +81,8 @@ class Hindsight:
         keys = dict.fromkeys(_same_keys(self.keys))
         suspects = {_source(key) for key in _same_keys(key for key in keys if key in self.overlooked)}
         numbers = {term for number in self.numbers for term in terms_of(number)}
-        wanted = numbers.union(*map(lineage, keys), *map(lineage, self.callees))
+        holders = set[Value]().union(*map(lineage, keys))
+        wanted = numbers.union(holders, *map(lineage, self.callees))
         held: dict[Value, set[str]] = {}
         for value in (*keys, *numbers):
             if name := field_name(value):
@@ -87,6 +90,8 @@ class Hindsight:
                     held.setdefault(holder, set()).add(name)
 
         def bears_on_keys(call: PassedOver) -> bool:
+            if call.is_remote:
+                return call.result in holders
             if call.result in wanted:
                 return True
             names = {name for argument in call.arguments for name in held.get(argument, ())}

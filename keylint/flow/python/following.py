@@ -89,7 +89,8 @@ def pass_over(run: Run, closure: Closure | None, arguments: Arguments, result: V
     """The result of the call on top of the stack, which is not followed in this run."""
     values = arguments.values()
     result = result or run.fresh(*values)
-    if run.is_home or (run.premises.calls and any(call.node in run.premises.calls for call in run.top.chain())):
-        run.hindsight.passed_over.append(PassedOver(run.top.node, closure, values, result))
+    wanted = run.premises.calls
+    is_remote = not (run.is_home or (wanted and any(call.node in wanted for call in run.top.chain())))
+    run.hindsight.passed_over.append(PassedOver(run.top.node, closure, values, result, is_remote))
     run.observe(*values)
     return result
