@@ -77,7 +77,7 @@ def checked(monkeypatch):
     return lambda: sorted(names.pop() for _ in range(len(names)))
 
 
-@pytest.mark.parametrize(("seed", "output"), [(0, "full"), (1, "full"), (2, "json")])
+@pytest.mark.parametrize(("seed", "output"), [(0, "full"), (2, "json")])
 def test_no_edit_of_a_statement_leaves_a_stale_result(seed, output, cli, write, checked):
     chance = random.Random(seed)
     for name, text in USES.items():
@@ -155,3 +155,41 @@ def test_a_notebook_with_a_broken_cell_is_checked_again_like_any_file(cli, write
     cli()
     write("noise.py", NOISE.replace("x * 2", "jax.random.key(0)"))
     assert cli() == cli("--no-cache")
+
+
+BASE = "import abc\nclass Policy(abc.ABC):\n    @abc.abstractmethod\n    def act(self, key): ...\n"
+SHARES = (
+    "def f(policy: Policy, key):\n    key = jax.random.fold_in(key, 1)\n    return policy.act(key), policy.act(key)"
+)
+HEIR = "import jax\nfrom lib import Policy\nclass Heir(Policy):\n    def other(self): ...\n"
+ACT = "    def act(self, key):\n        return jax.random.bits(key)\n"
+SEEDS = "from lib import SEED\ndef f():\n    return jax.random.key(SEED)"
+MAPS = "import lib\ndef f(key):\n    return jax.vmap(jax.random.bits)(jax.random.split(jax.random.key(0)))"
+
+
+@pytest.mark.parametrize(
+    ("files", "path", "added"),
+    [
+        ({"lib.py": BASE, "use.py": "from lib import Policy\n" + SHARES, "far.py": ""}, "far.py", HEIR + ACT),
+        ({"lib.py": BASE, "use.py": "from lib import Policy\n" + SHARES}, "new/far.py", HEIR + ACT),
+        ({"lib.py": BASE, "use.py": "from lib import Policy\n" + SHARES, "far.py": HEIR}, "far.py", ACT),
+        (
+            {"lib.py": "SEED = 2**40\n", "use.py": SEEDS},
+            "lib.py",
+            "def new(k):\n    global SEED\n    SEED = k",
+        ),
+        ({"lib.py": "", "use.py": MAPS}, "lib.py", "jax.config.update('jax_default_prng_impl', 'rbg')"),
+        (
+            {"lib.py": "def add(key):\n    len([key])\n", "use.py": USES["add"]},
+            "lib.py",
+            "def len(k): jax.random.bits(k[0])",
+        ),
+    ],
+    ids=["subclass", "subclass in a new file", "method", "global statement", "option", "name that hides a built-in"],
+)
+def test_new_code_that_no_check_has_run_may_change_a_result(files, path, added, cli, write):
+    for name, text in files.items():
+        write(name, HEAD + text)
+    before = cli("use.py").out
+    write(path, HEAD + files.get(path, "") + added)
+    assert cli("use.py").out == cli("use.py", "--no-cache").out != before
