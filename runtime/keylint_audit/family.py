@@ -44,9 +44,14 @@ class Member:
         name = self.folder / f"{os.getpid()}-{time.monotonic_ns()}"
         run.current = self.record = run.Record(max_draws=int(self.settings["max_draws"]), on_limit=self.stop)
         self.end, self.is_child, self._is_at_limit = end or partial(self._save, name), end is None, False
+        signals.before_death(self.finish if end else None)
         if self.is_child:
-            where = "in a child process that was killed or is still running"
-            self.record.on_first_key = partial(_leave, name.with_suffix(".unwatched"), where)
+            self.record.on_first_key = partial(self._promise_record, name)
+
+    def _promise_record(self, name: Path) -> None:
+        """Until a child has a key it has nothing to save, and `terminate` ends it as it would without the audit."""
+        _leave(name.with_suffix(".unwatched"), "in a child process that was killed or is still running")
+        signals.before_death(self.finish)
 
     def finish(self, status: int = 0) -> int:
         end, self.end, run.current = self.end, None, None
@@ -101,11 +106,9 @@ def join(settings: dict[str, str], end: Callable[[int], int] | None = None) -> N
     if is_new:
         _see_every_end()
         children.install(_pass_on)
-        signals.before_death = member.finish
         hooks.install(partial(_hooks_work, verdict))
         if (member.folder / retyping.FILE_NAME).exists():
             retyping.install(member.folder)
-        signals.adopt(signal.SIGTERM)
     if int(settings["max_draws"]) and not callable(signal.getsignal(signal.SIGINT)):
         signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell has its background jobs ignore Ctrl-C.
     member.begin(end)
@@ -142,8 +145,7 @@ def _see_every_end() -> None:
     vars(os).update(_exit=_exit)
     # The leader runs the exit handlers itself, and reports after them.
     atexit.register(lambda: member.is_child and member.finish())
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=member.begin)
+    signals.after_fork(member.begin)
 
 
 def _pass_on(command: Any, given: children.Environment) -> children.Environment:

@@ -48,6 +48,17 @@ for step in itertools.count():
     draw(step)
     if step == 1: threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGTERM)).start()
 """
+TERMINATED = """\
+import multiprocessing, os, time
+def stuck(ready):
+    ready.send(True), sum(range(10**12))
+context = multiprocessing.get_context("fork")
+for wait in [True] + [False] * 10:
+    ours, theirs = context.Pipe()
+    child = context.Process(target=stuck, args=[theirs])
+    child.start(), wait and ours.recv() and time.sleep(0.1), child.terminate(), child.join(20)
+    print(child.exitcode), child.kill()
+"""
 WITHOUT_POSIX = """\
 import os, signal, sys
 for name in ("fork", "register_at_fork", "getuid", "chown", "killpg"): delattr(os, name)
@@ -91,6 +102,19 @@ def test_sigterm_leaves_a_whole_record_and_a_report(write, shell):
     [recorded] = process.load(Path("out/run.keys"))
     assert done.err == f"Watched {len(recorded.rows['key']):,} draws: no findings.\n"
     assert os.listdir("out") == ["run.keys"]
+
+
+@posix_only
+def test_terminate_ends_a_child_that_has_just_begun_or_is_in_native_code(write, shell):
+    write("train.py", TERMINATED)
+    done = shell(*UNCHECKED, "train.py")
+    assert (done.status, done.out, done.err.count("Watched")) == (0, f"{-signal.SIGTERM}\n" * 11, 1)
+
+
+def test_a_job_that_starts_after_the_run_is_not_watched(shell):
+    with Watch(max_draws=1) as watch:
+        environment = watch.environment(os.environ)
+    assert shell(sys.executable, "-c", "import os; print(os._exit)", env=environment).out.startswith("<built-in")
 
 
 def test_a_watch_sees_the_same_draws_from_raw_and_typed_keys(write, project):

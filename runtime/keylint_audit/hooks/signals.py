@@ -6,6 +6,7 @@ error of XLA's, and the arrays that the step was given may be gone. So the signa
 
 import _signal  # type: ignore[import-not-found]
 import _thread
+import os
 import signal
 import threading
 import time
@@ -21,8 +22,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 raised: list[BaseException] = []
 """What a handler raised once it could wait no longer. JAX would hide it."""
-before_death: Callable[[], object] | None = None
-"""To be called before SIGTERM ends a process that has no handler for it."""
+_before_death: Callable[[], object] | None = None
+_masks = threading.local()
 _RETRY_SECONDS = 0.02
 _patience: dict[CodeType, float] = {}
 _waiting: dict[int, float] = {}
@@ -64,13 +65,39 @@ def install() -> None:
     _signal.signal = lambda number, handler: _own(_set(number, _patient(number, handler)))
     _signal.getsignal = lambda number: _own(_get(number))
     for number in signal.valid_signals():
-        adopt(number)
+        if callable(handler := _get(number)):
+            with suppress(ValueError):  # Only the main thread may set a handler.
+                _set(number, _patient(number, handler))
 
 
-def adopt(number: int) -> None:
-    if (handler := _patient(number, _get(number))) is not _get(number):
-        with suppress(ValueError):  # Only the main thread may set a handler.
-            _set(number, handler)
+def before_death(action: Callable[[], object] | None) -> None:
+    """Have it called before SIGTERM ends the process. With `None`, SIGTERM ends it at once, even within native code."""
+    global _before_death
+    _before_death = action
+    if _own(_get(signal.SIGTERM)) == signal.SIG_DFL and not (action and _is_handled(signal.SIGTERM)):
+        with suppress(ValueError):
+            _set(signal.SIGTERM, _patient(signal.SIGTERM, _signal.SIG_DFL))
+
+
+def after_fork(action: Callable[[], None]) -> None:
+    """SIGTERM waits for the action. Until then the child would lose the signal, or act on it as its parent would."""
+
+    def block() -> None:
+        _masks.before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+
+    def unblock() -> None:
+        signal.pthread_sigmask(signal.SIG_SETMASK, _masks.before)
+
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=action)
+        os.register_at_fork(before=block, after_in_parent=unblock, after_in_child=unblock)
+
+
+def _is_handled(number: int) -> bool:
+    """`signal` does not know of a handler that native code has set, as `jax.distributed` does for a preemption."""
+    from ctypes import pythonapi
+
+    return bool(pythonapi.PyOS_getsig(int(number)))
 
 
 def send_soon(number: int, since: float = -1e9) -> None:
@@ -106,7 +133,7 @@ def _patient(number: int, handler: Any) -> Any:
     # asyncio learns of a signal through a socket, and so would count each sending.
     if isinstance(handler, _Patient) or getattr(handler, "__module__", "") == "asyncio.unix_events":
         return handler
-    is_fatal = before_death and number == signal.SIGTERM and handler == signal.SIG_DFL
+    is_fatal = _before_death and number == signal.SIGTERM and handler == signal.SIG_DFL
     return _Patient(handler) if callable(handler) or is_fatal else handler
 
 
@@ -116,8 +143,8 @@ def _own(handler: Any) -> Any:
 
 def _die() -> None:
     try:
-        if before_death:
-            before_death()
+        if _before_death:
+            _before_death()
     finally:
         _set(signal.SIGTERM, _signal.SIG_DFL)
         signal.raise_signal(signal.SIGTERM)

@@ -14,7 +14,7 @@ def _start(settings: "dict[str, str]") -> None:
             assert spec and spec.loader
             sys.modules[name] = module_from_spec(spec)
             spec.loader.exec_module(sys.modules[name])
-        if settings["folder"]:
+        if os.path.isdir(settings["folder"]):  # A job that was submitted from the run may start after its end.
             from keylint_audit import family
 
             family.join(settings)
