@@ -41,7 +41,7 @@ def test_version_1_is_read_in_another_checkout_and_after_edits(compare, write):
     write("train.py", "\ufeff\r\n\r\n" + (SAMPLES / "train.py").read_text().replace("\n", "  # edited\r\n"))
     status, (weights, noise, closing) = compare("resumed.v1.keys", "first.v1.keys")
     assert (status, closing) == (1, "Compared 8 draws: 1 error, 1 note.")
-    assert weights.startswith("train.py:9:10: KEY602 `normal` in resumed.v1.keys draws once")
+    assert weights.startswith("train.py:9:10: KEY602 `normal` in resumed.v1.keys draws from the same keys")
     assert noise == (
         "train.py:12:15: KEY602 `normal` in resumed.v1.keys replays first.v1.keys from its first step on,"
         " as after a resume (3 keys)"

@@ -13,7 +13,7 @@ UNCHECKED = (
     "from keylint_audit import command as c; c.require_working_hooks = int; exit(c.main())",
 )
 JSON = ("--output-format=json", "--output-file=found.json")
-ONCE, REPLAY, SWEEP = "as initialisation does", "from its first step on, as after a resume", "as in a sweep"
+ONCE, REPLAY, SWEEP = "or evaluation may", "from its first step on, as after a resume", "as in a sweep"
 EXPECTED = {
     "replay": [("note", "bits(weights)", ONCE), ("error", "bits(subkey)", f"{REPLAY} (3 keys)")],
     "restored": [("note", "bits(weights)", ONCE), "Left out 2 keys"],
@@ -23,6 +23,11 @@ EXPECTED = {
     "shuffled": ["Left out 5 keys"],
     "half_mended": [("error", "step - start * stale", REPLAY), "Left out 2 keys"],
     "layers_and_replay": [("note", "bits(layer)", ONCE), ("error", "bits(fold_in(stream", REPLAY)],
+    "evaluated_often": [("note", "key(1), batch", ONCE)],
+    "evaluated_last": [("note", "key(1), batch", ONCE)],
+    "only_weights_drawn": [("note", "bits(layer)", ONCE)],
+    "made_data": [("note", "key(1), row", ONCE)],
+    "replayed_and_evaluated": [("note", "key(1), batch", ONCE), ("error", "key(0), step", REPLAY)],
     "summed_seeds": [("warning", "bits(key(seed + step))", f"{SWEEP}: step 1 here has the key of step 2 there")],
     "summed_folds": [("warning", "bits(fold_in(key(0), seed", SWEEP)],
     "compiled": [("error", "stale =", f"{REPLAY} (6 keys)")],
@@ -68,6 +73,7 @@ for step in range(3):
     jax.random.bits(jax.random.fold_in(shared, step))
     with jax.set_mesh(jax.make_mesh((2,), ("hosts",), (jax.sharding.AxisType.Explicit,))):
         jax.random.bits(jax.random.fold_in(jax.random.key(1), step), (2,), out_sharding=jax.P("hosts"))
+    jax.random.permutation(jax.random.fold_in(jax.random.key(2), step), 2)
 """
 
 
@@ -117,5 +123,6 @@ def test_each_host_writes_its_record_and_may_share_global_keys(write, shell, mon
             host.kill()
     assert sorted(path.name for path in Path().glob("*.keys")) == ["job.host0.keys", "job.host1.keys"]
     assert shell("keylint-audit", "--against=job.keys", *JSON).status == 1
-    assert [(finding["location"]["row"], finding["severity"]) for finding in found()] == [(9, "note"), (14, "warning")]
-    assert "at the same steps as job.host" in found()[1]["message"]
+    assert [(finding["location"]["row"], finding["severity"]) for finding in found()] == [(14, "warning"), (17, "note")]
+    assert "at the same steps as job.host" in found()[0]["message"]
+    assert (9, "also repeats") in [(site["location"]["row"], site["message"]) for site in found()[1]["related"]]

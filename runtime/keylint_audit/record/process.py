@@ -8,6 +8,7 @@ import json
 import linecache
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,13 @@ class Process:
     """The text of the user's lines, as it was."""
     record: Path | None = None
     """The file that it was read from, unless it belongs to this run."""
+
+    @cached_property
+    def has_fixed_keys(self) -> list[bool]:
+        """For each origin, whether the second half of its steps brought no new key."""
+        last = np.zeros(len(self.origins), np.uint32)
+        np.maximum.at(last, self.rows["origin"], self.rows["step"])
+        return [2 * (step + 1) <= span.steps for step, (_, span) in zip(last.tolist(), self.origins, strict=True)]
 
 
 def within(processes: Sequence[Process], capacity: int = CAPACITY) -> list[Process]:

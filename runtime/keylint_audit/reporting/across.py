@@ -18,7 +18,8 @@ from keylint_audit.reporting.causes import fork
 Kind = Literal["replay", "process", "sweep", "set-up", "overlap"]
 MAX_LAYERS = 100
 """A loop with more steps than this is not taken for one that makes the weights of layers."""
-_INITIALISES = re.compile(r"(?:^|_)init(?:iali[sz]e)?(?:_|$)")
+_ASIDE = re.compile(r"(?:^|_)(?:init(?:iali[sz]e)?|eval(?:uate|uation)?|val(?:id|idate|idation)?|test)(?:_|$)")
+_TRAINS = re.compile(r"(?:^|_)(?:train|fit)")
 
 
 @dataclass(frozen=True)
@@ -135,27 +136,45 @@ def _kind(match: Match, overlaps: list[Match], replayed: set[int]) -> Kind:
 
 
 def _is_set_up(match: Match, replayed: set[int]) -> bool:
+    """Whether the runs may share it on purpose, as they do initial weights, a data set or an evaluation."""
     earlier, later = match.earlier, match.later
     if later.origin.sampler.initialiser:
         return True
+    if later.origin.sampler.method == "permutation" and earlier.process.facts.host != later.process.facts.host:
+        return True  # Hosts must agree on the order of the data that they divide.
     loops = [(number, *each) for number, each in enumerate(later.process.origins) if each[1].steps > 1]
     if not loops and not earlier.process.record and later.process.facts.host is None:
         return False  # A worker that has no loop to prepare for draws its result.
     if earlier.span.steps == 1 and (later.span.steps == 1 or match.lead == 0):
         return True
-    if match.lead != 0 or earlier.span.steps != later.span.steps:
+    if match.lead != 0:
         return False
-    named = (frame.function for frame in calls(later.origin.stack)[::-1] if not frame.function.startswith("<"))
-    if _INITIALISES.search(next(named, "")):
-        return True
-    # A loop over layers is over before the loop that trains begins, which is longer or has new keys.
-    return later.span.steps <= MAX_LAYERS and any(
-        span.first >= later.span.last
-        and (span.steps >= later.span.steps or number not in replayed)
+    if earlier.process.has_fixed_keys[earlier.number] or later.process.has_fixed_keys[later.number]:
+        return True  # It repeats within one run too. That is KEY601, unless it is marked as meant.
+    if earlier.span.steps != later.span.steps:
+        return False
+    return _is_named_aside(later.origin) or any(
+        _is_beside(later.span, span, number in replayed)
         and origin.subkey is None
         and _are_ordered(later.origin, origin)
+        and not (_is_named_aside(origin) or later.process.has_fixed_keys[number])
         for number, origin, span in loops
     )
+
+
+def _is_named_aside(origin: Origin) -> bool:
+    """The innermost function that tells by its name decides, since `train` may call `evaluate`."""
+    names = (frame.function for frame in calls(origin.stack)[::-1] if frame.owner != "python")
+    name = next((name for name in names if _ASIDE.search(name) or _TRAINS.search(name)), "train")
+    return origin.sampler.initialiser or not _TRAINS.search(name)
+
+
+def _is_beside(loop: Span, training: Span, is_replayed: bool) -> bool:
+    """Whether a loop comes wholly before or after another that is more likely the one that trains."""
+    is_before, is_shorter = loop.last <= training.first, loop.steps <= training.steps
+    if is_replayed:
+        return is_before and is_shorter and loop.steps <= MAX_LAYERS
+    return is_before or (is_shorter and loop.first >= training.last)
 
 
 def _overlaps(match: Match) -> bool:

@@ -63,7 +63,7 @@ class Comparison:
                 message += f": step {later.step + 1} here has the key of {there}"
                 advice = "make one key from each run's seed, and derive the others by `split` or `fold_in`"
             case _:
-                message = f"{sampler} draws once from the same keys as {other}, as initialisation does"
+                message = f"{sampler} draws from the same keys as {other}, as initialisation or evaluation may"
                 advice, severity = "if the runs must be independent, give each a seed of its own", "note"
         message += f" ({counted(sum(each.keys for each in matches), 'key')})"
         notes = [(frame, "drawn here") for frame in self._stack(later)[-1:]]

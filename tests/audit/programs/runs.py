@@ -55,6 +55,39 @@ def shuffled(start, stop):
         bits(fold_in(key(0), step))
 
 
+def evaluated_alike(start, stop, period):
+    for step in range(start, stop):
+        bits(fold_in(key(0), step))
+        for batch in range(2 if step % period == period - 1 else 0):
+            bits(fold_in(key(1), batch))
+
+
+def make_layer(layer):
+    return bits(layer)
+
+
+def init_network():
+    return [make_layer(layer) for layer in split(key(0), 3)]
+
+
+def made_data(start, stop):
+    for row in range(101):
+        bits(fold_in(key(1), row))
+    for step in range(start, stop):
+        bits(fold_in(key(0), step))
+
+
+def evaluate():
+    for batch in range(4):
+        bits(fold_in(key(1), batch))
+
+
+def train_and_evaluate():
+    for step in range(3):
+        bits(fold_in(key(0), step))
+    evaluate()
+
+
 def summed_seeds(seed):
     for step in range(4):
         bits(key(seed + step))
@@ -86,6 +119,11 @@ PAIRS = {
     "shuffled": [(shuffled, 0, 5), (shuffled, 2, 6)],
     "half_mended": [(evaluated, 0, 4, True), (evaluated, 2, 6, True)],
     "layers_and_replay": [(layers, 0, 4), (layers, 0, 4)],
+    "evaluated_often": [(evaluated_alike, 0, 4, 2), (evaluated_alike, 4, 10, 2)],
+    "evaluated_last": [(evaluated_alike, 0, 4, 4), (evaluated_alike, 4, 8, 4)],
+    "only_weights_drawn": [(init_network,), (init_network,)],
+    "made_data": [(made_data, 0, 2), (made_data, 2, 4)],
+    "replayed_and_evaluated": [(train_and_evaluate,), (train_and_evaluate,)],
     "summed_seeds": [(summed_seeds, 0), (summed_seeds, 1)],
     "summed_folds": [(summed_folds, 0), (summed_folds, 1)],
     "compiled": [(scanned, 0), (scanned, 3)],
