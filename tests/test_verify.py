@@ -32,6 +32,8 @@ key = PRNGKey(1)
 print(jax.random.bits(key, (old.width(key),)))
 print(old.word(PRNGKey(2)))
 print(jax.vmap(jax.random.bits)(lose(jax.vmap(jax.random.PRNGKey)(jax.numpy.arange(3, 5)))))
+lose(jax.random
+    .PRNGKey(5))
 """
 LOST = 'import jax\njax.random.bits((lambda key: eval("key"))(jax.random.PRNGKey(0)))\n'
 
@@ -43,8 +45,9 @@ def test_what_a_run_shows_harmless_migrates(shell, write, tmp_path, monkeypatch)
     path = write("my main.py", "\ufeff" + MAIN.replace("\n", "\r\n"))
     run = shell("keylint", "--select=KEY401", "--fix", "--verify", "python 'my main.py'", "--output-format=json")
     wanted = MAIN.replace("PRNGKey(0", "jax.random.key(0").replace("PRNGKey(8", "jax.random.key(8")
-    assert path.read_bytes().decode() == "\ufeff" + wanted.replace(".PRNGKey)", ".key)").replace("\n", "\r\n")
-    assert "6 `PRNGKey` calls, 2 verified and migrated, 1 never ran and migrated by analysis alone, 3 left" in run.err
+    assert path.read_bytes().decode() == "\ufeff" + wanted.replace(".PRNGKey", ".key").replace("\n", "\r\n")
+    assert "7 `PRNGKey` calls, 3 verified and migrated, 1 not seen to run and migrated by" in run.err
+    assert "3 left raw (2 by what a run showed)" in run.err
     _, width, word = (finding["message"] for finding in run.json)
     assert "made 1 draw of shape" in width and "my main.py:12, not 0" in width
     assert "exited with status 1 (IndexError" in word
@@ -63,6 +66,9 @@ def test_draws_that_never_repeat_are_judged_by_the_ending(shell, write):
         ("no-such-program -x", "cannot start `no-such-program`"),
         ("python 'main.py", "no closing quotation"),
         ("cd src && pytest", "no shell reads the command"),
+        ("pytest -k 'a or b'; true", "to use `;`"),
+        ("CI=1 pytest", "to use `CI=`"),
+        ("python -c \"1 > 0; exit('a|b')\"", "exited with status 1"),
         ("", "needs a command"),
     ],
 )
@@ -70,6 +76,25 @@ def test_a_command_that_does_not_work_changes_nothing(command, cause, cli, write
     path = write("main.py", legacy)
     run = cli("--fix", "--verify", command)
     assert run.status == 2 and cause in run.err and path.read_text() == legacy
+
+
+@pytest.mark.parametrize(("ending", "cause"), [(0, "made 0 draws, not 1"), (4, "exited with status 4")])
+def test_a_command_that_finds_its_own_results_verifies_nothing(ending, cause, cli, write):
+    text = f"import os\nos.path.exists('out') and exit({ending})\nos.mkdir('out')\n{LOST}"
+    path = write("main.py", text)
+    run = cli("--fix", "--verify", "python main.py")
+    assert (run.status, path.read_text()) == (2, text)
+    assert f"when run again as it was, the command {cause}" in run.err
+
+
+def test_a_call_that_the_baseline_hides_is_not_migrated_with_its_import(cli, write):
+    hidden = 'from jax.random import PRNGKey\n(lambda key: eval("key"))(PRNGKey(0))\n'
+    path = write("main.py", hidden)
+    cli("--write-baseline", "--baseline=known.json")
+    write("main.py", hidden + '(lambda key: eval("key"))(PRNGKey(1))\n')
+    cli("--baseline=known.json", "--fix", "--unsafe-fixes", "--verify", "python -c pass")
+    assert "(PRNGKey(0))" in path.read_text() and "import PRNGKey" in path.read_text()
+    assert "(PRNGKey(1))" not in path.read_text()
 
 
 def test_without_a_draw_nothing_is_verified(cli, write, legacy):

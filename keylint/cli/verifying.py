@@ -15,6 +15,7 @@ from keylint.fix.splice import apply_edits
 from keylint.fix.write import replace_contents
 from keylint.report.text import counted, visible
 from keylint.run.batch import Result
+from keylint.run.check import Checked
 from keylint.run.tasks import Outcome, Task
 from keylint.source.errors import SourceError
 from keylint.source.file import display_name, read_bytes, source_from_bytes
@@ -32,15 +33,19 @@ def verified(text: str, tasks: Sequence[Task], perform_round: PerformRound) -> l
     checks = [replace(task, remedy=None) for task in tasks]
     saved = {task.path: data for task in tasks if (data := _contents(task)) is not None}
     outcomes = zip(tasks, perform_round(checks), strict=True)
-    found = [(task, each.checked.findings) for task, each in outcomes if each.checked.findings and task.path in saved]
-    raw = {task.path: [finding for finding in findings if finding.code == calls.CODE] for task, findings in found}
+    found = [(task, each.checked) for task, each in outcomes if each.checked.findings and task.path in saved]
+    raw = {task.path: _raw(checked) for task, checked in found}
+    # A fix may hold the edits of calls that the baseline hides, so those must be known too.
+    hiding = [replace(t, remedy=None, settings=replace(t.settings, baseline=None)) for t, c in found if c.baselined]
+    every = raw | {task.path: _raw(each.checked) for task, each in zip(hiding, perform_round(hiding), strict=True)}
     groups = [
         group
         for task, _ in found
         if raw[task.path]
         for group in calls.groups_in(
-            source_from_bytes(saved[task.path], task.path), raw[task.path], task.settings.unsafe_fixes
+            source_from_bytes(saved[task.path], task.path), every[task.path], task.settings.unsafe_fixes
         )
+        if any(finding in raw[task.path] for finding in group.findings)
     ]
     verdicts = Verdicts()
     if groups:
@@ -51,7 +56,7 @@ def verified(text: str, tasks: Sequence[Task], perform_round: PerformRound) -> l
     chosen = {finding for group in going for finding in group.findings}
 
     # The other rules' fixes are made on the migrated text, still in memory.
-    drafts = [_draft(task, saved[task.path], raw[task.path], chosen) for task, _ in found]
+    drafts = [_draft(task, saved[task.path], every[task.path], chosen) for task, _ in found]
     mended: Counter[object] = Counter()
     changes = []
     for draft, outcome in zip(drafts, perform_round(drafts), strict=True):
@@ -60,11 +65,10 @@ def verified(text: str, tasks: Sequence[Task], perform_round: PerformRound) -> l
         after = outcome.change.after if outcome.change else draft.data
         if after is not None and after != saved[draft.path]:
             changes.append((draft, saved[draft.path], after))
-            mended[draft.path] = len(chosen.intersection(raw[draft.path])) + (
-                outcome.change.count if outcome.change else 0
-            )
+            mended[draft.path] = len(chosen.intersection(raw[draft.path]))
+            mended[draft.path] += outcome.change.count if outcome.change else 0
     _write_all(changes)
-    _say(_summary(sum(map(len, raw.values())), going, verdicts))
+    _say(_summary(sum(map(len, every.values())), going, verdicts))
 
     blamed = {finding: cause for group, cause in verdicts.blamed.items() for finding in group.findings}
     results = []
@@ -73,6 +77,10 @@ def verified(text: str, tasks: Sequence[Task], perform_round: PerformRound) -> l
         findings = (_kept(f, next(causes, None)) if f.code == calls.CODE else f for f in outcome.checked.findings)
         results.append(Result(task, replace(outcome.checked, findings=tuple(findings)), mended[task.path]))
     return results
+
+
+def _raw(checked: Checked) -> list[Finding]:
+    return [finding for finding in checked.findings if finding.code == calls.CODE]
 
 
 def _contents(task: Task) -> bytes | None:
@@ -128,8 +136,8 @@ def _summary(total: int, going: Sequence[calls.Group], verdicts: Verdicts) -> st
     shown = sum(len(group.sites & verdicts.reached) for group in verdicts.passed)
     blamed = sum(len(group.findings) for group in verdicts.blamed)
     return (
-        f"Of {counted(total, '`PRNGKey` call')}, {shown} verified and migrated, {migrated - shown} never ran "
-        f"and migrated by analysis alone, {total - migrated} left raw ({blamed} by what a run showed)."
+        f"Of {counted(total, '`PRNGKey` call')}, {shown} verified and migrated, {migrated - shown} not seen "
+        f"to run and migrated by analysis alone, {total - migrated} left raw ({blamed} by what a run showed)."
     )
 
 

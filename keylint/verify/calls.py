@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from keylint.findings import Edit, Finding, Fix, Place
+from keylint.findings import Edit, Finding, Fix, Place, Position
 from keylint.source.file import Source
 from keylint_audit.retyping import Site
 from keylint_rules.key401_legacy_prngkey import RULE, TOGETHER, is_only_lost
@@ -22,8 +22,9 @@ class Group:
     sites: frozenset[Site]
     is_allowed: bool
 
-    def has_run(self, reached: Collection[Site]) -> bool:
-        return bool(self.sites) and all(site in reached for site in self.sites)
+    def is_tested_by(self, reached: set[Site]) -> bool:
+        """What only a run allows must run whole."""
+        return bool(self.sites & reached) and (self.is_allowed or self.sites <= reached)
 
 
 def groups_in(source: Source, findings: Sequence[Finding], unsafe_fixes: bool) -> Iterator[Group]:
@@ -62,6 +63,8 @@ def _start(place: Place) -> tuple[int, int, int]:
 
 
 def _site(source: Source, finding: Finding) -> Site:
-    row, column = finding.location.row, finding.location.column
+    def in_bytes(at: Position) -> tuple[int, int]:
+        return at.row, len(source.row_text(None, at.row)[: at.column - 1].encode())
+
     is_called = _CALL.match(source.text, source.offset(None, finding.end_location)) is not None
-    return Site(os.path.realpath(source.path), row, len(source.row_text(None, row)[: column - 1].encode()), is_called)
+    return Site(os.path.realpath(source.path), *in_bytes(finding.location), *in_bytes(finding.end_location), is_called)

@@ -1,6 +1,7 @@
 """Run the user's command under the audit, with some calls typed, and tell how two runs differ."""
 
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -22,6 +23,8 @@ from keylint_audit.watch import Draw, Seen, Tally, Watch
 
 _TAIL_BYTES = 4_000
 _GRACE_SECONDS = 2
+_QUOTED = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|\\.""")
+_SHELL_SYNTAX = re.compile(r"[&|;<>]+|^\s*\w+=")
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Run:
     status: int | None
     seconds: float
     seen: Seen
+    reached: set[Site]
     tail: list[str]
 
     def failure(self) -> str | None:
@@ -41,31 +45,30 @@ class Run:
         return f"exited with status {self.status}{cause}" if self.status else None
 
     def differing(self, other: "Run") -> set[Draw]:
-        ours, theirs = self.seen.draws, other.seen.draws
-        return {draw for draw in ours.keys() | theirs.keys() if ours.get(draw) != theirs.get(draw)}
+        return {draw for draw, _ in self.seen.draws.items() ^ other.seen.draws.items()}
+
+    def difference(self, plain: "Run", unsteady: Collection[str]) -> str | None:
+        """In words, the first thing that went otherwise than in the plain run, but for the draws on those lines."""
+        if failure := self.failure():
+            return failure
+        steady = (draw for draw in self.differing(plain) if line_of(draw) not in unsteady)
+        if draw := min(steady, key=lambda draw: (draw not in self.seen.draws, draw), default=None):
+            before, after = (run.seen.draws.get(draw, Tally()).count for run in (plain, self))
+            if before == after:
+                return f"drew from other keys at {line_of(draw)}"
+            return f"made {counted(after, 'draw')} of shape {draw.shape} at {line_of(draw)}, not {before}"
+        missed = min(plain.reached - self.reached, default=None)
+        return missed and f"did not get to {line_of(missed)}"
 
 
-def place_of(draw: Draw) -> str:
-    return f"{display_name(Path(draw.path))}:{draw.row}"
-
-
-def difference(plain: Run, trial: Run, draws: Iterable[Draw]) -> str | None:
-    """In words, the first of these draws, each of which differs between the runs."""
-    for draw in sorted(draws, key=lambda draw: (draw not in trial.seen.draws, draw)):
-        before, after = (run.seen.draws.get(draw, Tally()).count for run in (plain, trial))
-        if before == after:
-            return f"drew from other keys at {place_of(draw)}"
-        return f"made {counted(after, 'draw')} of shape {draw.shape} at {place_of(draw)}, not {before}"
-    return None
+def line_of(place: Draw | Site) -> str:
+    return f"{display_name(Path(place.path))}:{place.row}"
 
 
 class Command:
     def __init__(self, text: str, watch: Watch, sites: Collection[Site]) -> None:
         self._watch, self._sites = watch, sorted(sites)
         self._words = text if sys.platform == "win32" else split(text)  # Windows splits it, by its own rules.
-
-    def reached(self) -> set[Site]:
-        return retyping.reached(self._watch.folder)
 
     def run(self, typed: Iterable[Site], limit: float | None = None) -> Run:
         """Raises ConfigError if it cannot be started."""
@@ -80,7 +83,7 @@ class Command:
                 _end(process)
             output.seek(max(output.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
             tail = output.read().decode(errors="backslashreplace").splitlines()
-        return Run(status, time.monotonic() - started, self._watch.seen(), tail)
+        return Run(status, time.monotonic() - started, self._watch.seen(), retyping.reached(self._watch.folder), tail)
 
     def _start(self, output: IO[bytes]) -> subprocess.Popen[bytes]:
         try:
@@ -93,9 +96,8 @@ class Command:
                 start_new_session=True,
             )
         except OSError as error:
-            raise ConfigError(
-                f"--verify: cannot start `{self._words[0]}`: {error.strerror}; nothing was changed"
-            ) from error
+            name = error.filename or self._words
+            raise ConfigError(f"--verify: cannot start `{name}`: {error.strerror}; nothing was changed") from error
 
 
 def split(text: str) -> list[str]:
@@ -105,9 +107,8 @@ def split(text: str) -> list[str]:
         raise ConfigError(f"--verify: cannot split the command: {str(error).lower()}") from error
     if not words:
         raise ConfigError("--verify needs a command")
-    if operator := next((word for word in words if word in ("&&", "||", "|", ";", ">", "<", "2>&1")), None):
-        if f" {operator} " in f"{text} " and not {"'", '"'} & set(text):
-            raise ConfigError(f"--verify: no shell reads the command, so write `sh -c '...'` to use `{operator}`")
+    if syntax := _SHELL_SYNTAX.search(_QUOTED.sub("x", text)):
+        raise ConfigError(f"--verify: no shell reads the command, so write `sh -c '...'` to use `{syntax[0].strip()}`")
     return words
 
 

@@ -1,14 +1,13 @@
 """Find the groups of calls whose migration changes a run, by bisection."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from keylint.config.errors import ConfigError
 from keylint.report.text import counted
 from keylint.verify.calls import Group
-from keylint.verify.runs import Command, Run, difference, place_of
+from keylint.verify.runs import Command, Run, line_of
 from keylint_audit.retyping import Site
-from keylint_audit.watch import Draw
 
 _SLOWDOWN, _SPARE_SECONDS = 5, 20
 """A run is ended once it has taken so many times as long as the first, and so many seconds more."""
@@ -27,62 +26,66 @@ class Verdicts:
 class Search:
     def __init__(self, command: Command, say: Callable[[str], None]) -> None:
         self._command, self._say, self._runs = command, say, 0
-        self._outcomes: dict[frozenset[Group], str | None] = {}
-        self._unsteady: set[tuple[str, int]] | None = None
-        """The lines whose draws differ between two plain runs."""
+        self._trials: dict[frozenset[Group], Run] = {}
 
     def verdicts(self, groups: Sequence[Group]) -> Verdicts:
         """The groups that pass have passed together, in one run. Raises ConfigError."""
-        self._plain = self._run_plain("the code as it is")
-        for where in self._plain.seen.unwatched:
+        plain = self._run_plain("the code as it is", "with no call migrated")
+        for where in plain.seen.unwatched:
             self._say(f"Not watched: draws {where}.")
-        if not self._plain.seen.draws:
+        if not plain.seen.draws:
             self._say("No draw could be watched, so nothing is verified.")
             return Verdicts()
-        found = Verdicts(self._command.reached())
-        tried = [g for g in groups if g.has_run(found.reached) or (g.is_allowed and g.sites & found.reached)]
-        pending = [tried] if tried else []
+        if not plain.reached:
+            self._say("None of the calls ran. The command must import the checked files, and not an installed copy.")
+        tried, unsteady = [group for group in groups if group.is_tested_by(plain.reached)], set[str]()
+        if tried and self._trial(tried, plain, 2 * len(tried) - 1).difference(plain, ()):
+            again = self._run_plain("the code as it is, to see whether it repeats itself", "when run again as it was")
+            plain, unsteady = replace(plain, reached=plain.reached & again.reached), self._unsteady(plain, again)
+            tried = [group for group in tried if group.is_tested_by(plain.reached)]
+        found, pending = Verdicts(plain.reached), [tried] if tried else []
         while pending:
             part = pending.pop()
-            most = sum(2 * len(each) - 1 for each in (part, *pending)) - 1 + (self._unsteady is None)
-            if not (outcome := self._outcome([*found.passed, *part], most)):
+            most = sum(2 * len(each) - 1 for each in (part, *pending)) - 1
+            if not (difference := self._trial([*found.passed, *part], plain, most).difference(plain, unsteady)):
                 found.passed += part
             elif len(part) == 1:
-                found.blamed[part[0]] = outcome
+                found.blamed[part[0]] = difference
             else:
                 pending += part[len(part) // 2 :], part[: len(part) // 2]
         return found
 
-    def _outcome(self, groups: list[Group], most: int) -> str | None:
-        """What goes otherwise with these groups typed. A set that was halved is met again if its first half passes."""
+    def _trial(self, groups: list[Group], plain: Run, most: int) -> Run:
+        """A run with these groups typed. A set that was halved is met again if its first half passes."""
         chosen, sites = frozenset(groups), [site for group in groups for site in group.sites]
-        if chosen not in self._outcomes:
+        if chosen not in self._trials:
             self._announce(f"{counted(len(sites), 'call')} migrated; at most {counted(most, 'run')} more")
-            trial = self._command.run(sites, _SLOWDOWN * self._plain.seconds + _SPARE_SECONDS)
-            self._outcomes[chosen] = trial.failure() or difference(self._plain, trial, self._steady(trial))
-        return self._outcomes[chosen]
+            self._trials[chosen] = self._command.run(sites, _SLOWDOWN * plain.seconds + _SPARE_SECONDS)
+        return self._trials[chosen]
 
-    def _steady(self, trial: Run) -> list[Draw]:
-        """The draws that differ from the plain run's, but for those that would anyway."""
-        differing = trial.differing(self._plain)
-        if differing and self._unsteady is None:
-            unsteady = self._run_plain("the code as it is, to see whether it repeats itself").differing(self._plain)
-            self._unsteady = {(draw.path, draw.row) for draw in unsteady}
-            if places := sorted(set(map(place_of, unsteady))):
-                others = f" and {counted(len(places) - 3, 'other place')}" if places[3:] else ""
-                self._say(
-                    f"Two plain runs drew differently at {', '.join(places[:3])}{others}, as with a seed from the "
-                    "clock. There, only how the command ends is compared."
-                )
-        return [draw for draw in differing if (draw.path, draw.row) not in (self._unsteady or ())]
+    def _unsteady(self, plain: Run, again: Run) -> set[str]:
+        """The lines whose draws differ between two plain runs."""
+        before, after = (sum(tally.count for tally in run.seen.draws.values()) for run in (plain, again))
+        if 2 * after <= before and set(map(line_of, plain.seen.draws)) - set(map(line_of, again.seen.draws)):
+            raise ConfigError(
+                f"--verify: when run again as it was, the command made {counted(after, 'draw')}, not {before}, as if "
+                "it had found its own checkpoint or results. Have each run start afresh; nothing was changed"
+            )
+        if lines := sorted(set(map(line_of, again.differing(plain)))):
+            others = f" and {counted(len(lines) - 3, 'other place')}" if lines[3:] else ""
+            self._say(
+                f"Two plain runs drew differently at {', '.join(lines[:3])}{others}, as with a seed from the "
+                "clock. There, only how the command ends is compared."
+            )
+        return set(lines)
 
-    def _run_plain(self, what: str) -> Run:
+    def _run_plain(self, what: str, when: str) -> Run:
         self._announce(what)
         run = self._command.run(())
         if failure := run.failure():
             for line in run.tail[-_SHOWN_LINES:]:
                 self._say(f"  | {line}")
-            raise ConfigError(f"--verify: with no call migrated, the command {failure}; nothing was changed")
+            raise ConfigError(f"--verify: {when}, the command {failure}; nothing was changed")
         return run
 
     def _announce(self, what: str) -> None:

@@ -16,21 +16,32 @@ FILE_NAME = "sites.json"
 
 
 class Site(NamedTuple):
-    """Where `PRNGKey` is written. The path is real, and the column counts bytes from 0, as in a frame."""
+    """Where `PRNGKey` is written. The path is real, and columns count bytes from 0, as in a frame."""
 
     path: str
     row: int
     column: int
+    end_row: int
+    end_column: int
     is_called: bool
+
+    def is_used_by(self, call: Frame) -> bool:
+        start, end = (self.row, self.column), (self.end_row, self.end_column)
+        if self.is_called:  # If the name is split over lines, Python starts the call at its last part.
+            return start <= (call.row, call.column) < end
+        # As in `vmap(PRNGKey)(seeds)`, it lies inside the call that makes its keys.
+        return (call.row, call.column) < start < (call.end_row, call.end_column)
 
 
 def choose(folder: Path, sites: Iterable[Site], typed: Iterable[Site]) -> None:
     """For the processes that are watched through this folder from now on."""
+    for mark in folder.glob("*.reached"):
+        mark.unlink()
     (folder / FILE_NAME).write_text(json.dumps([list(sites), list(typed)]), "ascii")
 
 
 def reached(folder: Path) -> set[Site]:
-    """The sites that have made a key."""
+    """The sites that have made a key since the last choice."""
     sites, _ = _read(folder)
     return {sites[int(mark.stem)] for mark in folder.glob("*.reached")}
 
@@ -40,11 +51,9 @@ def install(folder: Path) -> None:
 
     @cache
     def is_typed(frame: Frame) -> bool:
-        """A site that is not called itself, as in `vmap(PRNGKey)(seeds)`, lies inside the call that makes its keys."""
-        path, start, end = os.path.realpath(frame.path), (frame.row, frame.column), (frame.end_row, frame.end_column)
+        path = os.path.realpath(frame.path)
         for index, site in enumerate(sites):
-            at = site.row, site.column
-            if site.path == path and (at == start if site.is_called else start < at < end):
+            if site.path == path and site.is_used_by(frame):
                 with suppress(OSError):  # The run may be over, and its folder gone.
                     (folder / f"{index}.reached").touch()
                 return site in chosen
@@ -57,6 +66,7 @@ def install(folder: Path) -> None:
             frame = next((frame for frame in frames if frame and frame.owner != "jax"), None)
             return (typed if frame and is_typed(frame) else raw)(*arguments, **keywords)
 
+        make.__module__ = "jax.random"  # So that it can be pickled.
         return make
 
     def replace() -> None:
