@@ -51,7 +51,7 @@ def perform_all(
 def _performed(tasks: Sequence[Task], jobs: int, cache: "Cache | None") -> Generator[tuple[Task, Outcome], None, None]:
     jobs = min(jobs, len(tasks) // _FILES_WORTH_A_WORKER)
     if jobs <= 1:
-        work = _performer(bool(cache), cache and cache.projects)
+        work = _performer(bool(cache), cache.projects if cache else None)
         yield from ((task, work(task)) for task in tasks)
         return
 
