@@ -1,14 +1,34 @@
-"""How often the code of a module calls a method on one object, and what it passes to a function."""
+"""How code is called: how often on one object, with which arguments, and whether under a transform."""
 
 from collections import Counter
 from collections.abc import Hashable
+from contextlib import suppress
 from enum import IntEnum
 from itertools import pairwise
 
 from keylint.knowledge.python import CALLED_REPEATEDLY, CONSTRUCTORS
 from keylint.semantic.index import Index, Occurrence, index_of
+from keylint.source.errors import SourceError
 from keylint.syntax import ir
 from keylint.syntax.module import Module
+from keylint.syntax.project import Project
+
+_TRANSFORMS = tuple(
+    [
+        "jit",
+        "vmap",
+        "pmap",
+        "shard_map",
+        "grad",
+        "scan",
+        "while_loop",
+        "fori_loop",
+        "cond",
+        "switch",
+        "checkpoint",
+        "remat",
+    ]
+)
 
 
 class Often(IntEnum):
@@ -106,3 +126,34 @@ def is_ever_passed(module: Module, name: str, parameter: str, position: int | No
 def _passes(call: ir.Call, parameter: str, position: int | None) -> bool:
     keywords = [argument.keyword for argument in call.arguments]
     return not {parameter, "*", "**"}.isdisjoint(keywords) or (position is not None and keywords.count(None) > position)
+
+
+def may_be_traced(project: Project, home: Module, cls: ir.Class, method: str) -> bool:
+    """Whether a transform may run the method. This goes by names, and errs towards yes.
+
+    A plain call from the body of a plain function is traced only if that function is.
+    """
+    modules = [home]
+    for word in (cls.name, home.source.path.stem):
+        for source in project.mentioning(home, word):
+            with suppress(SourceError):
+                modules.append(project.module_of(source))
+    names = [cls.name] if method == "__init__" else [cls.name, method]
+    # Python calls such a method without naming it, so it is taken to run wherever an object is made.
+    is_implicit = method.startswith("__") and method != "__init__"
+    for name in names:
+        for index in map(index_of, dict.fromkeys(modules)):
+            for each in index.occurrences(name):
+                words, unit = index.mentions(each.unit).words, each.unit
+                transforms = any(word.endswith(_TRANSFORMS) or word.startswith("register_") for word in words)
+                if transforms and (is_implicit or not _is_plain_call(each)):
+                    return True
+                if unit.kind == "def" and unit.name not in names and (name != cls.name or method == "__init__"):
+                    names.append(unit.name)
+    return False
+
+
+def _is_plain_call(site: Occurrence) -> bool:
+    functions = [node for node in enclosing(site.unit.statements, site.node) if isinstance(node, ir.Function)]
+    is_wrapped = any(function.name == "<lambda>" or function.decorators for function in functions)
+    return site.role == "call" and len(functions) < 2 and not is_wrapped
