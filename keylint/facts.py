@@ -548,8 +548,6 @@ class Ran:
 
     entered: Collection[ir.Function]
     calls: int
-    is_self_contained: bool
-    """It takes no key from outside and gives none back, so only a caller that hands it a key shows more."""
     faults: Collection[int]
     """The offsets at which it showed one."""
 

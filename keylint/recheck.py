@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from keylint.facts import DuplicateKey, Fact, Facts, Reuse, Sharing
 from keylint.flow.analysis import analyse_units
@@ -12,7 +12,9 @@ from keylint.knowledge.custom import CustomFunctions
 from keylint.rewrite.cures.choice import cures, linked
 from keylint.rewrite.proposal import Change, Proposal
 from keylint.rule import Judged
+from keylint.semantic.effects import GIVES_KEY, TAKES_KEY
 from keylint.semantic.index import index_of
+from keylint.semantic.summaries import summaries_of
 from keylint.source.errors import SourceError
 from keylint.source.file import Source
 from keylint.syntax import ir
@@ -109,9 +111,8 @@ class Recheck:
 
     def _spares_callers(self, changes: Sequence[Change], roots: Roots) -> bool:
         """A helper that starts to split its key may now make the very key that a caller in another file derives."""
-        callers = _callers(
-            self._facts, [root for root in roots if root and not self._facts.runs[root].is_self_contained]
-        )
+        may = partial(summaries_of(self._facts.project, self._custom).may, self._facts.module)
+        callers = _callers(self._facts, [root for root in roots if root and may(root, TAKES_KEY | GIVES_KEY)])
         if not callers:
             return True
         project = self._facts.project
@@ -138,8 +139,7 @@ class Recheck:
         """The units that hold one of the places, or whose run entered a function that does."""
         module, runs = self._facts.module, self._facts.runs
         units = [unit for unit in module.leaves() if any(unit.start <= offset < unit.end for offset in offsets)]
-        shared = (unit for unit in units if unit not in runs or not runs[unit].is_self_contained)
-        functions = {node for unit in shared for node in ir.walk(unit.statements) if isinstance(node, ir.Function)}
+        functions = {node for unit in units for node in ir.walk(unit.statements) if isinstance(node, ir.Function)}
         callers = [root for root, ran in runs.items() if not functions.isdisjoint(ran.entered)]
         return frozenset(
             [*callers, *(unit if unit in runs else None for unit in units if unit in runs or None in runs)]

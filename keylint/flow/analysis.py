@@ -14,7 +14,7 @@ from keylint.flow.lint.scan import scan
 from keylint.flow.roots import Root, roots_of, run_root
 from keylint.knowledge.custom import CustomFunctions
 from keylint.semantic.configuration import Configurations
-from keylint.semantic.effects import CONVERTS_KEY, GIVES_KEY, KEYS, TAKES_KEY
+from keylint.semantic.effects import CONVERTS_KEY, KEYS
 from keylint.semantic.summaries import summaries_of
 from keylint.semantic.test_code import is_in_test, is_test
 from keylint.syntax import ir
@@ -87,8 +87,7 @@ def _faults(
         run = run_root(program, root, given, configurations.at_start_of(root.unit))
         if asked:
             faults = ledgers[in_test].read(run.trail)
-            is_open = root.unit is None or program.summaries.may(module, root.unit, TAKES_KEY | GIVES_KEY)
-            ran = Ran(run.trail.entered, run.budget.calls, not is_open, faults)
+            ran = Ran(run.trail.entered, run.budget.calls, faults)
             facts.runs.setdefault(root.unit, ran)
         facts.gaps += run.trail.gaps
         run.release()

@@ -13,22 +13,10 @@ from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.project import Project
 
-_TRANSFORMS = tuple(
-    [
-        "jit",
-        "vmap",
-        "pmap",
-        "shard_map",
-        "grad",
-        "scan",
-        "while_loop",
-        "fori_loop",
-        "cond",
-        "switch",
-        "checkpoint",
-        "remat",
-    ]
-)
+_TRANSFORMS = (
+    "jit", "vmap", "pmap", "shard_map", "grad", "scan", "while_loop", "fori_loop", "cond", "switch", "checkpoint",
+    "remat",
+)  # fmt: skip
 
 
 class Often(IntEnum):
