@@ -78,7 +78,7 @@ class ImportGraph:
     def _as_text(self, path: str) -> Module | None:
         def stand_in() -> Module | None:
             source = self._source(path)
-            return source and Module(replace(source, text=blank(source.written)), piecewise=True)
+            return Module(replace(source, text=blank(source.written)), piecewise=True) if source else None
 
         return self._workspace.remember((path, "as text"), stand_in)
 
