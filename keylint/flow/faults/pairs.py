@@ -25,7 +25,7 @@ from keylint.flow.domain.values import (
     underlying,
 )
 from keylint.flow.faults.meetings import Calls, changed_arguments
-from keylint.knowledge.conventions import is_replica, words
+from keylint.knowledge.conventions import is_display, is_replica, words
 from keylint.knowledge.entry import Effect
 from keylint.semantic.callers import destination
 from keylint.syntax import ir
@@ -95,14 +95,14 @@ def difference(trail: Trail, calls: Calls, ends: Ends, loop: Region | None) -> D
         return Differs.TRANSFORM
     if not changed and one.transformed != other.transformed:
         return Differs.TRANSFORM
-    may_vary = loop is None or has_variants(loop)
+    may_vary, sweeps = loop is None or has_variants(loop), loop is not None and is_sweep(loop)
     if not changed:
-        return Differs.SETTING if may_vary and _variant(one.callee) != _variant(other.callee) else Differs.NOTHING
+        is_variant = may_vary and _variant(one.callee) != _variant(other.callee)
+        return Differs.SETTING if sweeps or is_variant else Differs.NOTHING
     if are_parameters and not any(end.dropout for end in ends[1]):
         return Differs.PARAMETERS
-    is_sweep = loop is not None and may_vary and _is_sweep(loop, other)
-    are_settings = all(_is_setting(value) if may_vary else value.fixed for value in changed)
-    return Differs.SETTING if (is_sweep or are_settings) and are_alike(*ends) else Differs.DATA
+    are_settings = sweeps or all(_is_setting(value) if may_vary else value.fixed for value in changed)
+    return Differs.SETTING if are_settings and are_alike(*ends) else Differs.DATA
 
 
 def is_dry_run(first: Use, second: Use) -> bool:
@@ -150,17 +150,20 @@ def _is_setting(value: Value) -> bool:
     return all(part.fixed or isinstance(part, Callable | Class | External) for part in parts)
 
 
-def _is_sweep(loop: Region, call: Call) -> bool:
-    """Whether the loop steps through literals, or passes on an item that it also writes into a label. Data is not."""
-    if isinstance(loop.iterable, Record) and _is_setting(loop.iterable):
-        return True
-    body = loop.body
-    if not isinstance(body, ir.Loop) or not body.target or not isinstance(call.node, ir.Call):
+def is_sweep(loop: Region) -> bool:
+    """Whether the loop computes with items that are literals, or that it also writes into a label. Data is neither."""
+    body, is_literal = loop.body, isinstance(loop.iterable, Record) and _is_setting(loop.iterable)
+    if not isinstance(body, ir.Loop | ir.Comprehension) or not has_variants(loop):
         return False
-    texts = (node for node in ir.walk(body.body) if isinstance(node, ir.Operation) and node.operator == "format")
-    labels = {each.name for node in texts for each in node.operands if isinstance(each, ir.Name)}
-    passed = {each.value.name for each in call.node.arguments if isinstance(each.value, ir.Name)}
-    return ir.last_name(body.target) in labels & passed
+    targets = [body.target] if isinstance(body, ir.Loop) else [clause.target for clause in body.clauses]
+    items = {ir.last_name(leaf) for target in targets if target for leaf in ir.targets(target)}
+    labels, inputs = set[str](), set[str]()
+    for node in ir.walk([body]):
+        if isinstance(node, ir.Operation):
+            (labels if node.operator == "format" else inputs).update(map(ir.last_name, node.operands))
+        elif isinstance(node, ir.Call) and not is_display(ir.last_name(node)):
+            inputs.update(each.name for each in ir.walk([*node.arguments]) if isinstance(each, ir.Name))
+    return bool(items & inputs) if is_literal else len(items) == 1 and items <= inputs & labels
 
 
 def are_alike(ones: list[Use], others: list[Use]) -> bool:

@@ -13,7 +13,6 @@ from keylint.flow.domain.trail import Action, Trail, Use
 from keylint.flow.domain.values import Split, Value
 from keylint.flow.faults import derivations
 from keylint.flow.faults.meetings import can_meet
-from keylint.knowledge.entry import Effect
 
 
 class Step(NamedTuple):
@@ -71,17 +70,11 @@ class Repeats:
 
     def _bits(self, use: Use) -> Iterator[Bits]:
         for draw in self.ends(use):
-            if draw.action is Action.DRAW and self._is_read(draw):
+            if draw.action is Action.DRAW and (not draw.bit or draw.bit & self._trail.fates.observed):
                 steps = tuple(self._steps(draw.key, use))[::-1] if draw is not use else ()
                 for source in draw.sources:
                     route, secret = (source, None) if isinstance(source, tuple) else ((), source)
                     yield Bits(draw, (*steps, *(Step(range(index, index + 1)) for index in route)), secret)
-
-    def _is_read(self, draw: Use) -> bool:
-        """What a new stream draws is out of sight. A layer has no bit either, but it does use what it draws."""
-        if draw.bit:
-            return bool(draw.bit & self._trail.fates.observed)
-        return not (draw.entry and draw.entry.effect is Effect.STREAM)
 
     def _steps(self, key: Value, split: Use) -> Iterator[Step]:
         """The steps from the key up to the split."""

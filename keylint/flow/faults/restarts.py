@@ -63,7 +63,7 @@ def _made_again(trail: Trail, uses: list[Use], first: Use, second: Use, seed: Se
             use=shown,
             repeater=repeater(loop),
             traced=loop.is_traced,
-            certain=is_consequential(trail, second),
+            certain=is_consequential(trail, second) and not isinstance(loop.iterable, Record),
         )
     source = argument_span(made, seed.seed)
     return Restart(span=made.span, fault=fault, cause="loop", use=shown, source=source, repeater=repeater(loop))

@@ -46,6 +46,7 @@ MEANT = {
     Pair(Callees.ONE, Differs.DATA, Outcome.MULTIPLIED): Purpose.CONTRASTED,
     Pair(Callees.TWO, Differs.NOTHING, Outcome.COMPARED): Purpose.COMPARED,
     Pair(Callees.ONE, Differs.SETTING, _LOOKED_AT): Purpose.COMPARED,
+    Pair(Callees.SAMPLERS, Differs.SETTING, Outcome.SHOWN): Purpose.COMPARED,
     Pair(_ANYONE, Differs.EXPERIMENT, _SEPARATE): Purpose.COMPARED,
     Pair(Callees.ONE, Differs.PARAMETERS, _UNMET & ~Outcome.ACTED_ON | Outcome.TOGETHER): Purpose.EVALUATED,
     Pair(_ANYONE, Differs.BORROWED, _UNMET | Outcome.TOGETHER): Purpose.EVALUATED,
@@ -67,7 +68,8 @@ def judge(trail: Trail, repeats: Repeats, first: Use, second: Use) -> Verdict:
         return Verdict(purpose=purpose, is_tied=purpose not in (Purpose.TIMED, Purpose.OVERWRITTEN, Purpose.DRY_RUN))
     if trail.module.source.is_notebook and pair.outcome & _UNMET and _are_in_two_cells(calls):
         return Verdict("note", draws=shown)
-    if pair.fits(UNCLEAR):
+    # What two streams draw from the key that seeds them is out of sight, and they may well build a model and its copy.
+    if pair.fits(UNCLEAR) or (not loop and any(draw.takes_seed and not draw.bit for draw in draws or ())):
         return Verdict(draws=shown)
     if draws:
         is_written_out = all(draw.call.frame is call.frame for draw, call in zip(draws, calls, strict=True))
@@ -95,6 +97,8 @@ def _describe(
         builds = any(use.initialises and any(each.region is loop for each in use.iterations) for use in trail.uses)
     who, what = pairs.callees(first, second, *calls), pairs.difference(trail, calls, ends, loop)
     result = outcome(trail, uses, calls, loop, builds)
+    if who is Callees.SAMPLERS and what is Differs.SETTING and not (loop and pairs.is_sweep(loop)):
+        what = Differs.DATA
     if who is Callees.TWO:
         given = [value for call in calls for value in call.arguments.values() if not value.is_key]
         what = Differs.NOTHING if given and not pairs.inputs_changed(*calls) else Differs.DATA
@@ -160,7 +164,7 @@ def _is_declared_common(trail: Trail, use: Use, lanes: Region) -> bool:
     for fold in (each for each in trail.of(Folded) if each.key.data.taint & lanes.bit):
         if fold.key.parent in ancestors and not trail.can_happen(fold.at.guard, use.guard):
             return True  # a setting chooses between this key and the folded one
-        is_used = any(fold.key in lineage(each.key) for each in trail.uses)
+        is_used = trail.reads.get(fold.key) if fold.key.name else fold.at.node not in trail.discarded
         if is_used and not use.dropout and any(each in ancestors for each in lineage(fold.key)):
             return True
     return False
