@@ -50,8 +50,6 @@ def define_function(run: Run, node: Definition, scope: Scope) -> Value:
 
 def define_class(run: Run, node: ast.ClassDef, scope: Scope) -> Class:
     """Class decorators are not run: any class without `__init__` takes its annotated fields as a dataclass does."""
-    if any(run.named_rows(scope.file, decorator) for decorator in node.decorator_list):
-        run.gaps.append(f"the decorators of `{node.name}` were not run")
     if node.keywords or not all(_RECORD_MAKERS.search(ast.unparse(decorator)) for decorator in node.decorator_list):
         run.unmodelled.append(f"the decorators or the metaclass of `{node.name}` were not run")
     if odd := next(filter(_is_odd, node.body), None):

@@ -14,7 +14,7 @@ from keylint_runtime.prng import GENERATORS
 OPTIONS = {X64_OPTION: "x64", PARTITIONABLE_OPTION: "partitionable", GENERATOR_OPTION: "impl"}
 OPTION_NAME = re.compile("|".join(OPTIONS), re.IGNORECASE)
 # The context managers are named like the options.
-MANAGERS = {name.removeprefix("jax_"): option for name, option in OPTIONS.items()}
+_MANAGERS = {name.removeprefix("jax_"): option for name, option in OPTIONS.items()}
 # The values of each option that give keys which behave differently, the default first.
 VALUES: dict[str, tuple[Any, ...]] = {
     "x64": (False, True),
@@ -53,7 +53,7 @@ def selections(tree: ast.Module) -> list[Selection]:
     for node in ast.walk(tree):
         option = _option_named(node)
         if isinstance(node, ast.Call):
-            option = MANAGERS.get(getattr(node.func, "attr", getattr(node.func, "id", "")))
+            option = _MANAGERS.get(getattr(node.func, "attr", getattr(node.func, "id", "")))
         if option:
             found.append(Selection(getattr(node, "lineno", 0), option, VALUES[option], node in on_import))
         elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value in GENERATORS:

@@ -61,10 +61,6 @@ def _as_integer(run: Run, value: Value = None, *_: Value, **__: Value) -> Value:
     return arithmetic(run, int, lift(value)) if isinstance(plain(value), float) else _array(run, value)
 
 
-def _same(run: Run, value: Value, rest: list[Value], options: dict[str, Value]) -> Value:
-    return value
-
-
 def _unchanged(run: Run, row: Row, value: Value, rest: list[Value], options: dict[str, Value]) -> Value:
     """A handler of NumPyro may do anything to a model, but leaves a seeded one its key."""
     is_seeded = isinstance(value, Partial) and "rng_key" in value.kwargs
@@ -138,9 +134,7 @@ def _select(run: Run, rest: list[Value]) -> Value:
 
 
 EFFECTS: Effects = {
-    Effect.SAME: _unchanged,
-    Effect.CONSTRAIN: _same,
-    Effect.AWAIT: _same,
+    **dict.fromkeys((Effect.SAME, Effect.CONSTRAIN, Effect.AWAIT), _unchanged),
     Effect.INDICES: _indices,
     Effect.REPEAT: _repeat,
     Effect.SELECT: _select,

@@ -27,7 +27,6 @@ from keylint_runtime.executor.values import StandIn, Value, library, plain
 from keylint_runtime.models.jax_random import draw
 from keylint_runtime.models.rngs import fork, named, next_key
 from keylint_runtime.models.rows import Effects, Models, Row
-from keylint_runtime.models.standard import copy
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +100,7 @@ def _set_mode(default: Value, run: Run, module: Value, *_: Value, **settings: Va
 
 def _copy(value: Value, *, is_deep: bool, depth: int = 8) -> Value:
     """A module with settings of its own. Only a deep copy has its own streams too."""
-    if isinstance(value, Stream | Rngs):
+    if depth and isinstance(value, Stream | Rngs):
         return copied(value, is_deep)
     inner = partial(_copy, is_deep=is_deep, depth=depth - 1)
     if depth and isinstance(value, Partial):
@@ -121,8 +120,10 @@ def _own_copy(run: Run, module: Value, is_deep: bool) -> Value:
 
 
 def _clone(run: Run, row: Row, value: Value, variables: Value = True) -> Value:
-    if row.name.startswith("copy."):
-        return copy(run, value, is_deep=row.function == "deepcopy")
+    if isinstance(value, StandIn) and value.token not in run.keys and run.stored.get(value.token):
+        return Instance(RECORD, dict(run.stored[value.token]), value)
+    if row.name == "copy.copy":
+        return _copy(value, is_deep=False, depth=1)
     return _own_copy(run, value, truth(run, variables))
 
 

@@ -18,10 +18,8 @@ from keylint_runtime.executor.objects import (
 )
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
-from keylint_runtime.executor.stateful import Rngs, Stream, copied
 from keylint_runtime.executor.tape import pure
-from keylint_runtime.executor.trees import branches, rebuild
-from keylint_runtime.executor.values import MANY, StandIn, Value, library
+from keylint_runtime.executor.values import MANY, Value, library
 from keylint_runtime.models.rows import Effects, Models, under
 from keylint_runtime.models.transforms import repetitions
 
@@ -76,18 +74,6 @@ def _named_tuple(run: Run, typename: Value = "", field_names: Value = (), **_: V
         return run.fresh("namedtuple()")
     fields = dict.fromkeys(str(name[0] if isinstance(name, tuple) else name) for name in names)
     return Class(str(typename), (library("typing.NamedTuple"),), fields=fields)
-
-
-def copy(run: Run, value: Value, is_deep: bool, depth: int = 6) -> Value:
-    if isinstance(value, StandIn) and value.token not in run.keys and run.stored.get(value.token):
-        return Instance(RECORD, dict(run.stored[value.token]), value)
-    if isinstance(value, Stream | Rngs):
-        return copied(value, is_deep)
-    children = value.fields if isinstance(value, Instance) else branches(value)
-    if children is None or not depth:
-        return value
-    parts = {name: copy(run, child, is_deep, depth - 1) if is_deep else child for name, child in children.items()}
-    return replace(value, fields=parts) if isinstance(value, Instance) else rebuild(value, parts)
 
 
 EFFECTS: Effects = {
