@@ -1,37 +1,20 @@
-"""Settle what a callee that a run could not name does with a key, by trying the functions that it may be.
+"""Settle the assumed uses of a finished run, by what the project says of their callees and of their keys.
 
-Finding them means searching the project, so that is done after a run, and only for a key whose use could be a fault.
-Which of them a call gets stays unknown: the use becomes a known one, and never a certain one.
+Which function a call gets stays unknown, so a use becomes a known one, and never a certain one.
 """
 
 from collections.abc import Hashable, Iterator
-from contextlib import suppress
-from itertools import islice
 
 from keylint import bounds
-from keylint.flow.domain.guards import TooComplexError
-from keylint.flow.domain.hindsight import EARLY_STOPS, Dispatch, Premises
-from keylint.flow.domain.program import Program
+from keylint.flow.domain.hindsight import Dispatch
 from keylint.flow.domain.run import Run
-from keylint.flow.domain.stack import Argument, Arguments, Call, RegionKind
+from keylint.flow.domain.stack import Call, RegionKind
 from keylint.flow.domain.structure import lineage, within
-from keylint.flow.domain.trail import Action, Exit, Folded, Trail, Use
-from keylint.flow.domain.values import Closure, Member, Parameter, Record, Split, Symbol, Type, Value, field_name
+from keylint.flow.domain.trail import Action, Exit, Trail, Use
+from keylint.flow.domain.values import Parameter, Record, Value
 from keylint.flow.faults.meetings import can_meet
-from keylint.flow.python import calls, definitions
-from keylint.knowledge.entry import Effect
-from keylint.semantic.configuration import Configuration
-from keylint.semantic.effects import KEYS
-from keylint.semantic.index import index_of
-from keylint.semantic.lookup.nearby import NearbyIndex
-from keylint.semantic.points_to import attributes, contents
-from keylint.semantic.points_to import values as may
-from keylint.semantic.points_to.solver import PointsTo
+from keylint.flow.faults.subkeys import has_unread_twin
 from keylint.syntax import ir
-from keylint.syntax.module import Module
-
-Slot = int | str
-"""An argument's position or keyword."""
 
 
 def settle_dispatches(run: Run) -> set[Hashable]:
@@ -39,14 +22,14 @@ def settle_dispatches(run: Run) -> set[Hashable]:
     trail, dispatches, suspects = run.trail, run.hindsight.dispatches, set[Hashable]()
     doubtful: dict[Call, list[tuple[Use, bool]]] = {}
     for use, is_reused in _doubtful(trail):
-        if _has_unread_twin(trail, use.key):
+        if has_unread_twin(trail, use.key):
             use.action = Action.CONVENTION
         else:
             doubtful.setdefault(use.call, []).append((use, is_reused))
     handed: dict[Value, list[Call]] = {}
     for dispatch in dispatches:
         is_member = any(each.type.cls for each in lineage(dispatch.callee)[:3])
-        for slot, value in _slots(dispatch.arguments):
+        for slot, value in dispatch.slots():
             options = within(value, depth=1) if value.is_key else [value]
             # Whoever maps a callback over all but its key has chosen to share that key.
             for use in (use for use, is_reused in doubtful.get(dispatch.call, ()) if is_reused or is_member):
@@ -71,13 +54,9 @@ def _stays(value: Value, call: Call) -> bool:
 
 def _is_open(parameter: Parameter) -> bool:
     """Whether nothing says if it is a key."""
-    annotation = parameter.source.annotation
+    names = {ir.last_name(node) for node in ir.walk(list(filter(None, [parameter.source.annotation])))}
     is_known = parameter.may_be_key or parameter.not_key or parameter.is_receiver
-    return not is_known and (annotation is None or may.is_plain_type(annotation))
-
-
-def _slots(arguments: Arguments) -> Iterator[tuple[Slot, Value]]:
-    return ((slot, each.value) for slot, each in (*enumerate(arguments.positional), *arguments.keywords.items()))
+    return not is_known and (not names or not names.isdisjoint(("Array", "ArrayLike", "ndarray", "Any")))
 
 
 def _doubtful(trail: Trail) -> Iterator[tuple[Use, bool]]:
@@ -100,132 +79,7 @@ def _doubtful(trail: Trail) -> Iterator[tuple[Use, bool]]:
                 yield use, is_reused
 
 
-def _has_unread_twin(trail: Trail, key: Value) -> bool:
-    """Whether a sibling or a fold of the key is put in a variable and never read, as if it was meant in its place."""
-    folds = (event.key for event in trail.of(Folded) if event.key.parent is key and event.at.frame.in_root)
-    if any(fold.name and not trail.reads.get(fold) for fold in folds):
-        return True
-    split = key.parent
-    if not isinstance(split, Split) or not split.statement or not (frame := split.use.call.frame).function:
-        return False
-    # A key that takes its parent's place is for later, and there may be no later.
-    parent = {node.name for node in ir.walk([split.use.call.node]) if isinstance(node, ir.Name)}
-    names = {each.name for each in ir.targets(split.statement.targets[0]) if isinstance(each, ir.Name)} - parent
-    unread = (part.name for part in split.parts if not trail.reads.get(part))
-    return frame.in_root and any(name in names and name.strip("_") and "unused" not in name for name in unread)
+def _draws(run: Run, dispatch: Dispatch, slot: int | str, *, is_key: bool) -> bool:
+    from keylint.flow.candidates import some_draws  # few runs need the solver, and importing it slows every start
 
-
-def _draws(run: Run, dispatch: Dispatch, slot: Slot, *, is_key: bool, depth: int = 0) -> bool:
-    """Whether some function that the callee may be draws from that argument.
-
-    If that may be no key, no file is searched that the run did not meet.
-    """
-    source = getattr(lineage(dispatch.callee)[-1], "source", None)
-    program, question = run.program, (dispatch.call.node, source, field_name(dispatch.callee), slot, is_key)
-    if question not in program.dispatched:
-        program.dispatched[question] = False  # what a callee that leads back here sees
-        index = NearbyIndex(program.project, run.globals, follows_importers=is_key)
-        solver = PointsTo(index, PointsTo(index))
-        for call in dispatch.call.chain():
-            _enter(solver, call.frame.module, call.node)
-        node, is_direct = dispatch.call.node, dispatch.call.callee is dispatch.callee
-        written = solver.of(node.callee) if is_direct and isinstance(node, ir.Call) else ()
-        callees = dict.fromkeys((*_may_be(solver, dispatch.callee), *written))
-        found = (each for value in callees for each in _code(program, solver, value))
-        program.dispatched[question] = any(
-            _tried(program, solver, callee, dispatch.arguments, slot, is_key, depth)
-            for callee in islice(found, bounds.IMPLEMENTATIONS.limit)
-        )
-    return program.dispatched[question]
-
-
-def _enter(solver: PointsTo, module: Module, node: ir.Node) -> None:
-    """The solver can be asked only about the nodes of units that it has met."""
-    for unit in index_of(module).units_at(node.start)[-1:]:
-        solver.trees.words_of(module, unit)
-
-
-def _may_be(solver: PointsTo, value: Value) -> may.Values:
-    """What the project says of a value that is unknown to the run."""
-    if cls := value.type.cls:
-        _enter(solver, cls.frame.module, cls.node)
-        return (may.Instance(cls.node, is_exact=False),) if cls.node in solver.trees.parent else ()
-    if isinstance(value, Member):
-        holders, name = _may_be(solver, value.parent) or (may.UNKNOWN,), field_name(value)
-        found = (
-            attributes.attribute(solver, each, name) if name else contents.select(solver, each, None)
-            for each in holders
-        )
-        return tuple(dict.fromkeys(each for values in found for each in values))
-    source = value.source if isinstance(value, Symbol) else None
-    if not isinstance(source, ir.Node) or source not in solver.trees.parent:
-        return ()
-    return solver.written(source) if isinstance(source, ir.Parameter) else solver.of(source)
-
-
-def _code(program: Program, solver: PointsTo, value: may.Value) -> Iterator[may.Value]:
-    """The value, or the methods that a call of it runs, as far as they have to do with keys."""
-    inner = may.unwrapped(value)
-    if isinstance(inner, may.Instance) and inner is value:
-        methods = attributes.attribute(solver, inner, "__call__")
-        yield from (each for m in methods if not isinstance(m, may.Instance) for each in _code(program, solver, m))
-    elif isinstance(inner, may.Library):
-        yield from [value] if inner.entry and inner.entry.effect is Effect.DRAW else []
-    elif isinstance(inner, may.Function | may.Class):
-        yield from [value] if program.summaries.may(solver.trees.module(inner.node), inner.node, KEYS) else []
-
-
-def _tried(
-    program: Program, solver: PointsTo, callee: may.Value, like: Arguments, slot: Slot, is_key: bool, depth: int
-) -> bool:
-    inner = may.unwrapped(callee)
-    module = solver.trees.module(inner.node) if isinstance(inner, may.Function | may.Class) else solver.program.home
-    run = Run(program, module, Premises(reruns=EARLY_STOPS, keys_only=True), Configuration(), 0)
-    key = run.fresh()
-    key.prove_key()
-    arguments = Arguments(
-        [Argument(key if position == slot else run.fresh()) for position in range(len(like.positional))],
-        {name: Argument(key if name == slot else run.fresh()) for name in like.keywords},
-        open=like.open,
-    )
-    with suppress(TooComplexError):
-        _call(run, solver, callee, arguments)
-
-    def is_spent(used: Value) -> bool:
-        keys = lineage(used)
-        return keys[-1] is key and (len(keys) == 1 or isinstance(keys[-2], Split))
-
-    # A convention is about what is done to a key, and is no evidence that a value is one.
-    actions = (Action.DRAW, Action.CONVENTION) if is_key else (Action.DRAW,)
-    further = run.hindsight.dispatches if is_key and depth < bounds.DELEGATIONS.limit else []
-    draws = any(use.action in actions and is_spent(use.key) for use in run.trail.uses) or any(
-        is_spent(value) and _draws(run, each, place, is_key=True, depth=depth + 1)
-        for each in further
-        for place, value in _slots(each.arguments)
-    )
-    run.release()
-    return draws
-
-
-def _call(run: Run, solver: PointsTo, callee: may.Value, arguments: Arguments) -> None:
-    """Call what the solver found, on unknown values for whatever it was bound to."""
-    function: Value
-    match callee:
-        case may.Wrapped(effect=effect):
-            given = callee.given[1:] if effect is Effect.PARTIAL else ()
-            count = sum(each.keyword is None for each in given) + (effect is None)
-            keywords = {each.keyword: Argument(run.fresh()) for each in given if each.keyword}
-            bound = Arguments([Argument(run.fresh()) for _ in range(count)], keywords)
-            return _call(run, solver, callee.target, bound.then(arguments))
-        case may.Function(node=node):
-            owner = (cls := solver.trees.class_of(node)) and definitions.define_class(run, cls)
-            function, receiver = Closure(node, run.frame, owner), run.fresh()
-            receiver.type = Type(cls=owner)
-            arguments = Arguments.of(receiver).then(arguments) if callee.is_bound else arguments
-        case may.Class():
-            function = definitions.define_class(run, callee.node)
-        case may.Library():
-            function = run.terms.external(callee.name)
-        case _:
-            return None
-    calls.call_at(run, ir.Node(0, 0), function, arguments, insist=True)
+    return some_draws(run, dispatch, slot, is_key=is_key)

@@ -55,6 +55,11 @@ class Dispatch(NamedTuple):
     callee: Value
     arguments: Arguments
 
+    def slots(self) -> Iterator[tuple[int | str, Value]]:
+        """Each argument with its position or keyword."""
+        given = (*enumerate(self.arguments.positional), *self.arguments.keywords.items())
+        return ((slot, each.value) for slot, each in given)
+
 
 class Hindsight:
     def __init__(self) -> None:

@@ -18,7 +18,7 @@ from keylint.flow.faults.culprits import calls_to_show, is_plain_in, is_same_cal
 from keylint.flow.faults.meetings import can_meet, loop_between, parting_calls
 from keylint.flow.faults.pairs import inputs_changed, is_gradient
 from keylint.flow.faults.repeats import Repeats
-from keylint.flow.faults.subkeys import Subkeys, take_other_subkeys
+from keylint.flow.faults.subkeys import Subkeys, has_unread_twin, take_other_subkeys
 from keylint.flow.faults.verdicts import judge
 from keylint.knowledge.conventions import DRAWING_METHODS, SEED_KEYWORD
 from keylint.syntax import ir
@@ -64,7 +64,18 @@ class Collisions:
         )
 
     def _pair(self, first: Use, second: Use) -> Reuse | DuplicateKey | None:
-        return self._judge(first, second) if can_meet(self._trail, first, second) else None
+        meets = can_meet(self._trail, first, second) or self._are_no_alternatives(first, second)
+        return self._judge(first, second) if meets else None
+
+    def _are_no_alternatives(self, first: Use, second: Use) -> bool:
+        """Whether two uses of which `where` keeps only one still show that the key was not meant for both."""
+        if not (first.masks or second.masks) or first.key is not second.key:
+            return False
+        if not self._trail.can_happen(first.guard, second.guard):
+            return False
+        calls = parting_calls(first, second)
+        was_split = first.action is Action.SPLIT and calls is not None and calls[0] is first.call
+        return was_split or has_unread_twin(self._trail, first.key)
 
     def _tie(self, use: Use, earlier: list[Use]) -> Reuse | DuplicateKey | None:
         """A use that repeats a twin on purpose adds nothing to the faults of that twin, and no cure may part them."""

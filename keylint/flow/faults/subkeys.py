@@ -3,8 +3,9 @@
 from functools import cached_property
 
 from keylint.flow.domain.structure import lineage
-from keylint.flow.domain.trail import Action, Trail, Use
+from keylint.flow.domain.trail import Action, Folded, Trail, Use
 from keylint.flow.domain.values import Fold, Member, Split, Value
+from keylint.syntax import ir
 
 
 class Subkeys:
@@ -44,3 +45,18 @@ def _indices_read(trail: Trail, split: Value | None) -> set[int | float | None] 
     if len(steps) < len(split.parts) or not all(step.fixed and (step.number or 0) >= 0 for step in steps.values()):
         return None
     return {step.number for part, step in steps.items() if trail.reads.get(part)}
+
+
+def has_unread_twin(trail: Trail, key: Value) -> bool:
+    """Whether a sibling or a fold of the key is put in a variable and never read, as if it was meant in its place."""
+    folds = (event.key for event in trail.of(Folded) if event.key.parent is key and event.at.frame.in_root)
+    if any(fold.name and not trail.reads.get(fold) for fold in folds):
+        return True
+    split = key.parent
+    if not isinstance(split, Split) or not split.statement or not (frame := split.use.call.frame).function:
+        return False
+    # A key that takes its parent's place is for later, and there may be no later.
+    parent = {node.name for node in ir.walk([split.use.call.node]) if isinstance(node, ir.Name)}
+    names = {each.name for each in ir.targets(split.statement.targets[0]) if isinstance(each, ir.Name)} - parent
+    unread = (part.name for part in split.parts if not trail.reads.get(part))
+    return frame.in_root and any(name in names and name.strip("_") and "unused" not in name for name in unread)
