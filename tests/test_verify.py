@@ -53,6 +53,20 @@ def test_what_a_run_shows_harmless_migrates(shell, write, tmp_path, monkeypatch)
     assert "exited with status 1 (IndexError" in word
 
 
+def test_printed_numbers_count_and_keys_that_meet_unseen_go_together(cli, write):
+    text = """\
+import jax, time
+lose = lambda key: eval("key")
+assert lose(jax.random.PRNGKey(1)).ndim == lose(jax.random.PRNGKey(2)).ndim
+print(lose(jax.random.PRNGKey(3)).size, jax.random.bits(jax.random.key(0)))
+print(time.process_time(), "s")
+"""
+    path = write("main.py", text)
+    [kept] = cli("--select=KEY401", "--fix", "--verify", "python main.py", "--output-format=json").json
+    assert path.read_text() == text.replace("PRNGKey", "key", 2)
+    assert kept["message"].endswith("the command printed other numbers")
+
+
 def test_draws_that_never_repeat_are_judged_by_the_ending(shell, write):
     path = write("main.py", LOST.replace("(0)", "(time.time_ns() % 2**31)").replace("jax\n", "jax, time\n"))
     run = shell("keylint", "--fix", "--verify", "python main.py")

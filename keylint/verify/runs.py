@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import zlib
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,20 +22,26 @@ from keylint_audit import retyping
 from keylint_audit.retyping import Site
 from keylint_audit.watch import Draw, Seen, Tally, Watch
 
-_TAIL_BYTES = 4_000
+_TAIL_BYTES, _TAIL_LINES = 4_000, 12
 _GRACE_SECONDS = 2
 _QUOTED = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|\\.""")
+_NUMBER = re.compile(rb"-?\d+(?:\.\d+)?")
+_TIME = re.compile(rb"\d ?(?:[mun]?s\b|sec|min)|/s\b|\d:\d\d|time|took|elapsed", re.IGNORECASE)
 _SHELL_SYNTAX = re.compile(r"[&|;<>]+|^\s*\w+=")
 
 
 @dataclass(frozen=True)
 class Run:
-    """`status` is None if it took too long and was ended. `tail` has the last lines that it printed."""
+    """`status` is None if it took too long and was ended.
+
+    `printed` is a digest of the numbers in its standard output, and `tail` has its last lines there and on errors.
+    """
 
     status: int | None
     seconds: float
     seen: Seen
     reached: set[Site]
+    printed: int | None
     tail: list[str]
 
     def failure(self) -> str | None:
@@ -57,8 +64,9 @@ class Run:
             if before == after:
                 return f"drew from other keys at {line_of(draw)}"
             return f"made {counted(after, 'draw')} of shape {draw.shape} at {line_of(draw)}, not {before}"
-        missed = min(plain.reached - self.reached, default=None)
-        return missed and f"did not get to {line_of(missed)}"
+        if missed := plain.reached - self.reached:
+            return f"did not get to {line_of(min(missed))}"
+        return None if plain.printed in (None, self.printed) else "printed other numbers"
 
 
 def line_of(place: Draw | Site) -> str:
@@ -74,30 +82,40 @@ class Command:
         """Raises ConfigError if it cannot be started."""
         retyping.choose(self._watch.folder, self._sites, typed)
         started = time.monotonic()
-        with tempfile.TemporaryFile() as output:
-            process, status = self._start(output), None
+        with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+            process, status = self._start(output, errors), None
             try:
                 with suppress(subprocess.TimeoutExpired):
                     status = process.wait(limit)
             finally:
                 _end(process)
-            output.seek(max(output.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
-            tail = output.read().decode(errors="backslashreplace").splitlines()
-        return Run(status, time.monotonic() - started, self._watch.seen(), retyping.reached(self._watch.folder), tail)
+            seconds, reached = time.monotonic() - started, retyping.reached(self._watch.folder)
+            return Run(status, seconds, self._watch.seen(), reached, _numbers(output), _tail(output) + _tail(errors))
 
-    def _start(self, output: IO[bytes]) -> subprocess.Popen[bytes]:
+    def _start(self, output: IO[bytes], errors: IO[bytes]) -> subprocess.Popen[bytes]:
         try:
             return subprocess.Popen(
                 self._words,
                 env=self._watch.environment(os.environ),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
-                stderr=output,
+                stderr=errors,
                 start_new_session=True,
             )
         except OSError as error:
             name = error.filename or self._words
             raise ConfigError(f"--verify: cannot start `{name}`: {error.strerror}; nothing was changed") from error
+
+
+def _numbers(output: IO[bytes]) -> int:
+    """In any order, as workers print them. Two runs may take the same time by chance, so times are left out."""
+    output.seek(0)
+    return sum(zlib.crc32(number) for line in output if not _TIME.search(line) for number in _NUMBER.findall(line))
+
+
+def _tail(output: IO[bytes]) -> list[str]:
+    output.seek(max(output.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+    return output.read().decode(errors="backslashreplace").splitlines()[-_TAIL_LINES:]
 
 
 def split(text: str) -> list[str]:

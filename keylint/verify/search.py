@@ -11,7 +11,6 @@ from keylint_audit.retyping import Site
 
 _SLOWDOWN, _SPARE_SECONDS = 5, 20
 """A run is ended once it has taken so many times as long as the first, and so many seconds more."""
-_SHOWN_LINES = 15
 
 
 @dataclass
@@ -38,21 +37,38 @@ class Search:
             return Verdicts()
         if not plain.reached:
             self._say("None of the calls ran. The command must import the checked files, and not an installed copy.")
-        tried, unsteady = [group for group in groups if group.is_tested_by(plain.reached)], set[str]()
-        if tried and self._trial(tried, plain, 2 * len(tried) - 1).difference(plain, ()):
-            again = self._run_plain("the code as it is, to see whether it repeats itself", "when run again as it was")
-            plain, unsteady = replace(plain, reached=plain.reached & again.reached), self._unsteady(plain, again)
-            tried = [group for group in tried if group.is_tested_by(plain.reached)]
+        tried = [group for group in groups if group.is_tested_by(plain.reached)]
+        if not tried or not self._trial(tried, plain, 1 + _most_runs([tried], 0)).difference(plain, ()):
+            return Verdicts(plain.reached, tried)
+        again = self._run_plain("the code as it is, to see whether it repeats itself", "when run again as it was")
+        unsteady = self._unsteady(plain, again)
+        printed = None if unsteady or again.printed != plain.printed else plain.printed
+        plain = replace(plain, reached=plain.reached & again.reached, printed=printed)
+        return self._bisect([group for group in tried if group.is_tested_by(plain.reached)], plain, unsteady)
+
+    def _bisect(self, tried: list[Group], plain: Run, unsteady: set[str]) -> Verdicts:
         found, pending = Verdicts(plain.reached), [tried] if tried else []
+
+        def difference(part: list[Group], most: int) -> str | None:
+            if not (outcome := self._trial([*found.passed, *part], plain, most).difference(plain, unsteady)):
+                found.passed += part
+            return outcome
+
         while pending:
             part = pending.pop()
-            most = sum(2 * len(each) - 1 for each in (part, *pending)) - 1
-            if not (difference := self._trial([*found.passed, *part], plain, most).difference(plain, unsteady)):
-                found.passed += part
-            elif len(part) == 1:
-                found.blamed[part[0]] = difference
-            else:
+            outcome = difference(part, _most_runs([part, *pending], len(found.blamed)))
+            if outcome and len(part) == 1:
+                found.blamed[part[0]] = outcome
+            elif outcome:
                 pending += part[len(part) // 2 :], part[: len(part) // 2]
+        # Keys that meet where keylint cannot see fail with the same exception once halving has parted them.
+        alike: dict[str, list[Group]] = {}
+        for group, outcome in found.blamed.items():
+            alike.setdefault(outcome.partition(":")[0], []).append(group)
+        pending = [part for part in alike.values() if len(part) > 1]
+        while pending:
+            if not difference(part := pending.pop(), len(pending)):
+                found.blamed = {group: cause for group, cause in found.blamed.items() if group not in part}
         return found
 
     def _trial(self, groups: list[Group], plain: Run, most: int) -> Run:
@@ -83,7 +99,7 @@ class Search:
         self._announce(what)
         run = self._command.run(())
         if failure := run.failure():
-            for line in run.tail[-_SHOWN_LINES:]:
+            for line in run.tail:
                 self._say(f"  | {line}")
             raise ConfigError(f"--verify: {when}, the command {failure}; nothing was changed")
         return run
@@ -91,3 +107,8 @@ class Search:
     def _announce(self, what: str) -> None:
         self._runs += 1
         self._say(f"Run {self._runs}: {what}.")
+
+
+def _most_runs(parts: list[list[Group]], blamed: int) -> int:
+    """After this one: the rest of the halving, and then one for each two groups that are blamed."""
+    return sum(2 * len(part) - 1 for part in parts) - 1 + (blamed + sum(map(len, parts))) // 2
