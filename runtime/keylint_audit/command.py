@@ -84,10 +84,11 @@ def _gather(watch: Watch, folder: str, path: Path | None) -> tuple[list["Process
 
     children, unwatched = watch.collect()
     member.record.unwatched.update(unwatched)
-    own = member.record.ended()
-    processes = within([replace(each, facts=replace(each.facts, folder=folder)) for each in (own, *children)])
-    if path and own.facts.host is not None:
-        path = file.for_host(path, own.facts.host)
+    ended = member.record.ended(), *children
+    processes = within([replace(each, facts=replace(each.facts, folder=folder)) for each in ended])
+    hosts = [host for host in {each.facts.host for each in processes} if host is not None]
+    if path and len(hosts) == 1:  # Also where a launcher has started this host's process.
+        path = file.for_host(path, hosts[0])
     return processes, _guarded(partial(save, path, processes)) if path else _CLEAN
 
 

@@ -115,7 +115,11 @@ def test_each_host_writes_its_record_and_may_share_global_keys(write, shell, mon
         address = f"127.0.0.1:{free.getsockname()[1]}"
     monkeypatch.setenv("JAX_PLATFORMS", "cpu")
     monkeypatch.setenv("no_grpc_proxy", "127.0.0.1")
-    hosts = [subprocess.Popen([*UNCHECKED, "--record=job.keys", "train.py", address, host]) for host in "01"]
+    write(
+        "launch.py", "import subprocess, sys\nsubprocess.run([sys.executable, 'train.py', *sys.argv[1:]], check=True)"
+    )
+    starts = [("train.py", address, "0"), ("launch.py", address, "1")]
+    hosts = [subprocess.Popen([*UNCHECKED, "--record=job.keys", *start]) for start in starts]
     try:
         assert [host.wait(240) for host in hosts] == [0, 0]
     finally:

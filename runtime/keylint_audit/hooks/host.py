@@ -103,7 +103,7 @@ def _note(start: FrameType) -> None:
     if run.current is None or place is None or place.owner in ("jax", "python"):
         return
     if not any(map(_discards_values, outwards(caller))) and not _is_importing(caller):
-        run.current.host_draws[run.HostDraw(live_stack(caller))] = None
+        run.current.host_draws[live_stack(caller)] = None
 
 
 def _package(frame: FrameType) -> str:

@@ -18,7 +18,6 @@ from keylint_audit.record import file
 from keylint_audit.record.draws import Origin, Repeat, Sampler, Span, Step
 from keylint_audit.record.ledger import CAPACITY, in_sample
 from keylint_audit.record.prints import Array
-from keylint_audit.record.run import HostDraw
 from keylint_audit.record.stacks import COMPILED, FAN_OUT, Frame, Stack, interned
 from keylint_audit.record.ways import Tree
 
@@ -51,7 +50,7 @@ class Process:
     tree: Tree
     """Only the earliest derivations, since a repeat across runs is shown by its first step."""
     repeats: list[Repeat] = field(default_factory=list)
-    host_draws: list[HostDraw] = field(default_factory=list)
+    host_draws: list[Stack] = field(default_factory=list)
     lines: dict[Frame, str] = field(default_factory=dict)
     """The text of the user's lines, as it was."""
     record: Path | None = None
@@ -142,7 +141,7 @@ def _entry(process: Process) -> dict[str, Any]:
         "origins": [(plain(origin), vars(span)) for origin, span in process.origins],
         "sites": list(map(plain, process.tree.sites)),
         "repeats": list(map(repeat, process.repeats)),
-        "host_draws": [stack(draw.stack) for draw in process.host_draws],
+        "host_draws": list(map(stack, process.host_draws)),
         "frames": [{**vars(frame), "line": line_of(frame, process)} for frame in list(frames)[2:]],
     }
 
@@ -184,6 +183,6 @@ def _process(entry: dict[str, Any], rows: dict[str, Array], derivations: dict[st
         rows,
         Tree(derivations, list(map(step, entry["sites"])), entry["is_whole"]),
         list(map(repeat, entry["repeats"])),
-        [HostDraw(stack(each)) for each in entry["host_draws"]],
+        list(map(stack, entry["host_draws"])),
         dict(zip(frames[2:], lines, strict=True)),
     )

@@ -4,7 +4,6 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from threading import Lock
 from types import FrameType
 from typing import TYPE_CHECKING
@@ -14,13 +13,6 @@ from keylint_audit.record.stacks import Stack, live_stack
 if TYPE_CHECKING:
     from keylint_audit.record.ledger import Ledger
     from keylint_audit.record.process import Process
-
-
-@dataclass(frozen=True)
-class HostDraw:
-    """A call of Python's or NumPy's randomness while JAX traced. It is the last frame of the stack."""
-
-    stack: Stack
 
 
 class Record:
@@ -37,7 +29,8 @@ class Record:
     ) -> None:
         self.started = time.time()
         self.on_first_key: Callable[[], None] = lambda: None
-        self.host_draws: dict[HostDraw, None] = {}
+        self.host_draws: dict[Stack, None] = {}
+        """Each ends in a call of Python's or NumPy's randomness while JAX traced."""
         self.unwatched: set[str] = set()
         """The kinds of places in which draws could not be seen."""
         self.ledger: Ledger | None = None

@@ -11,7 +11,6 @@ from keylint.config.settings import SEVERITIES
 from keylint.findings import Finding
 from keylint.sites.fingerprint import with_fingerprints
 from keylint.source.file import Source
-from keylint_audit.record.run import HostDraw
 from keylint_audit.record.stacks import Frame, Stack, calls, users_first
 from keylint_audit.reporting.causes import causes, faults, place_of
 from keylint_audit.reporting.places import Files
@@ -73,12 +72,12 @@ def outcome(processes: Sequence["Process"], files: Files) -> Outcome:
     return Outcome(list(_fingerprinted((finding for _, finding in placed), files)), coverage, fails)
 
 
-def _frozen(host_draws: Iterable[HostDraw], files: Files) -> dict[Frame, Stack]:
+def _frozen(host_draws: Iterable[Stack], files: Files) -> dict[Frame, Stack]:
     stacks: dict[Frame, Stack] = {}
-    for draw in host_draws:
-        place = users_first(calls(draw.stack)[::-1])
-        if _draws(files.call(draw.stack[-1])) and not files.silence(HOST, place, draw.stack):
-            stacks.setdefault(place, draw.stack)
+    for stack in host_draws:
+        place = users_first(calls(stack)[::-1])
+        if _draws(files.call(stack[-1])) and not files.silence(HOST, place, stack):
+            stacks.setdefault(place, stack)
     return stacks
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from types import FrameType
 
 from keylint_audit.record.draws import Repeat
-from keylint_audit.record.run import HostDraw
 from keylint_audit.record.stacks import COMPILED, FAN_OUT, Frame, calls, frame_at, outwards
 from keylint_audit.reporting.causes import fork
 
@@ -35,8 +34,8 @@ class OneCall:
         traced = outer[outer.index(COMPILED) :] if COMPILED in outer else ()
         return FAN_OUT not in outer and not any(map(self._is_test, traced))
 
-    def holds_host_draw(self, draw: HostDraw) -> bool:
-        return not self._is_test(draw.stack[-1])
+    def holds_host_draw(self, stack: Sequence[Frame]) -> bool:
+        return not self._is_test(stack[-1])
 
     def _entry(self, stack: Sequence[Frame]) -> int | None:
         """The index of the last frame of other code that test code called."""
