@@ -16,7 +16,7 @@ from keylint.knowledge.custom import CustomFunctions
 from keylint.semantic.configuration import Configurations
 from keylint.semantic.effects import CONVERTS_KEY, KEYS
 from keylint.semantic.summaries import summaries_of
-from keylint.semantic.test_code import is_in_test, is_test
+from keylint.semantic.test_code import is_in_test, is_test, lies_among_tests
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.project import Project
@@ -65,12 +65,13 @@ def _faults(
     is_chosen: Callable[[ir.Unit | None], bool] | None = None,
 ) -> list[Fact]:
     module = facts.module
+    supports_tests = lies_among_tests(program.project.layout, module)
 
     def is_wanted(unit: ir.Unit) -> bool:
         if not wanted:
             return False
         is_worth_running = partial(program.summaries.is_worth_running, module, unit, by_name=premises.by_name)
-        if not in_tests & ~Need.FORMS and is_test(module, unit):
+        if not in_tests & ~Need.FORMS and (supports_tests or is_test(module, unit)):
             facts.skipped_tests = facts.skipped_tests or (bool(wanted & ~Need.FORMS) and is_worth_running())
             return bool(in_tests) and program.summaries.may_itself(module, unit, KEYS | CONVERTS_KEY)
         return not program.project.shortcuts or is_worth_running()
@@ -81,7 +82,7 @@ def _faults(
     configurations = Configurations(program.project, module) if roots else None
     for root in roots:
         assert configurations is not None
-        in_test = root.unit is not None and is_test(module, root.unit)
+        in_test = supports_tests or (root.unit is not None and is_test(module, root.unit))
         asked = in_tests if in_test else wanted
         given = replace(premises, keys_only=in_test and not asked & ~Need.FORMS)
         run = run_root(program, root, given, configurations.at_start_of(root.unit))

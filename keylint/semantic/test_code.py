@@ -6,6 +6,7 @@ from keylint.knowledge.conventions import is_test_base, is_test_file, is_test_fr
 from keylint.semantic.index import index_of
 from keylint.syntax import ir
 from keylint.syntax.imports import imports_in
+from keylint.syntax.layout import Layout
 from keylint.syntax.module import Module
 
 
@@ -14,6 +15,13 @@ def is_test(module: Module, unit: ir.Unit) -> bool:
     classes = (each for each in index_of(module).units_at(unit.start) if each.kind == "class")
     in_test_module = module.remember(_is_test_module, lambda: _is_test_module(module))
     return in_test_module or _is_test_function(module, unit) or any(_is_test_class(module, c) for c in classes)
+
+
+def lies_among_tests(layout: Layout, module: Module) -> bool:
+    """Whether a folder named `tests` lies between its project's root and it, as one does for data and helpers."""
+    folder = Path(module.path).parent
+    root = layout.project_root(str(folder)) if "tests" in folder.parts else None
+    return root is not None and "tests" in folder.relative_to(root).parts
 
 
 def _is_test_module(module: Module) -> bool:

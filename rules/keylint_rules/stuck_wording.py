@@ -6,6 +6,7 @@ CAUSE_NOTES = {
     "bound late": "reads the variable when it is called, and so gets its last value",
     "same data": "the same value is folded in each time",
     "not counted": "the count that is folded in comes back unchanged",
+    "named twice": "folds in the same data as an earlier call",
     "returned": "the used key comes back unchanged",
     "copied": "makes copies of one key",
 }
@@ -16,6 +17,7 @@ def mend_cause(cause: Cause, key: str) -> str:
         "bound late": f"bind the key when the function is defined, as a default: `{key}={key}`",
         "same data": f"have the loop change `{cause.span.quote}`, or also fold in a count of its iterations",
         "not counted": f"add one to `{(cause.count or cause.span).quote}` in what {cause.span.line()} returns",
+        "named twice": f"give `{cause.span.quote}` other data than the earlier call has",
         "returned": "return the key's successor, and not the key that was passed in",
     }[cause.kind]
 

@@ -106,3 +106,28 @@ def test_cells_whose_results_never_meet_give_a_note(tmp_path, last, severity):
     path = tmp_path / "demonstration.ipynb"
     path.write_text(json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 5}))
     assert [(found.code, found.severity) for found in keylint.check_paths([path])] == [("KEY101", severity)]
+
+
+def test_equal_folds_of_a_helper_keep_their_code_and_mark_the_second_call():
+    """A stored baseline or `# noqa` names the code."""
+    text = """
+    def named(key, name):
+        return random.fold_in(key, name)
+
+    def run(key):
+        a = named(key, 1)
+        b = named(key, 1)
+        return random.normal(a), random.normal(b)
+    """
+    source = HEAD + textwrap.dedent(text)
+    [found] = keylint.check_source(source)
+    assert found.code == "KEY101"
+    assert "b = named(key, 1)" in [source.splitlines()[place.location.row - 1].strip() for place in found.related]
+
+
+@pytest.mark.parametrize(("root", "count"), [(".", 0), ("tests", 1)])
+def test_only_a_projects_own_folder_of_tests_holds_test_code(tmp_path, root, count):
+    (path := tmp_path / "tests" / "cases" / "filler.py").parent.mkdir(parents=True)
+    (tmp_path / root / "pyproject.toml").touch()
+    path.write_text(HEAD + "def batch(key):\n    return random.normal(key), random.uniform(key)\n")
+    assert len(keylint.check_paths([path])) == count

@@ -8,6 +8,7 @@ from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Use
 from keylint.flow.domain.values import Fold, Record
 from keylint.flow.faults.blame import argument_span
+from keylint.flow.faults.derivations import fork
 from keylint.syntax import ir
 
 _ORDER = [f"KEY{n}" for n in (106, 202, 204, 104, 105, 203, 201, 107, 102, 103, 101, 108, 109, 302, 301, 901, 307, 305)]
@@ -99,3 +100,13 @@ def _hands_count_back(fold: Fold, loop: Region) -> Cause | None:
             if data in within(result) or data.parent in copied:
                 return Cause("not counted", frame.span(node), count)
     return None
+
+
+def second_naming(first: Use, second: Use) -> Cause | None:
+    """The later of two calls of one helper that gave back equal folds."""
+    one, other = fork(first.key, second.key) or (None, None)
+    if not isinstance(one, Fold) or not isinstance(other, Fold):
+        return None
+    earlier = one.call.chain()
+    call = next((each for each in other.call.chain() if each not in earlier), other.call)
+    return None if call in second.call.chain() or call is other.call else Cause("named twice", call.span)

@@ -7,13 +7,13 @@ from typing import Literal
 
 from keylint import bounds
 from keylint.facts import DuplicateKey, Fact, Failure, Fault, Gap, Purpose, Repeat, Reuse, Span, Verdict
-from keylint.flow.domain.stack import Call, Region, RegionKind
+from keylint.flow.domain.stack import Region, RegionKind
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, Trail, Use
 from keylint.flow.domain.values import Fold, Record, Seed, Value
 from keylint.flow.faults import derivations
 from keylint.flow.faults.blame import is_handed_state, locate, nodes_of, repeater, seen_from
-from keylint.flow.faults.causes import cause_of
+from keylint.flow.faults.causes import cause_of, second_naming
 from keylint.flow.faults.culprits import calls_to_show, is_plain_in, is_same_call
 from keylint.flow.faults.meetings import can_meet, loop_between, parting_calls
 from keylint.flow.faults.pairs import inputs_changed, is_gradient
@@ -139,7 +139,7 @@ class Collisions:
             if loop and _is_reseeded(first, second, loop):
                 return self._reuse(first, second, loop)
             is_apart = one is None or other is None or one.node is not other.node
-            if isinstance(fork[0], Seed) or from_splits or is_apart or _helper_calls(first, second, fork):
+            if isinstance(fork[0], Seed) or from_splits or is_apart:
                 return self._duplicate(first, second, fork, surely=True)
         if any(ancestor in self._stateful for ancestor in lineage(second.key)):
             return None
@@ -180,7 +180,7 @@ class Collisions:
             other=None if earlier == later and first.call.node is second.call.node else earlier,
             repeater=repeater(loop) if loop else None,
             carried=carried,
-            cause=cause_of(first, second, loop) if loop else None,
+            cause=cause_of(first, second, loop) if loop else second_naming(first, second),
             evident=evident,
             verdict=verdict,
         )
@@ -222,7 +222,6 @@ class Collisions:
         else:
             cause = "split and fold" if any(isinstance(step, Fold) for step in fork) else "past the end"
         later, verdict = seen_from(second, shown[1]), self._verdict(first, second)
-        makers = [*_helper_calls(first, second, fork), *makers]
         return DuplicateKey(
             span=later.span,
             fault=Fault(Failure.DERIVATION, nodes_of(makers), nodes_of([*first.call.chain(), *second.call.chain()])),
@@ -233,17 +232,6 @@ class Collisions:
             evident=first.is_known or second.is_known or cause == "split and fold",
             verdict=verdict if surely else Verdict(purpose=verdict.purpose, is_tied=verdict.is_tied),
         )
-
-
-def _helper_calls(first: Use, second: Use, fork: tuple[Value, Value]) -> list[Call]:
-    """The two calls of one function that gave back the equal folds."""
-    one, other = fork
-    if not (isinstance(one, Fold) and isinstance(other, Fold)) or one.call.node is not other.call.node:
-        return []
-    pairs = zip(one.call.chain(), other.call.chain(), strict=False)
-    calls = next((pair for pair in pairs if pair[0] is not pair[1]), (one.call, other.call))
-    is_given_back = calls[0] not in first.call.chain() and calls[1] not in second.call.chain()
-    return list(calls) if is_given_back and calls[0].node is not calls[1].node else []
 
 
 def _lies_in_dict(use: Use) -> bool:

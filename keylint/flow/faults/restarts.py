@@ -18,6 +18,7 @@ from keylint.flow.domain.values import (
 from keylint.flow.faults.blame import argument_span, locate, nodes_of, own_call, repeater, seen_from, stalled
 from keylint.flow.faults.ingredients import draws, ingredients, origin
 from keylint.flow.faults.meetings import can_meet, loop_between
+from keylint.flow.faults.pairs import has_variants
 from keylint.flow.faults.resumes import find_resumes
 from keylint.flow.faults.verdicts import is_consequential
 from keylint.knowledge.python import CONSTRUCTORS
@@ -63,7 +64,8 @@ def _made_again(trail: Trail, uses: list[Use], first: Use, second: Use, seed: Se
             use=shown,
             repeater=repeater(loop),
             traced=loop.is_traced,
-            certain=is_consequential(trail, second) and not isinstance(loop.iterable, Record),
+            certain=is_consequential(trail, second)
+            and (not has_variants(loop) or bool(second.bit & trail.fates.differentiated)),
         )
     source = argument_span(made, seed.seed)
     return Restart(span=made.span, fault=fault, cause="loop", use=shown, source=source, repeater=repeater(loop))
