@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 
 from keylint.facts import Facts, LegacyKey, Reference
+from keylint.knowledge.lookup import canonical
 from keylint.rewrite.imports import Imports, JaxImport
 from keylint.rewrite.proposal import Change, Proposal
 from keylint.rewrite.readers import is_read
@@ -108,12 +109,26 @@ def _remove_imports(project: Project, imports: Imports, edits: Edits) -> None:
         }
         # An import that only an unsafe fix frees waits for a later round, so that the safe ones can go now.
         unused = {name: group for name, group in unused.items() if not any(map(_is_unsafe, group))} or unused
+        unused = {name: group for name, group in unused.items() if not _keep_alias(origin, name, group, edits)}
         if involved := [mention for group in unused.values() for mention in group]:
             needed = {change for mention in involved for change in edits[mention]}
             opens = imports.module.text.rfind("\n", 0, origin.statement.start) + 1
             replaced = any(change.start == change.end == opens for change in needed)
             removal = remove_names(imports.module, origin.statement, unused, replaced=replaced, leaving=leaving)
             edits[max(involved, key=_is_unsafe)] = frozenset([*needed, *removal])
+
+
+def _keep_alias(origin: JaxImport, name: str, mentions: list[Reference], edits: Edits) -> bool:
+    """Turn `PRNGKey as K` into `key as K` if that suits all its mentions. Fingerprints at those calls rest on the `K`."""
+    alias = next(alias for alias in origin.statement.aliases if alias.name == name)
+    are_safe_calls = all(isinstance(each, LegacyKey) and not _is_unsafe(each) for each in mentions)
+    # Keys that meet have one fix, and another spelling among them needs it as it is.
+    fixes = {edits[each] for each in mentions}
+    are_safe_calls = are_safe_calls and all(each in mentions for each in edits if edits[each] in fixes)
+    if not are_safe_calls or name in ("PRNGKey", "key") or canonical(alias.target) != "jax.random.PRNGKey":
+        return False
+    edits |= dict.fromkeys(mentions, frozenset([Change(alias.start, alias.start + len("PRNGKey"), "key")]))
+    return True
 
 
 def _is_left_unused(

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from keylint.source.workspace import Workspace
 _ROOT_MARKERS = ("pyproject.toml", ".git")
 _DIGITS, _FAULT_DIGITS = 16, 10
 _MAKERS = ("PRNGKey", "key")
+_ALIAS = re.compile(r"\b(?:PRNGKey|key)\s+as\s+(\w+)")
 _Looks = tuple[str, str, str, str]
 
 
@@ -68,11 +70,12 @@ def _looks(source: Source, landmarks: Landmarks, finding: Finding) -> _Looks:
 
 def _spellings(code: str, scope: str, callee: str, subject: str, text: str) -> list[_Looks]:
     """How a finding at a call that makes a key may have looked, with that call raw or typed. Otherwise nothing."""
-    callees = _MAKERS if callee in _MAKERS else (callee,)
+    makers = (*_MAKERS, *_ALIAS.findall(text))
+    callees = makers if callee in _MAKERS else (callee,)
     subjects = [subject]
     module, dot, name = subject.rpartition(".")
     if name in _MAKERS and f"{subject}(" in text:
-        subjects += (prefix + maker for prefix in (module + dot, "") for maker in _MAKERS)
+        subjects += (prefix + maker for prefix in (module + dot, "") for maker in makers)
     return [(code, scope, *names) for names in product(callees, subjects)] if len(callees) + len(subjects) > 2 else []
 
 

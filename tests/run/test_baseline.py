@@ -164,6 +164,17 @@ def test_it_survives_the_migration_of_a_call(imports, call, entries, cli, found,
     assert found() == ["a.py:10 KEY107"]
 
 
+@pytest.mark.parametrize("rest", ["", "raw = K(0)[1]\n"])
+def test_it_survives_the_migration_of_a_renamed_call(rest, accepted, cli, found, write):
+    text = "from jax.random import PRNGKey as K, normal\ndef f(seed):\n    for i in range(3):\n"
+    text += "        print(normal(K(seed + i)))\n" + rest
+    path = write("a.py", text)
+    cli("--write-baseline", "--ignore=KEY401")
+    assert "KEY301" in accepted.read_text()
+    cli("--fix", "--select=KEY401")
+    assert path.read_text() != text and found("--ignore=KEY401") == []
+
+
 @pytest.mark.parametrize("broken", [b"def draw(key):\n    return (key\n", b"def draw(key):\n    key +\n", b"\xff"])
 def test_a_callers_entry_stays_while_its_helper_is_broken(broken, accepted, cli, write):
     helper = "import jax\ndef draw(key):\n    return jax.random.normal(key)\n"
