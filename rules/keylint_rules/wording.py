@@ -59,6 +59,9 @@ def _parting(reuse: Reuse) -> str:
     if use.from_rngs:
         return "take a new key from the stream for each use, or pass the `nnx.Rngs` itself"
     if holder := next((each for each in (first, use) if each.held or _lies_in_argument(each)), None):
+        if holder.inner and holder.inner.text.startswith("self."):
+            split = f"`{holder.inner.quote}, subkey = jax.random.split({holder.inner.quote})`"
+            return f"keep a successor on {holder.inner.line(use.span)}, as in {split}, and use the subkey"
         who = f"have `{holder.callee}` split" if holder.callee and holder.inner else "split"
         return f"{who} {subject(holder)}, use one half, and put the other back in its place"
     if use.batch:

@@ -194,13 +194,18 @@ def _is_a_list_of_options(value: Value) -> bool:
 
 
 def _selects(trail: Trail, call: Call, draw: Use, twin: Use) -> bool:
-    """Whether the draw reorders an array itself, or is an index or a condition within the call. A mask is neither."""
+    """Whether the draw reorders an array itself, or is an index or a condition within the call."""
     given, changed = draw.call.arguments.values(), inputs_changed(draw.call, twin.call)
     if draw.entry and draw.entry.keeps_order and changed == twin.call.arguments.values()[1:2]:
         if changed:
             return not _is_a_list_of_options(changed[0]) and len(given) >= (3 if draw.callee == "choice" else 2)
-    if draw.action is not Action.DRAW or not are_alike([draw], [twin]):
-        return False
-    selections = (each.call for each in trail.fates.reached_by(draw.bit) if each.sink is Sink.SELECTS)
+    return are_alike([draw], [twin]) and any(each and call in each.chain() for each in selections(trail, draw))
+
+
+def selections(trail: Trail, draw: Use) -> list[Call | None]:
+    """Where a draw serves as an index or a condition. A mask is neither."""
+    given = draw.call.arguments.values()
     is_mask = any(field_name(value) == "shape" for value in given) or (draw.callee == "bernoulli" and len(given) > 2)
-    return not is_mask and any(each and call in each.chain() for each in selections)
+    if is_mask or draw.action is not Action.DRAW:
+        return []
+    return [each.call for each in trail.fates.reached_by(draw.bit) if each.sink is Sink.SELECTS]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from keylint import bounds
 from keylint.facts import Purpose, Verdict
-from keylint.flow.domain.stack import Region
+from keylint.flow.domain.stack import Region, RegionKind
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, Folded, Trail, Use
 from keylint.flow.domain.values import Record, is_none
@@ -70,13 +70,23 @@ def judge(trail: Trail, repeats: Repeats, first: Use, second: Use) -> Verdict:
         return Verdict("note", draws=shown)
     # What two streams draw from the key that seeds them is out of sight, and they may well build a model and its copy.
     if pair.fits(UNCLEAR) or (not loop and any(draw.takes_seed and not draw.bit for draw in draws or ())):
-        return Verdict(draws=shown)
+        return Verdict(draws=shown, is_tied=True)
     if draws:
         is_written_out = all(draw.call.frame is call.frame for draw, call in zip(draws, calls, strict=True))
         is_error = pair.outcome is Outcome.HELD or not pair.outcome & _UNMET or loop is not None or is_written_out
     else:
         is_error = pair.callees is Callees.ONE and _repeats_unseen(trail, repeats, (first, second), calls, pair)
-    return Verdict("error" if is_error else "warning", draws=shown)
+    # Less than what excuses a pair is enough to keep a cure away from it.
+    may_be_meant = pairs.has_replica(calls) or (draws is not None and _may_be_aligned(trail, *draws, loop))
+    return Verdict("error" if is_error else "warning", draws=shown, is_tied=may_be_meant)
+
+
+def _may_be_aligned(trail: Trail, one: Use, other: Use, loop: Region | None) -> bool:
+    """Two like draws that both choose among data may keep two arrays in step, unless those are a loop's batches."""
+    is_stepwise = loop is not None and not (loop.kind is RegionKind.LEAVES or loop.over_leaves)
+    return (
+        not is_stepwise and one.callee == other.callee and all(pairs.selections(trail, each) for each in (one, other))
+    )
 
 
 def _are_in_two_cells(calls: Calls) -> bool:

@@ -6,8 +6,9 @@ from keylint.rewrite.sites import Site, UnsureError, argument, is_path, require
 from keylint.semantic.index import index_of
 from keylint.syntax import ir
 
-ARANGE = "jax.numpy.arange"
-_OF_ARRAYS = ("shape", "ndim", "dtype", "astype", "reshape", "T", "at")
+_OF_ARRAYS = ("shape", "ndim", "dtype", "astype", "reshape", "at")
+_MAKE_ARRAYS = ("array", "asarray", "ones", "zeros", "full", "eye", "arange", "linspace", "stack", "concatenate")
+"""Other functions of NumPy, such as `meshgrid`, may give several."""
 _ARITHMETIC = ("+", "-", "*", "/", "@", "**", "neg")
 
 
@@ -38,12 +39,21 @@ def tree_function(draft: Draft, name: str, site: Site) -> str:
     return draft.spell(f"jax.tree.{name}" if is_modern else f"jax.tree_util.tree_{name}", site)
 
 
+def arange_count(draft: Draft, steps: Site) -> ir.Node | None:
+    """The `n` of `arange(n)`, unless it is written with a float, which neither `split` nor `fold_in` takes."""
+    if not draft.calls(steps, "jax.numpy.arange") or len(ir.children(steps.node)) != 2:
+        return None
+    is_float = any(
+        type(getattr(node, "value", None)) is float or getattr(node, "operator", "") == "/"
+        for node in ir.walk([steps.node])
+    )
+    return None if is_float else argument(steps.node, 0)
+
+
 def length(draft: Draft, mapped: Site, axis: int = 0, taken_as: Site | None = None) -> str:
     """How many lanes or steps an argument gives. It may be a pytree, unless it or its parameter acts as an array."""
-    if draft.calls(mapped, ARANGE) and isinstance(mapped.node, ir.Call) and len(mapped.node.arguments) == 1:
-        count = argument(mapped.node, 0)
-        if count and (isinstance(count, ir.Constant) or is_path(count)):
-            return mapped.of(count).text
+    if (count := arange_count(draft, mapped)) and (isinstance(count, ir.Constant) or is_path(count)):
+        return mapped.of(count).text
     require(is_path(mapped.node))
     if not any(_is_array(draft, each) for each in (mapped, taken_as) if each):
         return f"{tree_function(draft, 'leaves', mapped)}({mapped.text})[0].shape[{axis}]"
@@ -64,7 +74,8 @@ def _is_array(draft: Draft, site: Site) -> bool:
     origin, declared = last_binding(site, path), parameter(site, path)
     match origin and origin.node, declared and declared.annotation:
         case ir.Assign(targets=[ir.Name()], value=ir.Call(callee=callee)), _:
-            if draft.meaning(site.of(callee)).startswith(("jax.numpy.", "jax.random.", "jax.nn.", "numpy.")):
+            module, _, name = draft.meaning(site.of(callee)).rpartition(".")
+            if module in ("jax.random", "jax.nn") or (module.endswith("numpy") and name in _MAKE_ARRAYS):
                 return True
         case ir.Assign(targets=[ir.Name()], value=ir.Operation(operator=operator)), _ if operator in _ARITHMETIC:
             return True

@@ -22,6 +22,7 @@ from keylint.facts import (
     Span,
     StuckKey,
 )
+from keylint.knowledge.conventions import words
 from keylint.rewrite.cures import lanes, lax_loops, runs, streams
 from keylint.rewrite.cures.draft import Cure, Draft, written
 from keylint.rewrite.cures.keys import Key, advance, advance_each, lend
@@ -34,6 +35,8 @@ from keylint.rewrite.imports import Imports
 from keylint.rewrite.proposal import Proposal
 from keylint.rewrite.sites import Site, UnsureError, argument, common_statement, require
 from keylint.syntax import ir
+
+_SAYS_SHARED = frozenset({"shared", "common", "same"})
 
 
 def cures(fact: Fact, facts: Facts) -> Iterator[Proposal]:
@@ -78,9 +81,9 @@ def _keys(use: KeyUse, facts: Facts) -> list[Key]:
     for handle in (each for each in use.handles if each.span.module is facts.module):
         with suppress(UnsureError):
             key = Key.of(handle)
-            # A clone says that some numbers are meant to repeat, and a new subkey would part them.
+            # A clone or a name says that some numbers are meant to repeat, and a new subkey would part them.
             is_cloned = any(e.call and ir.last_name(e.call.node) == "clone" for e in key.site.mentions(key.text))
-            found += [] if is_cloned else [key]
+            found += [] if is_cloned or _SAYS_SHARED.intersection(words(key.text)) else [key]
     return found
 
 
@@ -91,11 +94,12 @@ def _shown(use: KeyUse, facts: Facts) -> Key | None:
 
 
 def _in_callees(use: KeyUse, facts: Facts) -> Iterator[Cure]:
-    """A callee that hands the used key back is where to mend that."""
+    """A callee that hands the used key back, or leaves it in its object, is where to mend that."""
     for key in _keys(use, facts):
         yield partial(renew_field, key=key)
         later = (each for each in key.site.mentions(key.text) if each.node.start > key.site.statement.node.end)
-        if any(isinstance(each.node, ir.Return) for mention in later for each in mention.outwards()):
+        is_returned = any(isinstance(each.node, ir.Return) for mention in later for each in mention.outwards())
+        if is_returned or (isinstance(key.site.node, ir.Attribute) and not _draws_weights(key)):
             yield partial(advance, key=key)
 
 

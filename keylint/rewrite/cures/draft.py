@@ -106,8 +106,8 @@ class Draft:
 
     def subkey(self, key: Site, *purposes: str) -> str:
         """A new name for a subkey of `key`, after the first of its three best purposes that gives a free one."""
-        plain = _named(key, "sub").replace("sub_key", "subkey").replace("key_sub", "subkey")
-        return self.variable(key, *(_named(key, stem) for purpose in purposes[:3] if (stem := _stem(purpose))), plain)
+        stems = filter(None, map(_stem, purposes[:3]))
+        return self.variable(key, *(_named(key, stem) for stem in stems), "subkey")
 
     def subkeys(self, key: Site, purposes: list[list[str]]) -> list[str]:
         """A new name for each use, from a word that could name it and no other. Failing that, all get numbers."""

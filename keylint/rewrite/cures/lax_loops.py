@@ -1,9 +1,9 @@
 """Cures for a key that the body of a `lax` loop captures, so that no carry can advance it."""
 
-from keylint.rewrite.cures.bodies import ARANGE, body_of, length
+from keylint.rewrite.cures.bodies import arange_count, body_of, length
 from keylint.rewrite.cures.draft import Draft
 from keylint.rewrite.cures.keys import Key, own_parent
-from keylint.rewrite.cures.splits import FOLD, SPLIT
+from keylint.rewrite.cures.splits import FOLD, SPLIT, is_none
 from keylint.rewrite.sites import Site, UnsureError, is_lambda, is_path, require
 from keylint.syntax import ir
 
@@ -15,7 +15,7 @@ def fold_counter(draft: Draft, key: Key, loop: Site) -> str:
         require(draft.calls(loop, "jax.lax.scan", "jax.lax.map"))
         given, position = draft.argument(loop, "function"), int(draft.calls(loop, "jax.lax.scan"))
         steps = draft.argument(loop, "xs")
-        require(steps and draft.calls(loop.of(steps), ARANGE) and len(ir.children(steps)) == 2)
+        require(steps and arange_count(draft, loop.of(steps)))
     body, function = body_of(loop, given, key.site)
     require(len(function.parameters) > position)
     index = function.parameters[position]
@@ -41,7 +41,7 @@ def scan_over_keys(draft: Draft, key: Key, loop: Site) -> str:
     require(item.annotation is None and not _is_deleted(body.of(item), item.name))
     parent, prepared = own_parent(draft, key, body.statement, "scan")
     name, split = draft.subkey(key.site, "step"), draft.spell(SPLIT, loop)
-    if steps is None or (isinstance(steps, ir.Constant) and steps.value is None):
+    if steps is None or is_none(steps):
         if count is None or not (isinstance(count, ir.Constant) or is_path(count)):
             raise UnsureError
         require(not body.of(item).mentions(item.name))
@@ -53,7 +53,8 @@ def scan_over_keys(draft: Draft, key: Key, loop: Site) -> str:
         draft.replace(item, name)
     else:
         first = next(node for node in function.body if not isinstance(node, ir.Constant))
-        require(not is_lambda(function))
+        # Beside a length, the steps may be None.
+        require(not is_lambda(function) and count is None)
         keys, pair = (
             f"{split}({parent}, {length(draft, loop.of(steps), 0, body.of(item))})",
             draft.variable(key.site, "inputs", "pair"),

@@ -1,6 +1,7 @@
 """Cures for the streams of NNX."""
 
 from keylint.facts import DroppedStream, EqualStreams, Span
+from keylint.rewrite.cures.counts import is_call_of
 from keylint.rewrite.cures.draft import Draft
 from keylint.rewrite.cures.lanes import application, axes_of, count_of_lanes
 from keylint.rewrite.cures.splits import is_none
@@ -21,6 +22,7 @@ def share(draft: Draft, equal: EqualStreams) -> str:
     first, *_ = calls = [*map(Site.at, spans)]
     require(all(draft.calls(call, "flax.nnx.Rngs") and call.text == first.text for call in calls))
     statement = common_statement(*([Site.at(equal.repeater.span)] if equal.repeater else []), *calls)
+    require(not (equal.weights and _may_be_sweep(draft, statement)))
     for node in (each for call in calls for each in ir.children(call.node)[1:]):
         if not isinstance(seed := ir.children(node)[0], ir.Constant):
             require_same_value(first.of(seed), statement)
@@ -35,6 +37,13 @@ def share(draft: Draft, equal: EqualStreams) -> str:
     for call in calls:
         draft.replace(call.node, name)
     return f"write `{name} = {first.text}` above {statement.line}, and use that one stream"
+
+
+def _may_be_sweep(draft: Draft, loop: Site) -> bool:
+    """Outside a constructor, a loop over settings may start each model from the same weights, to compare them."""
+    if not isinstance(loop.node, ir.Loop) or (loop.scope and getattr(loop.scope.node, "name", "") == "__init__"):
+        return False
+    return not is_call_of(draft, loop.of(loop.node.head), "range")
 
 
 def split_rngs(draft: Draft, holder: Span, vmap: Site) -> str:
@@ -80,6 +89,8 @@ def return_state(draft: Draft, dropped: DroppedStream) -> str:
         case _:
             raise UnsureError
     require(len(result.variable(state).writes) == 1 and not function.returns)
+    # Any other decorator, or option of one, may rest on the form of the result.
+    require(all("jit" in (text := scope.of(each).text) and "out_" not in text for each in function.decorators))
     require(scope.scope or not draft.project.importers(module, [function.name]))
     for call in (scope.of(read).called for read in scope.variable(function.name).reads):
         match call and call.statement.node:
