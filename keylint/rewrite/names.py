@@ -119,7 +119,7 @@ def _remove_imports(project: Project, imports: Imports, edits: Edits) -> None:
 
 
 def _keep_alias(origin: JaxImport, name: str, mentions: list[Reference], edits: Edits) -> bool:
-    """Turn `PRNGKey as K` into `key as K` if that suits all its mentions. Fingerprints at those calls rest on the `K`."""
+    """Turn `PRNGKey as K` into `key as K` if that suits all its mentions, since fingerprints rest on the `K`."""
     alias = next(alias for alias in origin.statement.aliases if alias.name == name)
     are_safe_calls = all(isinstance(each, LegacyKey) and not _is_unsafe(each) for each in mentions)
     # Keys that meet have one fix, and another spelling among them needs it as it is.
