@@ -135,7 +135,7 @@ def _call(run: Run, solver: PointsTo, callee: may.Value, arguments: Arguments) -
             bound = Arguments([Argument(run.fresh()) for _ in range(count)], keywords)
             return _call(run, solver, callee.target, bound.then(arguments))
         case may.Function(node=node):
-            owner = (cls := solver.trees.class_of(node)) and definitions.define_class(run, cls)
+            owner = definitions.define_class(run, cls) if (cls := solver.trees.class_of(node)) else None
             function, receiver = Closure(node, run.frame, owner), run.fresh()
             receiver.type = Type(cls=owner)
             arguments = Arguments.of(receiver).then(arguments) if callee.is_bound else arguments

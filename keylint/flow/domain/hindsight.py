@@ -57,8 +57,8 @@ class Dispatch(NamedTuple):
 
     def slots(self) -> Iterator[tuple[int | str, Value]]:
         """Each argument with its position or keyword."""
-        given = (*enumerate(self.arguments.positional), *self.arguments.keywords.items())
-        return ((slot, each.value) for slot, each in given)
+        yield from ((position, each.value) for position, each in enumerate(self.arguments.positional))
+        yield from ((keyword, each.value) for keyword, each in self.arguments.keywords.items())
 
 
 class Hindsight:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from keylint.facts import ChainLink, Restart, Span
-from keylint.flow.domain.stack import Call, Region, RegionKind
+from keylint.flow.domain.stack import Region, RegionKind
 from keylint.flow.domain.streams import HandedKey, KeyHanded, LeftOut
 from keylint.flow.domain.structure import length, lineage
 from keylint.flow.domain.trail import Trail, Use
@@ -21,6 +21,7 @@ from keylint.flow.domain.values import (
     Value,
     Zipped,
     field_name,
+    text_of,
 )
 from keylint.flow.faults.blame import locate, own_call, repeater, seen_from, stalled
 from keylint.flow.faults.ingredients import draws, fields_of_receiver, ingredients, origin
@@ -113,7 +114,7 @@ def _in_loop(trail: Trail, use: Use, loop: Region, steps: list[Value]) -> Restar
         return None
     call = use.call.chain()[loop.depth] if is_stream else locate(trail, use, loop.depth)
     start = locate(trail, chain[-1], loop.depth) if chain else call
-    if start is None or call is None or (chain and _may_be_replaced(loop, chain[-1])):
+    if start is None or call is None or (chain and _may_be_replaced(chain[-1])):
         return None
     made = root.call if isinstance(root, Seed) else splits[-1].call if splits else None
     left_out = (event.at.frame.span(event.at.node) for event in trail.of(LeftOut) if is_stream)
@@ -133,14 +134,12 @@ def _in_loop(trail: Trail, use: Use, loop: Region, steps: list[Value]) -> Restar
 def _unrestored_stream(trail: Trail, key: Value, loop: Region) -> Value | None:
     """The key from which a stream was started before the loop, if only code in sight had it until then."""
     handed = list(trail.of(KeyHanded))
-    family = next(each.stream.family for each in handed if each.key is key)
+    family = next((each.stream.family for each in handed if each.key is key), None)
     inside = (each for each in handed if any(iteration.region is loop for iteration in each.at.iterations))
     first = next((each for each in inside if each.stream.family == family), None)
-    if first is None or first.position.epoch:
+    if first is None or first.position.epoch or any(each.region is loop for each in first.start.at.iterations):
         return None
     start = first.start
-    if any(each.region is loop for each in start.at.iterations):
-        return None
     while start.source:
         start = start.source
     return start.root
@@ -157,7 +156,7 @@ def _is_as_before(part: Value, *, is_seed: bool) -> bool:
     return is_seed and is_setting and not isinstance(holder, HostValue)
 
 
-def _may_be_replaced(loop: Region, split: Use) -> bool:
+def _may_be_replaced(split: Use) -> bool:
     """Whether the loop may also begin with another key, such as one from the checkpoint."""
     given = split.call.arguments.values()
     options = [option for value in given if isinstance(value, Choice) for _, option in value.options]
@@ -165,6 +164,8 @@ def _may_be_replaced(loop: Region, split: Use) -> bool:
 
 
 def _link(loop: Region, split: Use) -> ChainLink | None:
+    if isinstance(loop.iterable, Range) and loop.iterable.first.fixed:
+        return None  # the counter starts afresh too
     statement, node = split.result.statement if isinstance(split.result, Split) else None, loop.body
     if not isinstance(node, ir.Loop) or statement not in node.body or not isinstance(loop.iterable, Range):
         return None
@@ -193,20 +194,21 @@ def _in_object(trail: Trail, use: Use) -> Restart | None:
     receiver = lineage(origin(use.key))[-1]
     if not (isinstance(receiver, Parameter) and receiver.is_receiver and receiver.fields and use.scenario.frame):
         return None
-    olds = (part for _, value in receiver.fields.values() for part in ingredients(value) if part.parent is receiver)
-    moved = {name: old for old in olds if (name := field_name(old)) and old.step.identity in receiver.fields}
+    stored = ((text_of(step), old) for step, value in receiver.fields.values() for old in ingredients(value))
+    moved = {name: old for name, old in stored if name and fields_of_receiver(old) == [name]}
     paths = [fields_of_receiver(part) for part in ingredients(use.key) if not isinstance(part, Counter)]
     sources = {path[0] for path in paths if path}
     if not all(paths) or sources.isdisjoint(moved) or (call := locate(trail, use, 0)) is None:
         return None
     index, method = index_of(trail.module), use.scenario.frame.function
-    owner = method and index.class_at(method.start)
+    owner = index.class_at(method.start) if method else None
     for count in (name for name, old in moved.items() if name not in sources and trail.is_incremented(old)):
         occurrences = index.attribute(count).get(owner, [])
         restoring = next(filter(_restores, occurrences), None)
         if restoring and not any(_may_restore(trail, name, restoring) for name in sources):
             saved = (each.node for each in occurrences if each.role == "read" and _is_saved(each))
-            start = _start_of(trail, use) or call
+            splits = [each.use for each in lineage(use.key) if isinstance(each, Split)]
+            start = (locate(trail, splits[-1], 0) if splits else None) or call
             return Restart(
                 span=start.span,
                 fault=stalled(use.call.chain()),
@@ -216,11 +218,6 @@ def _in_object(trail: Trail, use: Use) -> Restart | None:
                 checkpoints=tuple(Span(trail.module, node.start, node.end) for node in (restoring.node, *saved)),
             )
     return None
-
-
-def _start_of(trail: Trail, use: Use) -> Call | None:
-    splits = [each.use for each in lineage(use.key) if isinstance(each, Split)]
-    return locate(trail, splits[-1], 0) if splits else None
 
 
 def _restores(count: Occurrence) -> bool:
@@ -239,7 +236,10 @@ def _may_restore(trail: Trail, name: str, restoring: Occurrence) -> bool:
     index = index_of(trail.module)
     if not index.mentions(restoring.unit).words.isdisjoint({name, *REPLACERS, "__dict__", "super"}):
         return True
+    owner = index.class_at(restoring.unit.start)
+    clues = {restoring.unit.name, owner.name if owner else ""}
     found = [each for holder in index.attribute(name).values() for each in holder]
+    found = [each for each in found if each.on_receiver or not clues.isdisjoint(index.mentions(each.unit).words)]
     writes, readers = [each for each in found if each.role == "write"], {e.unit for e in found if e.role != "write"}
     first = [each for each in writes if each.unit.name in CONSTRUCTORS]
     later = [each for each in writes if each not in first]
