@@ -11,6 +11,10 @@ from keylint_rules.wording import advice, notes, same
 def check(facts: Facts) -> Iterator[Report]:
     for reuse in facts.of(Reuse):
         assert reuse.repeater is not None
+        if reuse.cause and reuse.cause.kind == "repeated":
+            message = f"neighbouring lanes of `{reuse.repeater.name}` get equal keys"
+            yield Report(reuse, message, "split one key for each lane", "so they draw the same numbers", notes(reuse))
+            continue
         message = f"every lane of `{reuse.repeater.name}` gets {same(reuse.use)}"
         yield Report(
             reuse, message, advice(reuse), "so every lane draws the same numbers", notes(reuse), reuse.verdict.severity

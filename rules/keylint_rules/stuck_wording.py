@@ -9,6 +9,7 @@ CAUSE_NOTES = {
     "named twice": "folds in the same data as an earlier call",
     "returned": "the used key comes back unchanged",
     "copied": "makes copies of one key",
+    "repeated": "repeats each key",
 }
 
 

@@ -88,7 +88,8 @@ def _copying(trail: Trail, use: Use, lanes: Region, ancestors: list[Value]) -> C
     """The call that filled the mapped array with copies of the key."""
     given = (value for call in use.call.chain()[: lanes.depth][-1:] for value in within(*call.arguments.values()))
     calls = (each.call for each in given if isinstance(each, Repeated) and each.parent in ancestors)
-    return next((Cause("copied", call.span) for call in calls if call and call.frame.module is trail.module), None)
+    call = next((call for call in calls if call and call.frame.module is trail.module), None)
+    return call and Cause("repeated" if isinstance(call.arguments.get(0), Split) else "copied", call.span)
 
 
 def _has_named_axis(lanes: Region) -> bool:
