@@ -96,7 +96,7 @@ def _hands_count_back(fold: Fold, loop: Region) -> Cause | None:
     calls = fold.call.chain()[loop.depth :] if count and not count.text.isdigit() else []
     for frame in (call.frame for call in reversed(calls) if call.frame.function is not loop.frame.function):
         for _, result, node in frame.returns:
-            copied = (each.base for each in within(result) if isinstance(each, Record) and each.base)
+            copied = [each.base for each in within(result) if isinstance(each, Record) and each.base]
             if data in within(result) or data.parent in copied:
                 return Cause("not counted", frame.span(node), count)
     return None

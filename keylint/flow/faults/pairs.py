@@ -2,7 +2,7 @@
 
 from enum import Flag, auto
 
-from keylint.flow.domain.fates import Sink
+from keylint.flow.domain.fates import Arrival, Sink
 from keylint.flow.domain.stack import Call, Region, RegionKind
 from keylint.flow.domain.structure import lineage, taint_of, within
 from keylint.flow.domain.terms import GRADIENT_BIT
@@ -177,14 +177,19 @@ def are_alike(ones: list[Use], others: list[Use]) -> bool:
 
 def _only_selects(trail: Trail, calls: Calls, ends: Ends, loop: Region | None) -> bool:
     arrays = [value for value in inputs_changed(*calls) if not _is_a_list_of_options(value)]
-    if not arrays or not all(ends) or any(one.callee != other.callee for one, other in zip(*ends, strict=False)):
+    leaves = loop if loop and (loop.kind is RegionKind.LEAVES or loop.over_leaves) else None
+    if (
+        not (arrays or leaves)
+        or not all(ends)
+        or any(one.callee != other.callee for one, other in zip(*ends, strict=False))
+    ):
         return False
-    if loop and not (loop.kind is RegionKind.LEAVES or loop.over_leaves):
+    if loop and not leaves:
         # Any other loop may step through batches, unless all that it does is to shuffle each item of a list.
         is_shuffle = isinstance(loop.body, ir.Comprehension) and ends[0][0].call.node is calls[1].node
         if not is_shuffle or any(isinstance(array, Computed) for array in arrays):
             return False
-    return all(_selects(trail, calls[0], one, other) for one, other in zip(*ends, strict=False))
+    return all(_selects(trail, calls[0], one, other, leaves) for one, other in zip(*ends, strict=False))
 
 
 def _is_a_list_of_options(value: Value) -> bool:
@@ -193,19 +198,21 @@ def _is_a_list_of_options(value: Value) -> bool:
     return is_literal or value.number is not None or isinstance(value, Range)
 
 
-def _selects(trail: Trail, call: Call, draw: Use, twin: Use) -> bool:
-    """Whether the draw reorders an array itself, or is an index or a condition within the call."""
+def _selects(trail: Trail, call: Call, draw: Use, twin: Use, leaves: Region | None) -> bool:
+    """Whether the draw reorders an array itself, or is an index or a condition within the call or for its leaf."""
     given, changed = draw.call.arguments.values(), inputs_changed(draw.call, twin.call)
     if draw.entry and draw.entry.keeps_order and changed == twin.call.arguments.values()[1:2]:
         if changed:
             return not _is_a_list_of_options(changed[0]) and len(given) >= (3 if draw.callee == "choice" else 2)
-    return are_alike([draw], [twin]) and any(each and call in each.chain() for each in selections(trail, draw))
+    found = selections(trail, draw) if are_alike([draw], [twin]) else []
+    is_per_leaf = any(iteration.region is leaves for each in found for iteration in each.iterations)
+    return is_per_leaf or any(each.call and call in each.call.chain() for each in found)
 
 
-def selections(trail: Trail, draw: Use) -> list[Call | None]:
+def selections(trail: Trail, draw: Use) -> list[Arrival]:
     """Where a draw serves as an index or a condition. A mask is neither."""
     given = draw.call.arguments.values()
     is_mask = any(field_name(value) == "shape" for value in given) or (draw.callee == "bernoulli" and len(given) > 2)
     if is_mask or draw.action is not Action.DRAW:
         return []
-    return [each.call for each in trail.fates.reached_by(draw.bit) if each.sink is Sink.SELECTS]
+    return [each for each in trail.fates.reached_by(draw.bit) if each.sink is Sink.SELECTS]

@@ -15,7 +15,8 @@ from keylint.flow.faults.meetings import Calls, loop_between, parting_calls
 from keylint.flow.faults.outcomes import Outcome, is_trained_apart, outcome
 from keylint.flow.faults.pairs import Callees, Differs
 from keylint.flow.faults.repeats import Repeats
-from keylint.knowledge.conventions import SAMPLING_METHODS
+from keylint.knowledge.conventions import SAMPLING_METHODS, is_initialiser
+from keylint.syntax import ir
 
 
 class Pair(NamedTuple):
@@ -103,6 +104,7 @@ def _describe(
 ) -> Pair:
     (first, second), ends = uses, (repeats.ends(uses[0]), repeats.ends(uses[1]))
     builds = all(any(end.initialises for end in side) for side in ends) or is_trained_apart(trail, first, second)
+    builds = builds or all(is_initialiser(ir.last_name(call.node)) for call in calls)
     if loop and not builds:
         builds = any(use.initialises and any(each.region is loop for each in use.iterations) for use in trail.uses)
     who, what = pairs.callees(first, second, *calls), pairs.difference(trail, calls, ends, loop)
