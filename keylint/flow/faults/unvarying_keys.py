@@ -89,7 +89,7 @@ def _copying(trail: Trail, use: Use, lanes: Region, ancestors: list[Value]) -> C
     given = (value for call in use.call.chain()[: lanes.depth][-1:] for value in within(*call.arguments.values()))
     calls = (each.call for each in given if isinstance(each, Repeated) and each.parent in ancestors)
     call = next((call for call in calls if call and call.frame.module is trail.module), None)
-    return call and Cause("repeated" if isinstance(call.arguments.get(0), Split) else "copied", call.span)
+    return Cause("repeated" if isinstance(call.arguments.get(0), Split) else "copied", call.span) if call else None
 
 
 def _has_named_axis(lanes: Region) -> bool:
