@@ -25,6 +25,7 @@ EXPECTED = {
     "layers_and_replay": [("note", "bits(layer)", ONCE), ("error", "bits(fold_in(stream", REPLAY)],
     "evaluated_often": [("note", "key(1), batch", ONCE)],
     "evaluated_last": [("note", "key(1), batch", ONCE)],
+    "evaluated_midway": [("note", "key(1), batch", ONCE)],
     "only_weights_drawn": [("note", "bits(layer)", ONCE)],
     "made_data": [("note", "key(1), row", ONCE)],
     "replayed_and_evaluated": [("note", "key(1), batch", ONCE), ("error", "key(0), step", REPLAY)],

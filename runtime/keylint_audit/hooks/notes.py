@@ -10,7 +10,7 @@ import numpy as np
 
 from keylint_audit.hooks import signals
 from keylint_audit.hooks.host import JACOBIAN_AXIS
-from keylint_audit.record import run, samplers
+from keylint_audit.record import run
 from keylint_audit.record.draws import Origin, Sampler, Step
 from keylint_audit.record.ledger import FIRST_LANES
 from keylint_audit.record.prints import Array, Generator
@@ -62,7 +62,8 @@ class Mark:
 
     @property
     def subkeys(self) -> list[int]:
-        return samplers.subkeys(self.sampler.method) if self.sampler else []
+        """The halves of `split(key)` whose own bits the sampler reads."""
+        return sorted(path[0] for path in self.sampler.paths if len(path) == 1) if self.sampler else []
 
     @cached_property
     def first_lanes(self) -> list[tuple[slice, ...]]:

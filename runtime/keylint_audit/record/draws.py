@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from keylint.knowledge.samplers import Route
-from keylint_audit.record import samplers
+from keylint.knowledge.samplers import SPLITTING, Route
 from keylint_audit.record.stacks import Stack
 
 
@@ -17,6 +16,11 @@ class Sampler:
     """One of `jax.nn.initializers` called it."""
     is_global: bool = False
     """It makes one array for all the hosts of a job, so they must agree on its key."""
+
+    @property
+    def paths(self) -> set[Route]:
+        """The keys whose bits it reads. Most read those of the key that they are given."""
+        return SPLITTING.get(self.method, {()})
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Origin:
 
     def reads(self) -> set[Route]:
         """The descendants of the recorded key whose bits the draw reads."""
-        return samplers.paths(self.sampler.method) if self.subkey is None else {()}
+        return self.sampler.paths if self.subkey is None else {()}
 
 
 @dataclass

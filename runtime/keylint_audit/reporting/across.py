@@ -170,11 +170,12 @@ def _is_named_aside(origin: Origin) -> bool:
 
 
 def _is_beside(loop: Span, training: Span, is_replayed: bool) -> bool:
-    """Whether a loop comes wholly before or after another that is more likely the one that trains."""
+    """Whether a loop takes no turns with another, which is more likely the one that trains."""
     is_before, is_shorter = loop.last <= training.first, loop.steps <= training.steps
     if is_replayed:
         return is_before and is_shorter and loop.steps <= MAX_LAYERS
-    return is_before or (is_shorter and loop.first >= training.last)
+    outside = max(loop.first - training.first, 0) + max(training.last - loop.last, 0)
+    return is_before or (is_shorter and outside >= training.steps)
 
 
 def _overlaps(match: Match) -> bool:

@@ -44,7 +44,7 @@ def layers(start, stop):
 def evaluated(start, stop, stale=False):
     for step in range(start, stop):
         bits(fold_in(key(0), step))
-        for batch in range(2 if stale or step == 3 else 0):
+        for batch in range(2 if stale or step in (3, 5) else 0):
             bits(fold_in(fold_in(key(1), step - start * stale), batch))
 
 
@@ -121,6 +121,7 @@ PAIRS = {
     "layers_and_replay": [(layers, 0, 4), (layers, 0, 4)],
     "evaluated_often": [(evaluated_alike, 0, 4, 2), (evaluated_alike, 4, 10, 2)],
     "evaluated_last": [(evaluated_alike, 0, 4, 4), (evaluated_alike, 4, 8, 4)],
+    "evaluated_midway": [(evaluated_alike, 0, 5, 4), (evaluated_alike, 5, 10, 4)],
     "only_weights_drawn": [(init_network,), (init_network,)],
     "made_data": [(made_data, 0, 2), (made_data, 2, 4)],
     "replayed_and_evaluated": [(train_and_evaluate,), (train_and_evaluate,)],
