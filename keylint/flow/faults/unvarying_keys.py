@@ -6,11 +6,10 @@ from keylint.facts import CapturedKey, Cause, ConstantKey, Fact, Failure, Fault,
 from keylint.flow.domain.stack import Region, RegionKind
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, ParameterReplaced, Trail, Use
-from keylint.flow.domain.values import Repeated, Seed, Split, Value, is_none, underlying
+from keylint.flow.domain.values import Record, Repeated, Seed, Split, Value, is_none, underlying
 from keylint.flow.faults import derivations
 from keylint.flow.faults.blame import locate, nodes_of, own_call, repeater, seen_from
 from keylint.flow.faults.meetings import loop_between
-from keylint.flow.faults.pairs import is_sweep
 from keylint.flow.faults.repeats import Repeats
 from keylint.flow.faults.verdicts import is_consequential, judge, judge_lanes
 from keylint.knowledge.entry import Effect
@@ -134,7 +133,7 @@ def _constant(trail: Trail, use: Use, seed: Seed, alike: list[Use], replaces_arg
                 fault, traced = Fault(calls=nodes_of(use.call.chain()[region.depth :])), region.is_traced
                 # One call of a compiled function may be an evaluation on fixed noise, unless it trains.
                 is_step = region.kind is RegionKind.LAX_LOOP or not traced or use.bit & trail.fates.differentiated
-                certain = bool(is_step) and not is_sweep(region) and is_consequential(trail, use)
+                certain = bool(is_step) and not isinstance(region.iterable, Record) and is_consequential(trail, use)
                 fact = ConstantKey(
                     span=made.span, fault=fault, use=shown, repeater=repeater(region), traced=traced, certain=certain
                 )

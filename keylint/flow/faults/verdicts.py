@@ -160,7 +160,13 @@ def judge_lanes(trail: Trail, use: Use, lanes: Region) -> Verdict:
     mapped = [value for value in lanes.inputs if value.taint & lanes.bit]
     models = (each for each in trail.uses if each.initialises and each.bit & trail.fates.differentiated)
     is_sweep = any(i.region is lanes and not each.key.taint & lanes.bit for each in models for i in each.iterations)
-    if is_sweep or (len(mapped) == 1 and not use.dropout and pairs.is_applied(trail, mapped[0])):
+    # Lanes that each take a whole set of samples are estimates at several inputs, under common random numbers.
+    inner = [each.region for each in use.iterations if each.region.depth > lanes.depth]
+    takes_samples = any(each.name in ("vmap", "lax.map") and use.key.taint & each.bit for each in inner)
+    is_estimate = (
+        takes_samples and lanes.name == "vmap" and not use.dropout and not use.bit & trail.fates.differentiated
+    )
+    if is_sweep or is_estimate or (len(mapped) == 1 and not use.dropout and pairs.is_applied(trail, mapped[0])):
         return Verdict(purpose=Purpose.COMPARED, is_tied=True)
     if _is_declared_common(trail, use, lanes):
         return Verdict(purpose=Purpose.DECLARED, is_tied=True)
