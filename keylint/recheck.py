@@ -65,6 +65,7 @@ class Recheck:
         self._facts, self._reports, self._custom, self._judge = facts, reports, custom, judge
         self._allowance = ALLOWANCE_WHEN_ASKED if is_asked else ALLOWANCE
         self._outcomes: dict[tuple[tuple[Change, ...], Roots], _Outcome | None] = {}
+        self._of_callers: dict[tuple[Source, int | None], tuple[set[ir.Function], _Outcome]] = {}
 
     def first_cure(self, fact: Fact) -> Proposal | None:
         if self._crowds[self._unit_of(fact)] > CROWD or self._cost(self._roots_for(fact)) > self._allowance:
@@ -111,23 +112,30 @@ class Recheck:
 
     def _spares_callers(self, changes: Sequence[Change], roots: Roots) -> bool:
         """A helper that starts to split its key may now make the very key that a caller in another file derives."""
-        may = partial(summaries_of(self._facts.project, self._custom).may, self._facts.module)
-        callers = _callers(self._facts, [root for root in roots if root and may(root, TAKES_KEY | GIVES_KEY)])
-        if not callers:
-            return True
-        project = self._facts.project
+        module, project = self._facts.module, self._facts.project
+        may = partial(summaries_of(project, self._custom).may, module)
+        changed = _functions(_units_at(module, [change.start for change in changes]))
         edited = Project(project.workspace, shortcuts=project.shortcuts)
-        edited.module_of(_edited(self._facts.module.source, changes))
+        for source, start in _callers(
+            self._facts, [each for each in roots if each and may(each, TAKES_KEY | GIVES_KEY)]
+        ):
+            if (source, start) not in self._of_callers:
+                self._of_callers[source, start] = self._run_caller(project, source, start)
+            entered, before = self._of_callers[source, start]
+            # Callers are found by name, and many call another function of that name.
+            if not changed.isdisjoint(entered):
+                if not edited.size:
+                    edited.module_of(_edited(module.source, changes))
+                _, after = self._run_caller(edited, source, start)
+                if after.is_worse_than(before) or before.tied - after.shared:
+                    return False
+        return True
 
-        def outcome(within: Project, source: Source, starts: set[int | None]) -> _Outcome:
-            facts = analyse_units(
-                within, within.module_of(source), self._custom, lambda unit: (unit and unit.start) in starts
-            )
-            self._allowance -= sum(ran.calls for ran in facts.runs.values())
-            return _outcome(facts, self._judge(facts))
-
-        pairs = ((outcome(edited, *each), outcome(project, *each)) for each in callers)
-        return not any(after.is_worse_than(before) or before.tied - after.shared for after, before in pairs)
+    def _run_caller(self, project: Project, source: Source, start: int | None) -> tuple[set[ir.Function], _Outcome]:
+        module = project.module_of(source)
+        facts = analyse_units(project, module, self._custom, lambda unit: (unit and unit.start) == start)
+        self._allowance -= sum(ran.calls for ran in facts.runs.values())
+        return {each for ran in facts.runs.values() for each in ran.entered}, _outcome(facts, self._judge(facts))
 
     def _roots_for(self, fact: Fact, *edited: int) -> Roots:
         """Only a caller's run may show that a parameter is a key. Without that run, any edit would seem a cure."""
@@ -137,9 +145,8 @@ class Recheck:
 
     def _affected(self, offsets: list[int]) -> Roots:
         """The units that hold one of the places, or whose run entered a function that does."""
-        module, runs = self._facts.module, self._facts.runs
-        units = [unit for unit in module.leaves() if any(unit.start <= offset < unit.end for offset in offsets)]
-        functions = {node for unit in units for node in ir.walk(unit.statements) if isinstance(node, ir.Function)}
+        runs, units = self._facts.runs, _units_at(self._facts.module, offsets)
+        functions = _functions(units)
         callers = [root for root, ran in runs.items() if not functions.isdisjoint(ran.entered)]
         return frozenset(
             [*callers, *(unit if unit in runs else None for unit in units if unit in runs or None in runs)]
@@ -173,7 +180,15 @@ class Recheck:
         return _outcome(facts, self._judge(facts), lambda offset: _traced_back(offset, changes))
 
 
-def _callers(facts: Facts, units: list[ir.Unit]) -> list[tuple[Source, set[int | None]]]:
+def _units_at(module: Module, offsets: list[int]) -> list[ir.Unit]:
+    return [unit for unit in module.leaves() if any(unit.start <= offset < unit.end for offset in offsets)]
+
+
+def _functions(units: list[ir.Unit]) -> set[ir.Function]:
+    return {node for unit in units for node in ir.walk(unit.statements) if isinstance(node, ir.Function)}
+
+
+def _callers(facts: Facts, units: list[ir.Unit]) -> list[tuple[Source, int | None]]:
     """The nearest units of other files that may call these, by their offsets. None is a module's own statements."""
     if not units or not _can_be_imported(facts.module.source, facts.project):
         return []
@@ -185,10 +200,8 @@ def _callers(facts: Facts, units: list[ir.Unit]) -> list[tuple[Source, set[int |
             found = (each for each in index_of(module).units_with(name) if module is not facts.module)
             reached += [(module, each) for each in found if (module, each) not in reached]
             del reached[len(units) + CALLERS :]
-    starts: dict[Module, set[int | None]] = {}
-    for module, unit in reached[len(units) :]:
-        starts.setdefault(module, set()).add(unit.start if unit.kind == "def" else None)
-    return [(module.source, offsets) for module, offsets in starts.items()]
+    starts = ((module.source, unit.start if unit.kind == "def" else None) for module, unit in reached[len(units) :])
+    return [*dict.fromkeys(starts)]
 
 
 def _can_be_imported(source: Source, project: Project) -> bool:
