@@ -28,7 +28,7 @@ def hovered(editor, uri, after):
     ("after", "shown"),
     [
         ('😀", ', FROM_SPLIT.format(1) + 'It is used by:\n- jitter("😀", init_key)  (line 7)'),
-        ("init_key, ", FROM_SPLIT.format(2) + "Nothing in sight uses it."),
+        ("init_key, ", FROM_SPLIT.format(2) + "It is not used here."),
         ("fold_in(", FROM_SPLIT.format(0) + "It is used by:\n- fold_in(key, 1)  (line 8)"),
         ("train(", "This key comes from:\n- key, given to train  (line 5)\nIt is used by:\n- split(key, 3)  (line 6)"),
         ("(state.", "This key comes from:\n- state.rng  (line 8)\nIt is used by:\n- normal(state.rng)  (line 8)"),
@@ -41,3 +41,12 @@ def hovered(editor, uri, after):
 def test_only_a_key_has_a_history(after, shown, editor, project, write):
     write("noise.py", NOISE)
     assert hovered(editor, editor.open(project / "train.py", PROGRAM), after) == shown
+
+
+def test_each_origin_is_shown_and_an_array_is_used_through_its_keys(editor, project):
+    text = "import jax\ndef f(one, other, flag):\n    key = one if flag else other\n"
+    text += "    keys = jax.random.split(key, 3)\n    return jax.vmap(jax.random.normal)(keys)\n"
+    uri = editor.open(project / "a.py", text)
+    origins = {"- one, given to f  (line 2)", "- other, given to f  (line 2)", "Or from:"}
+    assert origins < set(hovered(editor, uri, "split(").splitlines())
+    assert hovered(editor, uri, "normal)(").endswith("used by:\n- jax.vmap(jax.random.normal)(keys)  (line 5)")

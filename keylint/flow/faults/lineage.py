@@ -53,15 +53,26 @@ def ways(fact: Fact) -> list[Way]:
 def key_history(trail: Trail) -> list[tuple[str, Way]]:
     """Under their headings, the steps that made the watched key and the calls that it goes to."""
     options = (each for value in trail.watched for each in (contents(value) if type(value) is Choice else [value]))
-    if (key := next((each for each in options if each.may_be_key), None)) is None:
+    origins: list[Way] = []
+    uses: Way = []
+    for key in list(dict.fromkeys(each for each in options if each.may_be_key))[: bounds.EXPLAINED_STEPS.limit]:
+        calls = [use.call for use in trail.uses if _is_or_holds(key, use.key) and not use.void]
+        calls += (event.key.call for event in trail.of(Folded) if _is_or_holds(key, event.key.parent))
+        handed = (next((e for e in call.chain() if key in within(*e.arguments.values())), call) for call in calls)
+        uses += (_written(call.span) for call in handed)
+        origin = _way(_derivations(key), None, set()) or (_source(key, calls[0]) if calls else [])
+        # A later iteration only adds steps to what an earlier one showed.
+        if origin and not any(origin[-1] == other[-1] for other in origins):
+            origins.append(origin)
+    if not origins and not uses:
         return []
-    calls = [use.call for use in trail.uses if use.key.identity == key.identity and not use.void]
-    calls += (event.key.call for event in trail.of(Folded) if event.key.parent.identity == key.identity)
-    handed = (next((each for each in call.chain() if key in within(*each.arguments.values())), call) for call in calls)
-    uses = [*dict.fromkeys(_written(call.span) for call in handed)]
-    origin = _way(_derivations(key), None, set()) or (_source(key, calls[0]) if calls else [])
-    used = "It is used by:" if uses else "Nothing in sight uses it.", _shortened(uses)
-    return [("This key comes from:", origin), used] if origin else [used]
+    used = "It is used by:" if uses else "It is not used here.", _shortened([*dict.fromkeys(uses)])
+    return [*(("Or from:" if index else "This key comes from:", way) for index, way in enumerate(origins)), used]
+
+
+def _is_or_holds(key: Value, used: Value) -> bool:
+    """An array of keys is used where its members are."""
+    return used.identity == key.identity or (isinstance(key, Split) and maker(used) is maker(key))
 
 
 def _repeating(fact: Fact) -> Sequence[KeyUse]:
