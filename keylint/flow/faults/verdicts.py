@@ -85,9 +85,8 @@ def judge(trail: Trail, repeats: Repeats, first: Use, second: Use) -> Verdict:
 def _may_be_aligned(trail: Trail, one: Use, other: Use, loop: Region | None) -> bool:
     """Two like draws that both choose among data may keep two arrays in step, unless those are a loop's batches."""
     is_stepwise = loop is not None and not (loop.kind is RegionKind.LEAVES or loop.over_leaves)
-    return (
-        not is_stepwise and one.callee == other.callee and all(pairs.selections(trail, each) for each in (one, other))
-    )
+    chooses = one.callee == "permutation" or all(pairs.selections(trail, each) for each in (one, other))
+    return chooses and one.callee == other.callee and not is_stepwise
 
 
 def _are_in_two_cells(calls: Calls) -> bool:

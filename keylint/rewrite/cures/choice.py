@@ -53,7 +53,7 @@ def _candidates(fact: Fact, facts: Facts) -> Iterator[Cure]:
         yield partial(runs.fold_process, span=fact.span)
     elif isinstance(fact, StuckKey):
         keys = (key for key in _keys(fact.use, facts) if key.text == fact.use.key)
-        yield from (partial(advance, key=key) for key in keys if not _draws_weights(key))
+        yield from (partial(advance, key=key) for key in keys if not _must_stay_fixed(key))
     elif isinstance(fact, EqualStreams) and fact.cause in ("each iteration", "same seed"):
         yield partial(streams.share, equal=fact)
     elif isinstance(fact, DroppedStream) and fact.repeater.span.module is facts.module:
@@ -66,8 +66,11 @@ def _candidates(fact: Fact, facts: Facts) -> Iterator[Cure]:
         yield from _for_reuse(fact, facts)
 
 
-def _draws_weights(key: Key) -> bool:
-    """A stored key whose draw goes into a matrix product stands for a fixed projection, which must stay fixed."""
+def _must_stay_fixed(key: Key) -> bool:
+    """A stored key may stand for a fixed projection, or for one order from which training and test data are cut."""
+    if (call := key.site.call) and ir.last_name(call.node) == "permutation" and call.parent:
+        if isinstance(call.parent.node, ir.Subscript) and call.parent.node.value is call.node:
+            return True
     statement, made = key.site.statement, [key.site]
     if isinstance(statement.node, ir.Assign) and isinstance(target := statement.node.targets[0], ir.Name):
         made += statement.mentions(target.name)
@@ -99,7 +102,7 @@ def _in_callees(use: KeyUse, facts: Facts) -> Iterator[Cure]:
         yield partial(renew_field, key=key)
         later = (each for each in key.site.mentions(key.text) if each.node.start > key.site.statement.node.end)
         is_returned = any(isinstance(each.node, ir.Return) for mention in later for each in mention.outwards())
-        if is_returned or (isinstance(key.site.node, ir.Attribute) and not _draws_weights(key)):
+        if is_returned or (isinstance(key.site.node, ir.Attribute) and not _must_stay_fixed(key)):
             yield partial(advance, key=key)
 
 

@@ -157,6 +157,8 @@ class Draft:
         end = whole.index("\n", last.end)
         if margin and masked[last.end : end].strip() == ",":
             self.insert(end, f"\n{margin[1]}{text},")
+        elif masked[last.end : holder.end] == ",)":
+            self.insert(last.end + 1, f" {text}")
         else:
             self.insert(last.end, f", {text}")
 
