@@ -63,9 +63,10 @@ class Imports:
         name = "jax" if self._can_import_jax(origin, offset) else "_jax"
         if name != "jax" and re.search(rf"\b{name}\b", self.module.masked):
             return None
-        line = "import jax" if name == "jax" else f"import jax as {name}"
         # One place a block, so that the fixes which need the import all add the same one.
         first = next(each.statement for each in self.all if each.block == origin.block)
+        lazy = "lazy " * self.module.text.startswith("lazy", first.start)
+        line = f"{lazy}import jax" if name == "jax" else f"{lazy}import jax as {name}"
         margin = indentation(self.module, first)
         start = first.start - len(margin or "")
         added = Change(start, start, f"{line}; " if margin is None else f"{margin}{line}\n")

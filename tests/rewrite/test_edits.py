@@ -109,3 +109,9 @@ def test_an_import_that_a_notebook_magic_uses_stays(write, cli, notebook):
     path = write("a.ipynb", notebook(COMPAT, "%timeit PRNGKey(1)"))
     cli("--fix")
     assert path.read_text() == notebook(IMPORT_KEPT, "%timeit PRNGKey(1)")
+
+
+def test_an_import_that_is_added_beside_a_lazy_one_is_lazy(write, cli):
+    path = write("a.py", f"lazy {COMPAT}")
+    cli("--fix")
+    assert path.read_text().startswith("lazy import jax\nlazy from jax.random import normal\n")
