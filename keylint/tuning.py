@@ -23,6 +23,7 @@ def _lean_dataclass(cls: Any = None, /, **options: Any) -> Any:
         return partial(_lean_dataclass, **options)
     if cls.__module__.startswith("libcst._nodes."):
         options |= {"frozen": False, "eq": False, "repr": False}
-    elif cls.__module__.startswith(("keylint.facts", "keylint.flow.", "keylint.syntax.")):
+    elif cls.__module__.startswith(("keylint.facts", "keylint.flow.", "keylint.semantic.", "keylint.syntax.")):
         options["repr"] = False
+        cls.__doc__ = cls.__doc__ or cls.__name__  # Otherwise one is made from its signature.
     return _dataclass(cls, **options)

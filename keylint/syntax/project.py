@@ -106,7 +106,3 @@ class Project(Memory):
             areas = areas_around(home.source.path, self.layout, self.workspace)
             sources = (source for area in areas for source in mentioning(word, area, self.workspace))
             return [source for source in sources if source.path != home.source.path]
-
-    def consulted(self, module: Module) -> frozenset[str]:
-        """Every path that was read or looked for on behalf of this module, or of any that it led to."""
-        return self._resolver.records[module].closure()

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from keylint.source.file import read_source
+from keylint.source.records import Record
 from keylint.source.workspace import Workspace
 from keylint.syntax.module import Module
 from keylint.syntax.project import Project
@@ -149,6 +150,8 @@ def test_a_remembered_answer_still_counts_as_consulted(write, project):
     seen.resolve(modules["middle.py"], "absent.g")
     for name in ("a.py", "b.py"):
         seen.resolve(modules[name], "middle.f")
-        consulted = seen.consulted(modules[name])
+        with seen.recording(record := Record()):
+            seen.module_in(modules[name].path)
+        consulted = record.closure()
         assert {str(project / file) for file in (name, "middle.py", "far.py", "absent.py")} <= consulted
         assert str(project / "aside.py") not in consulted
