@@ -108,7 +108,11 @@ def _build() -> str:
     paths = [os.path.join(os.path.dirname(libcst.origin), "_version.py")]
     for folder, _, names in (each for package in (keylint, keylint_rules) for each in os.walk(package.__path__[0])):
         paths += (os.path.join(folder, name) for name in names if name.endswith(".py") and name[0] != ".")
-    return _digest([sys.version, *(Path(path).read_text("utf-8") for path in sorted(paths))])
+    digest = hashlib.sha256(sys.version.encode())
+    for path in sorted(paths):
+        with open(path, "rb", buffering=0) as file:
+            digest.update(file.read())
+    return digest.hexdigest()
 
 
 def _digest(parts: Iterable[str]) -> str:
