@@ -15,6 +15,7 @@ class Bound(NamedTuple):
 CALL_DEPTH = Bound(12, "nested calls", "the deepest call is not followed")
 RECURSION = Bound(2, "nested calls of one function", "the deepest call is not followed")
 CALLS = Bound(300, "calls under one call that a unit makes", "the rest of them are not followed")
+KEYLESS_CALLS = Bound(60, "calls under a keyless one into another file", "only those that may hand on a key go on")
 UNIT_CALLS = Bound(1_000, "calls in one unit, and one for each character", "later calls get the smaller allowance")
 LATE_CALLS = Bound(30, "calls under a later call of such a unit", "the rest of them are not followed")
 RERUNS = Bound(6, "further runs of a unit with what the last one learned", "a value that may be a key is not followed")

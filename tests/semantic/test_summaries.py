@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from keylint import bounds
 from keylint.knowledge.custom import CustomFunctions
 from keylint.semantic import effects
 from keylint.semantic.summaries import Summaries
@@ -157,4 +158,12 @@ def test_a_parameter_is_shown_to_be_a_key_however_it_gets_to_its_draw(call, foun
     write("helpers.py", HELPERS)
     write("between.py", f"from helpers import *\ndef step(v):\n    return {call}\n")
     write("train.py", "from between import step\ndef train(p):\n    return step(p), step(p)\n")
+    assert found("train.py") == ["train.py:3 KEY101"]
+
+
+def test_a_parameter_is_followed_past_much_work_in_other_modules(found, write):
+    work = "".join(f"    x = abs(x + {n})\n" for n in range(2 * bounds.KEYLESS_CALLS.limit))
+    chain(write, 4, "x + jax.random.normal(k)", "x, k")
+    write("model.py", f"from m0 import f0\ndef step(x, k):\n{work}    return f0(x, k)\n")
+    write("train.py", "from model import step\ndef train(a, x):\n    return step(x, a), step(x, a)\n")
     assert found("train.py") == ["train.py:3 KEY101"]

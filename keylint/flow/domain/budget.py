@@ -8,7 +8,7 @@ class Budget:
 
     def __init__(self, characters: int) -> None:
         self._total = bounds.UNIT_CALLS.limit + characters
-        self._spent = 0
+        self._allowance, self._spent = bounds.CALLS, 0
         self._extended: set[object] = set()
         self.calls = 0
         """All that were made."""
@@ -19,15 +19,15 @@ class Budget:
         self.calls += 1
         self._spent += 1
 
-    def renew(self) -> None:
-        self._spent = 0
+    def renew(self, *, is_keyless: bool = False) -> None:
+        self._allowance, self._spent = bounds.KEYLESS_CALLS if is_keyless else bounds.CALLS, 0
         self._extended.clear()
 
     def extend_for(self, site: object) -> None:
         """Give a call site a small allowance, once. The work then grows with the code, and not with its paths."""
         if site not in self._extended and not self.is_late:
             self._extended.add(site)
-            self._spent = bounds.CALLS.limit - bounds.LATE_CALLS.limit
+            self._spent = self._allowance.limit - bounds.LATE_CALLS.limit
 
     @property
     def is_late(self) -> bool:
@@ -36,5 +36,5 @@ class Budget:
     @property
     def met(self) -> bounds.Bound | None:
         """The bound on the current allowance, if that is spent."""
-        bound = bounds.LATE_CALLS if self.is_late else bounds.CALLS
+        bound = bounds.LATE_CALLS if self.is_late else self._allowance
         return bound if self._spent > bound.limit else None

@@ -7,7 +7,8 @@ from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.streams import holds_stream
 from keylint.flow.domain.structure import has_seeded_key, within
-from keylint.flow.domain.values import Callable, Closure, External, Member, Symbol, Value, underlying
+from keylint.flow.domain.values import Callable, Closure, External, Member, Parameter, Symbol, Value, underlying
+from keylint.knowledge.python import CONSTRUCTORS
 from keylint.semantic import effects
 from keylint.syntax import ir
 
@@ -18,7 +19,7 @@ def is_worth_following(run: Run, closure: Closure | None, values: list[Value]) -
     if is_local(closure):
         return not _starts_script(run, closure, values)
     if run.premises.keys_only and closure.frame.module is not run.trail.module:
-        return any(map(run.may_be_key, values)) or has_seeded_key(*values)
+        return any(map(run.may_be_key, values)) or (has_seeded_key(*values) and not holds_stream(run.terms, *values))
     if is_wanted(run) or run.holds_key(*values) or holds_stream(run.terms, *values):
         return True
     if not looks_for_keys(run) or _starts_script(run, closure, values):
@@ -41,12 +42,22 @@ def _starts_script(run: Run, closure: Closure, values: list[Value]) -> bool:
     )
 
 
+def hands_over_key(run: Run, closure: Closure, values: list[Value]) -> bool:
+    """Whether an argument is a key, or is one of the unit's own and may be used as one."""
+    if not run.ambient.recording or any(value.may_be_key for value in values):
+        return run.ambient.recording
+    is_open = any(type(value) is Parameter and not (value.not_key or value.is_receiver) for value in values)
+    may = partial(run.program.summaries.may, closure.frame.module, closure.source)
+    return is_open and closure.name not in CONSTRUCTORS and may(effects.TAKES_KEY)
+
+
 def may_hide_a_fault(run: Run, closure: Closure, values: list[Value]) -> bool:
     """Whether a fault in the callers may be lost if the call is not followed. The callee has a run of its own."""
-    if any(value.may_be_key for value in values):
-        return True
+    if run.premises.keys_only or not run.ambient.recording:
+        return False
     takes_part = effects.HANDLES_KEY if is_local(closure) else effects.TAKES_KEY | effects.GIVES_KEY
-    return run.program.summaries.may(closure.frame.module, closure.source, takes_part)
+    may = partial(run.program.summaries.may, closure.frame.module, closure.source)
+    return hands_over_key(run, closure, values) or (run.holds_key(*values) and may(takes_part))
 
 
 def looks_for_keys(run: Run) -> bool:

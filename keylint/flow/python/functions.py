@@ -8,6 +8,7 @@ from keylint.flow.domain.fates import Sink
 from keylint.flow.domain.guards import ALWAYS
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments, Frame, Omission
+from keylint.flow.domain.streams import holds_stream
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Exit
 from keylint.flow.domain.values import Closure, Constant, Parameter, Record, Seed, Value
@@ -72,14 +73,16 @@ def _bound_met(run: Run, closure: Closure, arguments: Arguments, is_own: bool) -
     """A function that the unit defines is entered at least once, however deep it lies."""
     active, function = run.frame.active, closure.function
     if run.frame.renews_budget:
-        run.budget.renew()
+        values, is_foreign = arguments.values(), closure.frame.module is not run.trail.module
+        has_key = run.ambient.recording and (run.holds_key(*values) or holds_stream(run.terms, *values))
+        run.budget.renew(is_keyless=is_foreign and not has_key and not following.is_wanted(run))
     if active.count(function) >= bounds.RECURSION.limit:
         return bounds.RECURSION
     if is_own:
         return None
     if len(active) >= bounds.CALL_DEPTH.limit:
         return bounds.CALL_DEPTH
-    if run.budget.met and run.call and following.may_hide_a_fault(run, closure, arguments.values()):
+    if run.budget.met and run.call and following.hands_over_key(run, closure, arguments.values()):
         run.budget.extend_for(run.call.node)
     return run.budget.met
 
