@@ -37,7 +37,9 @@ class KeyFlow:
             taint.spread(CLOSURE, BOUND | (USER if takes_key else 0) | taint.variables.get(RESULT, 0) & KEY)
             used = self._used() if takes_key else used
         self.takes = frozenset(self._slice(used) & {*sketch.parameters, _SHARED_KEY})
-        self.handles_key = bool(used) or taint.makes_key or any(taint.values.get(each, 0) & KEY for each in taint.paths)
+        reads_key = any(taint.values.get(each, 0) & KEY for each in taint.paths)
+        declares_key = any(map(taint.is_key_type, sketch.inner_parameters))
+        self.handles_key = bool(used) or taint.makes_key or reads_key or declares_key
 
     def _used(self) -> list[Source]:
         taint = self._taint

@@ -125,9 +125,9 @@ class Taint:
     def meaning(self, path: str) -> int:
         """What a path may be, apart from what the code itself assigns."""
         last = path.rpartition(".")[2]
-        found = KEY if conventions.is_key_type(last) or last == "Key" else 0
         if path in self.libraries:
-            return found | _library_value(self.libraries[path])
+            return _library_value(self.libraries[path])
+        found = 0
         for callee in self._named(path):
             value = _as_value(callee) if callee.name else callee.gives.get(last, 0)
             found |= value | (SHARED if value & (KEY | HOLDER) and not callee.name else 0)
@@ -139,6 +139,8 @@ class Taint:
     def _made_by(self, call: Call) -> int:
         """What the result may be, apart from what goes into the call."""
         row, library = self.row(call), self.libraries.get(call.callee)
+        if call.name == INSTANCE:
+            return KEY if any(map(self.is_key_type, call.inputs)) else 0
         if row and is_keyed(row):
             made = 0 if row.effect in _DRAWS else USER if row.effect in _WRAPS else KEY
             is_shared = row.effect in (Effect.SEED, Effect.LEGACY_SEED) and all(map(self._is_constant, call.inputs))
@@ -155,6 +157,13 @@ class Taint:
                 found |= callee.gives.get(RESULT, 0)
         stored = self.meaning(call.callee) | (self.meaning(call.holder) if call.holder else 0)
         return found | _read_from(call.callee, call, stored)
+
+    def is_key_type(self, source: Source) -> bool:
+        """Many projects have a `Key` of their own, for the keys of a mapping."""
+        name = source.rpartition(".")[2] if isinstance(source, str) else ""
+        return conventions.is_key_type(name) or (
+            name == "Key" and self.libraries.get(str(source), "").startswith("jax")
+        )
 
     def _is_constant(self, source: Source) -> bool:
         if not isinstance(source, str):
