@@ -9,7 +9,7 @@ from itertools import starmap
 from typing import Literal
 
 from keylint.facts import Fact, Facts, Need, Span
-from keylint.findings import Edit, Finding, Fix, Related
+from keylint.findings import Finding, Related
 from keylint.knowledge.custom import CustomFunctions
 from keylint.knowledge.lookup import KEY_LIBRARIES
 from keylint.rule import Judged, Report, Rule
@@ -159,11 +159,6 @@ def _finding(rule: Rule, report: Report) -> Finding:
     span = report.fact.span
     source = span.module.source
     related = [_related(other, message) for other, message in dict(reversed(report.related)).items() if other != span]
-    fix = None
-    if report.fix:
-        places = ((source.place(change.start, change.end), change.text) for change in report.fix.changes)
-        edits = tuple(Edit(place.cell, place.location, place.end_location, text) for place, text in places)
-        fix = Fix(report.fix.applicability, report.fix.message, edits)
     return Finding(
         **vars(source.place(span.start, span.end)),
         code=rule.code,
@@ -173,6 +168,6 @@ def _finding(rule: Rule, report: Report) -> Finding:
         help=report.help,
         label=report.label,
         related=tuple(reversed(related)),
-        fix=fix,
+        fix=report.fix.as_fix(source) if report.fix else None,
         lineage=tuple(tuple(starmap(_related, way)) for way in ways(report.fact)) or None,
     )

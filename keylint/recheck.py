@@ -11,6 +11,7 @@ from keylint.flow.analysis import analyse_units
 from keylint.knowledge.custom import CustomFunctions
 from keylint.rewrite.cures.choice import cures, linked
 from keylint.rewrite.proposal import Change, Proposal
+from keylint.rewrite.sites import nodes_near
 from keylint.rule import Judged
 from keylint.semantic.effects import GIVES_KEY, TAKES_KEY
 from keylint.semantic.index import index_of
@@ -114,7 +115,7 @@ class Recheck:
         """A helper that starts to split its key may now make the very key that a caller in another file derives."""
         module, project = self._facts.module, self._facts.project
         may = partial(summaries_of(project, self._custom).may, module)
-        changed = _functions(_units_at(module, [change.start for change in changes]))
+        changed = _functions_at(module, (change.start for change in changes))
         edited = Project(project.workspace, shortcuts=project.shortcuts)
         for source, start in _callers(
             self._facts, [each for each in roots if each and may(each, TAKES_KEY | GIVES_KEY)]
@@ -145,8 +146,9 @@ class Recheck:
 
     def _affected(self, offsets: list[int]) -> Roots:
         """The units that hold one of the places, or whose run entered a function that does."""
-        runs, units = self._facts.runs, _units_at(self._facts.module, offsets)
-        functions = _functions(units)
+        module, runs = self._facts.module, self._facts.runs
+        units = [unit for unit in module.leaves() if any(unit.start <= offset < unit.end for offset in offsets)]
+        functions = _functions_at(module, offsets)
         callers = [root for root, ran in runs.items() if not functions.isdisjoint(ran.entered)]
         return frozenset(
             [*callers, *(unit if unit in runs else None for unit in units if unit in runs or None in runs)]
@@ -180,12 +182,8 @@ class Recheck:
         return _outcome(facts, self._judge(facts), lambda offset: _traced_back(offset, changes))
 
 
-def _units_at(module: Module, offsets: list[int]) -> list[ir.Unit]:
-    return [unit for unit in module.leaves() if any(unit.start <= offset < unit.end for offset in offsets)]
-
-
-def _functions(units: list[ir.Unit]) -> set[ir.Function]:
-    return {node for unit in units for node in ir.walk(unit.statements) if isinstance(node, ir.Function)}
+def _functions_at(module: Module, offsets: Iterable[int]) -> set[ir.Function]:
+    return {node for offset in offsets for node in nodes_near(module, offset) if isinstance(node, ir.Function)}
 
 
 def _callers(facts: Facts, units: list[ir.Unit]) -> list[tuple[Source, int | None]]:

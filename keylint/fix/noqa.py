@@ -34,5 +34,4 @@ def _edit(source: Source, line: Line, codes: str) -> Edit:
         offset, content = line.comment, f"# noqa: {codes}  "
     else:
         offset, content = line.start + len(source.text[line.start : line.end].rstrip()), f"  # noqa: {codes}"
-    place = source.place(offset, offset)
-    return Edit(place.cell, place.location, place.end_location, content)
+    return source.edit(offset, offset, content)

@@ -9,7 +9,7 @@ from keylint.rewrite.imports import Imports, JaxImport
 from keylint.rewrite.proposal import Change, Proposal
 from keylint.rewrite.readers import is_read
 from keylint.rewrite.removal import remove_names
-from keylint.rewrite.sites import imported, variable_at
+from keylint.rewrite.sites import imported, nodes_near, variable_at
 from keylint.syntax import ir
 from keylint.syntax.project import Project
 
@@ -57,10 +57,7 @@ def _is_fixable(facts: Facts, mention: Reference) -> bool:
 def _is_run(mention: Reference) -> bool:
     """Whether a type is called or tested for. Every array is a `jax.Array`, so the meaning would change."""
     span = mention.span
-    statements = [
-        node for unit in span.module.leaves() if unit.start <= span.start < unit.end for node in unit.statements
-    ]
-    for call in (node for node in ir.walk(statements) if isinstance(node, ir.Call)):
+    for call in (node for node in nodes_near(span.module, span.start) if isinstance(node, ir.Call)):
         tests = ir.last_name(call.callee) in ("isinstance", "issubclass")
         if call.callee is mention.node or (tests and call.start <= span.start < call.end):
             return True

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from keylint.findings import Applicability
+from keylint.findings import Applicability, Fix
+from keylint.source.file import Source
 
 
 @dataclass(frozen=True, order=True)
@@ -17,3 +18,6 @@ class Proposal:
     applicability: Applicability
     message: str
     changes: tuple[Change, ...]
+
+    def as_fix(self, source: Source) -> Fix:
+        return Fix(self.applicability, self.message, tuple(source.edit(c.start, c.end, c.text) for c in self.changes))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -39,10 +39,13 @@ class Site:
     def at(span: Span) -> Site:
         """The innermost node that covers the span."""
         site: Site | None = None
-        nodes = _statements_at(span.module.units, span)
+        nodes = _statements_at(span.module.units, span.start)
         while node := next((n for n in nodes if n.start <= span.start and span.end <= n.end), None):
             site = Site(span.module, node, site)
-            nodes = [*(_statements_at(node.members, span) if isinstance(node, ir.Class) else ()), *ir.children(node)]
+            nodes = [
+                *(_statements_at(node.members, span.start) if isinstance(node, ir.Class) else ()),
+                *ir.children(node),
+            ]
             # A parameter's own text is only its name.
             nodes += [part for each in nodes if type(each) is ir.Parameter for part in ir.children(each)]
         if site is None:
@@ -219,8 +222,13 @@ def outermost_scope(module: Module, offset: int) -> int | None:
     return unit.start if unit and unit.kind == "def" and unit not in cells_of(module) else None
 
 
-def _statements_at(units: list[ir.Unit], span: Span) -> list[ir.Node]:
-    return [node for unit in units if unit.start <= span.start < unit.end for node in unit.statements]
+def nodes_near(module: Module, offset: int) -> Iterator[ir.Node]:
+    """All the nodes of the function or statement that holds the offset."""
+    return ir.walk(_statements_at(module.leaves(), offset))
+
+
+def _statements_at(units: Iterable[ir.Unit], offset: int) -> list[ir.Node]:
+    return [node for unit in units if unit.start <= offset < unit.end for node in unit.statements]
 
 
 def is_lambda(node: ir.Node) -> bool:

@@ -56,5 +56,4 @@ def _removal(source: Source, directive: Directive, unused: list[str]) -> Edit:
     else:
         start = line.start + len(text[line.start : directive.start].rstrip(" \t"))
         end, content = line.end + (start == line.start), ""
-    place = source.place(start, end)
-    return Edit(place.cell, place.location, place.end_location, content)
+    return source.edit(start, end, content)

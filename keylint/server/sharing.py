@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable
 
-from keylint.findings import Edit, Finding, Fix
+from keylint.findings import Finding, Fix
 from keylint.rewrite.imports import Imports
-from keylint.rewrite.proposal import Change
+from keylint.rewrite.proposal import Change, Proposal
+from keylint.rewrite.sites import nodes_near
 from keylint.run.check import Checked
 from keylint.syntax import ir
 from keylint.syntax.module import Module
@@ -15,8 +16,7 @@ _CLONE = "jax.random.clone"
 
 def cloning(module: Module, finding: Finding, before: Checked, check_after: Callable[[Fix], Checked]) -> Fix | None:
     """Wrap the finding's key in `clone`, which changes no number, if that silences the finding."""
-    source, key = module.source, _key_at(module, finding)
-    if key is None:
+    if (key := _key_at(module, finding)) is None:
         return None
     imports = Imports(module)
     names = (alias.name for each in imports.all if key.start in each.scope for alias in each.statement.aliases)
@@ -26,9 +26,7 @@ def cloning(module: Module, finding: Finding, before: Checked, check_after: Call
 
     def replacing(text: str) -> Fix:
         changes = (*clone.imports, Change(key.start, key.end, text))
-        places = ((source.place(change.start, change.end), change.text) for change in changes)
-        edits = tuple(Edit(place.cell, place.location, place.end_location, text) for place, text in places)
-        return Fix("safe", f"share the key on purpose, with `{_CLONE}`", edits)
+        return Proposal("safe", f"share the key on purpose, with `{_CLONE}`", changes).as_fix(module.source)
 
     cloned = f"{clone.text}({module.text[key.start : key.end]})"
     after = check_after(fix := replacing(cloned))
@@ -49,8 +47,7 @@ def _key_at(module: Module, finding: Finding) -> ir.Node | None:
     """The expression that the message calls the key. The place may be that of something that holds the key."""
     start, end = (module.source.offset(finding.cell, position) for position in (finding.location, finding.end_location))
     quoted = re.findall("`([^`]*)`", finding.message)
-    statements = [node for unit in module.leaves() if unit.start <= start < unit.end for node in unit.statements]
-    arguments = (node for node in ir.walk(statements) if isinstance(node, ir.Argument))
+    arguments = (node for node in nodes_near(module, start) if isinstance(node, ir.Argument))
     pending = [each.value for each in arguments if each.keyword not in ("*", "**") and each.value.start == start]
     keys = []
     while pending:

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
-from keylint.findings import Place, Position
+from keylint.findings import Edit, Place, Position
 from keylint.source.errors import NotAnalysedError, UnreadableError
 from keylint.source.lines import normalise_line_ends
 from keylint.source.noqa import Comments, Directive, read_comments
@@ -57,6 +57,10 @@ class Source:
         low, high = (cell.start, cell.end - 1) if cell else (0, len(self.text))
         location, end_location = (self._position(min(max(offset, low), high), low) for offset in (start, end))
         return Place(self.filename, cell.number if cell else None, location, end_location)
+
+    def edit(self, start: int, end: int, content: str) -> Edit:
+        place = self.place(start, end)
+        return Edit(place.cell, place.location, place.end_location, content)
 
     def offset(self, cell: int | None, position: Position) -> int:
         """The inverse of `place`. A row past the end gives the end of the text, or of the cell."""

@@ -6,7 +6,7 @@ from keylint.facts import Handle, Proof
 from keylint.knowledge.jax import DRAWS_DIRECTLY, SPLITS_INSIDE
 from keylint.rewrite.cures.draft import Draft, listed
 from keylint.rewrite.cures.objects import can_advance
-from keylint.rewrite.cures.splits import FOLD, SPLIT, is_none, origin_to_widen, unpacking
+from keylint.rewrite.cures.splits import FOLD, SPLIT, origin_to_widen, unpacking
 from keylint.rewrite.cures.variables import (
     bindings,
     is_local,
@@ -43,7 +43,7 @@ class Key:
     def may_be_none(self, statement: Site) -> bool:
         """Whether a split just above the statement must allow for None. Raises UnsureError if it may be no key."""
         origin = last_binding(self.site, self.text)
-        is_made = self.proof is Proof.MADE and origin and not any(map(is_none, ir.walk([origin.node])))
+        is_made = self.proof is Proof.MADE and origin and not any(map(ir.is_none, ir.walk([origin.node])))
         is_reached = statement.holds(self.site) and self.site.is_always_run_by(statement)
         if is_made or (self.proof is Proof.NEEDED and is_reached):
             return False
@@ -51,7 +51,9 @@ class Key:
         default, annotation = (declared.default, declared.annotation) if declared else (None, None)
         types = WORD.findall(self.site.of(annotation).text) if annotation else []
         # `split` would refuse a number in the key's place.
-        require(self.proof is not Proof.OR_SEED and (default is None or is_none(default) or type(default) is ir.Call))
+        require(
+            self.proof is not Proof.OR_SEED and (default is None or ir.is_none(default) or type(default) is ir.Call)
+        )
         require("int" not in types and not any(map(_is_tested_for_type, mentions)))
         require(not (declared and _is_given_a_number(self.site, declared)))
         if default or {"None", "Optional"}.intersection(types) or any(map(_meets_none, mentions)):
@@ -100,18 +102,18 @@ def _meets_none(mention: Site) -> bool:
     """Whether the key is compared with None, set to it, or taken for a truth value."""
     match mention.parent and mention.parent.node:
         case ir.Operation(operator=operator, operands=operands):
-            return operator in ("and", "or", "not") or any(map(is_none, operands))
+            return operator in ("and", "or", "not") or any(map(ir.is_none, operands))
         case ir.Branch(test=test) | ir.Conditional(test=test):
             return test is mention.node
         case ir.Assign(value=value):
-            return is_none(value)
+            return ir.is_none(value)
     return False
 
 
 def _rules_out_none(mention: Site, statement: Site) -> bool:
     """Whether the mention is a test for None, after which the statement is reached only with a key."""
     test = mention.parent
-    if test is None or not isinstance(test.node, ir.Operation) or not is_none(test.node.operands[-1]):
+    if test is None or not isinstance(test.node, ir.Operation) or not ir.is_none(test.node.operands[-1]):
         return False
     operator = test.node.operator
     while operator == "is not" and test.parent and getattr(test.parent.node, "operator", "") == "and":
@@ -124,7 +126,7 @@ def _rules_out_none(mention: Site, statement: Site) -> bool:
         case "is", ir.Branch(body=[*_, ir.Return() | ir.Simple(keyword="raise")]):
             return mention.statement.dominates(statement)
         case "is", ir.Branch(body=[*_, ir.Assign(targets=[target], value=value)]):
-            is_filled = mention.of(target).text == mention.text and not is_none(value)
+            is_filled = mention.of(target).text == mention.text and not ir.is_none(value)
             return is_filled and mention.statement.dominates(statement)
     return False
 

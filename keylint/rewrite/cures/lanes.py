@@ -76,7 +76,7 @@ def map_over_argument(draft: Draft, key: Key, vmap: Site) -> str:
     call, node = application(draft, vmap, VMAP)
     axes = axes_of(draft, vmap, node) or []
     axis = next((axis for axis, given in zip(axes, node.arguments, strict=False) if given.value is key.site.node), None)
-    if not isinstance(axis, ir.Constant) or axis.value is not None:
+    if axis is None or not ir.is_none(axis):
         raise UnsureError
     name, words = _lane_keys(draft, key, call, count_of_lanes(draft, vmap, node, axes))
     draft.replace(axis, "0")

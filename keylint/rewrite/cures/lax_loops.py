@@ -3,7 +3,7 @@
 from keylint.rewrite.cures.bodies import arange_count, body_of, length
 from keylint.rewrite.cures.draft import Draft
 from keylint.rewrite.cures.keys import Key, own_parent
-from keylint.rewrite.cures.splits import FOLD, SPLIT, is_none
+from keylint.rewrite.cures.splits import FOLD, SPLIT
 from keylint.rewrite.sites import Site, UnsureError, is_lambda, is_path, require
 from keylint.syntax import ir
 
@@ -41,7 +41,7 @@ def scan_over_keys(draft: Draft, key: Key, loop: Site) -> str:
     require(item.annotation is None and not _is_deleted(body.of(item), item.name))
     parent, prepared = own_parent(draft, key, body.statement, "scan")
     name, split = draft.subkey(key.site, "step"), draft.spell(SPLIT, loop)
-    if steps is None or is_none(steps):
+    if steps is None or ir.is_none(steps):
         if count is None or not (isinstance(count, ir.Constant) or is_path(count)):
             raise UnsureError
         require(not body.of(item).mentions(item.name))

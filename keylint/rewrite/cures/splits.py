@@ -37,13 +37,9 @@ class Unpacking:
         else:
             draft.append(self.call.node, f"num={total}" if argument(self.call.node, None, "key") else str(total))
         if self.fallback:
-            if not isinstance(self.fallback, ir.Display) or not all(map(is_none, self.fallback.items)):
+            if not isinstance(self.fallback, ir.Display) or not all(map(ir.is_none, self.fallback.items)):
                 raise UnsureError
             draft.append(self.fallback, ", ".join(["None"] * more))
-
-
-def is_none(node: ir.Node | None) -> bool:
-    return isinstance(node, ir.Constant) and node.value is None
 
 
 def unpacking(draft: Draft, statement: Site | None) -> Unpacking | None:

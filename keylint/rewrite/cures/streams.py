@@ -4,7 +4,6 @@ from keylint.facts import DroppedStream, EqualStreams, Span
 from keylint.rewrite.cures.counts import is_call_of
 from keylint.rewrite.cures.draft import Draft
 from keylint.rewrite.cures.lanes import application, axes_of, count_of_lanes
-from keylint.rewrite.cures.splits import is_none
 from keylint.rewrite.cures.variables import is_local, last_binding, parameter, require_same_value
 from keylint.rewrite.sites import Site, UnsureError, common_statement, imported, require
 from keylint.syntax import ir
@@ -51,7 +50,7 @@ def split_rngs(draft: Draft, holder: Span, vmap: Site) -> str:
     call, node = application(draft, vmap, "flax.nnx.vmap")
     axes, nnx = axes_of(draft, vmap, node) or [], _nnx(vmap)
     axis = next((a for a, given in zip(axes, node.arguments, strict=False) if given.start == holder.start), None)
-    if axis is None or not is_none(axis):
+    if axis is None or not ir.is_none(axis):
         raise UnsureError
     wrapper = f"{nnx}.split_rngs(splits={count_of_lanes(draft, vmap, node, axes)})"
     draft.replace(axis, f"{nnx}.StateAxes({{{nnx}.RngState: 0, ...: None}})")
