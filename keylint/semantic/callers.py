@@ -116,19 +116,20 @@ def _passes(call: ir.Call, parameter: str, position: int | None) -> bool:
     return not {parameter, "*", "**"}.isdisjoint(keywords) or (position is not None and keywords.count(None) > position)
 
 
-def may_be_traced(project: Project, home: Module, cls: ir.Class, method: str) -> bool:
-    """Whether a transform may run the method. This goes by names, and errs towards yes.
+def may_be_traced(project: Project, home: Module, owner: str, method: str = "") -> bool:
+    """Whether a transform may run a class's method, or else the function `owner`.
 
-    A plain call from the body of a plain function is traced only if that function is.
+    This goes by names, and errs towards yes. A plain call in a plain function is traced only if that function is.
     """
     modules = [home]
-    for word in (cls.name, home.source.path.stem):
+    for word in (owner, home.source.path.stem):
         for source in project.mentioning(home, word):
             with suppress(SourceError):
                 modules.append(project.module_of(source))
-    names = [cls.name] if method == "__init__" else [cls.name, method]
+    is_own_call = method in ("", "__init__")
+    names = [owner] if is_own_call else [owner, method]
     # Python calls such a method without naming it, so it is taken to run wherever an object is made.
-    is_implicit = method.startswith("__") and method != "__init__"
+    is_implicit = method.startswith("__") and not is_own_call
     for name in names:
         for index in map(index_of, dict.fromkeys(modules)):
             for each in index.occurrences(name):
@@ -136,7 +137,7 @@ def may_be_traced(project: Project, home: Module, cls: ir.Class, method: str) ->
                 transforms = any(word.endswith(_TRANSFORMS) or word.startswith("register_") for word in words)
                 if transforms and (is_implicit or not _is_plain_call(each)):
                     return True
-                if unit.kind == "def" and unit.name not in names and (name != cls.name or method == "__init__"):
+                if unit.kind == "def" and unit.name not in names and (name != owner or is_own_call):
                     names.append(unit.name)
     return False
 

@@ -24,7 +24,8 @@ def can_advance(draft: Draft, key: Site, statement: Site) -> bool:
         return False
     if [parameter.name for parameter in function.parameters[:1]] != [node.value.name]:
         return False
-    return _is_mutable(draft, cls, node.name) and not may_be_traced(draft.project, draft.module, cls, function.name)
+    is_mutable = _is_mutable(draft, cls, node.name)
+    return is_mutable and not may_be_traced(draft.project, draft.module, cls.name, function.name)
 
 
 def _is_mutable(draft: Draft, cls: ir.Class, attribute: str) -> bool:

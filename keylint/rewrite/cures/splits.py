@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from keylint.rewrite.cures.draft import Draft, listed
 from keylint.rewrite.cures.variables import is_unread, last_binding
-from keylint.rewrite.sites import Site, UnsureError, argument
+from keylint.rewrite.sites import Site, argument
 from keylint.syntax import ir
 
 SPLIT, FOLD = "jax.random.split", "jax.random.fold_in"
@@ -12,7 +12,7 @@ SPLIT, FOLD = "jax.random.split", "jax.random.fold_in"
 
 @dataclass(frozen=True)
 class Unpacking:
-    """`a, b = split(key)`, or `a, b = fallback if key is None else split(key)`."""
+    """`a, b = split(key)`, or `a, b = (None, None) if key is None else split(key)`."""
 
     statement: Site
     call: Site
@@ -37,8 +37,6 @@ class Unpacking:
         else:
             draft.append(self.call.node, f"num={total}" if argument(self.call.node, None, "key") else str(total))
         if self.fallback:
-            if not isinstance(self.fallback, ir.Display) or not all(map(ir.is_none, self.fallback.items)):
-                raise UnsureError
             draft.append(self.fallback, ", ".join(["None"] * more))
 
 
@@ -49,6 +47,8 @@ def unpacking(draft: Draft, statement: Site | None) -> Unpacking | None:
     call, fallback = node.value, None
     if isinstance(call, ir.Conditional):
         call, fallback = sorted((call.then, call.otherwise), key=lambda arm: not isinstance(arm, ir.Call))
+        if not isinstance(fallback, ir.Display) or not all(map(ir.is_none, fallback.items)):
+            return None
     if not isinstance(node.targets[0], ir.Display) or not draft.calls(statement.of(call), SPLIT):
         return None
     key, count, items = argument(call, 0, "key"), argument(call, 1, "num"), node.targets[0].items

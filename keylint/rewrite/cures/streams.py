@@ -1,11 +1,13 @@
 """Cures for the streams of NNX."""
 
 from keylint.facts import DroppedStream, EqualStreams, Span
+from keylint.knowledge.conventions import is_replica
 from keylint.rewrite.cures.counts import is_call_of
 from keylint.rewrite.cures.draft import Draft
 from keylint.rewrite.cures.lanes import application, axes_of, count_of_lanes
 from keylint.rewrite.cures.variables import is_local, last_binding, parameter, require_same_value
 from keylint.rewrite.sites import Site, UnsureError, common_statement, imported, require
+from keylint.semantic.callers import destination, may_be_traced
 from keylint.syntax import ir
 
 
@@ -21,7 +23,8 @@ def share(draft: Draft, equal: EqualStreams) -> str:
     first, *_ = calls = [*map(Site.at, spans)]
     require(all(draft.calls(call, "flax.nnx.Rngs") and call.text == first.text for call in calls))
     statement = common_statement(*([Site.at(equal.repeater.span)] if equal.repeater else []), *calls)
-    require(not (equal.weights and _may_be_sweep(draft, statement)))
+    is_copied = any(is_replica(destination(draft.module, call.node)) for call in calls)
+    require(not (equal.weights and (is_copied or _may_be_sweep(draft, statement))))
     for node in (each for call in calls for each in ir.children(call.node)[1:]):
         if not isinstance(seed := ir.children(node)[0], ir.Constant):
             require_same_value(first.of(seed), statement)
@@ -64,6 +67,9 @@ def use_own_jit(draft: Draft, dropped: DroppedStream) -> str:
     options = jit.called.node if jit.called else None
     keywords = {each.keyword for each in options.arguments} if isinstance(options, ir.Call) else set()
     require(draft.meaning(jit) == "jax.jit" and keywords <= {None, "static_argnums", "static_argnames"})
+    # `nnx.jit` writes to the module, which raises under another transform that only captures it.
+    if (function := jit.scope) and isinstance(function.node, ir.Function):
+        require(not may_be_traced(draft.project, draft.module, function.node.name))
     draft.replace(jit.node, f"{_nnx(jit)}.jit")
     return f"use `nnx.jit` on {jit.line}"
 
