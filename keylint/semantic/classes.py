@@ -11,7 +11,7 @@ from keylint.syntax.module import Module, Scope
 
 T = TypeVar("T")
 
-_STORED = re.compile(r"self\.(\w+)(?=(?:[,:\[][^\n=()]*)?\)? *=[^=]|\.(?:append|extend|update)\()")
+_STORED = re.compile(r"self\.(\w+)(?=(?:[:\[][^\n=]*|,[^\n=()]*\)? )? *=[^=]|\.(?:append|extend|update)\()")
 _FIELD = re.compile(r"(?:\A|;)\s*([^\W\d]\w*)\s*:(?![^=;]*\bClassVar\b)")
 
 

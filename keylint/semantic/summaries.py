@@ -4,7 +4,7 @@ Summaries are the least fixpoint over the part of the call graph that a question
 what was asked before.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
@@ -97,12 +97,9 @@ class Summaries:
         names = self._graph.named(module, self._summary(module, piece).piece).libraries.values()
         return any(effects.library_effects(name) & wanted for name in names)
 
-    def may_touch(self, module: Module, piece: Piece, attributes: Collection[str]) -> bool:
-        """Whether the piece, or code that it names, may use an attribute of one of these names."""
-        return self._may_touch(module, piece, frozenset(attributes))
-
     @question
-    def _may_touch(self, module: Module, piece: Piece, attributes: frozenset[str]) -> bool:
+    def may_touch(self, module: Module, piece: Piece, attributes: frozenset[str]) -> bool:
+        """Whether the piece, or code that it names, may use an attribute of one of these names."""
         start = self._solved(module, piece)
         for each in (start, *(callee for callee in start.callees() if callee.piece.name not in CONSTRUCTORS)):
             index = index_of(each.module)

@@ -99,7 +99,7 @@ class Hindsight:
                 return call.result in holders
             if call.result in wanted:
                 return True
-            names = {name for argument in call.arguments for name in held.get(argument, ())}
+            names = frozenset(name for argument in call.arguments for name in held.get(argument, ()))
             callee = call.callee
             return bool(names and callee and summaries.may_touch(callee.frame.module, callee.source, names))
 

@@ -230,8 +230,6 @@ class Trail:
         """The unknown values that `hasattr` has asked for something that no key has."""
         self.discarded: set[ir.Node] = set()
         """The calls that are statements of their own, so that nobody sees their results."""
-        self.writes = 0
-        """Counts the changes to objects and outer variables."""
         self.untaken = 0
         """Counts the branches that could not be taken when they were reached."""
         self.draws: dict[int, list[Use]] = {}
@@ -265,4 +263,4 @@ class Trail:
     @property
     def progress(self) -> int:
         """It grows with whatever the program does that could bear on a key."""
-        return len(self.uses) + len(self.events) + self.writes + len(self.paths.raised)
+        return len(self.uses) + len(self.events) + len(self.paths.raised)

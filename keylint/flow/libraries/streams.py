@@ -151,7 +151,6 @@ def take(run: Run, stream: Stream, *, initialises: bool = False) -> HandedKey:
     key.suspect(Form(0, False if stream.is_pytree else None, seeded=has_seeded_key(start.root)))
     run.note(KeyHanded(run.now(), key, stream, start, stream.position))
     stream.position = stream.position._replace(taken=stream.position.taken + 1)
-    run.trail.writes += 1
     if (region := run.trace) and not stream.taint & region.bit and stream not in streams_in(run.terms, *region.inputs):
         if stream.is_pure or (region.threads_state and region.kind is not RegionKind.LANES):
             key.taint |= region.bit

@@ -22,24 +22,22 @@ def is_worth_following(run: Run, closure: Closure | None, values: list[Value]) -
         return any(map(run.may_be_key, values)) or (has_seeded_key(*values) and not holds_stream(run.terms, *values))
     if is_wanted(run) or run.holds_key(*values) or holds_stream(run.terms, *values):
         return True
-    if not looks_for_keys(run) or _starts_script(run, closure, values):
+    if not looks_for_keys(run):
         return False
+    if _may_matter(run, closure, traced=bool(run.varying)):
+        return True
     functions = (value for value in within(*values, depth=1) if isinstance(value, Callable | External))
-    return _may_matter(run, closure, traced=bool(run.varying)) or any(
-        _may_matter_when_called(run, f) for f in functions
-    )
+    return any(_may_matter_when_called(run, each) for each in functions)
 
 
 def _starts_script(run: Run, closure: Closure, values: list[Value]) -> bool:
     """Whether the call is a script's closing `main()`, which could only show again what `main` shows by itself."""
-    module = run.trail.module
-    if run.frame is not run.module_frame(module) or closure.frame is not run.frame or run.trail.uses or run.iterations:
+    module, node = run.trail.module, run.call.node if run.call else None
+    if not (run.frame is closure.frame is run.module_frame(module)) or run.trail.uses or run.iterations:
         return False
-    if run.call is None or module.masked[run.call.node.end :].strip(") \n") or not isinstance(run.call.node, ir.Call):
-        return False
-    return all(isinstance(value, Symbol | Member) and not value.fields for value in values) and not run.holds_key(
-        *values
-    )
+    is_last = isinstance(node, ir.Call) and not module.masked[node.end :].strip(") \n")
+    are_unknown = all(isinstance(value, Symbol | Member) and not value.fields for value in values)
+    return is_last and are_unknown and not run.holds_key(*values)
 
 
 def hands_over_key(run: Run, closure: Closure, values: list[Value]) -> bool:
@@ -79,6 +77,7 @@ def _may_matter(run: Run, closure: Closure, *, traced: bool) -> bool:
     may = partial(run.program.summaries.may, closure.frame.module, closure.source)
     wanted = effects.TAKES_KEY | effects.GIVES_KEY | effects.CONFIGURES | (effects.HOST_RANDOMNESS if traced else 0)
     stream = run.ambient.stream
+    # A draw from a model's stream counts under a transform of the model's own, and where Haiku or a lift asks about it.
     is_watched = stream is not None and (stream.key is not None or run.scenario.function is None)
     if is_watched or (traced and (stream is None or run.varying & ~stream.varying)):
         wanted |= effects.STREAM_DRAW

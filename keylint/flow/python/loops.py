@@ -28,14 +28,14 @@ def repeat(run: Run, region: Region, size: int | None, body: Callable[[Value], o
     planned = size if size is not None and is_unrolled else min(size or 2, 2, max(room, 1))
     region.size, budget.loop_weight = size, weight * max(planned, 1)
     done, uses, untaken = 0, len(trail.uses), trail.untaken
-    progress = trail.progress - trail.writes
+    progress = trail.progress
     try:
         while done < planned and run.guard:
             earlier = len(trail.uses)
             with run.inside(region, done):
                 body(run.counter(region, done))
             done += 1
-            if trail.progress - trail.writes == progress and trail.untaken == untaken and not _moves_keys(run, region):
+            if trail.progress == progress and trail.untaken == untaken and not _moves_keys(run, region):
                 break
             run.stop_if_superseded()
             if budget.met and not run.frame.renews_budget:

@@ -142,7 +142,6 @@ def _store_in(run: Run, base: Value, step: Value, value: Value, node: ir.Node) -
         step, value = whole, value if is_whole(step) else blend(run, old, value)
     name, cls = text_of(step), base.type.cls
     if name and not (cls and isinstance(node, ir.Subscript)):
-        run.trail.writes += 1
         _keep(run, base, value)
     else:
         hold(run, base, value)
@@ -183,7 +182,6 @@ def _keep(run: Run, holder: Value, item: Value) -> None:
 
 def hold(run: Run, holder: Value, item: Value) -> None:
     """`item` goes into a container under no name."""
-    run.trail.writes += 1
     _keep(run, holder, item)
     if run.iterations:
         run.trail.collected.update(filter(None, map(underlying, within(item, depth=2))))
@@ -256,4 +254,3 @@ def forget_keys(run: Run, holder: Value) -> None:
     for step, held in list((holder.fields or {}).values()):
         if run.may_be_key(held):
             holder.put(step, blend(run, held))
-            run.trail.writes += 1

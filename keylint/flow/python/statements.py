@@ -106,7 +106,6 @@ def _bind(run: Run, target: ir.Name, value: Value) -> None:
             use.overwritten = run.paths.either(use.overwritten, run.guard)
     if frame is not run.frame:
         old = scopes.lookup(run, name)
-        run.trail.writes += 1
         if value.is_key:
             run.note(KeyStored(run.now(target), frame, old, value))
     if frame is not run.frame or frame.function is None:
