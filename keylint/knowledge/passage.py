@@ -6,7 +6,7 @@ from keylint.knowledge import conventions
 
 STREAM_SOURCES = {
     "flax": ("make_rng", "as_jax_rng"),
-    "haiku": ("next_rng_key", "maybe_next_rng_key", "next_rng_keys"),
+    "haiku": ("next_rng_key", "maybe_next_rng_key", "next_rng_keys", "maybe_get_rng_sequence_state"),
     "numpyro": ("prng_key",),
 }
 """The calls that give a key derived from the one that a model of this library was run with."""
@@ -39,6 +39,8 @@ LOADERS = frozenset(
 """Their result may be anything that the project defines."""
 TEST_CASES = frozenset({"parameters", "named_parameters", "product", "parametrize"})
 """Decorators that call a test with each of their arguments."""
+CHECKERS = frozenset({"pytest", "absl", "beartype", "jaxtyping", "typeguard", "typing_extensions"})
+"""Their decorators give a function no arguments but its callers', its test cases and its fixtures."""
 CALLBACKS = {"jax.pure_callback": 2, "jax.experimental.io_callback": 2, "jax.debug.callback": 1}
 """They call their first argument on the host, with those from this position on."""
 RAW_SOURCES = {
@@ -68,10 +70,15 @@ MODEL_OPTIONS = (conventions.STREAMS_KEYWORD, "mutable", "method", "capture_inte
 GIVE_LEAVES_BACK = ("jax.tree", "equinox.tree_at")
 GIVE_KEYS = frozenset({"split", "seed", "broadcast", "replicate", "replicated", "shard", "sharded", "allgather"})
 """A dependency's function with such a word in its name gives keys for a key."""
+TAKE_KEYS = GIVE_KEYS | {"random", "rngs", "sample", "init", "initialize", "reset", "step", "apply", "tabulate"}
+"""A dependency's function or keyword with such a word in its name takes a key as a key."""
+NEED_WORDS = ("clu.deterministic_data.",)
+"""They ask for a key, and hand its words to TensorFlow."""
 ALSO_LOG = frozenset({"warn", "critical", "exception", "fatal"})
 COUNT_ITEMS = frozenset({"assertLen", "assertEmpty", "assertNotEmpty"})
 KEEP_A_STATE = frozenset({"step", "step_env", "sample", "update"})
 GIVE_NO_KEY = conventions.SAMPLING_METHODS | {"tabulate", "initialize_carry", "log_prob"}
+MAKE_AXES = frozenset({"reshape", "expand_dims", "newaxis", "full", "ones", "broadcast_to", "repeat", "tile"})
 SHARDINGS = ("in_shardings", "out_shardings", "in_axis_resources", "out_axis_resources")
 INTEGER_ARRAYS = frozenset({"UInt", "Integer", "Real", "Num"})
 """jaxtyping's dtypes that include uint32. `Shaped` includes keys too, but may count the axis of their words."""
@@ -103,7 +110,7 @@ _RARE = """
 """
 ARRAY_ATTRIBUTES, RARE_ARRAY_ATTRIBUTES = conventions.ARRAY_METHODS.union(_COMMON.split()), frozenset(_RARE.split())
 """All that an array has. A rare one counts only on a value that is surely a key."""
-_NUMBERS = re.compile(r"(?:^|_)(?:obs|obsv|observation|reward|done|action|logit|loss)s?$")
+_NUMBERS = re.compile(r"(?:^|_)(?:obs|obsv|observation|reward|done|action|logit|loss|param|grad|metric)s?$")
 
 
 def holds_no_key(name: str) -> bool:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 
 from keylint import bounds
 from keylint.facts import Facts, Gap, LegacyKey, Obstacle
+from keylint.knowledge.conventions import is_test_file
 from keylint.knowledge.passage import RAW_SOURCES
 from keylint.migration import settings
 from keylint.migration.forwards import uses
@@ -20,6 +20,7 @@ from keylint.semantic.lookup.trees import Sought
 from keylint.semantic.points_to.solver import PointsTo
 from keylint.semantic.points_to.values import Library
 from keylint.syntax import ir
+from keylint.syntax.module import Module
 
 _MADE = AccessPath((MADE,))
 _NEARBY = bounds.KEY_STEPS.limit // 10
@@ -62,16 +63,43 @@ def _meet_strangers(graph: Graph, walks: dict[ir.Node, Walk], groups: meetings.G
     live = [(origin, each) for origin, each in live if each.sides != 1 and not each.path.is_guess]
     paired = [(origin, each) for origin, each in live if each.sides and len(groups[origin]) > 1]
     program = graph.program
-    # A second compilation is not worth a search of other files.
-    find = program.find if any(each.sides for _, each in live) else partial(graph.trees.in_module, program.home)
+    # A second compilation is worth a search only of the files that name the function.
+    jitted = dict.fromkeys(each.node.name for _, each in live if isinstance(each.node, ir.Function))
+    others = [
+        module
+        for name in jitted
+        if name.isidentifier() and not _is_test(program.home)
+        for module in program.having(name)
+    ]
+    near = dict.fromkeys([program.home, *(each for each in others if not _is_test(each))])
+
+    def find(word: str, sought: Sought, *, everywhere: bool = any(each.sides for _, each in live)) -> list[ir.Node]:
+        nearby = (node for module in near for node in graph.trees.in_module(module, word, sought))
+        return program.find(word, sought) if everywhere else list(nearby)
+
     words = [Place(uses.value, call, GUESSED, None) for call in _raw_words(graph, find)] if live else []
-    named = (node for node in (program.find("PRNGKey", "call") if paired else ()) if graph.trees.call_of(node))
+    named = (node for node in find("PRNGKey", "call", everywhere=bool(paired)) if graph.trees.call_of(node))
     foreign = [Place(uses.value, node, _MADE, None) for node in named if graph.trees.module(node) is not program.home]
-    for hazard, starts, own in (Hazard.MEETS_RESTORED, words, live), (Hazard.MEETS_OTHER_FILE, foreign, paired):
+    kept = [start for start in foreign if graph.trees.module(start.node) in near and _may_stay(graph, start)]
+    for hazard, starts, own in (
+        (Hazard.MEETS_RESTORED, words, live),
+        (Hazard.MEETS_OTHER_FILE, foreign if paired else [], paired),
+        (Hazard.COMPILES_TWICE, kept, [(origin, each) for origin, each in live if not each.sides]),
+    ):
         met = {each for start in starts for each in graph.walk(start, to_the_end=True, limit=_NEARBY).meetings}
         for origin, meeting in own:
             if any(map(meeting.may_coincide, met)):
                 walks[origin].note(hazard, meeting.node)
+
+
+def _is_test(module: Module) -> bool:
+    return is_test_file(module.source.path.stem)
+
+
+def _may_stay(graph: Graph, start: Place) -> bool:
+    stop = graph.walk(start, limit=_NEARBY).stop
+    is_silenced = graph.trees.module(start.node).source.silences("KEY401", start.node.start)
+    return is_silenced or (stop is not None and stop.hazard is not Hazard.TOO_FAR)
 
 
 def _raw_words(graph: Graph, find: Callable[[str, Sought], list[ir.Node]]) -> Iterator[ir.Node]:

@@ -132,6 +132,9 @@ def generate(key):
     return {"tiles": jax.random.uniform(key, (3,)), "state": key}
 
 
+random_world = generate
+
+
 def generator():
     return generate
 
@@ -143,7 +146,7 @@ class Maze:
     def step(self, world):
         return dict(world, tiles=world["tiles"] + 1)
 """
-MAKERS = ["worlds.generate", "worlds.generator()", "worlds.Maze().reset"]
+MAKERS = ["worlds.random_world", "worlds.generator()", "worlds.Maze().reset"]
 BUFFER = """\
 import jax
 import worlds
@@ -360,3 +363,37 @@ def test_the_constructor_as_a_type_is_a_note_unless_it_raises(header, code, writ
     (finding,) = cli("--select=KEY406", "--output-format=json").json
     with pytest.raises(TypeError) if finding["severity"] == "warning" else nullcontext():
         exec(text, {})
+
+
+@pytest.mark.parametrize(
+    ("code", "tier"),
+    [
+        ("tables.Series(KEY)", "unsafe"),
+        ("tables.File().add('name', data=KEY)", "unsafe"),
+        ("deterministic_data.create_dataset(1, rng=KEY)", "unsafe"),
+        ("worlds.build(key=KEY)", "safe"),
+        ("worlds.random_maze(KEY)", "safe"),
+        ("make_policy, _ = worlds.train(progress=print)\nmake_policy()(KEY)", "safe"),
+        ("first, _ = worlds.shuffled([lambda key: key[0], print])\nfirst(KEY)", "unsafe"),
+    ],
+)
+def test_a_dependency_is_trusted_with_a_key_only_where_it_asks_for_one(code, tier, write, cli):
+    imports = "import jax, tables, worlds\nfrom clu import deterministic_data\n"
+    assert obstacle(cli, write("main.py", imports + code.replace("KEY", "jax.random.PRNGKey(0)")))[0] == tier
+
+
+@pytest.mark.parametrize(("decorator", "tier"), [("gin.configurable", None), ("functools.cache", "safe")])
+def test_an_unknown_decorator_may_give_a_function_any_object(decorator, tier, write, cli):
+    classes = (
+        f"class {name}:\n    def use(self, key):\n        return {use}\n"
+        for name, use in [("Sound", "jax.random.normal(key)"), ("Raw", "key[0]")]
+    )
+    run = f"@{decorator}\ndef run(task):\n    task.use(jax.random.PRNGKey(0))\nrun(Sound())\n"
+    assert obstacle(cli, write("main.py", "import functools, gin, jax\n" + "".join(classes) + run))[0] == tier
+
+
+@pytest.mark.parametrize(("use", "tier"), [("key[0]", "unsafe"), ("0", "safe")])
+def test_a_jit_that_another_file_calls_with_a_key_that_stays_would_compile_twice(use, tier, write, cli):
+    write("main.py", f"import jax\nfrom noise import draw\nkey = jax.random.PRNGKey(1)\nprint(draw(key), {use})\n")
+    jitted = "@jax.jit\ndef draw(key):\n    return jax.random.normal(key)\n"
+    assert obstacle(cli, write("noise.py", f"import jax\n{jitted}draw(jax.random.PRNGKey(0))\n"))[0] == tier

@@ -1,6 +1,6 @@
 """What Python's built-in functions do with a key."""
 
-from keylint.migration.forwards import calls, methods, stores, uses
+from keylint.migration.forwards import annotations, calls, methods, stores, uses
 from keylint.migration.walk.access_paths import ENTRY, ITEM, Kind, Step, item
 from keylint.migration.walk.arguments import Handing, Slot, ignore
 from keylint.migration.walk.graph import Graph
@@ -15,6 +15,7 @@ def call(graph: Graph, name: str, handing: Handing) -> None:
     node, slot, path, given = handing.node, handing.slot, handing.path, handing.given or ()
     is_first, text = slot.position == 0, ir.text_in(ir.argument(given, 1))
     if name in _ALIKE_FOR_ANY_KEY:
+        annotations.check(graph, ir.argument(given, 1) if name == "isinstance" else None, path)
         return
     if name in ("print", "str", "repr", "format", "ascii") or name.endswith(("Error", "Exception", "Warning")):
         if path.is_exposed and not uses.is_failing(graph, node):

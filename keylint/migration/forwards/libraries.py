@@ -66,8 +66,10 @@ def _computes(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> 
     takes_trees = entry.effect is Effect.HOST_ARRAY or not callee.name.startswith(passage.TAKE_ONLY_ARRAYS)
     if path.is_array_like or (path.is_exposed and (takes_trees or path.kind is not Kind.DEEP)):
         graph.stop(_HAZARDS.get(entry.effect, Hazard.NUMERIC), handing.node)
-    elif takes_trees and not path.is_guess and entry.effect is not Effect.LOG and path.kind is not Kind.ATTRIBUTE:
-        graph.stop(Hazard.LOST, handing.node)
+    elif takes_trees and not path.is_guess and entry.effect is not Effect.LOG:
+        # An encoder of the caller's may open a plain object.
+        if path.kind is not Kind.ATTRIBUTE or handing.argument(None, "default", "cls"):
+            graph.stop(Hazard.LOST, handing.node)
 
 
 def _derives(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> bool:
@@ -90,7 +92,9 @@ def _derives(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> b
         case Effect.DRAW | Effect.STREAM_DRAW | Effect.SEED_HANDLER if not callee.name.startswith("jax.random."):
             if is_key or not entry.has("key"):
                 streams.reach_callbacks(graph, callee, handing)
-                if "split" in words(callee.last):
+                if entry.effect is Effect.SEED_HANDLER:
+                    streams.show_handler(graph, handing)
+                elif "split" in words(callee.last):
                     handing.resume(path.inside(DEEP))
             else:
                 unseen.call(graph, callee, handing)
@@ -112,10 +116,12 @@ def _moves(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> boo
         case Effect.SAME | Effect.AWAIT | Effect.COPY:
             if slot.is_at(*entry.at("value")):
                 handing.resume(path)
+            elif path.is_exposed:
+                unseen.lose(graph, callee, handing)
         case Effect.CONSTRAIN if callee.last == "asarray" and path.kind is Kind.ITEM and not others:
             _stack(graph, handing)
         case Effect.CONSTRAIN if slot.position == 0:
-            if path.is_exposed and not all(ir.is_none(each) or _is_device(graph, each) for each in others):
+            if path.is_exposed and not all(ir.is_none(each) or _is_device(graph, each, path) for each in others):
                 graph.stop(Hazard.SIGNATURE, node)
             handing.resume(path)
         case Effect.REPLACE:
@@ -165,8 +171,10 @@ def _moves(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> boo
     return True
 
 
-def _is_device(graph: Graph, node: ir.Node) -> bool:
+def _is_device(graph: Graph, node: ir.Node, path: AccessPath) -> bool:
     """A device says nothing of an array's axes, as a sharding does."""
+    if path == KEY and words(ir.last_name(node))[-1:] == ("device",):
+        return True
     names = [each.name if isinstance(each, Library) else "" for each in graph.receivers(node)]
     return bool(names) and all(name in ("jax.devices()", "jax.local_devices()") for name in names)
 
@@ -193,7 +201,7 @@ def _origins(graph: Graph, node: ir.Node, depth: int = 3) -> Iterator[ir.Node]:
 def _adds_axis(node: ir.Node) -> bool:
     if isinstance(node, ir.Subscript):
         return ir.is_none(node.index)
-    return isinstance(node, ir.Display) or ir.last_name(node) in ("reshape", "expand_dims", "newaxis")
+    return isinstance(node, ir.Display) or ir.last_name(node) in passage.MAKE_AXES
 
 
 def _is_added_to(graph: Graph, node: ir.Node) -> bool:

@@ -26,7 +26,9 @@ _PROTOCOLS: dict[str, list[tuple[Step, ...]]] = {
 }
 """Where in an object the results of its special methods lie."""
 BLOCKS = ir.Function | ir.Class | ir.Branch | ir.If | ir.Loop | ir.Try | ir.With | ir.Clause | ir.Simple
-_NEVER_TAKEN = frozenset({"int", "float", "str", "bool", "bytes", "Integral", "Number", "integer"})
+_NEVER_TAKEN = frozenset({"int", "float", "str", "bool", "bytes", "Integral", "Number", "integer"}) | {
+    *("list", "tuple", "dict", "Mapping")
+}
 
 
 def assign(graph: Graph, statement: ir.Assign, path: AccessPath) -> None:
@@ -93,7 +95,7 @@ def written(graph: Graph, write: ir.Node, path: AccessPath) -> None:
 
 
 def _is_ruled_out(graph: Graph, read: ir.Name) -> bool:
-    """Whether the read is in the arm of an `if` that has found the variable to be a plain number."""
+    """Whether the read is in the arm of an `if` that has found the variable to be a number or a container."""
     for above in graph.trees.above(read):
         if isinstance(above, ir.Branch | ir.Conditional) and isinstance(test := above.test, ir.Call):
             arm = above.body if isinstance(above, ir.Branch) else [above.then]

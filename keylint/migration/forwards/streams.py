@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from keylint.knowledge import conventions, passage
 from keylint.migration.forwards import calls, stores, uses
-from keylint.migration.walk.access_paths import KEY, RESULT, AccessPath, Kind, Step, item
+from keylint.migration.walk.access_paths import ENTRY, KEY, RESULT, AccessPath, Kind, Step, item
 from keylint.migration.walk.arguments import Handing, Slot
 from keylint.migration.walk.graph import Graph, Transfer
 from keylint.migration.walk.obstacles import Hazard
@@ -29,6 +29,9 @@ def run_model(graph: Graph, callee: Library, handing: Handing) -> bool:
         return True
     if slot.is_at(0) and name != "apply":
         _reach(graph, _linen, handing)
+    is_variable = name == "apply" and slot.position == 0 and handing.path.is_state and not is_unknown
+    if is_variable or (handing.path.is_exposed and handing.argument(None, "capture_intermediates")):
+        graph.stop(Hazard.PACKED, handing.node)
     if is_unknown and handing.path.is_array_like and slot.keyword in (None, "rng"):
         _reach(graph, _haiku, handing)
     if is_unknown and slot.position != 0 and not handing.path.is_guess:
@@ -43,6 +46,8 @@ def run_model(graph: Graph, callee: Library, handing: Handing) -> bool:
         for _, layer in graph.solver.handed(callee):
             if isinstance(layer, Instance | Class):
                 _run_linen(graph, layer.node, name, replace(handing, path=handing.path.stacked(None), given=None))
+            elif callee.name.startswith("flax.linen.Sequential"):
+                graph.stop(Hazard.LOST, handing.node)
     return bool(callee.owner) or is_unknown or callee.name.startswith("flax.")
 
 
@@ -140,7 +145,11 @@ def _haiku(graph: Graph, test: ir.Node, path: AccessPath) -> None:
 
 
 def _numpyro(graph: Graph, test: ir.Node, path: AccessPath) -> None:
+    """A site hands a key to its distribution, which may be any of the project's."""
     _sources(graph, "numpyro", test)
+    for cls in filter(None, map(graph.trees.class_of, graph.program.find("sample", "provider"))):
+        if any(base.startswith("numpyro.") for base in graph.solver.classes.outer_bases(cls)):
+            graph.jump(_key_parameters, cls, KEY)
 
 
 def _linen(graph: Graph, test: ir.Node, path: AccessPath) -> None:
@@ -212,6 +221,8 @@ def reach_callbacks(graph: Graph, callee: Library, handing: Handing) -> None:
     """A library derives keys for the project's functions and objects that it has: for any parameter named as a key."""
     if not handing.path.is_array_like:
         return
+    if callee.name == "haiku.with_rng":
+        _reach(graph, _haiku, handing)
     if callee.name.startswith("numpyro."):
         _reach(graph, _numpyro, handing)
         for name in passage.SHOWS_STATE.get(callee.name.partition("(")[0].rpartition(".")[2], ()):
@@ -226,6 +237,20 @@ def reach_callbacks(graph: Graph, callee: Library, handing: Handing) -> None:
             graph.jump(_key_parameters, value.node, KEY)
 
 
+def show_handler(graph: Graph, handing: Handing) -> None:
+    """NumPyro's `seed` keeps its key, and a trace in the same file records the subkey of each site."""
+    handing.resume(KEY.inside(Step(Kind.ATTRIBUTE, "rng_key")))
+    sites = KEY.inside(ENTRY, Step(Kind.ENTRY, "kwargs"), Step(Kind.ENTRY, "rng_key"))
+    module = graph.trees.module(handing.node)
+    for name in ("trace", "get_trace"):
+        for call in filter(None, map(graph.trees.call_of, graph.trees.in_module(module, name, "call"))):
+            statement = graph.trees.parent[call]
+            if name == "get_trace" or (statement and isinstance(graph.trees.parent[statement], ir.With)):
+                graph.jump(
+                    uses.value, call, sites if graph.test_around(call) is graph.test_around(handing.node) else None
+                )
+
+
 def _shown_state(graph: Graph, read: ir.Node, path: AccessPath) -> None:
     graph.stop(Hazard.PACKED, read)
     graph.go(uses.value, read, path)
@@ -238,10 +263,12 @@ def _key_parameters(graph: Graph, node: ir.Node, path: AccessPath) -> None:
     functions = graph.solver.classes.methods(node, takes_key) if isinstance(node, ir.Class) else [node]
     for function in (each for each in functions if isinstance(each, ir.Function) and each.name != "__init__"):
         for parameter in function.parameters:
-            if conventions.is_key_name(parameter.name) and not parameter.name.endswith("s"):
+            is_named = conventions.is_key_name(parameter.name) and not parameter.name.endswith("s")
+            if is_named or (parameter.name in ("k", "seed") and parameter is function.parameters[0]):
 
                 def resume(result: AccessPath, function: ir.Function = function) -> None:
                     if result.is_state and not result.is_guess:
                         graph.stop(Hazard.PACKED, function)
 
-                graph.enter(stores.written, Function(function), parameter, path, resume)
+                with graph.doubting(not is_named):
+                    graph.enter(stores.written, Function(function), parameter, path, resume)

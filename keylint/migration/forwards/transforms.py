@@ -98,7 +98,7 @@ def _lane(graph: Graph, callee: Wrapped, handing: Handing) -> AccessPath | None:
         graph.stop(Hazard.SIGNATURE, handing.node)
         return None
     if path.rank == 0 and not path.steps and _wants_key(callee.target, slot):
-        return path  # one word is no key, so a program that works comes this way only with a batch
+        return path.stacked(None)  # one word is no key, so a program that works comes this way only with a batch
     return sliced(graph, handing.node, path)
 
 

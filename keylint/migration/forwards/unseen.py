@@ -41,11 +41,26 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
     ):
         lose(graph, callee, handing) if hazard is Hazard.LOST else graph.stop(hazard, node)
     elif name in passage.SAME_OBJECT and handing.slot.position is None and not callee.name.endswith("()"):
+        streams.run_model(graph, callee, handing)  # linen's `bind` takes `rngs`
         method = node.callee if isinstance(node, ir.Call) else None
         replace_field(graph, method.value if isinstance(method, ir.Attribute) else None, handing)
     elif not streams.run_model(graph, callee, handing):
         _reach_code(graph, callee, handing)
         _come_back(graph, callee, handing)
+        if path.is_array_like and not _asks_for_key(callee, handing.slot):
+            graph.stop(Hazard.LOST, node)
+
+
+def _asks_for_key(callee: Library, slot: Slot) -> bool:
+    """Whether its name or the keyword says that it takes a key. Any other function may take it for an array."""
+    if callee.name.startswith(passage.NEED_WORDS) or (callee.last == "tabulate" and slot.position):
+        return False
+    if callee.entry and callee.entry.has("key"):
+        return conventions.is_key_name(slot.keyword or "")  # any other argument is handed on, as to NumPyro's models
+    if callee.entry or callee.name.startswith(".") or callee.name.endswith("()"):
+        return True  # it has a row, or stands for a function that the project may have made
+    names = f"{callee.last} {slot.keyword or ''}"
+    return conventions.is_key_name(names) or not passage.TAKE_KEYS.isdisjoint(conventions.words(names))
 
 
 def lose(graph: Graph, callee: Library, handing: Handing) -> None:

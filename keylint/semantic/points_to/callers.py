@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from keylint.knowledge.conventions import is_test_name
 from keylint.knowledge.entry import Effect
-from keylint.knowledge.passage import SAME_OBJECT, TEST_CASES
+from keylint.knowledge.lookup import KEY_LIBRARIES
+from keylint.knowledge.passage import CHECKERS, SAME_OBJECT, TEST_CASES
 from keylint.semantic.lookup.trees import Definition
 from keylint.semantic.points_to import contents, references, results
 from keylint.semantic.points_to.classes import tuple_fields
@@ -24,6 +25,7 @@ from keylint.semantic.points_to.values import (
     Value,
 )
 from keylint.syntax import ir
+from keylint.syntax.layout import NEVER_FOLLOWED
 from keylint.syntax.module import WORD
 
 if TYPE_CHECKING:
@@ -187,7 +189,7 @@ def _calls_of(
                 return
             callees = solver.rough.of(call.callee)
             effects = {results.effect_of(each) for each in callees}
-            is_decorator = call in trees.decorations and all(isinstance(each, Library) for each in callees)
+            is_decorator = call in trees.decorations and all(map(_keeps_arguments, callees))
             if call.arguments[0] is parent and (is_decorator or effects <= results.WRAPPERS):
                 bound = call.arguments[1:] if Effect.PARTIAL in effects else ()
                 more = Site((*site.given, *bound), site.is_bound)
@@ -213,6 +215,12 @@ def _calls_of(
                 return
             if not (holder and _only_names(node, holder) and not isinstance(holder, ir.Attribute)):
                 yield node, None
+
+
+def _keeps_arguments(decorator: Value) -> bool:
+    """Any other may give the function arguments of its own, as gin and Hydra do."""
+    library = decorator.name.partition(".")[0] if isinstance(decorator, Library) else ""
+    return library in KEY_LIBRARIES or library in NEVER_FOLLOWED or library in CHECKERS
 
 
 def _only_names(node: ir.Node, holder: ir.Node) -> bool:

@@ -36,7 +36,7 @@ def _select(solver: PointsTo, base: Value, chosen: int | str | None) -> Iterator
             yield base  # `multi_transform` gives a tree of them
         case Library() if base.name.startswith(HAIKU_PAIRS) and chosen in (0, 1):
             yield from attributes.attribute(solver, base, "apply" if chosen else "init")
-        case Library() if is_container(base) or (attributes.may_be_own(base) and base.name[0] != "."):
+        case Library() if is_container(base) or _may_hand_back(solver, base):
             yield UNKNOWN
         case Library():
             yield replace(base, name=base.name if "()" in base.name else base.name + "()", importer=None)
@@ -46,6 +46,12 @@ def _select(solver: PointsTo, base: Value, chosen: int | str | None) -> Iterator
             yield from attributes.attribute(solver, base, fields[chosen])
         case _:
             yield UNKNOWN
+
+
+def _may_hand_back(solver: PointsTo, result: Library) -> bool:
+    """Whether an item of it may be code of the project's. What goes by keyword is taken for a callback."""
+    is_named = attributes.may_be_own(result) and result.name[0] != "."
+    return is_named and any(given.keyword in (None, "*") for given, _ in solver.handed(result))
 
 
 def _written_in(solver: PointsTo, base: Container, chosen: int | str | None) -> Iterator[Value]:

@@ -69,12 +69,13 @@ def returned(solver: PointsTo, function: Function) -> Values:
 
 
 def called_with(function: Function, given: Given, bindings: Bindings) -> Function:
-    """Only the two innermost calls are told apart, and the outer only if it is its parameters that are handed on."""
+    """Only the two innermost calls are told apart, and the outer only if it hands on a parameter or a closure."""
     names = {each.value.name for each in given if type(each.value) is ir.Name}
+    has_closure = any(type(each.value) is ir.Function for each in given)
     outer = tuple(
         (caller, site._replace(bindings=()) if isinstance(site, Site) else site)
         for caller, site in bindings
-        if any(each.name in names for each in caller.parameters)
+        if has_closure or any(each.name in names for each in caller.parameters)
     )
     others = [each for each in function.bindings if each[0] is not function.node or isinstance(each[1], Instance)]
     return replace(function, bindings=(*others[-2:], (function.node, Site(given, function.is_bound, outer))))
