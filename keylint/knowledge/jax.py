@@ -125,7 +125,7 @@ TABLE: Table = {
     "jax.{pure_callback,debug.callback,experimental.io_callback,dtypes.issubdtype}": Entry(Effect.IGNORE),
     "jax.{tree.,tree_,tree_util.tree_}{leaves,flatten}": Entry(Effect.LEAVES),
     "jax.{tree.,tree_,tree_util.tree_}unflatten": Entry(Effect.UNFLATTEN),
-    "jax.{tree.structure,tree_util.tree_structure}": Entry(Effect.IGNORE),
+    "jax.{tree.,tree_,tree_util.tree_}structure": Entry(Effect.IGNORE),
     "jax.{extend.random,_src.prng,prng}.*": Entry(Effect.NUMERIC),
     "jax.*": Entry(Effect.NUMERIC),
     "jax.{numpy,lax,nn,scipy,tree,tree_util,flatten_util,experimental,core,debug,sharding,stages,image}.**": Entry(

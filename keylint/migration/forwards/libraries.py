@@ -37,7 +37,7 @@ _CARRY_ON = frozenset(
 def call(graph: Graph, callee: Library, handing: Handing) -> None:
     entry, effect = callee.entry, results.effect_of(callee)
     if handing.path.is_guess and handing.path.kind is not Kind.RESULT:
-        if callee.name.startswith(passage.GO_OVER_LEAVES):
+        if callee.name.startswith(passage.GO_OVER_LEAVES) and not callee.name.endswith("structure"):
             graph.stop(Hazard.MAPPED, handing.node)
         elif callee.name.startswith(passage.MOVE_TREES):
             handing.resume(handing.path)
