@@ -85,11 +85,8 @@ INTEGER_ARRAYS = frozenset({"UInt", "Integer", "Real", "Num"})
 STREAM_INTERNALS = frozenset({"take", "peek", "internal_state", "key", "count"})
 AS_DICT = frozenset({"_asdict", "to_dict", "as_dict", "asdict", "dict", "model_dump"})
 RUN_FIRST_ARGUMENT = frozenset(
-    {"jit", "vmap", "pmap", "partial", "scan", "grad", "value_and_grad", "transform", "variant"}
-) | {
-    "map",
-    "tree_map",
-}
+    {"jit", "vmap", "pmap", "partial", "scan", "grad", "value_and_grad", "transform", "variant", "map", "tree_map"}
+)
 RUN_LATER_ARGUMENTS = frozenset({"cond", "switch", "fori_loop", "while_loop"})
 REBUILD_TREES = frozenset(
     {"jax.lax", "jax.tree", "jax.tree_util", "equinox", "flax.nnx", "flax.serialization", "flax.jax_utils"}

@@ -23,6 +23,7 @@ from keylint.syntax import ir
 from keylint.syntax.module import Module
 
 _MADE = AccessPath((MADE,))
+_MAKE_ARRAYS = ("array", "asarray", "zeros", "ones", "full", "empty")
 _NEARBY = bounds.KEY_STEPS.limit // 10
 """Most of what is read from files is data, which would be followed through the whole program."""
 
@@ -105,10 +106,8 @@ def _may_stay(graph: Graph, start: Place) -> bool:
 def _raw_words(graph: Graph, find: Callable[[str, Sought], list[ir.Node]]) -> Iterator[ir.Node]:
     """The calls that may give a raw key: they make an array of uint32, or read a file from before the migration."""
     for given in map(graph.trees.parent.__getitem__, find("uint32", "any")):
-        call = graph.trees.parent[given] if isinstance(given, ir.Argument) else None
-        yield from (
-            [call] if call and ir.last_name(call) in ("array", "asarray", "zeros", "ones", "full", "empty") else ()
-        )
+        if (call := graph.trees.call_taking(given)) and ir.last_name(call) in _MAKE_ARRAYS:
+            yield call
     for name, libraries in RAW_SOURCES.items():
         for call in filter(None, map(graph.trees.call_of, find(name, "call"))):
             if any(isinstance(f, Library) and f.name.startswith(libraries) for f in graph.solver.rough.of(call.callee)):

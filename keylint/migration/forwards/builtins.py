@@ -2,13 +2,13 @@
 
 from keylint.migration.forwards import annotations, calls, methods, stores, uses
 from keylint.migration.walk.access_paths import ENTRY, ITEM, Kind, Step, item
-from keylint.migration.walk.arguments import Handing, Slot, ignore
+from keylint.migration.walk.arguments import Handing
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
 from keylint.syntax import ir
 
 _ALIKE_FOR_ANY_KEY = frozenset({"isinstance", "issubclass", "id", "callable", "super", "dir", "delattr"})
-_SAME_ITEMS = frozenset({"list", "tuple", "iter", "reversed", "set", "frozenset", "sorted", "filter"})
+_SAME_ITEMS = frozenset({"list", "tuple", "iter", "reversed", "set", "frozenset", "sorted"})
 
 
 def call(graph: Graph, name: str, handing: Handing) -> None:
@@ -24,12 +24,10 @@ def call(graph: Graph, name: str, handing: Handing) -> None:
         is_alike = path.rank if name == "len" else name == "hasattr" and text in ("shape", "dtype")
         if any(not case.steps for case in path.cases()) and not is_alike and not uses.is_failing(graph, node):
             graph.stop(Hazard.ARITHMETIC if name == "bool" else Hazard.INSPECTED, node)
-    elif name in _SAME_ITEMS and slot.position == (name == "filter"):
+    elif name in _SAME_ITEMS and is_first and len(given) < 2:
         keeps_order = name in ("list", "tuple") and path.kind is Kind.ITEM
         for each in uses.items(graph, node, path):
             handing.resume(path if keeps_order else each.inside(ITEM))
-            if name in ("sorted", "filter", "set", "frozenset") and (name == "filter" or len(given) > 1):
-                calls.invoke_all(graph, given[-(name != "filter")].value, handing.onward(Slot(0), each, ignore))
     elif name in ("zip", "enumerate", "next") and slot.position is not None and (is_first or name == "zip"):
         inner = {"zip": (ITEM, item(None if slot.is_open else slot.position)), "enumerate": (ITEM, item(1))}
         for each in uses.items(graph, node, path):

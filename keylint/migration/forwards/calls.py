@@ -8,7 +8,7 @@ from keylint.migration.walk.access_paths import ENTRY, ITEM, KEY, AccessPath, Ki
 from keylint.migration.walk.arguments import Handing, Slot, ignore
 from keylint.migration.walk.graph import Graph, Resume
 from keylint.migration.walk.obstacles import Hazard
-from keylint.semantic.lookup.trees import Definition
+from keylint.semantic.lookup.trees import function_of
 from keylint.semantic.points_to import attributes, changes, results
 from keylint.semantic.points_to.values import (
     OUTSIDE,
@@ -33,9 +33,7 @@ FEW = 3
 """Where an unresolved callee has more candidates than this, a hazard in one of them says little."""
 
 
-def argument(graph: Graph, node: ir.Argument, path: AccessPath) -> None:
-    call = graph.trees.parent[node]
-    assert isinstance(call, ir.Call)
+def argument(graph: Graph, call: ir.Call, node: ir.Argument, path: AccessPath) -> None:
     before = call.arguments[: call.arguments.index(node)]
     position, is_open = sum(each.keyword is None for each in before), any(each.keyword == "*" for each in before)
     slots: list[tuple[Slot, AccessPath | None]] = []
@@ -190,10 +188,9 @@ def _takes_code(graph: Graph, function: ir.Function) -> bool:
             holder = graph.trees.parent[read]
             if type(holder) is ir.Call or (type(holder) is ir.Attribute and graph.trees.call_of(holder)):
                 return True
-            if type(holder) is ir.Argument and type(call := graph.trees.parent[holder]) is ir.Call:
-                if ir.last_name(call) in (
-                    passage.RUN_FIRST_ARGUMENT if call.arguments[0] is holder else passage.RUN_LATER_ARGUMENTS
-                ):
+            if call := graph.trees.call_taking(holder):
+                runners = passage.RUN_FIRST_ARGUMENT if call.arguments[0] is holder else passage.RUN_LATER_ARGUMENTS
+                if ir.last_name(call) in runners:
                     return True
     return False
 
@@ -273,5 +270,5 @@ def callee(graph: Graph, call: ir.Call, path: AccessPath) -> None:
 def call_object(graph: Graph, path: AccessPath, resume: Resume) -> None:
     cls = path.steps[0].cls
     for write in graph.solver.classes.members(cls, "__call__", is_exact=False) if cls else ():
-        if isinstance(write, Definition) and isinstance(method := write.subject, ir.Function) and method.parameters:
+        if (method := function_of(write)) and method.parameters:
             graph.enter(stores.written, Function(method), method.parameters[0], path, resume)

@@ -190,11 +190,8 @@ def _select(graph: Graph, handing: Handing) -> None:
 def _origins(graph: Graph, node: ir.Node, depth: int = 3) -> Iterator[ir.Node]:
     """The expression, and for a variable those that it is assigned or passed."""
     yield node
-    is_variable = type(node) is ir.Name and depth
-    for write in graph.solver.variables.of(node, ir.last_name(node)).writes_before(node) if is_variable else ():
-        statement = graph.trees.parent[write]
-        assigned = [statement.value] if isinstance(statement, ir.Assign) else []
-        for origin in callers.argument_nodes(graph.solver, write) if isinstance(write, ir.Parameter) else assigned:
+    for value in graph.solver.variables.assigned(node) if depth else ():
+        for origin in callers.argument_nodes(graph.solver, value) if isinstance(value, ir.Parameter) else [value]:
             yield from _origins(graph, origin, depth - 1) if origin else ()
 
 

@@ -6,7 +6,7 @@ from keylint.migration.forwards import calls, shapes, stores, streams, uses
 from keylint.migration.walk.access_paths import ITEM, RESULT, AccessPath, Kind, Step, item
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
-from keylint.semantic.lookup.trees import Definition
+from keylint.semantic.lookup.trees import function_of
 from keylint.semantic.points_to import contents
 from keylint.semantic.points_to.values import Function, Library
 from keylint.syntax import ir
@@ -84,9 +84,9 @@ def _of_class(graph: Graph, node: ir.Node, name: str, path: AccessPath) -> bool:
         writes = [each for each in graph.program.find(name, "provider") if graph.trees.class_of(each)]
     else:
         return False
-    methods = [write.subject for write in writes if isinstance(write, Definition)]
-    for method in (each for each in methods if isinstance(each, ir.Function) and each.parameters):
-        if not ir.is_decorated(method, "staticmethod", "classmethod"):
+    methods = [*filter(None, map(function_of, writes))]
+    for method in methods:
+        if method.parameters and not ir.is_decorated(method, "staticmethod", "classmethod"):
 
             def resume(result: AccessPath, is_read: bool = ir.is_property(method)) -> None:
                 graph.go(uses.value, node, result if is_read else result.inside(RESULT))

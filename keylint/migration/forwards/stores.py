@@ -9,7 +9,7 @@ from keylint.migration.walk.access_paths import DEEP, ENTRY, ITEM, RESULT, Acces
 from keylint.migration.walk.arguments import Slot
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
-from keylint.semantic.lookup.trees import Definition, Unread
+from keylint.semantic.lookup.trees import Definition, Unread, function_of
 from keylint.semantic.lookup.variables import Variable
 from keylint.semantic.points_to import callers, contents, references
 from keylint.semantic.points_to.values import OUTSIDE, UNKNOWN, Class, Function, Instance, Library, Namespace
@@ -165,16 +165,10 @@ def _through_module(graph: Graph, write: ir.Node, name: str, path: AccessPath) -
         graph.stop(Hazard.REFLECTION, write)
     for text in graph.program.find(name, "attribute") if graph.program.loads_by_name else ():
         read = graph.trees.parent[text]
-        if isinstance(read, ir.Subscript) and read.index is text and isinstance(read.value, ir.Call | ir.Name):
-            if _is_namespace(graph, read.value):
+        if isinstance(read, ir.Subscript) and read.index is text:
+            origins = read.value, *graph.solver.variables.assigned(read.value)
+            if any(ir.last_name(each) in LOADERS for each in origins):
                 graph.jump(uses.value, read, path)
-
-
-def _is_namespace(graph: Graph, node: ir.Node) -> bool:
-    """Whether it is the result of a loader such as `run_path`, or a variable that is assigned one."""
-    writes = graph.solver.variables.of(node, node.name).writes_before(node) if type(node) is ir.Name else []
-    values = [each.value for each in map(graph.trees.parent.__getitem__, writes) if isinstance(each, ir.Assign)]
-    return any(isinstance(each, ir.Call) and ir.last_name(each) in LOADERS for each in (node, *values))
 
 
 def _called_by_name(graph: Graph, function: ir.Function, result: AccessPath) -> None:
@@ -234,9 +228,8 @@ def set_attribute(graph: Graph, receiver: ir.Node, name: str | None, path: Acces
         if isinstance(value, Instance | Class):
             in_instances(graph, value.node, name, path)
             for write in graph.solver.classes.members(value.node, name or "", is_exact=value.is_exact):
-                if isinstance(write, Definition) and isinstance(setter := write.subject, ir.Function):
-                    if ir.is_decorated(setter, "setter"):
-                        calls.enter(graph, Function(setter, True), 0, path)
+                if (setter := function_of(write)) and ir.is_decorated(setter, "setter"):
+                    calls.enter(graph, Function(setter, True), 0, path)
                 for descriptor in () if isinstance(write, Definition) else graph.solver.rough.written(write):
                     if isinstance(descriptor, Instance):
                         calls.call_method(graph, node, descriptor, "__set__", Slot(1), path)
@@ -369,10 +362,9 @@ def _hold_in_argument(graph: Graph, parameter: ir.Parameter, path: AccessPath) -
         elif path.kind is Kind.ENTRY:
             # Its callers cannot all be found, so whatever reads an entry of that name may get the key.
             for text in graph.program.find(name, "attribute"):
-                holder = graph.trees.parent[text]
-                is_read = isinstance(holder, ir.Subscript) and not graph.trees.assignment_of(holder)
-                if reader := holder if is_read else graph.program.naming_call(text):
-                    graph.jump(
-                        uses.value, reader, path.rest if is_read or ir.last_name(reader) in contents.TAKERS else None
-                    )
+                holder, call = graph.trees.parent[text], graph.program.naming_call(text)
+                if isinstance(holder, ir.Subscript) and not graph.trees.assignment_of(holder):
+                    graph.jump(uses.value, holder, path.rest)
+                elif call and ir.last_name(call) in contents.TAKERS:
+                    graph.jump(uses.value, call, path.rest)
             graph.stop(Hazard.PACKED, parameter)

@@ -10,7 +10,7 @@ from keylint.migration.walk.graph import Graph, Transfer
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.lookup.trees import Definition, Unread
 from keylint.semantic.points_to import attributes, contents, references
-from keylint.semantic.points_to.values import UNKNOWN, Class, Function, Instance, Library, Value, Wrapped, unwrapped
+from keylint.semantic.points_to.values import UNKNOWN, Class, Function, Instance, Library, Value, unwrapped
 from keylint.syntax import ir
 
 
@@ -177,32 +177,20 @@ def _initialisers(graph: Graph, _: ir.Node, path: AccessPath) -> None:
             if word.endswith(passage.INITIALISER_KEYWORDS):
                 for node in graph.trees.in_module(module, word, "field"):
                     field = graph.trees.parent[node]
-                    if (
-                        isinstance(field, ir.Assign)
-                        and field.annotation
-                        and field.value
-                        and graph.trees.class_of(field)
-                    ):
+                    if isinstance(field, ir.Assign) and field.annotation and field.value and graph.trees.class_of(node):
                         graph.jump(_initialiser, field.value, path)
                 for node in graph.trees.in_module(module, word, "initialiser"):
                     holder = graph.trees.parent[node]
-                    if isinstance(node, ir.Argument) and _is_for_layer(graph, node):
+                    if isinstance(node, ir.Argument) and isinstance(holder, ir.Call) and _is_for_layer(graph, holder):
                         graph.jump(_initialiser, node.value, path)
                     elif isinstance(holder, ir.Dict) and node in holder.keys and ir.text_in(node):
                         graph.jump(_initialiser, holder.values[holder.keys.index(node)], path)
 
 
-def _is_for_layer(graph: Graph, given: ir.Argument) -> bool:
-    call = graph.trees.parent[given]
-    assert isinstance(call, ir.Call)
-    callees = [*graph.solver.rough.of(call.callee)]
-    for callee in callees:
-        if isinstance(callee, Wrapped):
-            callees.append(callee.target)
-    is_layer = (
-        isinstance(each, Library) and each.name.startswith(("flax.", "builtins.dict", "functools.")) for each in callees
-    )
-    return any(is_layer) or UNKNOWN in callees
+def _is_for_layer(graph: Graph, call: ir.Call) -> bool:
+    callees = [unwrapped(each) for each in graph.solver.rough.of(call.callee)]
+    names = (each.name for each in callees if isinstance(each, Library))
+    return UNKNOWN in callees or any(name.startswith(("flax.", "builtins.dict", "functools.")) for name in names)
 
 
 def _initialiser(graph: Graph, node: ir.Node, path: AccessPath) -> None:

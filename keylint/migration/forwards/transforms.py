@@ -121,11 +121,8 @@ def _wants_key(function: Value, slot: Slot) -> bool:
 
 def _spelled_out(graph: Graph, node: ir.Node | None) -> ir.Node | None:
     """The expression that a variable is assigned, if there is just one."""
-    if type(node) is ir.Name:
-        writes = graph.solver.variables.of(node, node.name).writes_before(node)
-        statement = graph.trees.parent[writes[0]] if len(writes) == 1 else None
-        return statement.value or node if isinstance(statement, ir.Assign) else node
-    return node
+    values = graph.solver.variables.assigned(node)
+    return values[0] if len(values) == 1 and type(graph.trees.parent[values[0]]) is ir.Assign else node
 
 
 def sliced(graph: Graph, node: ir.Node, path: AccessPath) -> AccessPath | None:

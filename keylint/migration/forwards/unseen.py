@@ -47,20 +47,22 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
     elif not streams.run_model(graph, callee, handing):
         _reach_code(graph, callee, handing)
         _come_back(graph, callee, handing)
-        if path.is_array_like and not _asks_for_key(callee, handing.slot):
+        if path.is_array_like and not _asks_for_key(graph, callee, handing.slot):
             graph.stop(Hazard.LOST, node)
 
 
-def _asks_for_key(callee: Library, slot: Slot) -> bool:
+def _asks_for_key(graph: Graph, callee: Library, slot: Slot) -> bool:
     """Whether its name or the keyword says that it takes a key. Any other function may take it for an array."""
     if callee.name.startswith(passage.NEED_WORDS) or (callee.last == "tabulate" and slot.position):
         return False
-    if callee.entry and callee.entry.has("key"):
-        return conventions.is_key_name(slot.keyword or "")  # any other argument is handed on, as to NumPyro's models
+    has_row_for_key = callee.entry and callee.entry.has("key")  # so it hands others on, as to NumPyro's models
+    names = slot.keyword or "" if has_row_for_key else f"{callee.last} {slot.keyword or ''}"
+    if conventions.is_key_name(names) or not passage.TAKE_KEYS.isdisjoint(conventions.words(names)):
+        return True
     if callee.entry or callee.name.startswith(".") or callee.name.endswith("()"):
-        return True  # it has a row, or stands for a function that the project may have made
-    names = f"{callee.last} {slot.keyword or ''}"
-    return conventions.is_key_name(names) or not passage.TAKE_KEYS.isdisjoint(conventions.words(names))
+        return not has_row_for_key
+    # A method of a dependency's object may be one of the project's, which is followed.
+    return "()" in callee.name and any(map(graph.trees.class_of, graph.program.find(callee.last, "provider")))
 
 
 def lose(graph: Graph, callee: Library, handing: Handing) -> None:

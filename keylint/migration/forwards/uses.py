@@ -20,8 +20,8 @@ def value(graph: Graph, node: ir.Node, path: AccessPath) -> None:
     if path.kind is Kind.GUESS and "state" in words(ir.last_name(node))[-1:] and _is_opened(graph, node, parent):
         graph.stop(Hazard.MAPPED, node)
     match parent:
-        case ir.Argument():
-            calls.argument(graph, parent, path)
+        case ir.Argument() if call := graph.trees.call_taking(parent):
+            calls.argument(graph, call, parent, path)
         case ir.Assign():
             if parent.value is node:
                 stores.assign(graph, parent, path)
@@ -167,7 +167,7 @@ def _rank_after(graph: Graph, rank: int | None, index: ir.Node) -> int | None:
 
 
 def _is_tuple(graph: Graph, name: ir.Name) -> bool:
-    writes = graph.solver.variables.of(name, name.name).writes_before(name)
+    writes = graph.solver.variables.assigned(name)
     values = graph.values(name) if any(type(each) is ir.Parameter for each in writes) else graph.receivers(name)
     return any(type(each) is Container and getattr(each.node, "kind", "") == "tuple" for each in values)
 

@@ -124,9 +124,7 @@ class ProgramIndex:
 
     def naming_call(self, text: ir.Node) -> ir.Call | None:
         """The call to which this string is given."""
-        argument = self.trees.parent[text]
-        call = self.trees.parent[argument] if type(text) is ir.Constant and type(argument) is ir.Argument else None
-        return call if isinstance(call, ir.Call) else None
+        return self.trees.call_taking(self.trees.parent[text]) if type(text) is ir.Constant else None
 
     def imports_of(self, variable: Variable) -> list[tuple[Variable, ir.Node | None]]:
         """The variables of other modules that a global is imported as, each with its import unless that is a star."""

@@ -64,6 +64,11 @@ class Definition(ir.Node):
     subject: ir.Function | ir.Class
 
 
+def function_of(write: ir.Node) -> ir.Function | None:
+    """The function that this write defines."""
+    return write.subject if isinstance(write, Definition) and isinstance(write.subject, ir.Function) else None
+
+
 class Trees:
     """A unit is parsed and entered here when a word in it is first asked for."""
 
@@ -211,6 +216,10 @@ class Trees:
             nodes = ir.walk(function.body, into_functions=False)
             self._exits[function] = [node for node in nodes if type(node) is ir.Return or ir.is_yield(node)]
         return self._exits[function]
+
+    def call_taking(self, argument: ir.Node | None) -> ir.Call | None:
+        call = self.parent[argument] if type(argument) is ir.Argument else None
+        return call if type(call) is ir.Call else None
 
     def call_of(self, callee: ir.Node) -> ir.Call | None:
         parent = self.parent[callee]

@@ -122,6 +122,12 @@ class Variables:
                     return variable
         return self.at_top(self.trees.module(node), name)
 
+    def assigned(self, node: ir.Node | None) -> list[ir.Node]:
+        """What the variable that is read here may have been assigned. Any other write stands for itself."""
+        writes = self.of(node, node.name).writes_before(node) if type(node) is ir.Name else []
+        statements = ((write, self.trees.parent[write]) for write in writes)
+        return [each.value if type(each) is ir.Assign and each.value else write for write, each in statements]
+
     def _follows(self, node: ir.Node, variable: Variable) -> bool:
         statements = (self.trees.assignment_of(write) or write for write in variable.writes)
         return node in variable.writes or any(each.end <= node.start for each in statements)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from keylint.knowledge.conventions import is_class_name
 from keylint.knowledge.entry import Effect
 from keylint.knowledge.lookup import KEY_LIBRARIES, canonical
 from keylint.knowledge.passage import ARRAY_ATTRIBUTES, RARE_ARRAY_ATTRIBUTES, SAME_FUNCTION, SAME_OBJECT
-from keylint.semantic.lookup.trees import Definition, Unread
+from keylint.semantic.lookup.trees import Definition, Unread, function_of
 from keylint.semantic.points_to import callers, contents, references, results
 from keylint.semantic.points_to.values import (
     OUTSIDE,
@@ -36,6 +36,9 @@ from keylint.syntax.module import Module
 
 if TYPE_CHECKING:
     from keylint.semantic.points_to.solver import PointsTo
+
+_SETS_ANY = re.compile(r"\bsetattr\(\w+, *\w|__dict__\.update\(|\bvars\(\w+\)\.update\(")
+_PATCHERS = ("setattr", "__setattr__", "object")
 
 
 def attribute(solver: PointsTo, base: Value, name: str) -> Values:
@@ -62,7 +65,8 @@ def _attribute(solver: PointsTo, base: Value, name: str) -> Iterator[Value]:
                 yield Wrapped(results.COMPILE if is_lowered else results.LOWER, Effect.JIT, base, ())
             else:
                 yield base if name in SAME_FUNCTION else Library(f".().{name}")
-            yield from _stored(solver, name, None)
+            for _, values in _writes(solver, name, lambda each: isinstance(each, Function | Wrapped)):
+                yield from values
         case _:
             yield from by_name(solver, name)
 
@@ -129,11 +133,9 @@ def _of_class(solver: PointsTo, base: Instance | Class | Parent, name: str) -> I
     if not (writes or stored):
         outer = classes.outer_bases(cls)
         yield from (Library(f"{each}().{name}", owner=cls) for each in outer)
-        for node in solver.program.find(name, "keyword") if outer and not solver.is_rough else ():
+        if outer and not solver.is_rough:
             # A field of the library's class is given to the constructor, or to a method such as `create`.
-            if isinstance(node, ir.Argument) and isinstance(call := solver.trees.parent[node], ir.Call):
-                if ir.last_name(call) in SAME_OBJECT or ir.last_name(call) == cls.name:
-                    yield from solver.of(node.value)
+            yield from callers.given_by_keyword(solver, name, {*SAME_OBJECT, cls.name})
         if not outer or classes.members(cls, "__getattr__"):
             yield from by_name(solver, name)
 
@@ -149,14 +151,12 @@ def _on(receiver: Instance, method: Value) -> Value:
 
 def member(solver: PointsTo, write: ir.Node, *, on_class: bool = False) -> Iterator[Value]:
     trees = solver.trees
-    subject = write.subject if isinstance(write, Definition) else None
-    if isinstance(subject, ir.Function):
+    if subject := function_of(write):
         if ir.is_property(subject):
             yield from results.returned(solver, Function(subject))
         elif not ir.is_decorated(subject, "setter", "overload"):
-            binds = ir.is_decorated(subject, "classmethod") or not (
-                on_class or ir.is_decorated(subject, "staticmethod")
-            )
+            is_static = on_class or ir.is_decorated(subject, "staticmethod")
+            binds = ir.is_decorated(subject, "classmethod") or not is_static
             yield from (bound(value) if binds else value for value in solver.written(write))
         return
     statement, owner = trees.assignment_of(write), trees.class_of(write)
@@ -178,41 +178,28 @@ def bound(value: Value) -> Value:
     return value
 
 
-def _stored(solver: PointsTo, name: str, cls: ir.Class | None) -> Iterator[Value]:
-    """What is assigned to the attribute, on any object that may be of this class. None is a function."""
-    trees = solver.trees
+def _writes(solver: PointsTo, name: str, is_holder: Callable[[Value], bool]) -> Iterator[tuple[ir.Node, Values]]:
+    """What `holder.name = ...` or `setattr` stores on the objects that are asked for, each with its holder."""
     for node in solver.program.find(name, "written"):
-        call = solver.program.naming_call(node)
-        if type(node) is ir.Attribute and trees.assignment_of(node):
-            receivers = solver.rough.of(node.value)
-            if cls and any(references.may_be_instance(solver, each, cls) for each in receivers):
-                values = solver.written(node)
-                yield from map(bound, values) if any(type(each) is Class for each in receivers) else values
-            elif not cls and any(isinstance(each, Function | Wrapped) for each in receivers):
-                yield from solver.written(node)
-        elif call and cls and ir.last_name(call) in _PATCHERS:
-            if any(references.may_be_instance(solver, each, cls) for each in solver.rough.of(call.arguments[0].value)):
-                yield from solver.of(call.arguments[-1].value)
+        if type(node) is ir.Attribute and solver.trees.assignment_of(node):
+            if any(map(is_holder, solver.rough.of(node.value))):
+                yield node.value, solver.written(node)
+        elif (call := solver.program.naming_call(node)) and ir.last_name(call) in _PATCHERS:
+            if any(map(is_holder, solver.rough.of(holder := call.arguments[0].value))):
+                yield holder, solver.of(call.arguments[-1].value)
 
 
-_SETS_ANY = re.compile(r"\bsetattr\(\w+, *\w|__dict__\.update\(|\bvars\(\w+\)\.update\(")
-_PATCHERS = ("setattr", "__setattr__", "object")
+def _stored(solver: PointsTo, name: str, cls: ir.Class) -> Iterator[Value]:
+    for holder, values in _writes(solver, name, lambda each: references.may_be_instance(solver, each, cls)):
+        yield from map(bound, values) if any(type(each) is Class for each in solver.rough.of(holder)) else values
 
 
 def patched(solver: PointsTo, module: Module, name: str) -> Iterator[Value]:
     """What other modules assign to a module's global."""
-    value: ir.Node
     if solver.program.is_patched_by_path(module, name):
         yield UNKNOWN
-    for node in solver.program.find(name, "written"):
-        if type(node) is ir.Attribute and solver.trees.assignment_of(node):
-            holder, value = node.value, node
-        elif (call := solver.program.naming_call(node)) and ir.last_name(call) in _PATCHERS:
-            holder, value = call.arguments[0].value, call.arguments[-1].value
-        else:
-            continue
-        if Namespace(module) in solver.rough.of(holder):
-            yield from solver.written(node) if value is node else solver.of(value)
+    for _, values in _writes(solver, name, lambda each: each == Namespace(module)):
+        yield from values
 
 
 def by_name(solver: PointsTo, name: str) -> Values:
@@ -244,7 +231,7 @@ def _by_name(solver: PointsTo, name: str) -> Iterator[Value]:
     for module in program.having("namedtuple"):
         for node in trees.in_module(module, "namedtuple") if name in module.text else ():
             if (call := trees.call_of(node)) and name in module.text[call.start : call.end]:
-                yield from callers.given_for_tuple(solver, call, name)
+                yield UNKNOWN
 
 
 def _may_define(solver: PointsTo, node: Unread) -> bool:

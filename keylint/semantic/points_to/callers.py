@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import dropwhile
 from typing import TYPE_CHECKING
 
@@ -10,9 +10,8 @@ from keylint.knowledge.conventions import is_test_name
 from keylint.knowledge.entry import Effect
 from keylint.knowledge.lookup import KEY_LIBRARIES
 from keylint.knowledge.passage import CHECKERS, SAME_OBJECT, TEST_CASES
-from keylint.semantic.lookup.trees import Definition
+from keylint.semantic.lookup.trees import Definition, function_of
 from keylint.semantic.points_to import contents, references, results
-from keylint.semantic.points_to.classes import tuple_fields
 from keylint.semantic.points_to.values import (
     OUTSIDE,
     UNKNOWN,
@@ -127,9 +126,8 @@ def _test_cases(solver: PointsTo, function: ir.Function, parameter: ir.Parameter
                 inner = contents.select(solver, value, None) if isinstance(value, Container) else ()
                 pending += [each for each in inner if each not in pending]
     if is_test_name(function.name) or ir.is_decorated(function, "fixture"):
-        for node in solver.program.find(parameter.name, "provider"):
-            fixture = node.subject if isinstance(node, Definition) else None
-            if isinstance(fixture, ir.Function) and ir.is_decorated(fixture, "fixture"):
+        for fixture in filter(None, map(function_of, solver.program.find(parameter.name, "provider"))):
+            if ir.is_decorated(fixture, "fixture"):
                 given = (part for way_out in solver.trees.exits(fixture) for part in ir.children(way_out))
                 yield from (value for part in given for value in solver.of(part))
 
@@ -146,11 +144,8 @@ def _sites_of(solver: PointsTo, function: ir.Function) -> Iterator[Site | None]:
         if site is None and function.name == "__init__":
             continue  # a metaclass or a decorator takes it, and hands on the arguments of a construction
         on_class = isinstance(read, ir.Attribute) and any(type(each) is Class for each in solver.rough.of(read.value))
-        yield (
-            site and site._replace(is_bound=False)
-            if on_class and not ir.is_decorated(function, "classmethod")
-            else site
-        )
+        is_unbound = on_class and not ir.is_decorated(function, "classmethod")
+        yield site._replace(is_bound=False) if site and is_unbound else site
 
 
 def _constructions(solver: PointsTo, cls: ir.Class, constructor: ir.Function | None) -> Iterator[Site | None]:
@@ -245,22 +240,15 @@ def given_for_field(solver: PointsTo, cls: ir.Class, name: str) -> Iterator[Valu
             yield UNKNOWN
             return
         yield from _given_as(solver, site, fields.index(name), name)
-    for node in solver.program.find(name, "keyword"):
-        if isinstance(node, ir.Argument) and isinstance(call := solver.trees.parent[node], ir.Call):
-            if ir.last_name(call) in SAME_OBJECT:
-                yield from solver.of(node.value)
+    yield from given_by_keyword(solver, name, SAME_OBJECT)
     if not is_made:
         yield OUTSIDE
 
 
-def given_for_tuple(solver: PointsTo, maker: ir.Call, name: str) -> Iterator[Value]:
-    """What the class that this call of `namedtuple` makes is given for a field."""
-    fields = tuple_fields(Library("namedtuple", tuple(maker.arguments)))
-    if name in fields and isinstance(solver.trees.parent[maker], ir.Class):
-        yield UNKNOWN
-    elif name in fields:
-        for _, site in _calls_of(solver, maker, Site((), False), set()):
-            yield from _given_as(solver, site, fields.index(name), name) if site else [UNKNOWN]
+def given_by_keyword(solver: PointsTo, keyword: str, callees: Collection[str]) -> Iterator[Value]:
+    for node in solver.program.find(keyword, "keyword"):
+        if isinstance(node, ir.Argument) and ir.last_name(solver.trees.parent[node] or node) in callees:
+            yield from solver.of(node.value)
 
 
 def argument_nodes(solver: PointsTo, parameter: ir.Parameter) -> Iterator[ir.Node | None]:

@@ -77,8 +77,8 @@ def _aliases(solver: PointsTo, node: ir.Node) -> Iterator[ir.Node | None]:
             yield parent
         case ir.Parameter() if parent.default is node:
             yield from _reads(solver, parent)
-        case ir.Argument() if parent.keyword not in ("*", "**"):
-            yield from _in_callees(solver, parent)
+        case ir.Argument() if parent.keyword not in ("*", "**") and (call := trees.call_taking(parent)):
+            yield from _in_callees(solver, call, parent)
         case ir.Return():
             function = trees.function_around(parent)
             if solver.is_rough or function not in trees.definition:
@@ -92,9 +92,7 @@ def _attribute_reads(solver: PointsTo, name: str) -> Iterator[ir.Node | None]:
     yield from [None] if solver.is_rough else (read for read, _ in solver.program.attribute_reads(name))
 
 
-def _in_callees(solver: PointsTo, given: ir.Argument) -> Iterator[ir.Node | None]:
-    call = solver.trees.parent[given]
-    assert isinstance(call, ir.Call)
+def _in_callees(solver: PointsTo, call: ir.Call, given: ir.Argument) -> Iterator[ir.Node | None]:
     position = call.arguments.index(given)
     callees = list(solver.of(call.callee))
     for callee in callees:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from keylint.knowledge import passage
 from keylint.semantic.classes import linearised, own_fields
 from keylint.semantic.lookup.program import ProgramIndex
-from keylint.semantic.lookup.trees import Definition
+from keylint.semantic.lookup.trees import Definition, function_of
 from keylint.semantic.points_to.values import UNKNOWN, Class, Library, Values
 from keylint.syntax import ir
 from keylint.syntax.module import WORD
@@ -109,9 +109,7 @@ class Classes:
             module = self._trees.module(owner)
             for unit in owner.members:
                 if unit.kind == "def" and is_wanted(unit.name, module.text[unit.start : unit.end]):
-                    writes = self.own(owner, unit.name)
-                    subjects = (write.subject for write in writes if isinstance(write, Definition))
-                    yield from (subject for subject in subjects if isinstance(subject, ir.Function))
+                    yield from filter(None, map(function_of, self.own(owner, unit.name)))
 
     def fields(self, cls: ir.Class) -> list[str]:
         """The parameters of the constructor that a dataclass or a named tuple is given."""
