@@ -9,7 +9,8 @@ from contextlib import suppress
 
 from keylint_runtime.claims import Claim, Outcome
 
-MAX_SECONDS = 10.0
+# Only for a built-in that never returns. The steps that a claim may take need a few seconds.
+MAX_SECONDS = 60.0
 
 
 class Worker:

@@ -22,6 +22,8 @@ from keylint_runtime.shared_runs import shared_run
 MAX_PATHS = 64
 # The steps of all paths from one entry, after which no further path is begun.
 MAX_WORK = 60_000
+# The same for all the entries of one claim. Steps bound a verdict, so that it is the same on a slow machine.
+MAX_CLAIM_WORK = 400_000
 # How many more paths are tried after a conditional verdict, if another one might do without its assumption.
 _PATHS_AFTER_CONDITIONAL = 3
 # How many paths and steps go to finding a repeat of numbers, after a path that only broke the rule.
@@ -83,7 +85,7 @@ def explore(search: Search, entry: EntryPoint) -> Witness | None:
             return Witness(fault, entry, bool(run.choices.made), None)
     queue: Queue = [(0, 0, ())]
     paths, work, limit = 0, 0, 1 if search.conditional else search.max_paths
-    while queue and paths < limit and work < search.max_work:
+    while queue and paths < limit and work < search.max_work and search.project.steps < MAX_CLAIM_WORK:
         cost, _, forced = heapq.heappop(queue)
         run, stop = _execute(search, search.trial.scenario, entry, forced)
         evidence = read(run)
@@ -176,6 +178,8 @@ def _execute(search: Search, scenario: Scenario, entry: EntryPoint, forced: tupl
     except RecursionError:
         run.partial = True
         return run, "the snippet is nested too deeply"
+    finally:
+        search.project.steps += run.steps
     return run, ""
 
 

@@ -20,7 +20,7 @@ _CHECK_PATHS, _CHECK_WORK, _CHECK_LEVELS = 8, 10_000, 3
 
 
 def judge(claim: Claim, project: Project) -> Outcome:
-    parsed = set()
+    parsed, project.steps = set(), 0
     for document in claim.documents:
         try:
             parsed.add(project.add(document).path)

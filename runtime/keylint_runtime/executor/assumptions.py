@@ -36,6 +36,12 @@ def note_exposed(run: Run, value: Value, callee: str) -> None:
     run.exposed[_identity(value)] = Mark(run.serial(), callee), value
 
 
+def was_called(run: Run, value: Value) -> bool:
+    """Whether one of an unknown value's own methods had it last, so that it may be a list and not an array."""
+    exposure = run.exposed.get(_identity(value))
+    return exposure is not None and isinstance(value, StandIn) and exposure[0].callee.startswith(f"{value.name}.")
+
+
 def _identity(value: Value) -> object:
     if not isinstance(value, StandIn):
         return id(value)

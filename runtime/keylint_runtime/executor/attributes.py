@@ -4,6 +4,7 @@ from types import GeneratorType, ModuleType
 
 from keylint_runtime.executor.assumptions import read_from
 from keylint_runtime.executor.calls import call, special_method
+from keylint_runtime.executor.captures import note_read
 from keylint_runtime.executor.cells import is_cell, read, write
 from keylint_runtime.executor.events import touches
 from keylint_runtime.executor.imports import member, module_scope
@@ -42,9 +43,11 @@ def attribute(run: Run, value: Value, name: str) -> Value:
         case StandIn() if (owner := by_annotation(run, value, name)) and _is_property(run, owner.cls, name):
             return attribute(run, owner, name)
         case Dynamic():
-            return read_from(run, value, bind(run, _dynamic_attribute, value, name))
+            return read_from(run, value, note_read(run, value, name, bind(run, _dynamic_attribute, value, name)))
         case Instance():
-            return read_from(run, value, _instance_attribute(run, value, name))
+            found = _instance_attribute(run, value, name)
+            is_computed = run.reading and _is_property(run, value.cls, name)
+            return read_from(run, value, found if is_computed else note_read(run, value, name, found))
         case Stream() if is_cell(value):
             return read(run, value) if name == "value" else attribute(run, read(run, value), name)
         case Stream() | Rngs():
@@ -76,7 +79,7 @@ def by_annotation(run: Run, receiver: StandIn, name: str) -> Instance | None:
         return None
     cls = run.annotations[receiver.token]()
     if isinstance(cls, Class) and name not in cls.all_fields and underlying(cls.find(run, name)):
-        return Instance(cls, run.stored.setdefault(receiver.token, {}), receiver, constructed=False)
+        return Instance(cls, run.stored.setdefault(receiver.address, {}), receiver, constructed=False)
     return None
 
 
@@ -112,7 +115,7 @@ def _dynamic_attribute(run: Run, value: Value, name: str) -> Value:
 
 def part(run: Run, value: StandIn, selector: Value, suffix: str) -> Value:
     """An attribute or an element of a stand-in: what was stored there, or else a stand-in that stays the same."""
-    stored = run.stored.get(value.token)
+    stored = run.stored.get(value.address)
     if stored and selector in stored:
         return stored[selector]
     parts = run.parts.setdefault(value.token, {})
@@ -196,4 +199,4 @@ def store(run: Run, target: StandIn, selector: Value, value: Value) -> None:
 
 def _store(run: Run, target: Value, selector: Value, value: Value) -> None:
     if isinstance(target, StandIn):
-        run.stored.setdefault(target.token, {})[selector] = value
+        run.stored.setdefault(target.address, {})[selector] = value

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Sequence
 
-from keylint_runtime.executor.bindings import rebinds_outer_names
+from keylint_runtime.executor.bindings import rebound_names
 from keylint_runtime.executor.imports import look_up
 from keylint_runtime.executor.objects import Function
 from keylint_runtime.executor.run import Located, Run
@@ -29,7 +29,7 @@ def _bears(run: Run, scope: Scope, node: ast.AST) -> bool:
         case ast.Name(name, context):
             value = look_up(run, name, scope)
             if isinstance(value, Function):
-                return rebinds_outer_names(value.node)
+                return bool(rebound_names(value.node))
             if isinstance(value, StandIn) and value.library:
                 return value.name.startswith("jax.random.")
             # A flag or a counter may decide something else.

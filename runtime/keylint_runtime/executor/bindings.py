@@ -28,7 +28,10 @@ def bindings(node: ScopeNode) -> dict[str, list[ast.stmt]]:
     """For each name, the top statements that bind or change it, in order."""
     found: dict[str, list[ast.stmt]] = {}
     for top in [] if isinstance(node, ast.Lambda) else node.body:
-        for name in {name for statement in own_statements([top]) for name in bound_names(statement)}:
+        names = {name for statement in own_statements([top]) for name in bound_names(statement)}
+        if isinstance(node, ast.Module) and isinstance(top, ast.Assign):
+            names.update(ast.unparse(target).partition(".")[0] for target in top.targets)
+        for name in names:
             found.setdefault(name, []).append(top)
     return found
 
@@ -68,8 +71,15 @@ def is_generator(node: FunctionNode) -> bool:
 
 
 @cache
-def rebinds_outer_names(node: FunctionNode) -> bool:
-    return any(isinstance(inner, ast.Global | ast.Nonlocal) for inner in ast.walk(node))
+def rebound_names(node: ScopeNode) -> set[str]:
+    """The names that code at any depth declares `global` or `nonlocal`."""
+    found = set[str]()
+    for statement in own_statements([] if isinstance(node, ast.Lambda) else node.body):
+        if isinstance(statement, ast.Global | ast.Nonlocal):
+            found.update(statement.names)
+        elif isinstance(statement, Definition | ast.ClassDef):
+            found |= rebound_names(statement)
+    return found
 
 
 @cache

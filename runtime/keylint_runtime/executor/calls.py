@@ -22,7 +22,7 @@ from keylint_runtime.executor.scopes import MISSING, Scope
 from keylint_runtime.executor.stateful import Rngs, Stream, operate
 from keylint_runtime.executor.trees import leaves
 from keylint_runtime.executor.unseen import call_unseen, note_kept
-from keylint_runtime.executor.values import FEW, StandIn, Value, first_element
+from keylint_runtime.executor.values import FEW, StandIn, Value, first_element, is_setting
 
 MAX_DEPTH = 40
 # The steps that a callee which holds no site may take, with all that it calls.
@@ -159,6 +159,8 @@ def _arguments(run: Run, function: Function, args: list[Value], kwargs: dict[str
     for name in (*names, *(parameter.arg for parameter in signature.kwonlyargs)):
         if name in extra:
             bound[name] = extra.pop(name)
+        elif name not in bound and isinstance(unknown, StandIn) and is_setting(function.defaults.get(name, MISSING)):
+            bound[name] = unknown.child(name, f"[{name!r}]")
         elif name not in bound:
             bound[name] = function.defaults[name] if name in function.defaults else run.fresh(name)
     if signature.vararg:

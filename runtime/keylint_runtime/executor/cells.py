@@ -15,7 +15,7 @@ def is_cell(value: Value) -> bool:
 
 
 def was_written(run: Run, value: Value) -> bool:
-    return isinstance(value, StandIn) and "value" in run.stored.get(value.token, ())
+    return isinstance(value, StandIn) and "value" in run.stored.get(value.address, ())
 
 
 def new_cell(run: Run, kind: str, contents: Value) -> Stream:
@@ -41,7 +41,7 @@ def write(run: Run, cell: Value, contents: Value) -> None:
 
 def _read(run: Run, cell: Value) -> Value:
     if not isinstance(cell, Stream):
-        return run.stored.get(cell.token, {}).get("value", cell) if isinstance(cell, StandIn) else cell
+        return run.stored.get(cell.address, {}).get("value", cell) if isinstance(cell, StandIn) else cell
     return cell.key if is_known(run, cell) else run.fresh("the contents")
 
 
@@ -49,7 +49,7 @@ def _write(run: Run, cell: Value, contents: Value) -> None:
     if isinstance(cell, Stream):
         cell.key = contents if is_known(run, cell) else run.fresh("the contents")
     elif isinstance(cell, StandIn):
-        run.stored.setdefault(cell.token, {})["value"] = contents
+        run.stored.setdefault(cell.address, {})["value"] = contents
 
 
 STATE_OPERATIONS = (_read, _write, forgetting)

@@ -4,10 +4,10 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from keylint_runtime.executor.values import StandIn, Value
+from keylint_runtime.executor.values import StandIn, Value, plain
 
-# What can give one result for two counts.
-_WRAPPING = {operator.mod, operator.and_, operator.floordiv, operator.rshift, min, max, int}
+# What gives different results for different counts.
+_ONE_TO_ONE = (operator.add, operator.sub, operator.mul, operator.truediv, operator.neg, operator.lshift, operator.xor)
 
 
 class Counted:
@@ -51,14 +51,15 @@ def computed(function: Callable[..., Any], operands: Value, result: Value) -> Va
         return result
     number = counted(int(result) if isinstance(result, int) else float(result), max(count.passes for count in counts))
     # Two counts, as in `epoch * 50 + step`, can make one number in two ways.
-    number.wraps = function in _WRAPPING or len(counts) > 1 or any(count.wraps for count in counts)
+    number.wraps = function not in _ONE_TO_ONE or len(counts) > 1 or any(count.wraps for count in counts)
     return number
 
 
 def wraps(value: Value, depth: int = 6) -> bool:
     """Whether a count, in Python or in a trace, may have the same value again."""
-    if isinstance(value, StandIn) and value.formula and depth:
-        function, operands = value.formula
-        is_wrapping = function in _WRAPPING and function is not int and value.number is not None
-        return is_wrapping or any(wraps(operand, depth - 1) for operand in operands)
-    return isinstance(value, Counted) and value.wraps
+    if isinstance(number := plain(value), Counted) and (number.wraps or isinstance(number, float)):
+        return True  # a fraction is cut off when it goes into a key
+    if not (isinstance(value, StandIn) and value.formula and depth):
+        return False
+    function, operands = value.formula
+    return function not in (*_ONE_TO_ONE, int) or any(wraps(operand, depth - 1) for operand in operands)

@@ -4,11 +4,13 @@ import operator
 from collections.abc import Iterator
 from itertools import count, islice
 
-from keylint_runtime.executor.assumptions import note_exposed, read_from
+from keylint_runtime.executor.assumptions import note_exposed, read_from, was_called
 from keylint_runtime.executor.attributes import attribute, part, store
 from keylint_runtime.executor.calls import call, special_method
+from keylint_runtime.executor.captures import note_read
 from keylint_runtime.executor.cells import is_cell, read, write
 from keylint_runtime.executor.counts import Counted, wraps
+from keylint_runtime.executor.cuts import Passes
 from keylint_runtime.executor.objects import Class, Instance
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import MISSING
@@ -16,7 +18,6 @@ from keylint_runtime.executor.stateful import Rngs, Stream, operate
 from keylint_runtime.executor.tape import attempt, bind, pure
 from keylint_runtime.executor.values import (
     FEW,
-    LONG,
     MANY,
     Batch,
     Dynamic,
@@ -37,12 +38,25 @@ def item(run: Run, value: Value, index: Value) -> Value:
     # JAX clamps an index that runs past the end.
     is_clamped = isinstance(index, Counted) and isinstance(value, Batch) and 0 < (value.length or 0) < index.passes
     found = _item(run, value, index)
-    if (is_clamped or wraps(index)) and run.is_key(first_element(found)):
+    if isinstance(index, int | str):
+        note_read(run, value, index, found)
+    # Elements that were listed one by one follow no pattern.
+    is_listed = isinstance(value, Batch) and len(value.items) > FEW
+    if is_listed or ((is_clamped or wraps(index)) and run.is_key(first_element(found))):
         run.pass_tests += 1
+    if isinstance(value, list) and isinstance(index, int) and index < 0 and _is_from_cut_loop(run, found):
+        run.gaps.append("a list is read from its end, and the loop that filled it was cut short")
+        run.assume("the loop that fills a list ends where it was cut")
     is_unbounded = (isinstance(index, Counted) and not index.passes) or plain(index) is not index
     if is_unbounded and isinstance(value, Batch) and value.length and run.is_key(first_element(found)):
         run.indexed_lengths.append(value.length)
-    return read_from(run, value, found) if isinstance(index, str) or isinstance(value, list) else found
+    is_mutable = isinstance(index, str) or isinstance(value, list) or was_called(run, value)
+    return read_from(run, value, found) if is_mutable else found
+
+
+def _is_from_cut_loop(run: Run, key: Value) -> bool:
+    made = (event.path for events, length in run.cuts if length for event in events)
+    return isinstance(key, KeyValue) and key.path in made
 
 
 def _item(run: Run, value: Value, index: Value) -> Value:
@@ -221,21 +235,16 @@ def some_elements(run: Run, value: Value, most: int = MAX_ELEMENTS) -> Iterator[
     run.chose_a_length |= is_endless(run, value)
     few = is_endless(run, value) or (size or 0) > (min(most, MANY) if isinstance(value, Dynamic) else most)
     limit = FEW if few else most
-    earlier, tests, supply = len(run.events), run.pass_tests, elements(run, value)
-    indexes = len(run.indexed_lengths)
+    passes, supply = Passes(run, size), elements(run, value)
+    run.pass_tests += few and isinstance(value, list | tuple)
     for taken in count():
-        is_uneven = run.pass_tests > tests
-        if taken >= (max(limit, LONG) if is_uneven and run.scenario.long_loops else limit):
+        if taken >= passes.limit(limit):
             break
         if (element := next(supply, MISSING)) is MISSING:
             return
         yield element
     if taken != size:
-        run.cut_short = True
-        run.note_cut(size, taken, earlier)
-        run.note_outrun(size, indexes)
-        if is_uneven:
-            run.note_uneven_cut(taken)
+        passes.cut(taken)
 
 
 def unpack(run: Run, value: Value, wanted: int) -> list[Value]:

@@ -57,6 +57,8 @@ def chooses(run: Run, node: ast.If | ast.IfExp, scope: Scope) -> bool:
     taken = holds(run, node.test, scope, prefer(run, scope, body, orelse))
     if run.pass_tests > tests and not bears_on_keys(run, scope, [*body, *orelse]):
         run.pass_tests = tests
+    elif run.pass_tests > tests and run.cuts and not run.in_a_pass:
+        run.no_case(f"the test on {scope.file.line(node.lineno)}, whose count is that of a loop that was cut short")
     return taken
 
 
@@ -183,7 +185,7 @@ def _named(run: Run, node: ast.NamedExpr, scope: Scope) -> Value:
 
 def _comprehension(run: Run, node: Comprehension, scope: Scope) -> Value:
     inner = Scope(scope.file, None, scope, owner=scope.owner)
-    results = _passes(run, node, node.generators, inner)
+    results = _passes(run, node, node.generators, evaluate(run, node.generators[0].iter, scope), inner)
     if isinstance(node, ast.GeneratorExp):
         return results
     return attempt(
@@ -191,19 +193,21 @@ def _comprehension(run: Run, node: Comprehension, scope: Scope) -> Value:
     )
 
 
-def _passes(run: Run, node: Comprehension, loops: list[ast.comprehension], scope: Scope) -> Iterator[Value]:
-    if not loops:
-        if isinstance(node, ast.DictComp):
-            yield evaluate(run, node.key, scope), evaluate(run, node.value, scope)
-        else:
-            yield evaluate(run, node.elt, scope)
-        return
-    loop, step = loops[0], run.step(scope.file, node, "pass")
-    for index, element in enumerate(loop_elements(run, evaluate(run, loop.iter, scope))):
+def _passes(
+    run: Run, node: Comprehension, loops: list[ast.comprehension], source: Value, scope: Scope
+) -> Iterator[Value]:
+    (loop, *inner), step = loops, run.step(scope.file, node, "pass")
+    for index, element in enumerate(loop_elements(run, source)):
         with run.inside(replace(step, index=index)):
             assign(run, loop.target, element, scope)
-            is_kept = all(holds(run, condition, scope, Preference(True)) for condition in loop.ifs)
-            results = list(_passes(run, node, loops[1:], scope)) if is_kept else []
+            if not all(holds(run, condition, scope, Preference(True)) for condition in loop.ifs):
+                continue
+            if inner:
+                results = list(_passes(run, node, inner, evaluate(run, inner[0].iter, scope), scope))
+            elif isinstance(node, ast.DictComp):
+                results = [(evaluate(run, node.key, scope), evaluate(run, node.value, scope))]
+            else:
+                results = [evaluate(run, node.elt, scope)]
         yield from results
 
 
@@ -247,6 +251,8 @@ def _keywords(run: Run, keywords: list[ast.keyword], scope: Scope) -> dict[str, 
         elif isinstance(value, dict | Instance):
             entries = value if isinstance(value, dict) else value.fields
             kwargs.update((name, entry) for name, entry in entries.items() if isinstance(name, str))
+            if isinstance(value, Instance) and value.rest is not None:
+                kwargs[UNKNOWN_KEYWORDS] = value.rest
         else:
             kwargs[UNKNOWN_KEYWORDS] = value
     return kwargs

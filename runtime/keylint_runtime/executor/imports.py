@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from keylint_runtime.executor.bindings import CONFIGURATION, STAR
+from keylint_runtime.executor.captures import note_read
 from keylint_runtime.executor.objects import Module
 from keylint_runtime.executor.project import File
 from keylint_runtime.executor.run import Run
@@ -39,7 +40,7 @@ def look_up(run: Run, name: str, scope: Scope) -> Value:
     inner: Scope | None = scope.declared.get(name, scope)
     while inner:
         if (value := inner.get(run, name)) is not MISSING:
-            return value
+            return value if inner is scope else note_read(run, inner, name, value)
         inner = inner.parent
     if hasattr(builtins, name):
         value = getattr(builtins, name)

@@ -34,9 +34,11 @@ def call_method(run: Run, receiver: Value, name: str, args: list[Value], kwargs:
     if isinstance(receiver, Dynamic) and not (isinstance(receiver, StandIn) and receiver.library):
         if isinstance(receiver, StandIn) and (instance := by_annotation(run, receiver, name)):
             return call(run, attribute(run, instance, name), args, kwargs)
+        if name == "copy" and not args and not kwargs:
+            return call(run, library("copy.copy"), [receiver])
         if name in _ARRAY_METHODS:
             return call(run, library(f"jax.numpy.{name}"), [receiver, *args], kwargs)
-        if isinstance(receiver, StandIn) and name in _METHODS and name not in run.stored.get(receiver.token, ()):
+        if isinstance(receiver, StandIn) and name in _METHODS and name not in run.stored.get(receiver.address, ()):
             result = _METHODS[name](run, receiver, args, kwargs)
             if result is not MISSING:
                 return result

@@ -92,7 +92,7 @@ def _compute(run: Run, function: Operator, operands: tuple[Value, ...]) -> Value
     numbers = [plain(operand) for operand in operands]
     if not any(isinstance(number, Dynamic) for number in numbers):
         try:
-            number = function(*numbers)
+            number = computed(function, numbers, function(*numbers))
             return StandIn(digest(number), "arithmetic", number, formula=(function, operands))
         except (ArithmeticError, TypeError, ValueError):
             # Arrays give infinities and the like where Python's numbers raise.
@@ -185,6 +185,6 @@ def truth(run: Run, value: Value, preferred: bool = True, cost: int = FAR) -> bo
         outcome = run.choices.holds(test, preferred, cost)
         note_decision(run, test, outcome, cost if outcome == preferred else FAR)
         return outcome
-    if method := special_method(run, value, "__bool__"):
+    if method := special_method(run, value, "__bool__") or special_method(run, value, "__len__"):
         return truth(run, call(run, method, []), preferred, cost)
     return bool(value)

@@ -84,6 +84,8 @@ class Project:
     documents: dict[str, Document] = field(default_factory=dict)
     roots: dict[tuple[str, str], Path | None] = field(default_factory=dict)
     configuring: dict[Path, bool] = field(default_factory=dict)
+    # The steps that have gone into the claim that is being judged.
+    steps: int = 0
 
     def add(self, document: Document) -> File:
         """Let the document stand for its file. Raises SyntaxError."""

@@ -19,6 +19,8 @@ MAX_STEPS = 100_000
 _KEY_NAME = re.compile(r"(\b|_)(p?rngs?|(sub|prng|rng)?keys?)(\b|_|\d)[^.]*$")
 
 Located = ast.stmt | ast.expr | ast.excepthandler | ast.pattern
+# For each place that a trace has read, its owner and its value.
+Reads = dict[tuple[int, object], tuple[Value, Value]]
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,9 @@ class Run:
     threading: tuple[bool, ...] = ()
     # The transforms under way that are not traced, but which a stream's state does not simply cross.
     boundaries: tuple[int, ...] = ()
+    # What the first call of each signature has read, and that beside its own reads for each call under way.
+    traces: list[tuple[Value, Reads]] = field(default_factory=list)
+    reading: list[tuple[Reads, Reads]] = field(default_factory=list)
 
     # What the snippet has built.
     has_streams: bool = False
@@ -130,6 +135,8 @@ class Run:
     # The values that were tried for unknown ones, each with the number of events that do not depend on it.
     caveats: list[tuple[int, str]] = field(default_factory=list)
     cut_short: bool = False
+    # The events of each loop or map that was cut short, and its length.
+    cuts: list[tuple[list[Event], int | None]] = field(default_factory=list)
     chose_a_length: bool = False
     # Whether draws may have happened that are not among the events.
     partial: bool = False
@@ -191,18 +198,6 @@ class Run:
         self.assume(f"{what}, which keylint cannot run, leaves the keys alone")
         return self.fresh(what)
 
-    def note_uneven_cut(self, kept: int) -> None:
-        """A loop ends early, though its pass has decided something."""
-        if not self.aside:
-            self.cut_too_soon = True
-            self.gaps.append(f"a loop was cut to {kept} passes, and what happens to the keys depends on the pass")
-            self.assume(f"the passes of a loop after the first {kept} do as those did", between=True)
-
-    def note_outrun(self, passes: int | None, earlier_indexes: int) -> None:
-        """A loop ends early. Its later passes may index past the end of their keys, and all get the last one."""
-        if not self.aside and any(passes is None or size < passes for size in self.indexed_lengths[earlier_indexes:]):
-            self.gaps.append("a loop was cut short, and may have more passes than the array that it takes keys from")
-
     @property
     def threads_state(self) -> bool:
         return self.threading[-1:] == (True,)
@@ -210,11 +205,6 @@ class Run:
     @property
     def in_a_pass(self) -> bool:
         return any(step.kind == "pass" for step in self.path)
-
-    def note_cut(self, passes: int | None, kept: int, earlier_events: int) -> None:
-        """After a known loop that derives keys is cut short, keys are no longer those of the real program."""
-        if passes and any(event.kind in ("split", "fold") for event in self.events[earlier_events:]):
-            self.caveats.append((len(self.events), f"a loop of {passes} passes cut to {kept}"))
 
     def step(self, file: File, node: Located, kind: StepKind = "site") -> Step:
         return Step(file, node.lineno, node.end_lineno or node.lineno, self.serial(), kind)

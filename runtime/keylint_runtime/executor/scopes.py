@@ -5,11 +5,18 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from keylint_runtime.executor.bindings import Definition, ScopeNode, bindings, bound_names, own_statements
+from keylint_runtime.executor.bindings import (
+    Definition,
+    ScopeNode,
+    bindings,
+    bound_names,
+    own_statements,
+    rebound_names,
+)
 from keylint_runtime.executor.errors import NotRun, Raised
 from keylint_runtime.executor.project import File
 from keylint_runtime.executor.run import Run
-from keylint_runtime.executor.values import Value
+from keylint_runtime.executor.values import StandIn, Value, digest, is_setting
 
 MISSING: Value = object()
 
@@ -107,6 +114,10 @@ class LazyScope(Scope):
         return MISSING
 
     def set(self, name: str, value: Value) -> None:
+        assert self.node
+        if self.row != math.inf and is_setting(value) and name in rebound_names(self.node):
+            # A function that has run before the snippet may have changed it.
+            value = StandIn(digest(self.file.name, name), name)
         self.versions.setdefault(name, {})[self.row] = value
 
     def _run(self, run: Run, statement: ast.stmt) -> None:

@@ -5,21 +5,18 @@ from collections.abc import Sequence
 
 from keylint_runtime.executor.bearing import bears_on_keys
 from keylint_runtime.executor.choices import NEAR
-from keylint_runtime.executor.elements import is_endless
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.scopes import Scope
-from keylint_runtime.executor.values import Dynamic, Test, Value, digest
+from keylint_runtime.executor.values import Test, digest
 
 
-def supposes_empty(run: Run, loop: ast.For | ast.AsyncFor, iterable: Value, scope: Scope) -> bool:
+def supposes_empty(run: Run, loop: ast.For | ast.AsyncFor | ast.While, token: int, scope: Scope) -> bool:
     """Whether this path gives a loop of unknown length no pass. That is tried for one that lies between two sites."""
     rows = [site.row for site in run.claim.sites if site.path == scope.file.path]
     is_between = bool(rows) and min(rows) < loop.lineno < max(rows) and not run.named_rows(scope.file, loop)
-    if run.aside or not (is_between and run.reached and isinstance(iterable, Dynamic) and is_endless(run, iterable)):
+    if run.aside or not (is_between and run.reached and bears_on_keys(run, scope, loop.body)):
         return False
-    if not bears_on_keys(run, scope, loop.body) or run.choices.holds(
-        Test(digest("passes", iterable.token)), True, NEAR
-    ):
+    if run.choices.holds(Test(digest("passes", token)), True, NEAR):
         return False
     run.assume(f"the loop on {scope.file.line(loop.lineno)} has no pass", between=True)
     return True

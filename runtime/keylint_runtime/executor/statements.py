@@ -11,8 +11,9 @@ from typing import Literal
 from keylint_runtime.executor.calls import call, special_method
 from keylint_runtime.executor.choices import BLAMED
 from keylint_runtime.executor.counts import counted
+from keylint_runtime.executor.cuts import Passes
 from keylint_runtime.executor.definitions import define_class, define_function
-from keylint_runtime.executor.elements import some_elements
+from keylint_runtime.executor.elements import is_endless, some_elements
 from keylint_runtime.executor.errors import Halt, NotRun, Raised
 from keylint_runtime.executor.events import Step
 from keylint_runtime.executor.expressions import at_site, chooses, evaluate, holds, loop_elements, operand
@@ -27,7 +28,7 @@ from keylint_runtime.executor.selections import OPTIONS
 from keylint_runtime.executor.skips import note_survivable, supposes_empty
 from keylint_runtime.executor.steering import Preference, prefer, sites_in
 from keylint_runtime.executor.targets import assign, delete, note_escape
-from keylint_runtime.executor.values import FEW, StandIn, Test, Value, digest
+from keylint_runtime.executor.values import Dynamic, StandIn, Test, Value, digest
 
 MAX_WHILE_PASSES = 200
 
@@ -83,7 +84,11 @@ def _simple(run: Run, statement: ast.stmt, scope: Scope) -> Exit:
     match statement:
         case ast.Assign(targets, expression):
             value = evaluate(run, expression, scope)
-            if isinstance(expression, ast.BinOp) and isinstance(value, int) and _advances(targets[0], expression):
+            if (
+                isinstance(expression, ast.BinOp)
+                and isinstance(value, int | float)
+                and _advances(targets[0], expression)
+            ):
                 value = _as_count(run, value)
             for target in targets:
                 assign(run, target, value, scope)
@@ -111,6 +116,11 @@ def _simple(run: Run, statement: ast.stmt, scope: Scope) -> Exit:
             evaluate(run, test, scope)
         case ast.Assert(ast.Constant(False | 0)):
             raise Raised("AssertionError", AssertionError(), certain=not scope.branched)
+        case ast.Assert(test) if _ties_flags(test):
+            decisions = len(run.choices.made)
+            if not holds(run, test, scope, Preference(True)):
+                raise Raised("AssertionError", AssertionError(), certain=False)
+            run.choices.settle(decisions)
         case ast.Raise(raised):
             error = evaluate(run, raised, scope) if raised else RuntimeError()
             raise Raised(name_of(error).removesuffix("()"), error, certain=not scope.branched)
@@ -135,6 +145,12 @@ def _has_effects(run: Run, test: ast.expr, scope: Scope) -> bool:
     callees = [node.func for node in ast.walk(test) if isinstance(node, ast.Call)]
     names = {node.id for callee in callees for node in ast.walk(callee) if isinstance(node, ast.Name)}
     return any(isinstance(look_up(run, name, scope), (*OWN_CALLABLES, Class, Instance)) for name in sorted(names))
+
+
+def _ties_flags(test: ast.expr) -> bool:
+    """Whether it only says which of some options go together, and so may rule a path out."""
+    kinds = {type(node) for node in ast.walk(test)}
+    return ast.BoolOp in kinds and not kinds & {ast.Call, ast.Subscript}
 
 
 def _advances(target: ast.expr, expression: ast.BinOp) -> bool:
@@ -199,7 +215,7 @@ def _header(run: Run, loop: ast.stmt, last: ast.expr, scope: Scope) -> Step:
 
 def _for(run: Run, loop: ast.For | ast.AsyncFor, scope: Scope) -> Block:
     iterable = evaluate(run, loop.iter, scope)
-    if supposes_empty(run, loop, iterable, scope):
+    if isinstance(iterable, Dynamic) and is_endless(run, iterable) and supposes_empty(run, loop, iterable.token, scope):
         return (yield from execute(run, loop.orelse, scope))
     outer, step = run.path, _header(run, loop, loop.iter, scope)
     for index, element in enumerate(loop_elements(run, iterable)):
@@ -214,11 +230,11 @@ def _for(run: Run, loop: ast.For | ast.AsyncFor, scope: Scope) -> Block:
 
 def _while(run: Run, loop: ast.While, scope: Scope) -> Block:
     outer, step, unknown_passes = run.path, _header(run, loop, loop.test, scope), 0
-    is_uneven = False
+    passes = Passes(run, None)
     for index in range(MAX_WHILE_PASSES):
         run.path = (*outer, replace(step, index=index))
         asked, decisions = run.choices.asked, len(run.choices.made)
-        wanted = MAX_WHILE_PASSES - 1 if is_uneven and run.scenario.long_loops else FEW
+        wanted = min(passes.limit(), MAX_WHILE_PASSES - 1)
         tests = run.pass_tests
         going = holds(run, loop.test, scope, Preference(unknown_passes < wanted))
         run.pass_tests = tests
@@ -226,12 +242,13 @@ def _while(run: Run, loop: ast.While, scope: Scope) -> Block:
             # The condition is unknown, so the loop has its few passes whatever was decided before.
             run.choices.settle(decisions)
             going, unknown_passes = going and unknown_passes < wanted, unknown_passes + 1
-            run.cut_short |= not going
-            if is_uneven and not going:
-                run.note_uneven_cut(index)
+            if not going:
+                passes.cut(index)
+            elif not index:
+                going = not supposes_empty(run, loop, digest(loop.lineno), scope)
         scope.overdue = index >= wanted - 1
         leaving = (yield from execute(run, loop.body, scope)) if going else None
-        run.path, scope.overdue, is_uneven = outer, False, is_uneven or run.pass_tests > tests
+        run.path, scope.overdue = outer, False
         if not going:
             return (yield from execute(run, loop.orelse, scope))
         if leaving and leaving != "continue":

@@ -34,6 +34,19 @@ def identity(run: Run, value: Value) -> Value:
     return value
 
 
+def copy_of(run: Run, value: Value) -> Value:
+    """A shallow copy of an unknown container or object. Anything else stays as it is."""
+    return bind(run, _copy, value) if isinstance(value, StandIn) and not value.library else value
+
+
+def _copy(run: Run, value: Value) -> Value:
+    if not isinstance(value, StandIn):
+        return value
+    copy = replace(value, copy=run.serial())
+    run.stored[copy.address] = dict(run.stored.get(value.address, {}))
+    return copy
+
+
 def pure(run: Run, name: str, *operands: Value) -> Value:
     """The result of a function that is not computed, but is known to depend on its operands alone."""
     flat = list(leaves(operands))

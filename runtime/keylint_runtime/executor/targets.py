@@ -85,7 +85,7 @@ def contents(run: Run, value: Value, hidden: frozenset[Value] = frozenset(), dep
     if not depth:
         return
     if isinstance(value, StandIn):
-        parts = run.parts.get(value.token, {}) | run.stored.get(value.token, {})
+        parts = run.parts.get(value.token, {}) | run.stored.get(value.address, {})
         children = [part for name, part in parts.items() if name not in hidden]
     elif isinstance(value, Instance):
         yield from contents(run, value.rest, hidden | set(value.fields), depth - 1)

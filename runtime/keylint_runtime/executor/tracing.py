@@ -11,7 +11,7 @@ from keylint_runtime.executor.objects import Instance
 from keylint_runtime.executor.run import Equation, Run
 from keylint_runtime.executor.stateful import streams_in
 from keylint_runtime.executor.tape import bind, identity
-from keylint_runtime.executor.trees import REST, branches, leaves, map_leaves, rebuild
+from keylint_runtime.executor.trees import REST, branches, leaves, map_leaves, unshared
 from keylint_runtime.executor.values import Dynamic, KeyValue, StandIn, Value, first_element, known, plain
 
 
@@ -48,19 +48,12 @@ def trace(run: Run, body: Callable[[Value], Value], inputs: Value, step: Step, t
         start = len(tape)
         with run.inside(step):
             # The body gets its own containers, so that what it stores in them is not taken for an input.
-            outputs = body(_unshared(inputs))
+            outputs = body(unshared(inputs))
         needed = _needed(run, tape[start:], outputs)
         dropped = {id(equation.result) for equation in tape[start:]} - {id(equation.result) for equation in needed}
         return Trace(inputs, outputs, needed, dropped, depth)
     finally:
         run.tape, run.threading = outer, threading
-
-
-def _unshared(tree: Value, depth: int = 6) -> Value:
-    children = branches(tree) if depth else None
-    if children is None or not any(isinstance(leaf, Dynamic) for leaf in leaves(tree, depth)):
-        return tree
-    return rebuild(tree, {name: _unshared(child, depth - 1) for name, child in children.items()})
 
 
 def _is_followed(run: Run, leaf: Value) -> bool:

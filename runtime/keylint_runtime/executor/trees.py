@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from keylint_runtime.executor.objects import RECORD, Instance
-from keylint_runtime.executor.values import Value
+from keylint_runtime.executor.values import Dynamic, Value
 
 # Deeper than any real state, and a stop to cycles.
 _MAX_DEPTH = 6
@@ -29,6 +29,14 @@ def rebuild(tree: Value, children: dict[Value, Value]) -> Value:
     if isinstance(tree, dict):
         return children
     return tuple(children.values()) if isinstance(tree, tuple) else list(children.values())
+
+
+def unshared(tree: Value, depth: int = _MAX_DEPTH) -> Value:
+    """The tree in containers of its own, as a transform hands it to its function."""
+    children = branches(tree) if depth else None
+    if children is None or not any(isinstance(leaf, Dynamic) for leaf in leaves(tree, depth)):
+        return tree
+    return rebuild(tree, {name: unshared(child, depth - 1) for name, child in children.items()})
 
 
 def leaves(tree: Value, depth: int = _MAX_DEPTH) -> Iterator[Value]:

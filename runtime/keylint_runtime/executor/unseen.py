@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from keylint_runtime.executor.assumptions import note_exposed
-from keylint_runtime.executor.bindings import rebinds_outer_names
+from keylint_runtime.executor.bindings import rebound_names
 from keylint_runtime.executor.events import touches
 from keylint_runtime.executor.objects import (
     OWN_CALLABLES,
@@ -40,7 +40,7 @@ def call_unseen(run: Run, callee: Value, args: list[Value], kwargs: dict[str, Va
         run.unmodelled.append(f"`{name}` was not run, and may run code that it is given")
     run.unseen_moments.append(len(run.events))
     for function in filter(None, map(underlying, (*args, *kwargs.values()))):
-        if rebinds_outer_names(function.node):
+        if rebound_names(function.node):
             run.assume(f"`{name}`, which was not run, does not call `{function.name}`", between=True)
     for keyword, value in kwargs.items():
         if _KEY_KEYWORD.fullmatch(keyword):

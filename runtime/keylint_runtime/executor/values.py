@@ -17,6 +17,8 @@ FEW = 3
 MANY = 16
 # The most passes of a loop whose later passes may differ from its first.
 LONG = 256
+# Different arrays often agree in these.
+_LAYOUT = ("shape", "size", "ndim")
 _LONGEST_NAME = 60
 _LONGEST_LINE = 40
 
@@ -66,6 +68,7 @@ class StandIn(Dynamic):
     `number` is its value where that is known after all, as for a loop counter. A `library` stand-in is an import,
     named in full. A `guessed` one came out of code that was not run, so it may equal anything. `formula` is the
     arithmetic that made it, as a function and its operands. `typical` is a likely value of a clock or the like.
+    A `copy` equals its original, but what is stored in it is its own.
     """
 
     name: str
@@ -75,11 +78,17 @@ class StandIn(Dynamic):
     formula: tuple[Callable[..., Any], tuple[Value, ...]] | None = None
     test: Test | None = None
     typical: float | None = None
+    copy: int = 0
+
+    @property
+    def address(self) -> int:
+        return self.token + self.copy
 
     def child(self, selector: object, suffix: str) -> "StandIn":
         """An attribute or an element."""
         name = self.name + suffix if self.library else shorten(self.name + suffix)
-        return StandIn(digest(self.token, selector), name, library=self.library, guessed=self.guessed)
+        is_guessed = self.guessed or selector in _LAYOUT
+        return StandIn(digest(self.token, selector), name, library=self.library, guessed=is_guessed)
 
     def __repr__(self) -> str:
         return self.name
@@ -90,7 +99,7 @@ class KeyValue(Dynamic):
     """A single key. `recipe` is the JAX expression that made it at `path`, with `{}` for its `parent`.
 
     `root` is the stand-in that it descends from, if not from a seed. Nothing then says whether it is typed or raw.
-    `data` is the unknown value that was its seed or was folded in.
+    `data` is the unknown value that was its seed or was folded in. `index` is its place in a split, or a known fold.
     """
 
     key: prng.Key
@@ -100,6 +109,7 @@ class KeyValue(Dynamic):
     parent: "KeyValue | None" = None
     root: StandIn | None = None
     data: StandIn | None = None
+    index: int | None = None
 
     def __repr__(self) -> str:
         return str(self.key)
@@ -141,6 +151,11 @@ def known(number: float, name: str = "") -> StandIn:
 def plain(value: Value) -> Value:
     """The number of a stand-in that has one, and any other value as it is."""
     return value.number if isinstance(value, StandIn) and value.number is not None else value
+
+
+def is_setting(value: Value) -> bool:
+    """Whether it is the kind of value that a flag, a counter or an option starts with."""
+    return isinstance(value, int | float | str | None)
 
 
 def word_for(value: StandIn) -> int:

@@ -1,10 +1,11 @@
 """Whether two keys differ in truth, or only because something was stood in for."""
 
 import re
+from collections.abc import Iterable
 
 from keylint_runtime.executor.events import repeats
 from keylint_runtime.executor.run import Run
-from keylint_runtime.executor.values import KeyValue, StandIn, ancestry
+from keylint_runtime.executor.values import Batch, KeyValue, StandIn, ancestry
 from keylint_runtime.judges.evidence import Evidence
 from keylint_runtime.judges.formulas import terms
 from keylint_runtime.judges.primary import ran_together
@@ -30,6 +31,36 @@ def doubt_about(run: Run, first: Use, second: Use) -> Evidence | None:
         return None
     listed = " and ".join(f"`{name}`" for name in sorted(names[0][0] | names[0][1])[:2])
     return Evidence(caller_doubt=f"whether the keys are equal depends on {listed}, which no caller here decides")
+
+
+def later_pass(run: Run, pairs: list[tuple[Use, Use]]) -> Evidence | None:
+    """A loop that was cut short may count on to the index that a use outside it has, in a split or a fold."""
+    # Of an array that is handed on, too, only the first keys are seen.
+    handed = dict.fromkeys(use.event for pair in pairs for use in pair if use.event.kind == "handoff")
+    arrays = [([event], value.length) for event in handed for value in event.values if isinstance(value, Batch)]
+    for events, length in (*run.cuts, *arrays):
+        inside = set(events)
+        apart = [pair for pair in pairs if (pair[0].event in inside) != (pair[1].event in inside)]
+        involved = dict.fromkeys(use for pair in apart for use in pair)
+        counted = _indices(use for use in involved if use.event in inside)
+        for parent, others in _indices(use for use in involved if use.event not in inside).items():
+            if len(seen := counted.get(parent, [])) > 1:
+                stride = seen[1] - seen[0]
+                reach = range(seen[0], seen[0] + stride * (length or 2**32), stride)
+                if any(index in reach and index not in seen for index in others):
+                    return Evidence(
+                        doubt="only the first keys of a loop or an array were compared, and later ones may meet"
+                    )
+    return None
+
+
+def _indices(found: Iterable[Use]) -> dict[KeyValue, list[int]]:
+    """For each ancestor of the uses' keys, the indices by which they come from it, in order."""
+    indices: dict[KeyValue, list[int]] = {}
+    for link in dict.fromkeys(link for use in found for link in ancestry(use.key)):
+        if link.parent and link.index is not None and link.index not in indices.get(link.parent, ()):
+            indices.setdefault(link.parent, []).append(link.index)
+    return indices
 
 
 def _unknowns(first: KeyValue, second: KeyValue) -> list[tuple[list[StandIn], list[StandIn]]]:

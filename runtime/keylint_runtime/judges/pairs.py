@@ -7,7 +7,7 @@ from itertools import combinations
 from keylint_runtime.executor.events import parting, repeats, touches
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.values import KeyValue, first_element
-from keylint_runtime.judges.differences import doubt_about
+from keylint_runtime.judges.differences import doubt_about, later_pass
 from keylint_runtime.judges.evidence import Evidence
 from keylint_runtime.judges.numbers import Numbers, numbers, sources
 from keylint_runtime.judges.uses import Use
@@ -41,6 +41,8 @@ def judge_pairs(run: Run, found: list[Use], counts: Callable[[Use, Use], bool]) 
         return next((evidence for evidence in doubts if evidence.doubt), doubts[0])
     if not pairs:
         return None
+    if evidence := later_pass(run, pairs):
+        return evidence
     first, second = min(pairs, key=_weakness)
     # Passes and lanes that the claim does not name do not show what a second call of the same site would get.
     steps = (repeats(one.event.path, other.event.path) for one, other in pairs)

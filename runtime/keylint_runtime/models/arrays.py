@@ -4,6 +4,7 @@ import operator
 
 from keylint.knowledge.entry import Effect
 from keylint_runtime.executor.calls import call
+from keylint_runtime.executor.counts import counted
 from keylint_runtime.executor.elements import item
 from keylint_runtime.executor.objects import Partial
 from keylint_runtime.executor.operators import arithmetic, truth
@@ -45,16 +46,17 @@ def _stack(run: Run, length: int | None, *rows: Value) -> Batch:
     return batch(list(rows), length)
 
 
-def _array(run: Run, value: Value = None, *_: Value, **options: Value) -> Value:
-    """`asarray`, `stack`, and whatever else leaves the elements as they are."""
-    value = options.get("arrays", value)
-    if plain(options.get("axis", 0)) != 0:
-        return pure(run, "stack()", value)
+def _array(run: Run, value: Value = None, *_: Value, **__: Value) -> Value:
+    """`asarray`, and whatever else leaves the elements as they are."""
     if isinstance(value, list | tuple | range):
         rows = [lift(_array(run, row)) for row in value[: MANY * MANY]]
         is_array = all(isinstance(row, Dynamic) for row in rows)
         return bind(run, _stack, len(value), *rows) if is_array else pure(run, "array()", value)
     return lift(value) if isinstance(lift(value), Dynamic) else pure(run, "array()", value)
+
+
+def _stack_along(run: Run, arrays: Value = None, axis: Value = 0, *_: Value, **__: Value) -> Value:
+    return _array(run, arrays) if plain(axis) == 0 else pure(run, "stack()", arrays, axis)
 
 
 def _as_integer(run: Run, value: Value = None, *_: Value, **__: Value) -> Value:
@@ -75,7 +77,7 @@ def _arange(run: Run, *ends: Value, **options: Value) -> Value:
     numbers = [plain(end) for end in ends[:3]]
     if numbers and all(isinstance(number, int) for number in numbers) and numbers[2:] != [0]:
         rows = range(*numbers)[: 2**62]
-        return batch([known(row) for row in rows[:FEW]], len(rows), lambda index: known(rows[index]))
+        return batch([known(counted(row)) for row in rows[:FEW]], len(rows), lambda index: known(counted(rows[index])))
     if len(ends) not in (1, 2) or "step" in options:
         return pure(run, "arange()", ends, options)
     start = ends[0] if len(ends) == 2 else 0
@@ -141,7 +143,8 @@ EFFECTS: Effects = {
 }
 # A row says only that these move a key or convert it. A run needs the very elements that they give.
 MODELS: Models = {
-    **under(_NUMPY, "array asarray stack vstack copy astype item block_until_ready", _array),
+    **under(_NUMPY, "array asarray vstack copy astype item block_until_ready", _array),
+    **under(_NUMPY, "stack", _stack_along),
     **under(_NUMPY, "int32 int64 uint32 uint64", _as_integer),
     **under(_NUMPY, "expand_dims", _expand_dims),
     **under(_NUMPY, "reshape", _reshape),

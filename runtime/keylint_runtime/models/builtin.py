@@ -8,6 +8,7 @@ from functools import partial
 
 from keylint_runtime.executor.attributes import attribute, set_attribute
 from keylint_runtime.executor.calls import call, special_method
+from keylint_runtime.executor.captures import note_read
 from keylint_runtime.executor.counts import computed, counted
 from keylint_runtime.executor.elements import elements, is_endless, length, some_elements, unpack
 from keylint_runtime.executor.errors import Raised
@@ -18,7 +19,7 @@ from keylint_runtime.executor.scopes import MISSING
 from keylint_runtime.executor.stateful import Rngs, Stream, operate
 from keylint_runtime.executor.tape import attempt, pure
 from keylint_runtime.executor.unseen import call_unseen
-from keylint_runtime.executor.values import FEW, MANY, Batch, Dynamic, StandIn, Value, batch, plain
+from keylint_runtime.executor.values import FEW, MANY, Batch, Dynamic, StandIn, Value, batch, library, plain
 from keylint_runtime.models.rows import Models
 from keylint_runtime.models.transforms import as_tuple, repetitions
 
@@ -27,7 +28,7 @@ def _len(run: Run, value: Value = None) -> Value:
     if method := special_method(run, value, "__len__"):
         return call(run, method, [])
     size = length(value)
-    if size is not None and isinstance(value, list | dict | set | deque) and run.in_a_pass:
+    if size is not None and isinstance(value, list | dict | set | deque) and (run.in_a_pass or run.cut_short):
         return counted(size)
     if isinstance(value, StandIn) and "." in value.name:
         return run.fresh("len()")  # an attribute may be a list that grows
@@ -39,11 +40,11 @@ def _range(run: Run, *ends: Value) -> Value:
     if all(isinstance(number, int) for number in numbers):
         return attempt(run, range, *numbers)
     start, stride = numbers[0] if len(ends) > 1 else 0, numbers[2] if len(ends) > 2 else 1
-    if isinstance(start, int) and isinstance(stride, int):
-        return batch([start + stride * index for index in range(FEW)], None, lambda index: start + stride * index)
-    offsets = [0, *(arithmetic(run, operator.mul, stride, index) for index in range(1, FEW))]
-    run.cut_short = True
-    return [arithmetic(run, operator.add, start, offset) for offset in offsets]
+
+    def element(index: int) -> Value:
+        return arithmetic(run, operator.add, start, arithmetic(run, operator.mul, stride, index)) if index else start
+
+    return batch([element(index) for index in range(FEW)], None, element)
 
 
 def _note_probed(run: Run, value: Value) -> None:
@@ -103,12 +104,13 @@ def _int(run: Run, *args: Value, **_: Value) -> Value:
 def _collect(kind: Callable[..., Value], run: Run, source: Value = (), **_: Value) -> Value:
     """A list or a tuple of an unknown value is as unknown in length as the value."""
     if isinstance(source, Dynamic) and (length(source) is None or (length(source) or 0) > MANY):
-        return source
+        return call(run, library("copy.copy"), [source])
     return attempt(run, kind, list(some_elements(run, source)))
 
 
 def _dict(run: Run, source: Value = (), /, **entries: Value) -> Value:
     if isinstance(source, Dynamic | Instance):
+        source = call(run, library("copy.copy"), [source])
         return Instance(RECORD, entries, source) if entries else source
     pairs = source.items() if isinstance(source, dict) else some_elements(run, source)
     return attempt(run, dict, [*(tuple(unpack(run, pair, 2)) for pair in pairs), *entries.items()])
@@ -121,7 +123,7 @@ def _next(run: Run, iterator: Value = None, default: Value = MISSING) -> Value:
         return operate(run, iterator, "__next__")
     if not isinstance(iterator, Iterator):
         return call_unseen(run, attribute(run, iterator, "__next__"), [], {})
-    value = next(iterator, default)
+    value = note_read(run, iterator, "next", next(iterator, default))
     if value is MISSING and run.trying:
         raise Raised("StopIteration", StopIteration())
     # The iterator may have been made from only the first few elements of an unknown value.

@@ -7,7 +7,10 @@ from functools import partial
 
 from keylint.knowledge.entry import Effect
 from keylint_runtime.executor.calls import call
+from keylint_runtime.executor.captures import kept_trace
 from keylint_runtime.executor.choices import BLAMED, FAR
+from keylint_runtime.executor.counts import counted
+from keylint_runtime.executor.cuts import Passes
 from keylint_runtime.executor.elements import item, some_elements, unpack
 from keylint_runtime.executor.objects import OWN_CALLABLES, Transformed, holds_site, underlying
 from keylint_runtime.executor.operators import arithmetic, truth
@@ -17,7 +20,7 @@ from keylint_runtime.executor.stateful import boundary
 from keylint_runtime.executor.tape import bind, identity, pure
 from keylint_runtime.executor.tracing import lift, matters, replay, trace
 from keylint_runtime.executor.trees import leaves, map_leaves
-from keylint_runtime.executor.values import FEW, LONG, Batch, Dynamic, StandIn, Value, plain
+from keylint_runtime.executor.values import LONG, Batch, Dynamic, StandIn, Value, plain
 from keylint_runtime.models.arrays import stack_trees
 from keylint_runtime.models.rows import Effects, Row
 from keylint_runtime.models.transforms import repetitions, with_cached_trace
@@ -25,33 +28,30 @@ from keylint_runtime.models.transforms import repetitions, with_cached_trace
 
 def _loop(
     run: Run,
+    row: Row,
+    function: Value,
     body: Callable[[Value, Value], Value],
     carry: Value,
     element: Callable[[int], Value],
     length: Value,
-    threads_state: bool,
 ) -> tuple[Value, Value]:
-    """The last carry and the stacked outputs of a few passes of `body(carry, element)`."""
+    """The last carry and the stacked outputs of a few passes of `body(carry, element)`, which calls `function`."""
     length = plain(length) if isinstance(plain(length), int) else None
     if length is not None and length <= 0:
         return carry, run.fresh("an empty array")
-    step, earlier = repetitions(run, run.path, "traced pass"), len(run.events)
-    tests, indexes = run.pass_tests, len(run.indexed_lengths)
-    first = trace(run, lambda pair: tuple(unpack(run, body(*pair), 2)), (carry, element(0)), step, threads_state)
+    step, passes = repetitions(run, run.path, "traced pass"), Passes(run, length)
+    inputs = carry, element(0)
+    with kept_trace(run, function):
+        first = trace(run, lambda pair: tuple(unpack(run, body(*pair), 2)), inputs, step, row.entry.threads_state)
     carry, output = first.outputs
     outputs, relevant = [output], matters(run, first)
-    is_uneven = relevant and run.pass_tests > tests
-    most = LONG if is_uneven and run.scenario.long_loops else FEW
-    for index in range(1, min(length or most, most) if relevant else 1):
+    for index in range(1, min(length or LONG, passes.limit()) if relevant else 1):
         carry, output = replay(run, first, (carry, element(index)), replace(step, index=index))
         outputs.append(output)
     if len(outputs) != length:
         carry = map_leaves(partial(_forget_number, run), carry)
-        run.cut_short |= relevant
-        run.note_cut(length, most, earlier)
-        run.note_outrun(length, indexes)
-        if is_uneven:
-            run.note_uneven_cut(most)
+        if relevant:
+            passes.cut(len(outputs))
     return carry, stack_trees(run, outputs, length)
 
 
@@ -67,7 +67,7 @@ def scan(run: Run, row: Row, function: Value, carry: Value = None, xs: Value = N
         return map_leaves(lambda leaf: item(run, leaf, index) if isinstance(leaf, Dynamic) else leaf, xs)
 
     size = next((size for size in sizes if isinstance(size, int)), None)
-    return _loop(run, lambda *pair: call(run, function, list(pair)), carry, element, size, row.entry.threads_state)
+    return _loop(run, row, function, lambda *pair: call(run, function, list(pair)), carry, element, size)
 
 
 def _map(run: Run, row: Row, function: Value, xs: Value = MISSING) -> Value:
@@ -85,8 +85,10 @@ def _fori_loop(run: Run, row: Row, lower: Value, upper: Value, function: Value, 
     def body(carry: Value, index: Value) -> Value:
         return call(run, function, [index, carry]), None
 
-    counter = partial(arithmetic, run, operator.add, lower)
-    return _loop(run, body, carry, counter, arithmetic(run, operator.sub, upper, lower), row.entry.threads_state)[0]
+    def counter(index: int) -> Value:
+        return arithmetic(run, operator.add, lower, counted(index))
+
+    return _loop(run, row, function, body, carry, counter, arithmetic(run, operator.sub, upper, lower))[0]
 
 
 def _while_loop(run: Run, row: Row, condition: Value, function: Value, carry: Value) -> Value:
@@ -94,7 +96,7 @@ def _while_loop(run: Run, row: Row, condition: Value, function: Value, carry: Va
         call(run, condition, [carry])
         return call(run, function, [carry]), None
 
-    return _loop(run, body, carry, lambda _: None, None, row.entry.threads_state)[0]
+    return _loop(run, row, function, body, carry, lambda _: None, None)[0]
 
 
 def _cond(
@@ -102,7 +104,7 @@ def _cond(
 ) -> Value:
     """Only one branch has an effect, so only one runs on each path."""
     wanted = _weigh(run, [true_fun, false_fun])
-    taken = truth(run, selector, wanted[0] >= wanted[1], BLAMED if wanted[0] != wanted[1] else FAR)
+    taken = truth(run, selector, wanted[0] >= wanted[1], BLAMED if any(wanted) else FAR)
     if len(rest) == 2 and isinstance(rest[1], OWN_CALLABLES):
         # The old signature: a predicate, then an operand and a function for each branch.
         return _branch(run, selector, false_fun if taken else rest[1], [true_fun if taken else rest[0]])

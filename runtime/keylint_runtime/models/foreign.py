@@ -10,7 +10,9 @@ from keylint.knowledge.entry import Effect
 from keylint.knowledge.lookup import canonical, library_entry
 from keylint_runtime.executor.assumptions import note_exposed
 from keylint_runtime.executor.calls import UNKNOWN_KEYWORDS, call
+from keylint_runtime.executor.captures import note_read
 from keylint_runtime.executor.cells import is_cell, read, was_written
+from keylint_runtime.executor.counts import computed
 from keylint_runtime.executor.elements import elements, some_elements
 from keylint_runtime.executor.expressions import evaluate
 from keylint_runtime.executor.objects import OWN_CALLABLES, Class, Instance, Partial, Stateful, name_of
@@ -19,7 +21,7 @@ from keylint_runtime.executor.run import Interpreter, Run
 from keylint_runtime.executor.scopes import MISSING
 from keylint_runtime.executor.statements import execute
 from keylint_runtime.executor.tape import attempt, bind, pure
-from keylint_runtime.executor.trees import leaves
+from keylint_runtime.executor.trees import leaves, map_leaves
 from keylint_runtime.executor.unseen import call_unseen
 from keylint_runtime.executor.values import FEW, Dynamic, StandIn, Value, first_element, library, plain
 from keylint_runtime.models import (
@@ -142,7 +144,10 @@ def _call_native(run: Run, callee: Callable[..., Value], args: list[Value], kwar
         return pure(run, f"{name}()", args, kwargs)
     else:
         args = [plain(arg) for arg in args]
-    return attempt(run, partial(callee, **kwargs), *args)
+        result = attempt(run, partial(callee, **kwargs), *args)
+        return map_leaves(partial(computed, callee, args), result)
+    result = attempt(run, partial(callee, **kwargs), *args)
+    return note_read(run, owner, name, result) if name.startswith("pop") else result
 
 
 def _cycle(run: Run, source: Value) -> Iterator[Value]:

@@ -82,7 +82,8 @@ def _fold(run: Run, key: Value, data: Value) -> KeyValue:
     else:
         word = _unknown_word(run, data if isinstance(data, StandIn) else pure(run, "data", data))
     child = derived(parent, prng.fold_in(parent.key, word), f"jax.random.fold_in({{}}, {word})", run)
-    child = replace(child, data=_unknown(run, data), marks=parent.marks | getattr(data, "marks", frozenset()))
+    marks, index = parent.marks | getattr(data, "marks", frozenset()), word if isinstance(number, int) else None
+    child = replace(child, data=_unknown(run, data), marks=marks, index=index)
     run.record("fold", "fold_in", child, details=data)
     return child
 

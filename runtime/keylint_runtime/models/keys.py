@@ -72,9 +72,8 @@ def subkeys(run: Run, parent: KeyValue, shape: tuple[int | None, ...]) -> Value:
             return key_of(run, StandIn(digest(parent.token, index), "a subkey of a large split", guessed=True))
         key = _split(parent.key, computed)[index]
         shown = count if count <= _LARGEST_SPLIT else computed
-        return replace(
-            derived(parent, key, f"jax.random.split({{}}, {shown})[{index}]", run), path=path, settings=settings
-        )
+        child = derived(parent, key, f"jax.random.split({{}}, {shown})[{index}]", run)
+        return replace(child, path=path, settings=settings, index=index)
 
     def block(axis: int, offset: int) -> Value:
         if axis == len(shape):

@@ -1,12 +1,16 @@
 """`vmap`, `pmap`, `shard_map` and `pallas_call`: one trace, replayed for each lane."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
 from keylint.knowledge.entry import Effect
 from keylint_runtime.executor.attributes import attribute
 from keylint_runtime.executor.calls import call
+from keylint_runtime.executor.captures import kept_trace
+from keylint_runtime.executor.counts import counted
+from keylint_runtime.executor.cuts import Passes
 from keylint_runtime.executor.elements import item
 from keylint_runtime.executor.events import Step
 from keylint_runtime.executor.objects import Instance, open_parameters
@@ -17,7 +21,7 @@ from keylint_runtime.executor.stateful import broadcast, known_streams, streams_
 from keylint_runtime.executor.tape import bind, pure
 from keylint_runtime.executor.tracing import matters, replay, trace
 from keylint_runtime.executor.trees import branches, leaves, map_leaves, rebuild
-from keylint_runtime.executor.values import FEW, LONG, Batch, Dynamic, KeyValue, StandIn, Value, known, plain
+from keylint_runtime.executor.values import FEW, Batch, Dynamic, KeyValue, StandIn, Value, digest, known, plain
 from keylint_runtime.models.arrays import stack_trees
 from keylint_runtime.models.rows import Effects, Models, Row, under
 from keylint_runtime.models.transforms import as_tuple, repetitions, transformed
@@ -28,9 +32,9 @@ _BLOCK = "block"
 
 @dataclass(frozen=True)
 class Partition:
-    """A `PartitionSpec`, by whether it spreads an array over devices."""
+    """A `PartitionSpec`, by the axes of the mesh over which it spreads an array."""
 
-    spreads: bool
+    axes: tuple[Value, ...]
 
 
 def run_lanes(
@@ -56,7 +60,7 @@ def run_lanes(
 
     def lane(index: int) -> Value:
         with run.inside(step):
-            return known(index, "axis_index()"), [_slice(run, leaf, axis, index) for leaf, axis in mapped]
+            return known(counted(index), "axis_index()"), [_slice(run, leaf, axis, index) for leaf, axis in mapped]
 
     def one_lane(inputs: Value) -> Value:
         slices, outer = iter(inputs[1]), run.axes
@@ -68,25 +72,20 @@ def run_lanes(
         finally:
             run.axes = outer
 
-    inputs, tests, indexes = lane(0), run.pass_tests, len(run.indexed_lengths)
-    first = trace(run, one_lane, inputs, step, threads_state)
+    lanes = Passes(run, length, are_lanes=True)
+    first = trace(run, one_lane, lane(0), step, threads_state)
     relevant = matters(run, first)
-    is_uneven = relevant and run.pass_tests > tests
-    most = LONG if is_uneven and length and run.scenario.long_loops else FEW
-    count = min(FEW if length is None else length, most) if relevant else 1
-    if relevant and count != length:
-        run.note_outrun(length, indexes)
-        if is_uneven and not run.aside:
-            run.cut_too_soon = True
-            run.gaps.append(f"a map was cut to {count} lanes, and what happens to the keys depends on the lane")
+    count = 1 if not relevant else FEW if length is None else min(length, lanes.limit())
     outputs = [replay(run, first, lane(index), replace(step, index=index)) for index in range(1, count)]
+    if relevant and count != length:
+        lanes.cut(count)
     return stack_trees(run, [first.outputs, *outputs], length if step.kind == "lane" else None)
 
 
 def _fill(run: Run, tree: Value, axes: Value, take: Callable[[Value, Value], Value]) -> Value:
     """The tree with `take(leaf, axis)` in place of each mapped leaf."""
     if isinstance(axes, Partition):
-        axes = _BLOCK if axes.spreads else None
+        axes = _BLOCK if axes.axes else None
     if axes is None:
         return tree
     specs = branches(axes)
@@ -144,14 +143,17 @@ def _vmap(
         axes = [None if index in as_tuple(static_argnums) else axis for index, axis in enumerate(axes)]
         step = repetitions(run, origin, "device" if row.entry.on_devices else "lane")
         threads_state = row.entry.threads_state and truth(run, split_rng, False)
-        body = partial(call, run, function)
-        return run_lanes(run, body, (args, kwargs), (axes, 0), step, axis_name, axis_size, threads_state)
+        body, static = partial(call, run, function), [a for i, a in enumerate(args) if i in as_tuple(static_argnums)]
+        with kept_trace(run, function, static) if row.entry.on_devices else nullcontext():
+            return run_lanes(run, body, (args, kwargs), (axes, 0), step, axis_name, axis_size, threads_state)
 
     return transformed(run, function, apply)
 
 
 def _shard_map(run: Run, row: Row, function: Value, in_axes: Value = MISSING, out_axes: Value = None) -> Value:
     origin, specs = run.path, run.fresh("in_specs") if in_axes is MISSING else in_axes
+    if len({axis for spec in leaves(specs) if isinstance(spec, Partition) for axis in spec.axes}) > 1:
+        run.unmodelled.append("the devices of a mesh with several axes were run as one row")
 
     def apply(args: list[Value], kwargs: dict[str, Value]) -> Value:
         step, body = repetitions(run, origin, "device"), partial(call, run, function)
@@ -179,11 +181,14 @@ def _axis_index(run: Run, axis_name: Value = None, *_: Value, **__: Value) -> Va
     for name, index in reversed(run.axes):
         if name is _ANY_AXIS or name == axis_name:
             return index
-    return bind(run, lambda run: run.fresh("axis_index()", guessed=False), effect=True)
+    if any(name is not None and StandIn in (type(name), type(axis_name)) for name, _ in run.axes):
+        return bind(run, lambda run: run.fresh("axis_index()"), effect=True)
+    # The map lies around the whole run, which is one of its lanes.
+    return StandIn(digest("axis", axis_name), "axis_index()")
 
 
 def _partition(run: Run, rest: list[Value], options: dict[str, Value]) -> Partition:
-    return Partition(any(axis is not None for axis in leaves(rest)))
+    return Partition(tuple(axis for axis in leaves(rest) if axis is not None))
 
 
 EFFECTS: Effects = {Effect.VMAP: _vmap, Effect.SHARD_MAP: _shard_map, Effect.TRACE: _kernel, Effect.SPEC: _partition}

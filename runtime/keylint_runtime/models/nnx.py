@@ -20,7 +20,7 @@ from keylint_runtime.executor.stateful import (
     streams_in,
     transforms_around,
 )
-from keylint_runtime.executor.tape import pure
+from keylint_runtime.executor.tape import copy_of, pure
 from keylint_runtime.executor.trees import branches, rebuild
 from keylint_runtime.executor.unseen import call_unseen
 from keylint_runtime.executor.values import StandIn, Value, library, plain
@@ -120,8 +120,8 @@ def _own_copy(run: Run, module: Value, is_deep: bool) -> Value:
 
 
 def _clone(run: Run, row: Row, value: Value, variables: Value = True) -> Value:
-    if isinstance(value, StandIn) and value.token not in run.keys and run.stored.get(value.token):
-        return Instance(RECORD, dict(run.stored[value.token]), value)
+    if isinstance(value, StandIn):
+        return copy_of(run, value)
     if row.name == "copy.copy":
         return _copy(value, is_deep=False, depth=1)
     return _own_copy(run, value, truth(run, variables))

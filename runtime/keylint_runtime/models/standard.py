@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from keylint.knowledge.entry import Effect
-from keylint_runtime.executor.calls import call
+from keylint_runtime.executor.calls import call, special_method
 from keylint_runtime.executor.elements import some_elements
 from keylint_runtime.executor.objects import (
     OWN_CALLABLES,
@@ -56,7 +56,10 @@ def _reduce(run: Run, function: Value = None, source: Value = (), total: Value =
 
 def _replace(run: Run, value: Value, options: dict[str, Value]) -> Instance:
     if isinstance(value, Instance):
-        return replace(value, fields=value.fields | options)
+        changed = replace(value, fields=value.fields | options)
+        if value.constructed and (finisher := special_method(run, changed, "__post_init__")):
+            call(run, finisher, [])
+        return changed
     return Instance(RECORD, options, value)
 
 

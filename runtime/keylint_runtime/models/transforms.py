@@ -7,6 +7,7 @@ from functools import partial
 
 from keylint.knowledge.entry import Effect, Entry
 from keylint_runtime.executor.calls import call
+from keylint_runtime.executor.captures import kept_trace
 from keylint_runtime.executor.elements import item, some_elements
 from keylint_runtime.executor.events import Step, StepKind, touches
 from keylint_runtime.executor.objects import (
@@ -21,9 +22,9 @@ from keylint_runtime.executor.objects import (
 )
 from keylint_runtime.executor.run import Run
 from keylint_runtime.executor.stateful import boundary, streams_in
-from keylint_runtime.executor.tape import bind, pure
+from keylint_runtime.executor.tape import bind, copy_of, pure
 from keylint_runtime.executor.tracing import replay, trace
-from keylint_runtime.executor.trees import leaves, map_leaves
+from keylint_runtime.executor.trees import leaves, map_leaves, unshared
 from keylint_runtime.executor.values import Dynamic, StandIn, Value, plain
 from keylint_runtime.models.rows import Effects, Row
 
@@ -73,18 +74,21 @@ def _jit(
     def apply(args: list[Value], kwargs: dict[str, Value]) -> Value:
         if out_shardings is not None:
             bind(run, _stitch, args, kwargs, effect=True)
-        # One call cannot tell a jitted function from a plain one, and an outer trace repeats an inner one.
-        has_state = run.claim.kind != "frozen host value" and streams_in(run, [args, kwargs])
-        if not run.scenario.twice or run.tape is not None or run.aside or has_state:
-            return call_across(run, function, args, kwargs, threads_state)
         static = _static(function, len(args), static_argnums, static_argnames)
         given: dict[Value, Value] = dict([*enumerate(args), *kwargs.items()])
         inputs = {name: value for name, value in given.items() if name not in static}
 
         def body(traced: dict[Value, Value]) -> Value:
             merged = given | traced
-            return call(run, function, [merged[i] for i in range(len(args))], {name: merged[name] for name in kwargs})
+            with kept_trace(run, function, [value for name, value in given.items() if name in static]):
+                return call(run, function, [merged[i] for i in range(len(args))], {n: merged[n] for n in kwargs})
 
+        # One call cannot tell a jitted function from a plain one, and an outer trace repeats an inner one.
+        has_state = run.claim.kind != "frozen host value" and streams_in(run, [args, kwargs])
+        if not run.scenario.twice or run.tape is not None or run.aside or has_state:
+            with boundary(run, [args, kwargs], threads_state) as results:
+                results.append(body(inputs if threads_state else _own_copy(run, inputs)))
+            return results[0]
         step = repetitions(run, origin, "traced call")
         if repeated := underlying(function):
             run.repeated[step.serial] = repeated.node
@@ -93,6 +97,11 @@ def _jit(
         return first.outputs
 
     return transformed(run, function, apply)
+
+
+def _own_copy(run: Run, inputs: Value) -> Value:
+    """What the function stores in its arguments does not reach its caller."""
+    return map_leaves(partial(copy_of, run), unshared(inputs))
 
 
 def _jit_partial(run: Run, row: Row, function: Value, rest: list[Value]) -> Value:
@@ -141,11 +150,16 @@ def with_cached_trace(run: Run, function: Value) -> Value:
     """JAX keeps the trace of a function for as long as that lives, and with it what Python's randomness gave."""
     defined = underlying(function)
     if run.claim.kind != "frozen host value":
-        return function
+        return Transformed(function, partial(_call_kept, run, function))
     if defined and isinstance(defined.scope.node, ast.Module | ast.ClassDef) and defined.name != "lambda":
         return _jit(run, Row("jax.jit", Entry(Effect.JIT)), function)
     run.unmodelled.append(f"JAX may keep its trace of `{name_of(function)}` for a later call")
     return function
+
+
+def _call_kept(run: Run, function: Value, args: list[Value], kwargs: dict[str, Value]) -> Value:
+    with kept_trace(run, function):
+        return call(run, function, *_own_copy(run, (args, kwargs)))
 
 
 def _checkpoint(run: Run, function: Value, options: dict[str, Value]) -> Value:
