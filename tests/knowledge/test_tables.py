@@ -20,7 +20,7 @@ LIBRARIES = ("jax", "flax", "equinox", "haiku", "optax", "numpyro")
 
 # Spellings of older releases, whose code is still linted, and `sparse`, which does not import without SciPy.
 NOT_ALWAYS_THERE = re.compile(
-    r"jax\.(random\.shuffle|host_id|tree_map|(tree_util\.)?tree_multimap|device_put_replicated|lax\.pvary"
+    r"jax\.(random\.shuffle|host_id|tree_[a-z]+|(tree_util\.)?tree_multimap|device_put_replicated|lax\.pvary"
     r"|(ad_checkpoint|interpreters|lib)\..*|experimental\.(PartitionSpec|(pjit|shard_map|sparse)\..*)"
     r"|config\.config\.update|experimental\.(en|dis)able_x64)|flax\.nn\..*"
 )
