@@ -1,4 +1,4 @@
-"""Measure the installed keylint on 20 released JAX packages, which the first run downloads, and 6 applications."""
+"""Measure the installed keylint on 20 released JAX packages, which the first run downloads, and 15 applications."""
 
 import argparse
 import shutil
