@@ -14,6 +14,8 @@ PARAMETER_MAKERS = frozenset({"param"})
 """Linen calls their second argument with a key."""
 INITIALISER_KEYWORDS = ("_init", "initializer", "init_fn")
 """The endings of the keywords under which Flax's layers take a function that they call with a key."""
+ATTENTION_KEYWORD = "attention_fn"
+"""Under it, they take one that they give a `dropout_rng`."""
 MODEL_RUNNERS = frozenset({"init", "init_with_output", "apply"})
 STATE_WRITERS = frozenset(
     {"variable", "put_variable", "sow", "perturb", "param", "set_state", "get_state", "get_parameter", "deterministic"}
@@ -54,8 +56,10 @@ KEEPS_KEY = re.compile(
     r"numpyro\.(?:infer|contrib)\..*\(\)\.init|blackjax\.\w*(?:dynamic|dhmc)\w*\(\)\.init|equinox\.nn\.StateIndex"
 )
 """They give a state that has their key in it."""
-SHOWS_STATE = {"SVI": ("state",), "SteinVI": ("state",), "MCMC": ("last_state", "post_warmup_state")}
-"""NumPyro's drivers, and the attributes of them or of their results through which a run's state is read."""
+GIVES_STATE = re.compile(r"numpyro\..*(?:SVI|SteinVI|SVGD)\(\)\.run")
+"""They give a named tuple, whose second field is such a `state`."""
+SHOWS_STATE = ("last_state", "post_warmup_state")
+"""The attributes through which the state of NumPyro's `MCMC` is read."""
 TYPED_KEYS_SINCE = (0, 4, 16)
 KEY_WORDS = {"threefry2x32": 2, "philox4x32": 2, "philox2x32": 1, "threefry4x32": 4, "rbg": 4, "unsafe_rbg": 4}
 TAKE_ONLY_ARRAYS = ("jax.numpy.", "jax.nn.", "jax.scipy.", "jax.random.", "math.", "scipy.", "numpy.")
@@ -72,8 +76,8 @@ GIVE_KEYS = frozenset({"split", "seed", "broadcast", "replicate", "replicated", 
 """A dependency's function with such a word in its name gives keys for a key."""
 TAKE_KEYS = GIVE_KEYS | {"random", "rngs", "sample", "init", "initialize", "reset", "step", "apply", "tabulate"}
 """A dependency's function or keyword with such a word in its name takes a key as a key."""
-NEED_WORDS = ("clu.deterministic_data.",)
-"""They ask for a key, and hand its words to TensorFlow."""
+HAND_KEYS_ON = ("clu.deterministic_data.", "hydra.", "fiddle.")
+"""They ask for a key, and hand it to TensorFlow, or to code that a configuration names."""
 ALSO_LOG = frozenset({"warn", "critical", "exception", "fatal"})
 COUNT_ITEMS = frozenset({"assertLen", "assertEmpty", "assertNotEmpty"})
 KEEP_A_STATE = frozenset({"step", "step_env", "sample", "update"})

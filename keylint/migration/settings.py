@@ -16,6 +16,7 @@ _REQUIREMENT = re.compile(
 )
 _CLAUSE = re.compile(r"([<>=!~^]*)\s*(\d+(?:\.\d+)*)")
 _COMMENT = re.compile(r"#.*")
+_PATCHES = re.compile(r"""(?:patch|patch\.object|setattr)\(\s*[\w.]*,?\s*["'][\w.]*PRNGKey["']""")
 _CHECKS_REUSE = re.compile(
     r"""debug_key_reuse["'\] ]*[,=:(]\s*["']?(?!false|0|off)\w|--\w+_key_reuse(?!=)""", re.IGNORECASE
 )
@@ -29,6 +30,8 @@ def obstacles(program: ProgramIndex) -> Iterator[tuple[Hazard, Span]]:
             if any(_is_too_old(*clause) for clause in _CLAUSE.findall(pin[1])):
                 yield Hazard.OLD_JAX, Span(module, *pin.span())
         yield from ((Hazard.REUSE_CHECKED, Span(module, *flag.span())) for flag in _CHECKS_REUSE.finditer(text))
+    for module in program.having("PRNGKey"):
+        yield from ((Hazard.PATCHED, Span(module, *each.span())) for each in _PATCHES.finditer(module.text))
     # A raw key is read by whichever generator is the default when it is used, and one of another width rejects it.
     generators: dict[int, object] = {KEY_WORDS[DEFAULT_GENERATOR]: DEFAULT_GENERATOR}
     for module in dict.fromkeys([*program.having("default_prng_impl"), *program.having("DEFAULT_PRNG_IMPL")]):

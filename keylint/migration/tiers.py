@@ -62,45 +62,40 @@ def _meet_strangers(graph: Graph, walks: dict[ir.Node, Walk], groups: meetings.G
     """Note where a key meets a raw one that no fix of this file changes, on a side that a key of the file also has."""
     live = [(origin, each) for origin, walk in walks.items() if not walk.is_decided for each in walk.meetings]
     live = [(origin, each) for origin, each in live if each.sides != 1 and not each.path.is_guess]
-    paired = [(origin, each) for origin, each in live if each.sides and len(groups[origin]) > 1]
-    program = graph.program
-    # A second compilation is worth a search only of the files that name the function.
-    jitted = dict.fromkeys(each.node.name for _, each in live if isinstance(each.node, ir.Function))
-    others = [
-        module
-        for name in jitted
-        if name.isidentifier() and not _is_test(program.home)
-        for module in program.having(name)
-    ]
-    near = dict.fromkeys([program.home, *(each for each in others if not _is_test(each))])
+    if not live:
+        return
+    paired = {origin for origin, each in live if each.sides and len(groups[origin]) > 1}
+    program, trees = graph.program, graph.trees
+    # Other keys are sought in the files that these get to, and in those that name a jitted function or its factory.
+    jitted = (each.node for _, each in live if not each.sides and not _is_test(program.home))
+    named = (each for node in jitted for each in (node, trees.outermost_function(node)))
+    names = dict.fromkeys(each.name for each in named if isinstance(each, ir.Function))
+    naming = (module for name in names if name.isidentifier() for module in program.having(name))
+    near = dict.fromkeys([program.home, *(each for each in (*graph.modules(), *naming) if not _is_test(each))])
 
     def find(word: str, sought: Sought, *, everywhere: bool = any(each.sides for _, each in live)) -> list[ir.Node]:
-        nearby = (node for module in near for node in graph.trees.in_module(module, word, sought))
+        nearby = (node for module in near for node in trees.in_module(module, word, sought))
         return program.find(word, sought) if everywhere else list(nearby)
 
-    words = [Place(uses.value, call, GUESSED, None) for call in _raw_words(graph, find)] if live else []
-    named = (node for node in find("PRNGKey", "call", everywhere=bool(paired)) if graph.trees.call_of(node))
-    foreign = [Place(uses.value, node, _MADE, None) for node in named if graph.trees.module(node) is not program.home]
-    kept = [start for start in foreign if graph.trees.module(start.node) in near and _may_stay(graph, start)]
-    for hazard, starts, own in (
-        (Hazard.MEETS_RESTORED, words, live),
-        (Hazard.MEETS_OTHER_FILE, foreign if paired else [], paired),
-        (Hazard.COMPILES_TWICE, kept, [(origin, each) for origin, each in live if not each.sides]),
-    ):
-        met = {each for start in starts for each in graph.walk(start, to_the_end=True, limit=_NEARBY).meetings}
-        for origin, meeting in own:
-            if any(map(meeting.may_coincide, met)):
-                walks[origin].note(hazard, meeting.node)
+    words = [Place(uses.value, call, GUESSED, None) for call in _raw_words(graph, find)]
+    calls = (node for node in find("PRNGKey", "call", everywhere=bool(paired)) if trees.call_of(node))
+    foreign = [Place(uses.value, node, _MADE, None) for node in calls if trees.module(node) is not program.home]
+    for start in (*words, *foreign):
+        met, module = graph.walk(start, to_the_end=True, limit=_NEARBY), trees.module(start.node)
+        is_stopped = met.stop is not None and met.stop.hazard is not Hazard.TOO_FAR
+        is_kept = module in near and (is_stopped or module.source.silences("KEY401", start.node.start))
+        for origin, meeting in live:
+            sides = {each.side for each in met.meetings if meeting.may_coincide(each)}
+            if sides and start.path.is_guess:
+                walks[origin].note(Hazard.MEETS_RESTORED, meeting.node)
+            elif sides and meeting.sides and (origin in paired or len(sides) < meeting.sides):
+                walks[origin].note(Hazard.MEETS_OTHER, meeting.node)
+            elif sides and not meeting.sides and is_kept:
+                walks[origin].note(Hazard.COMPILES_TWICE, meeting.node)
 
 
 def _is_test(module: Module) -> bool:
     return is_test_file(module.source.path.stem)
-
-
-def _may_stay(graph: Graph, start: Place) -> bool:
-    stop = graph.walk(start, limit=_NEARBY).stop
-    is_silenced = graph.trees.module(start.node).source.silences("KEY401", start.node.start)
-    return is_silenced or (stop is not None and stop.hazard is not Hazard.TOO_FAR)
 
 
 def _raw_words(graph: Graph, find: Callable[[str, Sought], list[ir.Node]]) -> Iterator[ir.Node]:

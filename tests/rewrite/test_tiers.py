@@ -284,6 +284,8 @@ DRAW = "import jax\nprint(jax.random.normal(jax.random.PRNGKey(0)))\n"
         ("conftest.py", "import jax\njax.config.update('jax_debug_key_reuse', True)", "unsafe"),
         ("conftest.py", "import jax\njax.config.update('jax_debug_key_reuse', False)", "safe"),
         ("conftest.py", "import jax\njax.config.update('jax_default_prng_impl', 'rbg')", "safe"),
+        ("test_main.py", "import main\nwith mock.patch('jax.random.PRNGKey'): pass", "unsafe"),
+        ("test_main.py", "import main\nmonkeypatch.setattr(main.jax.random, 'PRNGKey', fake)", "unsafe"),
     ],
 )
 def test_a_pin_or_an_option_under_which_typed_keys_differ_makes_the_fix_unsafe(name, text, tier, write, cli):
@@ -321,17 +323,20 @@ def test_an_annotation_that_only_a_raw_key_satisfies_keeps_it_raw(form, annotati
         ("state = SVI(f, f, None, None).init(KEY)", "unsafe"),
         ("print(NUTS(f).init(KEY, 1).rng_key[0])", None),
         ("print(SVI(f, f, None, None).run(KEY, 9).params)", "safe"),
-        ("keep(SVI(f, f, None, None).run(KEY, 9).state)", "unsafe"),
+        ("print(SVI(f, f, None, None).run(KEY, 9))", None),
+        ("_, state, _ = SVI(f, f, None, None).run(KEY, 9)\nprint(state[2])", None),
+        ("world.keep(SVI(f, f, None, None).run(KEY, 9).state)", "unsafe"),
         ("mcmc = MCMC(NUTS(f))\nmcmc.run(KEY)\nprint(mcmc.get_samples())", "safe"),
         ("mcmc = MCMC(NUTS(f))\nmcmc.run(KEY)\nprint(mcmc.last_state)", None),
         ("obs, state = world.reset(KEY)\nprint(obs)", "safe"),
         ("obs, state = world.reset(KEY)\nprint(state)", "unsafe"),
         ("obs, state = world.reset(KEY)\nsteps = state[1] + 1", "unsafe"),
         ("numpy.savez('file', *world.reset(KEY))", "unsafe"),
+        ("obs, next_key = world.advance(key=KEY)\nprint(next_key)", None),
     ],
 )
 def test_a_key_is_followed_into_the_state_that_a_library_makes(code, tier, write, cli):
-    imports = "import jax, numpy, world\nfrom numpyro.infer import MCMC, NUTS, SVI\ndef f(): pass\ndef keep(x): pass\n"
+    imports = "import jax, numpy, world\nfrom numpyro.infer import MCMC, NUTS, SVI\ndef f(): pass\n"
     assert obstacle(cli, write("main.py", imports + code.replace("KEY", "jax.random.PRNGKey(0)")))[0] == tier
 
 
@@ -397,3 +402,24 @@ def test_a_jit_that_another_file_calls_with_a_key_that_stays_would_compile_twice
     write("main.py", f"import jax\nfrom noise import draw\nkey = jax.random.PRNGKey(1)\nprint(draw(key), {use})\n")
     jitted = "@jax.jit\ndef draw(key):\n    return jax.random.normal(key)\n"
     assert obstacle(cli, write("noise.py", f"import jax\n{jitted}draw(jax.random.PRNGKey(0))\n"))[0] == tier
+
+
+@pytest.mark.parametrize(("use", "tier"), [("print(first)", "unsafe"), ("", "safe")])
+def test_keys_may_meet_inside_a_dependencys_state(use, tier, write, cli):
+    keys = f"first = jax.random.PRNGKey(0)\nsecond = jax.random.PRNGKey(1)\n{use}\n"
+    loop = "jax.lax.fori_loop(0, 3, lambda _, held: world.step(second, held), world.reset(first))\n"
+    write("main.py", f"import jax, world\n{keys}{loop}")
+    assert cli("--select=KEY401", "--output-format=json").json[1]["fix"]["applicability"] == tier
+
+
+@pytest.mark.parametrize(("use", "tier"), [("key[0]", "unsafe"), ("jax.random.normal(key)", "safe")])
+def test_a_dependency_may_hand_the_key_to_a_hook_of_the_projects_subclass(use, tier, write, cli):
+    maze = f"class Maze(worlds.World):\n    def reset_env(self, key):\n        return {use}\n"
+    main = write("main.py", f"import jax, worlds\n{maze}worlds.make('Maze').reset(jax.random.PRNGKey(0))\n")
+    assert obstacle(cli, main)[0] == tier
+
+
+def test_wrappers_that_may_wrap_each_other_are_each_followed_once(write, cli):
+    wrapping = "".join(f"    task.run = tools.wrap{number}(task.run)\n" for number in range(9))
+    code = f"import jax, tools\ndef prepare(task):\n{wrapping}    task.run(key=jax.random.PRNGKey(0))\n"
+    assert obstacle(cli, write("main.py", code))[0] == "safe"

@@ -27,7 +27,6 @@ from keylint.semantic.points_to.values import (
 )
 from keylint.syntax import ir
 
-_MOST_NESTED = 12
 TAKE_ITEMS = changes.ADDERS | changes.MERGERS | {"get", "pop"}
 FEW = 3
 """Where an unresolved callee has more candidates than this, a hazard in one of them says little."""
@@ -102,7 +101,7 @@ def _adds_to_container(graph: Graph, call: ir.Call, handing: Handing) -> bool:
 
 
 def invoke_all(graph: Graph, callee: ir.Node, handing: Handing) -> None:
-    values = graph.values(callee)
+    values = graph.values(callee) or (UNKNOWN,)  # a program that works calls something
     targets = [each for each in map(unwrapped, values) if not is_open(each)]
     # The functions that are stored in an attribute are those of all the instances.
     names = {each.node.name for each in targets if type(each) is Function}
@@ -114,8 +113,7 @@ def invoke_all(graph: Graph, callee: ir.Node, handing: Handing) -> None:
 
 
 def invoke(graph: Graph, callee: Value, handing: Handing) -> None:
-    if handing.depth > _MOST_NESTED:
-        graph.stop(Hazard.TOO_DEEP, handing.node)
+    if not graph.is_new_call((callee, handing)):
         return
     match callee:
         case Function():
@@ -126,7 +124,7 @@ def invoke(graph: Graph, callee: Value, handing: Handing) -> None:
                 _construct(graph, cls, handing)
         case Instance():
             for method in attributes.attribute(graph.solver, callee, "__call__"):
-                invoke(graph, method, replace(handing, depth=handing.depth + 1))
+                invoke(graph, method, handing)
         case Wrapped():
             transforms.wrapped(graph, callee, handing)
         case Rules():
@@ -210,6 +208,7 @@ def call_method(
 
 def _construct(graph: Graph, cls: ir.Class, handing: Handing) -> None:
     classes, solver = graph.solver.classes, graph.solver
+    handing = replace(handing, given=None) if cls.decorators else handing  # a decorator may supply arguments
     for stand_in in solver.rough.of(graph.trees.definition[cls].value) if cls.decorators else ():
         if isinstance(stand_in, Function):
             invoke(graph, stand_in, handing.onward(handing.slot))

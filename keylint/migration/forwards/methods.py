@@ -3,7 +3,7 @@
 from keylint.knowledge import conventions, passage
 from keylint.knowledge.entry import Effect
 from keylint.migration.forwards import calls, shapes, stores, streams, uses
-from keylint.migration.walk.access_paths import ITEM, RESULT, AccessPath, Kind, Step, item
+from keylint.migration.walk.access_paths import DEEP, ITEM, RESULT, AccessPath, Kind, Step, item
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.lookup.trees import function_of
@@ -31,6 +31,8 @@ def attribute(graph: Graph, node: ir.Node, name: str | None, path: AccessPath) -
             is_own = name is not None and _of_class(graph, node, name, case)
             if call and name and not is_own:
                 _of_container(graph, call, name, case)
+            elif case.kind in (Kind.ITEM, Kind.ENTRY) and name in contents.TAKERS | {"__getitem__"}:
+                graph.go(uses.value, node, case.rest.inside(RESULT))
             if not (call and case.kind is Kind.GUESS):
                 graph.go(uses.value, node, case.at_name(name))
 
@@ -124,5 +126,5 @@ def _of_container(graph: Graph, call: ir.Call, name: str, path: AccessPath) -> N
         graph.go(stores.hold, getattr(call.callee, "value", call), path.rest.inside(ITEM))
     elif path.kind is Kind.FIELD and conventions.only_records(name):
         graph.stop(Hazard.SAVED, call)
-    elif path.kind is Kind.DEEP and first is None:
-        graph.go(uses.value, call, path)  # such as a future's `result`
+    elif path.kind in (Kind.DEEP, Kind.FIELD) and not call.arguments and name != "keys":
+        graph.go(uses.value, call, path if step == DEEP else path.rest.inside(DEEP))  # as `result` or `to_tuple` would

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from keylint.knowledge.conventions import is_private_name, is_random_key_name, is_test_name
+from keylint.knowledge.conventions import is_key_name, is_private_name, is_test_name
 from keylint.knowledge.passage import LOADERS, holds_no_key
 from keylint.migration.forwards import annotations, calls, uses
 from keylint.migration.walk.access_paths import DEEP, ENTRY, ITEM, RESULT, AccessPath, Kind, Step, item
@@ -79,7 +79,7 @@ def written(graph: Graph, write: ir.Node, path: AccessPath) -> None:
     annotations.check(graph, write.annotation if isinstance(write, ir.Parameter) else None, path)
     if path.kind is Kind.GUESS and holds_no_key(name):
         return
-    if path.kind is Kind.GUESS and is_random_key_name(name) and not isinstance(write, ir.Parameter):
+    if path.kind is Kind.GUESS and is_key_name(name) and not isinstance(write, ir.Parameter):
         if isinstance(graph.trees.assignment_of(write), ir.Loop | ir.Clause):
             return  # the key of a dict
         path = AccessPath(rank=None)
@@ -145,9 +145,11 @@ def _exported(graph: Graph, write: ir.Node, path: AccessPath) -> None:
             graph.jump(uses.value, read, path.rest if is_getter else path)
         elif graph.trees.module(read) is not graph.trees.module(write):
             graph.jump(uses.value, read, path)
-    if not graph.trees.class_of(write):
+    if (path.rest if path.kind is Kind.RESULT else path).is_exposed and graph.program.is_in_doctest(name):
+        graph.stop(Hazard.DOCTEST, write)
+    if not (cls := graph.trees.class_of(write)):
         _through_module(graph, write, name, path)
-    if cls := graph.trees.class_of(write):
+    else:
         if not subject:
             in_instances(graph, cls, name, path)
         elif path.kind is Kind.RESULT and name in _PROTOCOLS:

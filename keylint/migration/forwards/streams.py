@@ -1,5 +1,6 @@
 """Follow a key into a model, whose library derives keys from it and hands them to the project's code."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from keylint.knowledge import conventions, passage
@@ -8,7 +9,7 @@ from keylint.migration.walk.access_paths import ENTRY, KEY, RESULT, AccessPath, 
 from keylint.migration.walk.arguments import Handing, Slot
 from keylint.migration.walk.graph import Graph, Transfer
 from keylint.migration.walk.obstacles import Hazard
-from keylint.semantic.lookup.trees import Definition, Unread
+from keylint.semantic.lookup.trees import Definition, Unread, function_of
 from keylint.semantic.points_to import attributes, contents, references
 from keylint.semantic.points_to.values import UNKNOWN, Class, Function, Instance, Library, Value, unwrapped
 from keylint.syntax import ir
@@ -22,13 +23,13 @@ def run_model(graph: Graph, callee: Library, handing: Handing) -> bool:
         if handing.path.kind is not Kind.STREAM:
             _reach(graph, _linen, handing)
         return not (callee.name.endswith("()") and callee.given) and not conventions.is_class_name(name)
+    if name in conventions.INITIALISING_METHODS and not is_haiku and slot.is_at(0):
+        _reach(graph, _linen, handing)
     if name not in passage.MODEL_RUNNERS or callee.name.endswith("()"):
         return False
     if is_haiku:
         _run_haiku(graph, callee, handing)
         return True
-    if slot.is_at(0) and name != "apply":
-        _reach(graph, _linen, handing)
     is_variable = name == "apply" and slot.position == 0 and handing.path.is_state and not is_unknown
     if is_variable or (handing.path.is_exposed and handing.argument(None, "capture_intermediates")):
         graph.stop(Hazard.PACKED, handing.node)
@@ -172,6 +173,10 @@ def reach_initialisers(graph: Graph, handing: Handing) -> None:
 
 def _initialisers(graph: Graph, _: ir.Node, path: AccessPath) -> None:
     """Whatever is given under a keyword such as `kernel_init`, to the project's layers or a library's."""
+    for node in graph.program.find(passage.ATTENTION_KEYWORD, "keyword"):
+        for value in map(unwrapped, graph.values(node.value) if isinstance(node, ir.Argument) else ()):
+            if isinstance(value, Function):
+                graph.jump(_key_parameters, value.node, path)
     for module in graph.program.having("init"):
         for word in graph.program.words_with(module, "init"):
             if word.endswith(passage.INITIALISER_KEYWORDS):
@@ -213,7 +218,9 @@ def reach_callbacks(graph: Graph, callee: Library, handing: Handing) -> None:
         _reach(graph, _haiku, handing)
     if callee.name.startswith("numpyro."):
         _reach(graph, _numpyro, handing)
-        for name in passage.SHOWS_STATE.get(callee.name.partition("(")[0].rpartition(".")[2], ()):
+        if passage.GIVES_STATE.fullmatch(callee.name):
+            handing.resume(KEY.inside(Step(Kind.FIELD, "state", 1), Step(Kind.FIELD, "rng_key")))
+        for name in passage.SHOWS_STATE if "MCMC(" in callee.name else ():
             for read, receiver in graph.program.attribute_reads(name):
                 if any(not isinstance(each, Instance | Class) for each in graph.solver.rough.of(receiver)):
                     graph.jump(_shown_state, read, KEY.inside(Step(Kind.FIELD, "rng_key")))
@@ -223,6 +230,22 @@ def reach_callbacks(graph: Graph, callee: Library, handing: Handing) -> None:
     for value in dict.fromkeys(map(unwrapped, code)):
         if isinstance(value, Function | Instance | Class):
             graph.jump(_key_parameters, value.node, KEY)
+    is_hooked = callee.last in conventions.DRAWING_METHODS - conventions.INITIALISING_METHODS
+    if is_hooked and attributes.may_be_own(Library(callee.name.rpartition(".")[0])):
+        with graph.doubting(True):
+            for hook in _hooks(graph, callee.last):
+                graph.jump(_key_parameters, hook, KEY)
+
+
+def _hooks(graph: Graph, name: str) -> Iterator[ir.Function]:
+    """The methods such as `_sample_n` or `step_env`, to which a dependency's base class hands the key of this one."""
+    for module in graph.program.having(name):
+        for word in graph.program.words_with(module, name):
+            is_defined = name in conventions.words(word) and f"def {word}(" in module.text
+            for method in map(function_of, graph.trees.in_module(module, word, "provider") if is_defined else ()):
+                if method and (cls := graph.trees.class_of(method)) and not conventions.is_test_name(word):
+                    if graph.solver.classes.outer_bases(cls) and not graph.solver.classes.members(cls, name):
+                        yield method
 
 
 def show_handler(graph: Graph, handing: Handing) -> None:

@@ -52,7 +52,7 @@ def wrapped(graph: Graph, callee: Wrapped, handing: Handing) -> None:
             graph.stop(Hazard.NUMERIC, handing.node)
         case Effect.SHARD_MAP | Effect.TRACE if path.is_exposed:
             graph.stop(Hazard.SIGNATURE, handing.node)
-    calls.invoke(graph, callee.target, Handing(handing.node, slot, path, resume, given, handing.depth + 1))
+    calls.invoke(graph, callee.target, Handing(handing.node, slot, path, resume, given))
 
 
 def _result(

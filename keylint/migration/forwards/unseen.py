@@ -53,7 +53,7 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
 
 def _asks_for_key(graph: Graph, callee: Library, slot: Slot) -> bool:
     """Whether its name or the keyword says that it takes a key. Any other function may take it for an array."""
-    if callee.name.startswith(passage.NEED_WORDS) or (callee.last == "tabulate" and slot.position):
+    if callee.name.startswith(passage.HAND_KEYS_ON) or (callee.last == "tabulate" and slot.position):
         return False
     has_row_for_key = callee.entry and callee.entry.has("key")  # so it hands others on, as to NumPyro's models
     names = slot.keyword or "" if has_row_for_key else f"{callee.last} {slot.keyword or ''}"
@@ -153,7 +153,7 @@ def _reach_code(graph: Graph, callee: Library, handing: Handing) -> None:
     """A wrapper hands its arguments to what it wraps, and any other function may hand them to its callbacks."""
     name, library, solver = callee.last, callee.name.partition(".")[0], graph.solver
     path = handing.path.stacked(None) if conventions.is_mapper(name) else handing.path
-    same = replace(handing, path=path, given=None, depth=handing.depth + 1)
+    same = replace(handing, path=path, given=None)
     is_wrapper = callee.name.endswith("()")
     if is_wrapper and (wrapped := ir.argument(callee.given, 0)):
         # What an unknown library makes of a function need not take the same arguments, unless it is a decorator.
@@ -196,7 +196,11 @@ def _wraps_or_derives(callee: Library, handing: Handing) -> bool:
 def _come_back(graph: Graph, callee: Library, handing: Handing) -> None:
     name, node, path, slot = callee.last, handing.node, handing.path, handing.slot
     is_wrapper = callee.name.endswith("()") and any(True for _ in graph.solver.handed(callee))
-    if name in ("unflatten", "tree_unflatten"):
+    if name == "__init__" and callee.owner and path.is_array_like and not callee.name.startswith(tuple(KEY_LIBRARIES)):
+        for kept in (slot.keyword,) if slot.keyword else ("key", "rng"):
+            stores.in_instances(graph, callee.owner, kept, path)
+            stores.in_instances(graph, callee.owner, f"_{kept}", path)
+    elif name in ("unflatten", "tree_unflatten"):
         for leaf in uses.items(graph, node, path):
             handing.resume(leaf.inside(DEEP))
     elif callee.entry and callee.entry.effect is Effect.LEAVES and not handing.argument(None, "is_leaf"):

@@ -36,11 +36,10 @@ class Handing:
     path: AccessPath
     resume: Resume
     given: Given | None = None
-    depth: int = 0
 
     def onward(self, slot: Slot, path: AccessPath | None = None, resume: Resume | None = None) -> Handing:
         """The key as a library hands it to a function."""
-        return Handing(self.node, slot, path or self.path, resume or self.resume, None, self.depth + 1)
+        return Handing(self.node, slot, path or self.path, resume or self.resume)
 
     def argument(self, position: int | None, *keywords: str) -> ir.Node | None:
         return ir.argument(self.given or (), position, *keywords)

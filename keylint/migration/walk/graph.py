@@ -22,6 +22,7 @@ from keylint.semantic.lookup.trees import Unread
 from keylint.semantic.points_to.solver import PointsTo
 from keylint.semantic.points_to.values import Bindings, Function, Values
 from keylint.syntax import ir
+from keylint.syntax.module import Module
 
 _TESTS_FORM = re.compile(r"dtypes\.prng_key\b|\bis_\w*prng_key\(")
 
@@ -102,13 +103,14 @@ class Graph:
         self.solver, self.trees, self.program = solver, solver.trees, solver.program
         self.takes_code: dict[ir.Function, bool] = {}
         """Whether each function calls one of its parameters."""
-        self._edges: dict[Vertex, dict[Vertex, None]] = {}
+        self._edges: dict[Place, dict[Vertex, None]] = {}
         self._callers: dict[Entry, list[tuple[Place, Resume, bool]]] = {}
         self._exits: dict[Entry, dict[AccessPath, None]] = {}
         self._seen: dict[Vertex, Place | None] = {}
         self._pending: tuple[deque[Vertex], ...] = ()
         """Bare keys, keys in states, and `Perhaps` edges. What the earlier ones meet is the surer reason."""
         self._is_doubtful = False
+        self._calls: set[Hashable] = set()
         self._can_wait = cache(lambda path: path.is_state or path.is_guess)
         self.current: Place
 
@@ -143,7 +145,7 @@ class Graph:
                 self._reach(vertex)
             return
         self.program.project.workspace.check_cancelled()
-        self._edges[place] = {}
+        self._edges[place], self._calls = {}, set()
         try:
             if type(place.node) is Unread:
                 self.stop(UNREAD.get(place.node.cause, Hazard.REFLECTION), place.node)
@@ -189,11 +191,22 @@ class Graph:
             tests_form = function and _TESTS_FORM.search(self.trees.module(node).code(function))
             self._link(Stop(Hazard.TESTED if tests_form else hazard, node))
 
+    def is_new_call(self, call: Hashable) -> bool:
+        """Wrappers that may wrap each other lead to one call in exponentially many ways, or to ever new ones."""
+        count = len(self._calls)
+        if count > bounds.KEY_STEPS.limit // 4:
+            raise RecursionError
+        self._calls.add((call, self.current, self._is_doubtful))
+        return len(self._calls) > count
+
     def test_around(self, node: ir.Node) -> ir.Node | None:
         """The test function that the node lies in."""
-        functions = [above for above in self.trees.above(node) if type(above) is ir.Function]
-        in_tests = is_test_file(self.trees.module(node).source.path.stem)
-        return functions[-1] if in_tests and functions and words(functions[-1].name)[:1] == ("test",) else None
+        function, in_tests = self.trees.outermost_function(node), is_test_file(self.trees.module(node).source.path.stem)
+        return function if in_tests and function and words(function.name)[:1] == ("test",) else None
+
+    def modules(self) -> list[Module]:
+        """Those that any walk has got to."""
+        return list(dict.fromkeys(self.trees.module(place.node) for place in self._edges))
 
     def meet(self, node: ir.Node, side: Hashable, sides: int, path: AccessPath) -> None:
         self._link(Meeting(node, side, sides, path, self.current.entry))

@@ -13,36 +13,43 @@ Groups = dict[ir.Node, list[ir.Node]]
 def join(graph: Graph, walks: dict[ir.Node, Walk], kept: Collection[ir.Node]) -> Groups:
     """Give each key's group, and stop the walk of one that meets what may stay raw, as the `kept` keys do."""
     groups = {origin: [origin] for origin in walks}
-    live = [each for walk in walks.values() if not walk.is_decided for each in walk.meetings if not each.path.is_guess]
-    is_shared = any(each.sides > 1 for each in live) or (bool(live) and not all(map(graph.test_around, walks)))
+    tests = {origin: graph.test_around(origin) for origin in walks}
+    live = [each for walk in walks.values() if not walk.is_decided for each in walk.meetings]
+    is_shared = any(each.sides > 1 for each in live) or (bool(live) and not all(tests.values()))
     met: dict[ir.Node, dict[Meeting, list[ir.Node]]] = defaultdict(lambda: defaultdict(list))
     for origin, walk in walks.items():
         # The walk of a key that stays has ended early, and it may go on to meet the others.
         for meeting in (graph.walk(walk.start, to_the_end=True) if walk.is_decided and is_shared else walk).meetings:
-            met[meeting.node][meeting] += [] if meeting.path.is_guess else [origin]
-    share_a_jit: list[tuple[ir.Node, ir.Node, ir.Node]] = []
+            met[meeting.node][meeting].append(origin)
+    loose: dict[tuple[ir.Node, ir.Node], Meeting] = {}
+    """The keys that share a jit or may meet in a dependency's state, which matters only if the second stays."""
     for origin, walk in walks.items():
-        for meeting in (each for each in walk.meetings if not each.path.is_guess):
-            others = {each: keys for each, keys in met[meeting.node].items() if keys and each.may_coincide(meeting)}
-            if not meeting.sides:
-                test, keys = graph.test_around(origin), set().union(*others.values()) - {origin}
-                nearby = (key for key in keys if not test or graph.test_around(key) in (None, test))
-                share_a_jit += ((origin, key, meeting.node) for key in nearby)
-                continue
-            # A loop's body may hand the carry on by the way that was lost.
-            if not (walk.is_lost and meeting.side == "init") and not _is_matched(graph, meeting, others):
-                walk.note(Hazard.CANDIDATE if meeting in walk.doubtful else Hazard.MEETS_UNKNOWN, meeting.node)
-            own = {each.side for each, keys in others.items() if origin in keys}
-            for partner in (key for each, keys in others.items() if each.side not in own for key in keys):
-                if groups[partner] is not groups[origin]:
-                    joined = sorted([*groups[origin], *groups[partner]], key=lambda node: node.start)
+        for meeting in walk.meetings:
+            others = {each: keys for each, keys in met[meeting.node].items() if each.may_coincide(meeting)}
+            own = [each for each, keys in others.items() if origin in keys]
+            for other, key in ((other, key) for other, keys in others.items() for key in keys if key is not origin):
+                is_apart = tests[origin] is not None and tests[key] not in (None, tests[origin])
+                if other.side == meeting.side and meeting.sides:
+                    continue
+                if not meeting.sides or meeting.path.is_guess or other.path.is_guess:
+                    loose |= {} if is_apart else {(origin, key): meeting}
+                elif groups[key] is not groups[origin] and not _fills(own, meeting, other.side, is_apart):
+                    joined = sorted([*groups[origin], *groups[key]], key=lambda node: node.start)
                     groups |= dict.fromkeys(joined, joined)
-    unsettled = list(dict.fromkeys(share_a_jit))
-    while mixed := [each for each in unsettled if any(walks[key].stop or key in kept for key in groups[each[1]])]:
-        for origin, _, function in mixed:
-            walks[origin].note(Hazard.COMPILES_TWICE, function)
-        unsettled = [each for each in unsettled if not walks[each[0]].stop]
+            # A loop's body may hand the carry on by the way that was lost.
+            if meeting.sides and not meeting.path.is_guess and not (walk.is_lost and meeting.side == "init"):
+                if not _is_matched(graph, meeting, (each for each in others if not each.path.is_guess)):
+                    walk.note(Hazard.CANDIDATE if meeting in walk.doubtful else Hazard.MEETS_UNKNOWN, meeting.node)
+    while mixed := [pair for pair in loose if any(walks[key].stop or key in kept for key in groups[pair[1]])]:
+        for pair in mixed:
+            meeting = loose.pop(pair)
+            walks[pair[0]].note(Hazard.MEETS_OTHER if meeting.sides else Hazard.COMPILES_TWICE, meeting.node)
     return groups
+
+
+def _fills(own: list[Meeting], meeting: Meeting, side: object, is_apart: bool) -> bool:
+    """Whether the key is itself on that other side: in the same call, unless the other key is another test's."""
+    return any(each.side == side and (is_apart or each.entry == meeting.entry is not None) for each in own)
 
 
 def _is_matched(graph: Graph, meeting: Meeting, others: Iterable[Meeting]) -> bool:

@@ -39,14 +39,16 @@ class Hazard(Enum):
     OLD_JAX = _RISK, "the project pins a JAX from before typed keys", "upgrade to JAX 0.4.16 or later"
     REUSE_CHECKED = _RISK, "`jax_debug_key_reuse` raises on a reused key once it is typed", "check that none is reused"
     GENERATOR_CHANGES = _RISK, "the default generator changes, and a typed key keeps its first", _WHICH_GENERATOR
+    PATCHED = _RISK, "`PRNGKey` is replaced by a mock", "patch `jax.random.key` there"
     NOT_PARSED = _RISK, f"{_CANNOT} into code that it cannot parse or decode", _BY_HAND
     NOT_READ = _RISK, f"{_CANNOT} into a file that is too large or cannot be opened", _BY_HAND
     TOO_MANY_FILES = _RISK, f"{_CANNOT} into other files, as the project has too many", _BY_HAND
     PACKED = _LOST, "it is packed into a state that leaves keylint's sight and may be checkpointed", _HOW_SAVED
     MAPPED = _LOST, "a dependency may hand it back in a tree, whose leaves are then used", _VERIFY
     COMPILES_TWICE = _LOST, "it shares a jitted function with a key that may stay raw", "migrate both, to compile once"
-    MEETS_OTHER_FILE = _LOST, "it may meet a raw key that another file makes", "migrate both at once"
+    MEETS_OTHER = _LOST, "it may meet a key that stays raw, or that another file makes", "migrate both at once"
     TESTED = _LOST, "it takes another way through a function that tests whether it is typed", _VERIFY
+    DOCTEST = _LOST, "a doctest may print it", _VERIFY
     CANDIDATE = _LOST, f"{_CANNOT} exactly, and one of the many places that it may get to needs a raw key", _VERIFY
     LOST = _LOST, f"{_CANNOT} through a function or construct that it has no model of", _VERIFY
     UNKNOWN_CALLEE = _LOST, f"{_CANNOT} into a call whose function it cannot tell", _VERIFY

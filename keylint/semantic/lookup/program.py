@@ -79,6 +79,11 @@ class ProgramIndex:
             self._found[word, sought] = [node for nodes in (*found, self.unread) for node in nodes]
         return self._found[word, sought]
 
+    def is_in_doctest(self, name: str) -> bool:
+        """Whether an example mentions the name, and may expect a raw key or its words among what is printed."""
+        example = re.compile(rf">>> .*\b{name}\b.*\n(?:[ \t]*\S.*\n)*?.*(?:uint32|\[ *\d+ +\d+\])")
+        return any(example.search(module.text) for module in self.having(name) if ">>> " in module.text)
+
     def is_patched_by_path(self, module: Module, name: str) -> bool:
         """Whether a string such as "package.module.name" is given to `patch` or `setattr`."""
         dotted = f"{name_of_module(module)}.{name}"

@@ -104,6 +104,11 @@ class Trees:
     def function_around(self, node: ir.Node) -> ir.Function | None:
         return next((above for above in self.above(node) if type(above) is ir.Function), None)
 
+    def outermost_function(self, node: ir.Node) -> ir.Function | None:
+        """The function or method that the node is or lies in, however deep. A lambda is none."""
+        defined = (each for each in reversed([node, *self.above(node)]) if each in self.definition)
+        return next((each for each in defined if type(each) is ir.Function), None)
+
     def class_of(self, member: ir.Node) -> ir.Class | None:
         """The class in whose body the statement or method stands."""
         scopes = (above for above in self.above(member) if isinstance(above, ir.Class | ir.Function))

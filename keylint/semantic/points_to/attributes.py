@@ -37,11 +37,13 @@ from keylint.syntax.module import Module
 if TYPE_CHECKING:
     from keylint.semantic.points_to.solver import PointsTo
 
-_SETS_ANY = re.compile(r"\bsetattr\(\w+, *\w|__dict__\.update\(|\bvars\(\w+\)\.update\(")
+_SETS_ANY = re.compile(r"\bsetattr\(\w+, *\w|__dict__(?:\.update\(| = )|\bvars\(\w+\)\.update\(")
 _PATCHERS = ("setattr", "__setattr__", "object")
 
 
 def attribute(solver: PointsTo, base: Value, name: str) -> Values:
+    if name in ("shape", "dtype", "ndim") and (base is UNKNOWN or (isinstance(base, Library) and "()" in base.name)):
+        return (PLAIN,)
     return solver.ask((base, name), lambda: _attribute(solver, base, name))
 
 
@@ -98,6 +100,12 @@ def _of_library(solver: PointsTo, base: Library, name: str) -> Iterator[Value]:
         yield UNKNOWN
     elif may_be_own(base):
         yield from by_name(solver, name)
+    elif "()" in base.name and base.name.partition(".")[0] not in ("", "builtins", "numpy", *KEY_LIBRARIES):
+        yield from (value for _, values in _writes(solver, name, _is_foreign) for value in values)
+
+
+def _is_foreign(holder: Value) -> bool:
+    return isinstance(holder, Library) or holder is UNKNOWN
 
 
 def may_be_own(value: Library) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from keylint.knowledge.conventions import is_class_name
 from keylint.semantic.points_to import attributes, callers, changes
 from keylint.semantic.points_to.values import UNKNOWN, Class, Container, Instance, Library, Value, Values, is_container
 from keylint.syntax import ir
@@ -50,6 +51,8 @@ def _select(solver: PointsTo, base: Value, chosen: int | str | None) -> Iterator
 
 def _may_hand_back(solver: PointsTo, result: Library) -> bool:
     """Whether an item of it may be code of the project's. What goes by keyword is taken for a callback."""
+    if result.name.endswith("()") and is_class_name(result.last) and result.name[0] != ".":
+        return True  # it may be a container, such as a configuration
     is_named = attributes.may_be_own(result) and result.name[0] != "."
     return is_named and any(given.keyword in (None, "*") for given, _ in solver.handed(result))
 
@@ -85,5 +88,8 @@ def _written_in(solver: PointsTo, base: Container, chosen: int | str | None) -> 
         yield from solver.of(part, bindings)
     for value in (value for part in merged for value in solver.of(part, bindings)):
         yield from select(solver, value, ir.Constant(0, 0, chosen) if isinstance(chosen, str) else None)
+    is_blank = isinstance(node, ir.Dict | ir.Display) and not ir.children(node) and getattr(node, "kind", "") != "tuple"
+    if is_blank and not changes.added_to(solver, base):
+        yield UNKNOWN  # something must fill a table that is read
     for added in changes.added_to(solver, base):
         yield from select(solver, added, ir.Constant(0, 0, chosen) if isinstance(chosen, str) else None)

@@ -115,8 +115,6 @@ class PointsTo:
             case ir.Name():
                 variable = self.variables.of(node, node.name)
                 yield from self.variable(variable, variable.writes_before(node), bindings)
-            case ir.Attribute(name="shape" | "dtype" | "ndim") if not self.trees.call_of(node):
-                yield PLAIN
             case ir.Attribute():
                 bases = self.receivers(node.value, bindings)
                 for base in [each for each in bases if attributes.may_have(each, node.name)] or bases:
