@@ -235,19 +235,28 @@ def fill_fields(graph: Graph, cls: ir.Class, handing: Handing) -> bool:
     )
     if names and has_more and slot.position is not None:
         names = [None]  # the fields of a library's base class come first
+    passing = [each for each in classes.fields(cls) if _is_passed_on(graph, cls, each)]
     for name in names:
+        for position in (i for i, each in enumerate(passing) if name in (each, None)):
+            call_method(graph, handing.node, Instance(cls), "__post_init__", Slot(position), handing.path)
+        if name in passing:
+            continue
         whole = stores.in_field(graph, cls, name, handing.path)
         handing.resume(whole)
         graph.jump(_constructed, cls, whole)
     return bool(names)
 
 
+def _is_passed_on(graph: Graph, cls: ir.Class, field: str) -> bool:
+    """Whether it is an `InitVar`, which is no attribute but an argument of `__post_init__`."""
+    statements = map(graph.trees.assignment_of, graph.solver.classes.members(cls, field))
+    annotations = [each.annotation for each in statements if isinstance(each, ir.Assign) and each.annotation]
+    return any(ir.last_name(part) == "InitVar" for part in ir.walk(annotations))
+
+
 def _constructed(graph: Graph, cls: ir.Node, whole: AccessPath) -> None:
     assert isinstance(cls, ir.Class)
     stores.run_methods(graph, cls, whole, by_name=True)
-    for method in graph.solver.classes.methods(cls, lambda name, _: name == "__post_init__"):
-        if len(method.parameters) > 1:
-            _function(graph, Function(method, True), Handing(cls, Slot(0, is_open=True), whole.rest, ignore))
 
 
 def callee(graph: Graph, call: ir.Call, path: AccessPath) -> None:

@@ -54,7 +54,7 @@ def run_model(graph: Graph, callee: Library, handing: Handing) -> bool:
 
 def _reach(graph: Graph, step: Transfer, handing: Handing) -> None:
     if not handing.path.is_guess:
-        graph.jump(step, graph.test_around(handing.node) or graph.anchor, KEY)
+        graph.jump(step, graph.anchor, KEY)
 
 
 def _run_linen(graph: Graph, cls: ir.Class, name: str, handing: Handing) -> None:
@@ -118,12 +118,11 @@ def _unwrap_haiku(graph: Graph, made: Library) -> tuple[list[str], list[Value]]:
     return [each.name.partition("(")[0] for each in layers if each.name.startswith(contents.HAIKU_PAIRS)], functions
 
 
-def _sources(graph: Graph, library: str, test: ir.Node) -> None:
+def _sources(graph: Graph, library: str) -> None:
     for name in passage.STREAM_SOURCES[library]:
         for node in graph.program.find(name, "any"):
             if isinstance(node, ir.Attribute | ir.Name | Unread) and not graph.trees.assignment_of(node):
-                if test is graph.anchor or graph.test_around(node) in (None, test):  # no test runs another's model
-                    graph.jump(_source, node, KEY.stacked(int(name.endswith("s"))).inside(RESULT))
+                graph.jump(_source, node, KEY.stacked(int(name.endswith("s"))).inside(RESULT))
 
 
 def _source(graph: Graph, node: ir.Node, path: AccessPath) -> None:
@@ -141,21 +140,21 @@ def _is_described(graph: Graph, node: ir.Node) -> bool:
     return isinstance(top, Definition) and bool(graph.solver.row(graph.trees.module(node), top.name))
 
 
-def _haiku(graph: Graph, test: ir.Node, path: AccessPath) -> None:
-    _sources(graph, "haiku", test)
+def _haiku(graph: Graph, _: ir.Node, path: AccessPath) -> None:
+    _sources(graph, "haiku")
 
 
-def _numpyro(graph: Graph, test: ir.Node, path: AccessPath) -> None:
+def _numpyro(graph: Graph, _: ir.Node, path: AccessPath) -> None:
     """A site hands a key to its distribution, which may be any of the project's."""
-    _sources(graph, "numpyro", test)
+    _sources(graph, "numpyro")
     for cls in filter(None, map(graph.trees.class_of, graph.program.find("sample", "provider"))):
         if any(base.startswith("numpyro.") for base in graph.solver.classes.outer_bases(cls)):
             graph.jump(_key_parameters, cls, KEY)
 
 
-def _linen(graph: Graph, test: ir.Node, path: AccessPath) -> None:
+def _linen(graph: Graph, _: ir.Node, path: AccessPath) -> None:
     """Any module may be a part of the model, and so may any initialiser."""
-    _sources(graph, "flax", test)
+    _sources(graph, "flax")
     graph.jump(_initialisers, graph.anchor, path)
     graph.jump(_parameters, graph.anchor, path)
 
@@ -168,7 +167,7 @@ def _parameters(graph: Graph, _: ir.Node, path: AccessPath) -> None:
 
 
 def reach_initialisers(graph: Graph, handing: Handing) -> None:
-    graph.jump(_initialisers, graph.anchor, None if handing.path.is_guess else KEY)
+    _reach(graph, _initialisers, handing)
 
 
 def _initialisers(graph: Graph, _: ir.Node, path: AccessPath) -> None:
@@ -257,9 +256,7 @@ def show_handler(graph: Graph, handing: Handing) -> None:
         for call in filter(None, map(graph.trees.call_of, graph.trees.in_module(module, name, "call"))):
             statement = graph.trees.parent[call]
             if name == "get_trace" or (statement and isinstance(graph.trees.parent[statement], ir.With)):
-                graph.jump(
-                    uses.value, call, sites if graph.test_around(call) is graph.test_around(handing.node) else None
-                )
+                graph.jump(uses.value, call, sites)
 
 
 def _shown_state(graph: Graph, read: ir.Node, path: AccessPath) -> None:

@@ -18,13 +18,14 @@ from keylint import bounds
 from keylint.knowledge.conventions import is_test_file, words
 from keylint.migration.walk.access_paths import AccessPath
 from keylint.migration.walk.obstacles import UNREAD, Hazard
-from keylint.semantic.lookup.trees import Unread
+from keylint.semantic.lookup.trees import Definition, Unread
 from keylint.semantic.points_to.solver import PointsTo
 from keylint.semantic.points_to.values import Bindings, Function, Values
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
 _TESTS_FORM = re.compile(r"dtypes\.prng_key\b|\bis_\w*prng_key\(")
+_MAIN = re.compile(r"""(?:if\s+)?__name__ == ["']__main__["']:""")
 
 Transfer = Callable[["Graph", ir.Node, AccessPath], None]
 """A transfer function: says where a key goes from a node."""
@@ -111,6 +112,7 @@ class Graph:
         """Bare keys, keys in states, and `Perhaps` edges. What the earlier ones meet is the surer reason."""
         self._is_doubtful = False
         self._calls: set[Hashable] = set()
+        self.run_around = cache(self._run_around)
         self._can_wait = cache(lambda path: path.is_state or path.is_guess)
         self.current: Place
 
@@ -129,6 +131,8 @@ class Graph:
                 case Perhaps():
                     is_sure, self.current = False, self._seen[vertex] or start
                     self._reach(vertex.vertex)
+                case Place(entry=None) if vertex.node is not self.anchor and self.are_apart(start.node, vertex.node):
+                    pass
                 case Place() if vertex.path.is_guess and walk.stop and len(self._seen) > limit // 10:
                     pass  # the fix is unsafe already, and guesses spread far
                 case Place() if len(self._seen) <= limit:
@@ -199,10 +203,22 @@ class Graph:
         self._calls.add((call, self.current, self._is_doubtful))
         return len(self._calls) > count
 
-    def test_around(self, node: ir.Node) -> ir.Node | None:
-        """The test function that the node lies in."""
-        function, in_tests = self.trees.outermost_function(node), is_test_file(self.trees.module(node).source.path.stem)
-        return function if in_tests and function and words(function.name)[:1] == ("test",) else None
+    def _run_around(self, node: ir.Node) -> ir.Node | None:
+        """The test that the node lies in, or the arm of an `if __name__ == "__main__"`."""
+        module, function = self.trees.module(node), self.trees.outermost_function(node)
+        if function and is_test_file(module.source.path.stem) and words(function.name)[:1] == ("test",):
+            is_called = any(type(each) is not Definition for each in self.trees.in_module(module, function.name))
+            return None if is_called else function
+        *_, arm, top = node, node, *self.trees.above(node)
+        return arm if type(top) is ir.If and _MAIN.match(module.text, arm.start) else None
+
+    def are_apart(self, first: ir.Node, second: ir.Node) -> bool:
+        """Whether they lie in different tests or scripts, between which no key passes. A script may run its tests."""
+        mine = self.run_around(first)
+        theirs = mine and self.run_around(second)
+        if not theirs or theirs is mine:
+            return False
+        return type(mine) is type(theirs) is ir.Function or self.trees.module(first) is not self.trees.module(second)
 
     def modules(self) -> list[Module]:
         """Those that any walk has got to."""

@@ -13,9 +13,8 @@ Groups = dict[ir.Node, list[ir.Node]]
 def join(graph: Graph, walks: dict[ir.Node, Walk], kept: Collection[ir.Node]) -> Groups:
     """Give each key's group, and stop the walk of one that meets what may stay raw, as the `kept` keys do."""
     groups = {origin: [origin] for origin in walks}
-    tests = {origin: graph.test_around(origin) for origin in walks}
     live = [each for walk in walks.values() if not walk.is_decided for each in walk.meetings]
-    is_shared = any(each.sides > 1 for each in live) or (bool(live) and not all(tests.values()))
+    is_shared = any(each.sides > 1 for each in live) or (bool(live) and not all(map(graph.run_around, walks)))
     met: dict[ir.Node, dict[Meeting, list[ir.Node]]] = defaultdict(lambda: defaultdict(list))
     for origin, walk in walks.items():
         # The walk of a key that stays has ended early, and it may go on to meet the others.
@@ -28,7 +27,7 @@ def join(graph: Graph, walks: dict[ir.Node, Walk], kept: Collection[ir.Node]) ->
             others = {each: keys for each, keys in met[meeting.node].items() if each.may_coincide(meeting)}
             own = [each for each, keys in others.items() if origin in keys]
             for other, key in ((other, key) for other, keys in others.items() for key in keys if key is not origin):
-                is_apart = tests[origin] is not None and tests[key] not in (None, tests[origin])
+                is_apart = graph.are_apart(origin, key)
                 if other.side == meeting.side and meeting.sides:
                     continue
                 if not meeting.sides or meeting.path.is_guess or other.path.is_guess:
@@ -48,7 +47,7 @@ def join(graph: Graph, walks: dict[ir.Node, Walk], kept: Collection[ir.Node]) ->
 
 
 def _fills(own: list[Meeting], meeting: Meeting, side: object, is_apart: bool) -> bool:
-    """Whether the key is itself on that other side: in the same call, unless the other key is another test's."""
+    """Whether the key is itself on that other side: in the same call, unless the other key is in another run."""
     return any(each.side == side and (is_apart or each.entry == meeting.entry is not None) for each in own)
 
 

@@ -14,6 +14,7 @@ from keylint.knowledge.lookup import KEY_LIBRARIES, canonical
 from keylint.knowledge.passage import ARRAY_ATTRIBUTES, RARE_ARRAY_ATTRIBUTES, SAME_FUNCTION, SAME_OBJECT
 from keylint.semantic.lookup.trees import Definition, Unread, function_of
 from keylint.semantic.points_to import callers, contents, references, results
+from keylint.semantic.points_to.classes import tuple_fields
 from keylint.semantic.points_to.values import (
     OUTSIDE,
     PLAIN,
@@ -58,7 +59,12 @@ def _attribute(solver: PointsTo, base: Value, name: str) -> Iterator[Value]:
         case Library():
             yield from _of_library(solver, base, name)
         case Container() if isinstance(base.node, ir.Call) and ir.last_name(base.node) != "dict":
-            yield from contents.select(solver, base, ir.Constant(0, 0, name))
+            kinds = solver.of(base.node.callee, base.bindings)
+            fields = tuple_fields(kinds[0]) if len(kinds) == 1 and isinstance(kinds[0], Library) else []
+            given = ir.argument(base.node.arguments, fields.index(name), name) if name in fields else None
+            yield from (
+                solver.of(given, base.bindings) if given else contents.select(solver, base, ir.Constant(0, 0, name))
+            )
         case Container():
             yield Wrapped(name, None, base, ())
         case Function() | Wrapped():
