@@ -67,13 +67,15 @@ def _meet_strangers(graph: Graph, walks: dict[ir.Node, Walk], groups: meetings.G
     paired = {origin for origin, each in live if each.sides and len(groups[origin]) > 1}
     program, trees = graph.program, graph.trees
     # Other keys are sought in the files that these get to, and in those that name a jitted function or its factory.
-    jitted = (each.node for _, each in live if not each.sides and not _is_test(program.home))
+    jitted = [each.node for _, each in live if not each.sides and not _is_test(program.home)]
     named = (each for node in jitted for each in (node, trees.outermost_function(node)))
     names = dict.fromkeys(each.name for each in named if isinstance(each, ir.Function))
     naming = (module for name in names if name.isidentifier() for module in program.having(name))
-    near = dict.fromkeys([program.home, *(each for each in (*graph.modules(), *naming) if not _is_test(each))])
+    has_sides = any(each.sides for _, each in live)
+    others = (*naming, *(graph.modules() if has_sides else ()))
+    near = dict.fromkeys([program.home, *(each for each in others if not _is_test(each))])
 
-    def find(word: str, sought: Sought, *, everywhere: bool = any(each.sides for _, each in live)) -> list[ir.Node]:
+    def find(word: str, sought: Sought, *, everywhere: bool = has_sides) -> list[ir.Node]:
         nearby = (node for module in near for node in trees.in_module(module, word, sought))
         return program.find(word, sought) if everywhere else list(nearby)
 
@@ -90,7 +92,7 @@ def _meet_strangers(graph: Graph, walks: dict[ir.Node, Walk], groups: meetings.G
                 walks[origin].note(Hazard.MEETS_RESTORED, meeting.node)
             elif sides and meeting.sides and (origin in paired or len(sides) < meeting.sides):
                 walks[origin].note(Hazard.MEETS_OTHER, meeting.node)
-            elif sides and not meeting.sides and is_kept:
+            elif sides and meeting.node in jitted and is_kept:
                 walks[origin].note(Hazard.COMPILES_TWICE, meeting.node)
 
 

@@ -28,9 +28,10 @@ def join(graph: Graph, walks: dict[ir.Node, Walk], kept: Collection[ir.Node]) ->
             own = [each for each, keys in others.items() if origin in keys]
             for other, key in ((other, key) for other, keys in others.items() for key in keys if key is not origin):
                 is_apart = graph.are_apart(origin, key)
-                if other.side == meeting.side and meeting.sides:
+                is_guess = meeting.path.is_guess or other.path.is_guess
+                if other.side == meeting.side if meeting.sides else is_guess:
                     continue
-                if not meeting.sides or meeting.path.is_guess or other.path.is_guess:
+                if is_guess or not meeting.sides:
                     loose |= {} if is_apart else {(origin, key): meeting}
                 elif groups[key] is not groups[origin] and not _fills(own, meeting, other.side, is_apart):
                     joined = sorted([*groups[origin], *groups[key]], key=lambda node: node.start)

@@ -142,7 +142,7 @@ def _of_class(solver: PointsTo, base: Instance | Class | Parent, name: str) -> I
     is_method = bool(writes) and all(isinstance(write, Definition) for write in writes)
     stored = () if is_method and solver.is_rough else tuple(_stored(solver, name, cls))
     yield from stored
-    if not is_method and any(classes.methods(cls, lambda _, code: bool(_SETS_ANY.search(code)))):
+    if not is_method and any(classes.methods(cls, _sets_any)):
         yield UNKNOWN
     if not (writes or stored):
         outer = classes.outer_bases(cls)
@@ -152,6 +152,10 @@ def _of_class(solver: PointsTo, base: Instance | Class | Parent, name: str) -> I
             yield from callers.given_by_keyword(solver, name, {*SAME_OBJECT, cls.name})
         if not outer or classes.members(cls, "__getattr__"):
             yield from by_name(solver, name)
+
+
+def _sets_any(_: str, code: str) -> bool:
+    return ("setattr(" in code or "__dict__" in code or "vars(" in code) and bool(_SETS_ANY.search(code))
 
 
 def _on(receiver: Instance, method: Value) -> Value:
