@@ -423,3 +423,26 @@ def test_wrappers_that_may_wrap_each_other_are_each_followed_once(write, cli):
     wrapping = "".join(f"    task.run = tools.wrap{number}(task.run)\n" for number in range(9))
     code = f"import jax, tools\ndef prepare(task):\n{wrapping}    task.run(key=jax.random.PRNGKey(0))\n"
     assert obstacle(cli, write("main.py", code))[0] == "safe"
+
+
+@pytest.mark.parametrize(
+    ("code", "tier"),
+    [
+        ("@gin.configurable\nclass A:\n    def __init__(self, key, size): key[0]\nA(KEY)", None),
+        ("class A(worlds.Base):\n    def show(self): self.rng[0]\nA(rng=KEY)", None),
+        ("class A(worlds.Base):\n    def __init__(self, key): super().__init__(key=key); self._key[0]\nA(KEY)", None),
+        ("config = worlds.Config()\nconfig.make = lambda key: key[0]\nconfig.make(key=KEY)", None),
+        ("config = worlds.Config()\nconfig['make'] = lambda key: key[0]\nconfig['make'](key=KEY)", "unsafe"),
+        ("hydra.utils.instantiate(worlds.config, key=KEY)", "unsafe"),
+    ],
+)
+def test_a_dependency_may_hand_a_key_back_to_the_projects_code(code, tier, write, cli):
+    main = write("main.py", "import gin, hydra, jax, worlds\n" + code.replace("KEY", "jax.random.PRNGKey(0)"))
+    assert obstacle(cli, main)[0] == tier
+
+
+@pytest.mark.parametrize(("other", "tier"), [("test_shown", "safe"), ("show", None)])
+def test_no_key_gets_from_one_test_to_another(other, tier, write, cli):
+    write("agents.py", "class Agent:\n    def __init__(self, key):\n        self.key = key\n")
+    tests = f"def test_made():\n    Agent(jax.random.PRNGKey(0))\ndef {other}(agent):\n    print(agent.key)\n"
+    assert obstacle(cli, write("test_agents.py", "import jax\nfrom agents import Agent\n" + tests))[0] == tier
