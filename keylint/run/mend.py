@@ -1,6 +1,6 @@
 """Changing one file's bytes in memory, pass after pass, until nothing more can be changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -11,7 +11,7 @@ from keylint.fix.choose import compatible
 from keylint.fix.errors import FixError
 from keylint.fix.noqa import noqa_fixes
 from keylint.fix.splice import apply_edits
-from keylint.run.check import CURABLE_CODES, Checked, check, without_broken_cells
+from keylint.run.check import CURABLE_CODES, MIGRATED_CODES, Checked, check, without_broken_cells
 from keylint.run.projects import new_project
 from keylint.source.errors import SourceError
 from keylint.source.file import Source, source_from_bytes
@@ -45,8 +45,15 @@ def mend(data: bytes, path: Path, settings: Settings, checked: Checked, remedy: 
         source = source_from_bytes(after, path)
         after, total = apply_edits(after, path, edits), total + count
         source = _parsed_again(source, after)
+        if remedy == "fix" and count == len(checked.findings) and _only_renames(checked):
+            return Change(data, after, total, replace(checked, findings=(), source=source))
         checked = check(source, new_project(Workspace([source])), settings)
     raise FixError("the fixes had not settled after many passes, which is a fault in keylint")
+
+
+def _only_renames(checked: Checked) -> bool:
+    """A migration changes no key, so it brings out no other finding. A baseline or a gap would need new places."""
+    return not (checked.baselined or checked.gaps) and all(each.code in MIGRATED_CODES for each in checked.findings)
 
 
 def fixes_for(checked: Checked, settings: Settings, remedy: Remedy) -> list[Fix]:
