@@ -5,7 +5,7 @@ Finding them means searching the project, so that is done only for a key whose u
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, starmap
 
 from keylint import bounds
 from keylint.flow.domain.guards import TooComplexError
@@ -15,7 +15,7 @@ from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Argument, Arguments
 from keylint.flow.domain.structure import lineage
 from keylint.flow.domain.trail import Action
-from keylint.flow.domain.values import Closure, Member, Split, Symbol, Type, Value, field_name
+from keylint.flow.domain.values import Closure, Constant, Member, Split, Symbol, Type, Value, field_name
 from keylint.flow.python import calls, definitions
 from keylint.knowledge.entry import Effect
 from keylint.semantic.configuration import Configuration
@@ -38,7 +38,8 @@ def some_draws(run: Run, dispatch: Dispatch, slot: Slot, *, is_key: bool, depth:
     If that may be no key, no file is searched that the run did not meet.
     """
     source = getattr(lineage(dispatch.callee)[-1], "source", None)
-    program, question = run.program, (dispatch.call.node, source, field_name(dispatch.callee), slot, is_key)
+    flags = tuple(value.value if type(value) is Constant else ... for value in dispatch.arguments.values())
+    program, question = run.program, (dispatch.call.node, source, field_name(dispatch.callee), flags, slot, is_key)
     if question not in program.dispatched:
         program.dispatched[question] = False  # what a callee that leads back here sees
         index = NearbyIndex(program.project, run.globals, follows_importers=is_key)
@@ -48,11 +49,17 @@ def some_draws(run: Run, dispatch: Dispatch, slot: Slot, *, is_key: bool, depth:
         node, is_direct = dispatch.call.node, dispatch.call.callee is dispatch.callee
         written = solver.of(node.callee) if is_direct and isinstance(node, ir.Call) else ()
         callees = dict.fromkeys((*_may_be(solver, dispatch.callee), *written))
-        found = (each for value in callees for each in _code(program, solver, value))
-        program.dispatched[question] = any(
-            _tried(program, solver, callee, dispatch.arguments, slot, is_key, depth)
-            for callee in islice(found, bounds.IMPLEMENTATIONS.limit)
-        )
+
+        def draws(*values: may.Value) -> bool:
+            found = (each for value in values for each in _code(program, solver, value))
+            tried = islice(found, bounds.IMPLEMENTATIONS.limit)
+            return any(_tried(program, solver, each, dispatch.arguments, slot, is_key, depth) for each in tried)
+
+        # A loop calls each item of a list once, so it takes more than one that draws for a key to be used twice.
+        known = [each for each in callees if not may.is_open(each)]
+        is_item = isinstance(dispatch.callee, Member) and dispatch.callee.counter is not None
+        needed = 2 if is_item and len(known) > 1 else 1
+        program.dispatched[question] = draws(*known) if needed == 1 else sum(map(draws, known)) >= needed
     return program.dispatched[question]
 
 
@@ -69,15 +76,19 @@ def _may_be(solver: PointsTo, value: Value) -> may.Values:
         return (may.Instance(cls.node, is_exact=False),) if cls.node in solver.trees.parent else ()
     if isinstance(value, Member):
         holders, name = _may_be(solver, value.parent) or (may.UNKNOWN,), field_name(value)
-        found = (
-            attributes.attribute(solver, each, name) if name else contents.select(solver, each, None)
-            for each in holders
-        )
+        found = (_part(solver, each, name) for each in holders)
         return tuple(dict.fromkeys(each for values in found for each in values))
     source = value.source if isinstance(value, Symbol) else None
     if not isinstance(source, ir.Node) or source not in solver.trees.parent:
         return ()
     return solver.written(source) if isinstance(source, ir.Parameter) else solver.of(source)
+
+
+def _part(solver: PointsTo, holder: may.Value, name: str | None) -> may.Values:
+    """A run does not tell an attribute from an entry that has its name."""
+    if name and not isinstance(holder, may.Container):
+        return attributes.attribute(solver, holder, name)
+    return contents.select(solver, holder, ir.Constant(0, 0, name))
 
 
 def _code(program: Program, solver: PointsTo, value: may.Value) -> Iterator[may.Value]:
@@ -100,9 +111,15 @@ def _tried(
     run = Run(program, module, Premises(reruns=EARLY_STOPS, keys_only=True), Configuration(), 0)
     key = run.fresh()
     key.prove_key()
+
+    def like_it(place: Slot, given: Argument) -> Argument:
+        """A literal stays, as it may be a flag that switches the draw off."""
+        literal = run.terms.constant(given.value.value) if type(given.value) is Constant else None
+        return Argument(key if place == slot else literal or run.fresh())
+
     arguments = Arguments(
-        [Argument(key if position == slot else run.fresh()) for position in range(len(like.positional))],
-        {name: Argument(key if name == slot else run.fresh()) for name in like.keywords},
+        list(starmap(like_it, enumerate(like.positional))),
+        {name: like_it(name, given) for name, given in like.keywords.items()},
         open=like.open,
     )
     with suppress(TooComplexError):

@@ -22,7 +22,7 @@ def settle_dispatches(run: Run) -> set[Hashable]:
     trail, dispatches, suspects = run.trail, run.hindsight.dispatches, set[Hashable]()
     doubtful: dict[Call, list[tuple[Use, bool]]] = {}
     for use, is_reused in _doubtful(trail):
-        if has_unread_twin(trail, use.key):
+        if has_unread_twin(trail, use.key, siblings_count=is_reused):  # one sibling would not tell lanes apart
             use.action = Action.CONVENTION
         else:
             doubtful.setdefault(use.call, []).append((use, is_reused))

@@ -12,6 +12,7 @@ from keylint.flow.domain.hindsight import Premises, SupersededError
 from keylint.flow.domain.program import Program
 from keylint.flow.domain.run import Deferred, Run
 from keylint.flow.domain.stack import Argument, Arguments, Frame, RegionKind, Scenario
+from keylint.flow.domain.structure import lineage
 from keylint.flow.domain.values import (
     Class,
     Closure,
@@ -194,6 +195,9 @@ def _explore(run: Run, deferred: Deferred) -> None:
         arguments = _unknown_arguments(run, callee.target, callee)
         region.inputs = [value for value in arguments.values() if value.taint & region.bit]
         calls.call(run, callee.target, arguments, insist=True)
+    static = [value for value in arguments.values() if value.is_key and value not in region.inputs]
+    for use in run.trail.uses if static else ():
+        use.void = use.void or lineage(use.key)[-1] in static  # a key has no hash, so the call raises
 
 
 def _unknown_arguments(run: Run, callee: Value, jit: Transformed | None) -> Arguments:

@@ -14,6 +14,8 @@ ARRAY_METHODS = frozenset(
     {"sum", "mean", "std", "var", "max", "min", "prod", "argmax", "argmin", "clip", "astype", "flatten", "ravel", "dot"}
 )
 """They only compute their result."""
+DETERMINISTIC_LAYERS = frozenset({"Linear", "Dense", "Conv", "Embedding", "LayerNorm", "RmsNorm", "RMSNorm"})
+"""A library's layers of these classes accept a key only to be called like those that need one."""
 LOGGER_METHODS = frozenset({"debug", "info", "warning", "error"})
 STREAMS_KEYWORD, SEED_KEYWORD, STREAM_METHOD = "rngs", "seed", "make_rng"
 EVALUATION_FLAGS = {"train": False, "training": False, "is_training": False, "deterministic": True, "inference": True}

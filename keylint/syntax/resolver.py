@@ -104,6 +104,8 @@ class Resolver:
         units = module.binders.get(name)
         if not units:
             return None
+        if units[0].kind == "import":  # a later `name.option = value` binds nothing
+            units = [unit for unit in units if unit.kind != "other" or name in dict(ir.bindings(unit.statements))]
         if units[-1].kind != "import":
             return module, name
         alias = next(alias for alias in reversed(module.aliases(units[-1])) if alias.name == name)

@@ -55,6 +55,10 @@ class Stream(Record):
         self.family = new_identity()
         """Its copies have the same, which is how a saved state finds its place in a module again."""
 
+    def move_on(self) -> None:
+        """Code that was not run may have taken any number of keys."""
+        self.position = Position(new_identity())
+
 
 class Streams(Record):
     """An `nnx.Rngs`. Its fields are its streams, by name."""

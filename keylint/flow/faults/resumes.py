@@ -32,13 +32,13 @@ from keylint.syntax import ir
 
 
 def find_resumes(trail: Trail, uses: list[Use]) -> Iterator[Restart]:
-    steps: dict[Region, list[Value]] = {}
+    steps: dict[Region, Value | None] = {}
     reported: set[object] = set()
     for use in (use for use in draws(uses) if not use.initialises):
         for loop in (each.region for each in use.iterations if each.number and each.region not in reported):
             if loop.kind is RegionKind.PYTHON_LOOP and loop.frame.module is trail.module:
-                steps[loop] = steps[loop] if loop in steps else _restored_steps(loop)
-                if steps[loop] and (fact := _in_loop(trail, use, loop, steps[loop])):
+                steps[loop] = steps[loop] if loop in steps else _restored_step(loop)
+                if (step := steps[loop]) and (fact := _in_loop(trail, use, loop, step)):
                     reported.add(loop)
                     yield fact
         if use.scenario not in reported and (fact := _in_object(trail, use)):
@@ -49,7 +49,7 @@ def find_resumes(trail: Trail, uses: list[Use]) -> Iterator[Restart]:
 # A loop that goes on from a restored step
 
 
-def _restored_steps(loop: Region) -> list[Value]:
+def _restored_step(loop: Region) -> Value | None:
     """What the loop's step is worked out from, if that was restored: it starts there, ends sooner, or counts on."""
     bounds: list[Value] = []
     for each in loop.iterable.parts if isinstance(loop.iterable, Zipped) else [loop.iterable]:
@@ -60,8 +60,8 @@ def _restored_steps(loop: Region) -> list[Value]:
     for step in (*bounds, *(count for count in counts if count and _is_loaded(count))):
         parts = ingredients(step)
         if _is_loaded(step) or any(isinstance(part, Member) and is_progress(field_name(part) or "") for part in parts):
-            return parts
-    return []
+            return step
+    return None
 
 
 def _before_counting(value: Value, loop: Region) -> Value | None:
@@ -91,15 +91,16 @@ def _is_loaded(step: Value) -> bool:
     return False
 
 
-def _in_loop(trail: Trail, use: Use, loop: Region, steps: list[Value]) -> Restart | None:
+def _in_loop(trail: Trail, use: Use, loop: Region, step: Value) -> Restart | None:
     """A draw of the second iteration, if the loop skips the steps that were done and its keys do not."""
     splits = [each.use for each in lineage(use.key) if isinstance(each, Split)]
     chain = [split for split in splits if any(each.region is loop and not each.number for each in split.iterations)]
     depth = next(position for position, each in enumerate(use.iterations) if each.region is loop)
     skips = (split for split in splits if len(split.iterations) > depth and split.iterations[depth].region is not loop)
-    if any(skips) or not trail.can_happen(use.guard):
+    resumed = (path for path, option in trail.paths.options(step, use.guard) if not option.fixed)
+    if any(skips) or not any(map(trail.can_happen, resumed)):
         return None
-    root, parts = origin(use.key), ingredients(use.key)
+    root, parts, steps = origin(use.key), ingredients(use.key), ingredients(step)
     if is_stream := isinstance(root, HandedKey):
         if (seed := _unrestored_stream(trail, root, loop)) is None:
             return None

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from keylint.flow.domain.stack import Call
 from keylint.flow.domain.structure import lineage
 from keylint.flow.domain.trail import Action, Folded, Trail, Use
 from keylint.flow.domain.values import Fold, Member, Split, Value
@@ -47,16 +48,23 @@ def _indices_read(trail: Trail, split: Value | None) -> set[int | float | None] 
     return {step.number for part, step in steps.items() if trail.reads.get(part)}
 
 
-def has_unread_twin(trail: Trail, key: Value) -> bool:
+def has_unread_twin(trail: Trail, key: Value, *, siblings_count: bool = True) -> bool:
     """Whether a sibling or a fold of the key is put in a variable and never read, as if it was meant in its place."""
-    folds = (event.key for event in trail.of(Folded) if event.key.parent is key and event.at.frame.in_root)
-    if any(fold.name and not trail.reads.get(fold) for fold in folds):
-        return True
-    split = key.parent
-    if not isinstance(split, Split) or not split.statement or not (frame := split.use.call.frame).function:
-        return False
+    twins = [(each.key, each.key.call) for each in trail.of(Folded) if each.key.parent is key]
+    if siblings_count and isinstance(split := key.parent, Split):
+        twins += ((part, split.use.call) for part in split.parts)
+    return any(call.frame.in_root and not trail.reads.get(twin) and _is_dead(twin.name, call) for twin, call in twins)
+
+
+def _is_dead(name: str, call: Call) -> bool:
+    """Whether the call's result goes into a variable that no later code mentions, even code that was not run."""
     # A key that takes its parent's place is for later, and there may be no later.
-    parent = {node.name for node in ir.walk([split.use.call.node]) if isinstance(node, ir.Name)}
-    names = {each.name for each in ir.targets(split.statement.targets[0]) if isinstance(each, ir.Name)} - parent
-    unread = (part.name for part in split.parts if not trail.reads.get(part))
-    return frame.in_root and any(name in names and name.strip("_") and "unused" not in name for name in unread)
+    is_parent = name in map(ir.last_name, ir.walk([call.node]))
+    if not call.frame.function or is_parent or not name.strip("_") or "unused" in name:
+        return False
+    nodes = list(ir.walk(call.frame.function.body))
+    stores = {leaf: n for n in nodes if isinstance(n, ir.Assign) for each in n.targets for leaf in ir.targets(each)}
+    mentions = [node for node in nodes if isinstance(node, ir.Name) and node.name in (name, "locals")]
+    later = min((node for node in mentions if node.start >= call.node.end), key=lambda node: node.start, default=None)
+    is_result = any(node in stores and stores[node].value is call.node for node in mentions)
+    return is_result and (later is None or later in stores)

@@ -10,6 +10,7 @@ from keylint.flow.python import objects, operators, sequences
 def make(run: Run, call: LibraryCall) -> Value | None:
     content = call.get("value")
     run.observe(*call.arguments.values())
+    run.terms.identity("cells")
     return content and holding(run, content)
 
 
@@ -36,9 +37,7 @@ def get_value(run: Run, cell: Value, name: str, arguments: Arguments) -> Value |
 
 
 def set_value(run: Run, cell: Value, name: str, arguments: Arguments) -> Value | None:
-    """A variable that was made out of sight may be read in either way."""
     if len(values := arguments.values()) != 1:
         return None
-    for step in (..., "value"):
-        objects.store(run, cell, run.terms.constant(step), values[0], run.top.node)
+    objects.store(run, cell, run.terms.constant(...), values[0], run.top.node)
     return run.none

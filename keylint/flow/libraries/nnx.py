@@ -170,7 +170,7 @@ def reseed(run: Run, call: LibraryCall) -> Value:
             if stream.tag == name:
                 streams.restart(run, stream, replace(streams.fork(run, source).start, is_forked=False))
     for stream in held if call.arguments.open else ():
-        streams.move_on(stream)
+        stream.move_on()
     return run.none
 
 
@@ -188,7 +188,7 @@ def split(run: Run, call: LibraryCall) -> Value | None:
         matches = None if call.arguments.loose else _selects_streams(chosen)
         if matches is None:
             for stream in held:
-                streams.move_on(stream)
+                stream.move_on()
         states.append(_state(run, module, held if matches else [], is_known=matches is not None))
         held = held if matches is False else []
     if held and call.function == "state":
@@ -270,6 +270,7 @@ def call_with_state(run: Run, target: Value, arguments: Arguments) -> Value:
 def update(run: Run, call: LibraryCall) -> Value | None:
     module, *states = call.arguments.values() or [run.none]
     saved = _by_family(run, states)
+    objects.forget_cells(run, module)
     for bit, uses in run.trail.draws.items() if states else ():
         for use in uses if bit & module.taint else ():
             use.void = use.void or use.initialises  # the weights are replaced
@@ -277,7 +278,7 @@ def update(run: Run, call: LibraryCall) -> Value | None:
         if (found := saved.get(stream.family)) is not None:
             stream.start, stream.position = found.start, found.position
         elif not all(map(is_state, states)):
-            streams.move_on(stream)
+            stream.move_on()
     return None
 
 

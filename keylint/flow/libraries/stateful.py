@@ -55,7 +55,7 @@ def _call_with_streams(run: Run, callee: Value, arguments: Arguments) -> Value |
     if not holds_stream(run.terms, callee.parent or callee, *arguments.values()):
         return None
     for stream in streams_in(run.terms, callee.parent or callee):
-        streams.move_on(stream)
+        stream.move_on()
     name = unseen.name_of(callee)
     uses = [] if linen.in_evaluation_mode(arguments) else streams.hand_over(run, callee, name, arguments)
     # NNX wraps a raw key, so nothing that is done with its streams depends on the key's form.

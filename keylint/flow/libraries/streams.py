@@ -31,7 +31,6 @@ from keylint.flow.domain.values import (
     Value,
     field_name,
     is_none,
-    new_identity,
     text_of,
 )
 from keylint.flow.libraries import cells, jax_random
@@ -176,11 +175,6 @@ def fork(run: Run, stream: Stream, *, initialises: bool = False) -> Stream:
     return new_stream(run, stream.tag, start)
 
 
-def move_on(stream: Stream) -> None:
-    """Code that was not run may have taken any number of keys."""
-    stream.position = Position(new_identity())
-
-
 def unknown_like(run: Run, stream: Stream) -> Stream:
     """The same stream in a state of which nothing is known."""
     other = new_stream(
@@ -233,12 +227,12 @@ def _call_method(run: Run, receiver: Value, name: str, arguments: Arguments) -> 
             return bundle(run, {tag: derive(stream) for tag, stream in by_name(receiver).items()})
         return derive(one) if one else run.fresh()
     for stream in streams_in(run.terms, one or receiver):
-        move_on(stream)
+        stream.move_on()
     return run.fresh(*arguments.values())
 
 
 def _batch_of(run: Run, stream: Stream) -> Stream:
-    move_on(stream)
+    stream.move_on()
     return unknown_like(run, stream)
 
 
@@ -268,7 +262,7 @@ def hand_over(run: Run, callee: Value, name: str, arguments: Arguments) -> list[
         if keyword == conventions.STREAMS_KEYWORD:
             spread(run, argument.value, partial(_assume_draws, run, uses, name, is_builder and not is_instance))
     for stream in streams_in(run.terms, *arguments.values()):
-        move_on(stream)
+        stream.move_on()
     return uses
 
 

@@ -39,12 +39,13 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
     if receiver is not None:
         receiver.rule_out_key()
         run.apply_premises(result, name + "()")
-    if _only_inspects(name):
+    if _only_inspects(name) or (library.endswith("()") and name in conventions.DETERMINISTIC_LAYERS):
         return result
     uses = [] if _is_idle(run, name, receiver, arguments) else _use_arguments(run, name, is_method, arguments)
     if uses:
         run.hindsight.callees.append(callee)
     attach(run, result, uses)
+    objects.forget_cells(run, receiver or callee, *arguments.values())
     if _is_class(callee, name) or (name == "create" and is_method):
         return construct(run, callee, result, arguments, uses)
     if receiver is not None:

@@ -8,6 +8,7 @@ from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.streams import holds_stream
 from keylint.flow.domain.structure import has_seeded_key, within
 from keylint.flow.domain.values import Callable, Closure, External, Member, Parameter, Symbol, Value, underlying
+from keylint.flow.python import objects
 from keylint.knowledge.python import CONSTRUCTORS
 from keylint.semantic import effects
 from keylint.syntax import ir
@@ -103,4 +104,5 @@ def pass_over(run: Run, closure: Closure | None, arguments: Arguments, result: V
     is_remote = not (run.is_home or (wanted and any(call.node in wanted for call in run.top.chain())))
     run.hindsight.passed_over.append(PassedOver(run.top.node, closure, values, result, is_remote))
     run.observe(*values)
+    objects.forget_cells(run, *values)
     return result

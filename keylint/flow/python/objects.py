@@ -8,7 +8,8 @@ from keylint.flow.domain.fates import Sink
 from keylint.flow.domain.guards import ALWAYS
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Argument, Arguments, RegionKind
-from keylint.flow.domain.structure import taint_of, within
+from keylint.flow.domain.streams import Stream, has_streams
+from keylint.flow.domain.structure import lineage, taint_of, within
 from keylint.flow.domain.trail import KeyStored
 from keylint.flow.domain.values import (
     Callable,
@@ -114,6 +115,14 @@ def _enter_traces(run: Run, cell: Cell) -> None:
         left.taint = content.taint | calls_apart
 
 
+def forget_cells(run: Run, *values: Value) -> None:
+    """Code that is not run has these values, and may replace the content of any cell in them."""
+    for cell in within(*values) if run.terms.was_made("cells") else ():
+        if type(cell) is Cell:
+            whole = run.terms.constant(...)
+            cell.put(whole, blend(run, stored(run, cell, whole)))
+
+
 def is_whole(step: Value) -> bool:
     """Whether a cell gives all of its content for this attribute or subscript."""
     is_empty = isinstance(step, Record) and step.exact and not step.items
@@ -140,6 +149,9 @@ def _store_in(run: Run, base: Value, step: Value, value: Value, node: ir.Node) -
         whole = run.terms.constant(...)
         old = stored(run, base, whole)
         step, value = whole, value if is_whole(step) else blend(run, old, value)
+    if has_streams(run.terms):
+        for stream in (each for each in lineage(base) if isinstance(each, Stream)):
+            stream.move_on()  # the program sets its count by hand
     name, cls = text_of(step), base.type.cls
     if name and not (cls and isinstance(node, ir.Subscript)):
         _keep(run, base, value)
@@ -151,7 +163,10 @@ def _store_in(run: Run, base: Value, step: Value, value: Value, node: ir.Node) -
         else:
             base.items, base.exact = [*base.items[-bounds.ITEMS.limit :], value], False
     elif not isinstance(base, External | Imported | Constant):
-        _store_field(run, base, step, value, node)
+        # An object may be a cell that was made out of sight, whose content can be read in either way.
+        may_be_cell = is_whole(step) and (not isinstance(base, Record) or base.kind == "object")
+        for each in map(run.terms.constant, (..., "value")) if may_be_cell else [step]:
+            _store_field(run, base, each, value, node)
     return base
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from keylint import bounds
 from keylint.flow.domain.choices import possible
-from keylint.flow.domain.masks import mask
+from keylint.flow.domain.masks import mask, mask_draws
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.structure import contents, taint_of
 from keylint.flow.domain.trail import ArithmeticDone
-from keylint.flow.domain.values import Computed, Constant, Value
+from keylint.flow.domain.values import Computed, Constant, Member, Value, is_none
 from keylint.flow.python import sequences
 from keylint.knowledge.python import ARITHMETIC
 from keylint.syntax import ir
@@ -32,6 +32,8 @@ def operate(run: Run, name: str, operands: list[Value], node: ir.Node) -> Value:
         mask(run, operands[0], operands[1], True)
         mask(run, operands[1], operands[0], True)
     result = compute(run, name, operands, node)
+    if name in ("is", "is not") and is_none(operands[1]) and not isinstance(operands[0], Member):
+        mask_draws(run, operands[0].taint, result, name == "is not")  # a result that is None holds no draws
     if result.taint & run.trail.draw_bits and len(operands) == 2:
         _note_fate(run, name, operands, result)
     if name == "sum" and len(terms := contents(operands[0])) > 1:
