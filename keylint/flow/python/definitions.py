@@ -3,7 +3,7 @@
 from keylint.flow.domain.run import Deferred, Run
 from keylint.flow.domain.stack import Arguments, Frame
 from keylint.flow.domain.structure import within
-from keylint.flow.domain.values import Callable, Class, Closure, External, Symbol, Value
+from keylint.flow.domain.values import Callable, Class, Closure, External, Symbol, Transformed, Value
 from keylint.flow.python import calls, expressions
 from keylint.knowledge.conventions import is_mapper
 from keylint.knowledge.entry import Effect
@@ -51,6 +51,9 @@ def unparsed(frame: Frame, scope: Scope, name: str, owner: Class | None = None) 
 def _decorate(run: Run, decorator: ir.Node, function: Value) -> Value:
     wrapper = expressions.evaluate(run, decorator)
     decorated = calls.call_at(run, decorator, wrapper, Arguments.of(function))
+    if type(decorated) is Transformed and decorated.entry.effect is Effect.JIT and not decorated.call.frame.in_root:
+        if run.frame.in_root and run.ambient.recording:  # the project's own decorator has jitted it
+            run.deferred.append(Deferred(decorated, run.guard, run.iterations))
     if isinstance(decorated, Callable) or (decorated.type.cls and function in within(decorated, depth=1)):
         return decorated
     # A decorator that gave nothing known is taken to leave the function as it is, unless it is unseen and maps it.

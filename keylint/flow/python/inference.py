@@ -5,6 +5,7 @@ import re
 from keylint import bounds
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments, Frame
+from keylint.flow.domain.structure import contents
 from keylint.flow.domain.values import (
     UNKNOWN_TYPE,
     Callable,
@@ -41,7 +42,7 @@ def refine(run: Run, value: Value, node: ir.Node, depth: int = 0) -> Value:
         holder, name = refine(run, value.parent, node, depth + 1), field_name(value)
         if name is None or (holder.type.item and name not in dir(dict) + dir(list)):
             value.type = holder.type.item or value.type
-        elif isinstance(holder, External | Imported | Class) and holder is not value.parent:
+        elif isinstance(holder, External | Imported | Class | Record) and holder is not value.parent:
             return objects.attribute(run, holder, name, node)
         elif cls := holder if isinstance(holder, Class) else holder.type.cls:
             if found := objects.from_class(run, holder, cls.mro, name, node) or describe(run, value, cls, name):
@@ -74,6 +75,9 @@ def describe(run: Run, value: Value, cls: Class, name: str) -> Value | None:
         held = options[0] if len(options) == 1 or (options and all(option.is_key for option in options)) else None
     if held is None or isinstance(held, Callable | External | Class):
         return held
+    if type(held) is Record and held.fields and not held.type.cls:
+        if all(isinstance(each, Callable) for each in contents(held)):
+            return held  # a table of functions, or the pair that Haiku's `transform` gives
     value.type = (
         held.type if _is_typed(held) else held.type._replace(annotation=value.type.annotation or held.type.annotation)
     )
