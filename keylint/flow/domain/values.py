@@ -227,7 +227,7 @@ class HostValue(Symbol):
 class TupleClass(Symbol):
     """A class that `namedtuple` made."""
 
-    field_names: abc.Sequence[Value] = ()
+    field_names: abc.Sequence[str] = ()
 
 
 class Configured(Symbol):

@@ -194,7 +194,7 @@ def _is_cached(use: Use, frame: Frame) -> bool:
     if any(ir.last_name(each) in CACHING_DECORATORS for function in functions for each in function.decorators):
         return True
     receiver = next(iter(frame.parameters.values()))
-    return use.guard != ALWAYS and any(value.taint & use.bit for _, value in (receiver.fields or {}).values())
+    return use.call.guard != ALWAYS and any(value.taint & use.bit for _, value in (receiver.fields or {}).values())
 
 
 def _is_endless(use: Use) -> bool:

@@ -102,7 +102,7 @@ def partition_spec(run: Run, call: LibraryCall) -> Value:
 def tuple_class(run: Run, call: LibraryCall) -> Value:
     cls, fields = TupleClass(), call.arguments.get(1, "field_names") or run.none
     words = (text_of(fields) or "").replace(",", " ").split()
-    cls.type, cls.field_names = Type(call.name + "()"), [run.terms.constant(word) for word in words] or contents(fields)
+    cls.type, cls.field_names = Type(call.name + "()"), words or [text_of(each) or "" for each in contents(fields)]
     return cls
 
 

@@ -174,9 +174,5 @@ def construct(run: Run, cls: Value, result: Symbol, arguments: Arguments, uses: 
         return following.pass_over(run, None, arguments, result)
     record = run.record("object", exact=not arguments.keywords and not arguments.open)
     record.type, record.held, record.taint = result.type, uses, result.taint
-    names = cls.field_names if isinstance(cls, TupleClass) else ()
-    positional = enumerate([*arguments.positional, *arguments.loose])
-    fields = [(names[i] if i < len(names) else run.terms.constant(i), each) for i, each in positional]
-    for step, argument in [*fields, *((run.terms.constant(name), each) for name, each in arguments.keywords.items())]:
-        record.put(step, argument.value)
+    objects.put_fields(run, record, cls.field_names if isinstance(cls, TupleClass) else [], arguments)
     return record

@@ -1,6 +1,6 @@
 """Attributes, instances and the classes behind them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from keylint import bounds
 from keylint.flow.domain.choices import blend, narrow, overwrite, spread
@@ -248,14 +248,21 @@ def _fill_fields(run: Run, instance: Record, cls: Class, arguments: Arguments) -
     names = _field_names(cls)
     if not names:
         return None
-    given = dict(zip(names, arguments.positional, strict=False)) | arguments.keywords
-    for name in sorted(given, key=lambda name: names.index(name) if name in names else len(names)):
-        instance.put(run.terms.constant(name), given[name].value)
+    put_fields(run, instance, names, Arguments(arguments.positional[: len(names)], arguments.keywords))
     instance.taint |= taint_of(*arguments.values()) & run.trail.draw_bits
-    instance.exact = set(names[: len(given)]) == set(given)
     if finish := from_class(run, instance, cls.mro, "__post_init__", run.top.node):
         calls.call(run, finish, Arguments())
     return instance
+
+
+def put_fields(run: Run, record: Record, names: Sequence[str], arguments: Arguments) -> None:
+    """Store each argument in the order of the fields. One that has no name goes by its position."""
+    positional = enumerate([*arguments.positional, *arguments.loose])
+    given: dict[str | int, Argument] = {names[i] if i < len(names) else i: each for i, each in positional}
+    given.update(arguments.keywords.items())
+    for name in dict.fromkeys([*filter(given.__contains__, names), *given]):
+        record.put(run.terms.constant(name), given[name].value)
+    record.exact = record.exact or (not arguments.loose and set(names[: len(given)]) == set(given))
 
 
 def _field_names(cls: Class) -> list[str]:
