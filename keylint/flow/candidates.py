@@ -76,19 +76,15 @@ def _may_be(solver: PointsTo, value: Value) -> may.Values:
         return (may.Instance(cls.node, is_exact=False),) if cls.node in solver.trees.parent else ()
     if isinstance(value, Member):
         holders, name = _may_be(solver, value.parent) or (may.UNKNOWN,), field_name(value)
-        found = (_part(solver, each, name) for each in holders)
+        found = (
+            attributes.attribute(solver, each, name) if name else contents.select(solver, each, None)
+            for each in holders
+        )
         return tuple(dict.fromkeys(each for values in found for each in values))
     source = value.source if isinstance(value, Symbol) else None
     if not isinstance(source, ir.Node) or source not in solver.trees.parent:
         return ()
     return solver.written(source) if isinstance(source, ir.Parameter) else solver.of(source)
-
-
-def _part(solver: PointsTo, holder: may.Value, name: str | None) -> may.Values:
-    """A run does not tell an attribute from an entry that has its name."""
-    if name and not isinstance(holder, may.Container):
-        return attributes.attribute(solver, holder, name)
-    return contents.select(solver, holder, ir.Constant(0, 0, name))
 
 
 def _code(program: Program, solver: PointsTo, value: may.Value) -> Iterator[may.Value]:

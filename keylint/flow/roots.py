@@ -218,9 +218,9 @@ def _unknown_arguments(run: Run, callee: Value, jit: Transformed | None) -> Argu
         if parameter.kind in ("*", "**") or parameter.name in named:
             continue
         value: Value = (symbol := functions.unknown_argument(run, target, parameter))
-        if position + taken == 0 and target.owner and not definitions.decorated_with(function, "staticmethod"):
+        if position + taken == 0 and target.owner and not ir.is_decorated(function, "staticmethod"):
             symbol.type, symbol.is_receiver = Type(cls=target.owner), True
-            value = target.owner if definitions.decorated_with(function, "classmethod") else symbol
+            value = target.owner if ir.is_decorated(function, "classmethod") else symbol
         if jit and transforms.is_static_parameter(jit, position, parameter.name):
             symbol.taint = 0
         if by_position:

@@ -8,7 +8,7 @@ DRAWING_METHODS = SAMPLING_METHODS | {"init", "init_with_output", "reset", "step
 """Linen, haiku and optax models, distributions, and gymnax-style environments."""
 INITIALISING_METHODS = frozenset({"init", "init_with_output"})
 INSPECTING_METHODS = frozenset(
-    {"lower", "trace", "eval_shape", "tabulate", "format", "join", "index", "count", "initialize_carry"}
+    {"lower", "trace", "eval_shape", "tabulate", "module_paths", "format", "join", "index", "count", "initialize_carry"}
 )
 ARRAY_METHODS = frozenset(
     {"sum", "mean", "std", "var", "max", "min", "prod", "argmax", "argmin", "clip", "astype", "flatten", "ravel", "dot"}

@@ -20,6 +20,8 @@ GENERATOR_OPTION, PARTITIONABLE_OPTION, X64_OPTION = OPTIONS = (
 KEY_TYPE = "jax.random.Key"
 STREAM_SAMPLERS = {"random": "uniform", "integers": "randint"}
 """The methods of a `stateful_rng` that are named otherwise than the function that they draw with."""
+METHODS = {"block_until_ready": "jax.block_until_ready", "reshape": "jax.numpy.reshape", "squeeze": "jax.numpy.squeeze"}
+"""The methods of an array that are a function under another spelling."""
 FRACTIONS = frozenset({"jax.numpy.linspace()", "numpy.linspace()", "jax.random.uniform()"})
 PROCESS_COUNTS = frozenset({"jax.process_count()", "jax.host_count()"})
 LOCAL_DEVICE_COUNTS = frozenset({"jax.local_device_count()"})

@@ -87,18 +87,7 @@ def possible(run: Run, value: Value) -> list[Value]:
 
 def narrow(run: Run, value: Value) -> Value:
     """The one thing that the value can be on the current path, if there is just one."""
-    if type(value) is not Choice:
-        return value
-    only = None
-    try:
-        for guard, option in value.options:
-            if run.paths.overlap(run.guard, guard):
-                if only is not None:
-                    return value
-                only = option
-    except TooComplexError:
-        return value
-    return only or value
+    return options[0] if type(value) is Choice and len(options := possible(run, value)) == 1 else value
 
 
 def spread(run: Run, value: Value, operation: Callable[[Value], Value]) -> Value:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from keylint import bounds
 from keylint.flow.domain.guards import Guard
 from keylint.flow.domain.stack import Call, Region
+from keylint.flow.domain.structure import contents
 from keylint.flow.domain.terms import Terms
 from keylint.flow.domain.trail import Event, Moment, Use
-from keylint.flow.domain.values import Choice, Method, Partial, Record, StreamKey, Symbol, Value, new_identity
+from keylint.flow.domain.values import Method, Partial, Record, StreamKey, Symbol, Value, new_identity
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,15 +157,9 @@ def parts_of(value: Value) -> list[Value]:
     """What lies directly in an object, a container or a bound function."""
     if isinstance(value, Stream):
         return []
-    if isinstance(value, Record):
-        return [*value.items, *(held for _, held in value.fields.values())]
-    if isinstance(value, Choice):
-        return [option for _, option in value.options]
     if isinstance(value, Partial):
         return value.bound.values()
-    if isinstance(value, Method):
-        return [value.receiver]
-    return [held for _, held in value.fields.values()] if value.fields else []
+    return [value.receiver] if isinstance(value, Method) else contents(value)
 
 
 def module_tree(terms: Terms, *values: Value) -> Iterator[Value]:

@@ -21,14 +21,10 @@ from keylint.knowledge.python import ARITHMETIC
 _CONTAINERS = frozenset({Record, Choice, Zipped})
 
 
-def is_container(value: Value) -> bool:
-    return type(value) in _CONTAINERS or bool(value.fields)
-
-
 def contents(value: Value) -> list[Value]:
     """The values directly in a container or choice."""
     stored = [held for _, held in value.fields.values()] if value.fields else []
-    if type(value) is Record:
+    if isinstance(value, Record):
         return value.items + stored
     if type(value) is Choice:
         return [option for _, option in value.options] + stored

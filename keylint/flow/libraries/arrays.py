@@ -23,9 +23,11 @@ from keylint.flow.domain.values import (
     View,
     is_none,
     new_identity,
+    text_of,
 )
 from keylint.flow.libraries import plain, pytrees
 from keylint.flow.python import operators, sequences
+from keylint.knowledge.jax import FRACTIONS
 
 
 def constrain(run: Run, call: LibraryCall) -> Value | None:
@@ -37,21 +39,13 @@ def constrain(run: Run, call: LibraryCall) -> Value | None:
 
 def wait_for(run: Run, call: LibraryCall) -> Value | None:
     array = call.arguments.get(0)
-    return array and wait_method(run, array, "", call.arguments)
-
-
-def wait_method(run: Run, array: Value, name: str, arguments: Arguments) -> Value:
-    run.reach(Sink.TIMED, array)
+    run.reach(Sink.TIMED, array or run.none)
     return array
 
 
 def move(run: Run, call: LibraryCall) -> Value | None:
     array = call.arguments.get(0)
     return array and spread(run, array, lambda option: _move(run, option, call.arguments.after(1)))
-
-
-def move_method(run: Run, array: Value, name: str, arguments: Arguments) -> Value:
-    return _move(run, array, arguments)
 
 
 def _move(run: Run, array: Value, arguments: Arguments) -> Value:
@@ -180,5 +174,11 @@ def to_host(run: Run, call: LibraryCall) -> Value:
     return KeyData(result.taint, array, run.top) if is_raw_key else result
 
 
-def to_host_method(run: Run, array: Value, name: str, arguments: Arguments) -> None:
+def convert(run: Run, array: Value, name: str, arguments: Arguments) -> Value | None:
+    """A method that needs numbers. `astype` may also make whole ones of fractions."""
     send_to_host(run, f".{name}()", [array])
+    dtype = arguments.get(0, "dtype")
+    if name != "astype" or dtype is None or (array.parent or array).type.library not in FRACTIONS:
+        return None
+    is_integer = (text_of(dtype) or dtype.type.library.rpartition(".")[2]).removeprefix("u").startswith("int")
+    return operators.compute(run, "int", [array], run.top.node) if is_integer else None

@@ -3,7 +3,6 @@
 from keylint.flow.domain.program import Handlers
 from keylint.flow.libraries import (
     arrays,
-    casts,
     cells,
     constructors,
     control,
@@ -108,16 +107,12 @@ HANDLERS = Handlers(
     methods={
         "apply_gradients": linen.apply_gradients,
         "get_trace": seeded.run_traced,
-        "module_paths": linen.inspect,
         **dict.fromkeys(("train", "eval", "set_attributes"), nnx.set_mode),
-        "block_until_ready": arrays.wait_method,
-        **dict.fromkeys(("reshape", "squeeze"), arrays.move_method),
-        **dict.fromkeys(("tolist", "tobytes", "item"), arrays.to_host_method),
+        **dict.fromkeys(("tolist", "tobytes", "item", "astype"), arrays.convert),
         "get_value": cells.get_value,
         "set_value": cells.set_value,
         **dict.fromkeys(("trace", "lower", "compile"), transforms.staged),
         "encode": plain.encode,
-        "astype": casts.astype,
     },
     transformed=transforms.apply,
     unseen=stateful.call,

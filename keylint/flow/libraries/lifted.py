@@ -6,7 +6,7 @@ from keylint.flow.domain.stack import Arguments, Region, Scenario
 from keylint.flow.domain.streams import Unsplit
 from keylint.flow.domain.structure import contents, lineage
 from keylint.flow.domain.trail import StreamSource, Use
-from keylint.flow.domain.values import Class, Constant, Record, StreamKey, Transformed, Type, Value, is_none, text_of
+from keylint.flow.domain.values import Class, Constant, Record, StreamKey, Transformed, Value, is_none, text_of
 from keylint.flow.libraries import control, jax_random, linen, pytrees, stream_edges
 from keylint.flow.python import calls, objects, sequences
 from keylint.knowledge.conventions import words
@@ -82,9 +82,7 @@ def linen_dropout(run: Run, call: LibraryCall) -> Value:
 
 def _draws(run: Run, target: Value | None, stream: str) -> list[Use]:
     if isinstance(target, Class):
-        module = run.fresh()
-        module.type = Type(cls=target)
-        target = objects.from_class(run, module, target.mro, "__call__", run.top.node)
+        target = objects.method_of(run, target, "__call__", run.top.node)
     if target is None:
         return []
     first, outer, run.scenario = len(run.trail.uses), run.scenario, Scenario()

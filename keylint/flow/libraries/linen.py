@@ -61,9 +61,9 @@ def only_evaluates(run: Run, module: Value, arguments: Arguments) -> bool:
 
 
 def _method(run: Run, module: Value, arguments: Arguments) -> Value | None:
-    chosen, cls = arguments.get(None, "method"), module.type.cls
+    chosen = arguments.get(None, "method")
     name = (text_of(chosen) or chosen.name) if chosen else "__call__"
-    return cls and objects.from_class(run, module, cls.mro, name, run.top.node)
+    return module.type.cls and objects.method_of(run, module, name, run.top.node)
 
 
 def run_module(run: Run, module: Value, arguments: Arguments, assumed: list[Use]) -> None:
@@ -114,11 +114,6 @@ def layer_stream(run: Run, arguments: Arguments) -> Arguments | None:
         return None
     key = make_rng(run, Arguments.of(run.terms.constant(DROPOUT_STREAM)))
     return arguments.then(Arguments(keywords={"rng": Argument(key)}))
-
-
-def inspect(run: Run, module: Value, name: str, arguments: Arguments) -> Value:
-    """A method that runs the module only for its shapes."""
-    return run.fresh()
 
 
 def apply_gradients(run: Run, state: Value, name: str, arguments: Arguments) -> Value | None:

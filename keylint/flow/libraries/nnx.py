@@ -20,7 +20,7 @@ from keylint.flow.domain.structure import taint_of
 from keylint.flow.domain.values import Constant, Drawn, External, Record, Symbol, Type, Value, is_none, text_of
 from keylint.flow.libraries import plain, stream_edges, streams
 from keylint.flow.libraries.uses import attach
-from keylint.flow.python import calls, objects, sequences
+from keylint.flow.python import calls, methods, objects, sequences
 from keylint.knowledge import flax
 from keylint.knowledge.conventions import STREAMS_KEYWORD
 from keylint.knowledge.entry import Effect, Entry
@@ -151,7 +151,7 @@ def clone(run: Run, call: LibraryCall) -> Value | None:
     if module and call.function != "copy" and holds_stream(run.terms, module):
         copies = _is_on(run, call.arguments.get(1, "variables"), default=True) or call.function != "clone"
         return stream_edges.with_streams(run, module, lambda each: stream_edges.detach(run, each) if copies else each)
-    return plain.copy(run, call)
+    return module and methods.copy(run, module)
 
 
 def _is_on(run: Run, flag: Value | None, *, default: bool) -> bool:

@@ -8,7 +8,7 @@ from keylint.flow.domain.structure import contents, is_sequence, taint_of
 from keylint.flow.domain.terms import PROCESS_BIT
 from keylint.flow.domain.values import Partial, Symbol, TupleClass, Type, Value, text_of
 from keylint.flow.libraries import unseen
-from keylint.flow.python import builtins, calls, methods, objects, operators
+from keylint.flow.python import builtins, calls, objects, operators
 from keylint.knowledge import results
 from keylint.knowledge.entry import Effect
 
@@ -59,11 +59,6 @@ def agreed(run: Run, call: LibraryCall) -> Value:
 
 def same(run: Run, call: LibraryCall) -> Value | None:
     return call.get("value")
-
-
-def copy(run: Run, call: LibraryCall) -> Value | None:
-    original = call.arguments.get(0)
-    return original and methods.copy(run, original)
 
 
 def replace(run: Run, call: LibraryCall) -> Value | None:

@@ -39,13 +39,10 @@ def rebuild(run: Run, tree: Value, leaf: Callable[[Value], Value], depth: int = 
         return run.fresh(tree)
     copy = run.record(tree.kind, [rebuild(run, item, leaf, depth - 1) for item in tree.items], exact=tree.exact)
     copy.fields = {i: (step, rebuild(run, held, leaf, depth - 1)) for i, (step, held) in tree.fields.items()}
-    copy.type, copy.name, copy.held = Type(_kept_library(tree), tree.type.cls), tree.name, tree.held
+    library = STATE if nnx.is_state(tree) else ""
+    copy.type, copy.name, copy.held = Type(library, tree.type.cls), tree.name, tree.held
     copy.base, copy.taint = tree.base and leaf(tree.base), copy.taint | (tree.taint & run.trail.draw_bits)
     return copy
-
-
-def _kept_library(tree: Record) -> str:
-    return tree.type.library if tree.type.library == STATE else ""
 
 
 def is_static(value: Value) -> bool:

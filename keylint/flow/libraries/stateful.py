@@ -15,7 +15,7 @@ def call(run: Run, callee: Value, arguments: Arguments) -> Value:
     name = field_name(callee)
     if name == conventions.STREAM_METHOD:
         return linen.make_rng(run, arguments)
-    if name == "create" and "apply_fn" in arguments.keywords:
+    if "apply_fn" in arguments.keywords and unseen.name_of(callee) == "create":
         return linen.train_state(run, arguments, unseen.call(run, callee, arguments))
     for value in arguments.values():
         _is_declared_stream(run, value)

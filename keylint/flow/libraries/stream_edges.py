@@ -43,12 +43,8 @@ def duplicate(run: Run, stream: Stream) -> Stream:
     """A stream that goes on from where this one is, on its own."""
     twin = _twin(stream)
     assert isinstance(twin, Stream)
-    twin.taint |= run.varying & ~_lanes(run)
+    twin.taint |= sum(each.region.bit for each in run.iterations if each.region.kind is not RegionKind.LANES)
     return twin
-
-
-def _lanes(run: Run) -> int:
-    return sum(each.region.bit for each in run.iterations if each.region.kind is RegionKind.LANES)
 
 
 def detach(run: Run, stream: Stream) -> Stream:

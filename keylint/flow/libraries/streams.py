@@ -258,9 +258,8 @@ def hand_over(run: Run, callee: Value, name: str, arguments: Arguments) -> list[
     uses: list[Use] = []
     is_instance = callee.type.library.endswith("()") or bool(callee.taint & run.varying)
     is_builder = not field_name(callee) or conventions.is_class_name(name) or conventions.is_initialiser(name)
-    for keyword, argument in arguments.keywords.items():
-        if keyword == conventions.STREAMS_KEYWORD:
-            spread(run, argument.value, partial(_assume_draws, run, uses, name, is_builder and not is_instance))
+    if given := arguments.get(None, conventions.STREAMS_KEYWORD):
+        spread(run, given, partial(_assume_draws, run, uses, name, is_builder and not is_instance))
     for stream in streams_in(run.terms, *arguments.values()):
         stream.move_on()
     return uses

@@ -15,7 +15,6 @@ from keylint.flow.domain.values import (
     Partial,
     Record,
     Transformed,
-    Type,
     Value,
     is_none,
     text_of,
@@ -56,9 +55,7 @@ def wrap(run: Run, call: LibraryCall) -> Value:
 def keep_trace(run: Run, call: LibraryCall, function: Value) -> None:
     """JAX keeps the trace of this function for later calls, and with it whatever Python's randomness gave."""
     if isinstance(function, Class):
-        module = run.fresh()
-        module.type = Type(cls=function)
-        function = objects.from_class(run, module, function.mro, "__call__", call.node) or function
+        function = objects.method_of(run, function, "__call__", call.node) or function
     closure = underlying(function)
     if closure and run.frame.in_root and run.ambient.recording and not run.varying:
         # A function that is defined anew in each call is traced anew.

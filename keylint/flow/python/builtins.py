@@ -129,7 +129,7 @@ def take(run: Run, source: Value, node: ir.Node) -> Value:
     if isinstance(source, Stream):
         return calls.call(run, source, Arguments())
     source = inference.refine(run, source, node)
-    if (cls := source.type.cls) and (method := objects.from_class(run, source, cls.mro, "__next__", node)):
+    if method := objects.method_of(run, source, "__next__", node):
         return calls.call(run, method, Arguments())
     item = blend(run, *sequences.some_items(run, source, node))
     if run.varying:

@@ -89,7 +89,7 @@ def _call_opaque(run: Run, callee: Value, arguments: Arguments) -> Value:
         refined = inference.refine(run, callee, node)
         if refined is not callee:
             return call(run, refined, arguments)
-    if (cls := callee.type.cls) and (method := objects.from_class(run, callee, cls.mro, "__call__", node)):
+    if method := objects.method_of(run, callee, "__call__", node):
         return call(run, method, arguments)
     _note_dispatch(run, callee, arguments)
     return _call_outside(run, callee, arguments)

@@ -84,17 +84,14 @@ def class_member(run: Run, classes: list[Class], name: str) -> tuple[Value, ir.N
     """The first definition of `name` in these classes. A field without a default gives a placeholder."""
     known = run.terms.values
     for cls in classes:
-        if nodes := [node for node in cls.scope.bindings(name) if not _is_setter(node)]:
+        bound = cls.scope.bindings(name)
+        if nodes := [n for n in bound if not (isinstance(n, ir.Function) and ir.is_decorated(n, "setter", "deleter"))]:
             if (cls, name) not in known:
                 known[cls, name] = Symbol()  # what a definition in terms of itself sees
                 with run.off_the_record(cls.frame):
                     known[cls, name] = _member_value(run, cls, nodes[-1])
             return known[cls, name], nodes[-1]
     return None
-
-
-def _is_setter(node: ir.Node) -> bool:
-    return isinstance(node, ir.Function) and decorated_with(node, "setter", "deleter")
 
 
 def _member_value(run: Run, cls: Class, node: ir.Node) -> Value:
@@ -104,13 +101,9 @@ def _member_value(run: Run, cls: Class, node: ir.Node) -> Value:
     return expressions.evaluate(run, node.value) if isinstance(node, ir.Assign) and node.value else run.fresh()
 
 
-def decorated_with(function: ir.Function, *names: str) -> bool:
-    return any(ir.last_name(decorator) in names for decorator in function.decorators)
-
-
 def is_stub(function: ir.Function) -> bool:
     """Whether the real work is left to an override. A hook that is merely empty is no stub: it does nothing."""
-    if decorated_with(function, "abstractmethod", "overload"):
+    if ir.is_decorated(function, "abstractmethod", "overload"):
         return True
     work = [node for node in function.body if not (isinstance(node, ir.Constant) and isinstance(node.value, str))]
     return bool(work) and all(

@@ -62,7 +62,7 @@ def _attribute(run: Run, node: ir.Attribute) -> Value:
 
 
 def _subscript(run: Run, node: ir.Subscript) -> Value:
-    if type(node.value) is ir.Attribute and node.value.name == "shape" and _is_zero(node.index):
+    if type(node.value) is ir.Attribute and node.value.name == "shape" and ir.number_in(node.index) == 0:
         array = evaluate(run, node.value.value)
         if array.form.rank:  # the leading axis of an array of keys is the same, raw or typed
             size = length(array)
@@ -72,10 +72,6 @@ def _subscript(run: Run, node: ir.Subscript) -> Value:
         base = evaluate(run, node.value)
     run.reach(Sink.SELECTS, index := evaluate(run, node.index))
     return _read(run, sequences.subscript(run, base, index, node), node)
-
-
-def _is_zero(node: ir.Node) -> bool:
-    return isinstance(node, ir.Constant) and node.value == 0
 
 
 def _display(run: Run, node: ir.Display) -> Value:

@@ -8,7 +8,7 @@ from keylint.syntax import ir
 def asks_if_given(test: ir.Node, branches: list[ir.Node]) -> bool:
     if isinstance(test, ir.Operation):
         if test.operator in ("is", "is not", "==", "!="):
-            return any(isinstance(side, ir.Constant) and side.value is None for side in test.operands)
+            return any(map(ir.is_none, test.operands))
         if test.operator in ("not", "and", "or"):
             return any(asks_if_given(operand, branches) for operand in test.operands)
         return test.operator in ("in", "not in")

@@ -132,7 +132,7 @@ def _left_out(run: Run, closure: Closure, parameter: ir.Parameter, *, is_sure: b
     elif type(default) is not Seed or not default.fixed:
         return value
     if run.call and run.ambient.recording:
-        is_method = closure.owner is not None and not definitions.decorated_with(closure.function, "staticmethod")
+        is_method = closure.owner is not None and not ir.is_decorated(closure.function, "staticmethod")
         omission = Omission(run.call, closure.frame.module, closure.function, parameter, is_method, is_sure)
         run.trail.defaults[value] = omission
     return value

@@ -7,6 +7,7 @@ from keylint.flow.domain.stack import Argument, Arguments
 from keylint.flow.domain.structure import contents
 from keylint.flow.domain.values import Class, External, Imported, Member, Record, Super, Value, field_name
 from keylint.flow.python import builtins, calls, objects, sequences
+from keylint.knowledge.jax import METHODS
 from keylint.syntax import ir
 
 _ADDERS = frozenset({"append", "appendleft", "extend"})
@@ -27,6 +28,8 @@ def call_method(run: Run, receiver: Value, name: str, arguments: Arguments, node
         return objects.replace(run, receiver, arguments.keywords)
     if receiver.type.cls and any(name in cls.scope.binders for cls in receiver.type.cls.mro):
         return None
+    if name in METHODS:
+        return calls.call(run, run.terms.external(METHODS[name]), Arguments.of(receiver).then(arguments))
     if (handler := run.program.handlers.methods.get(name)) and (result := handler(run, receiver, name, arguments)):
         return result
     if name in ("copy", "_asdict") and first is None:

@@ -60,6 +60,14 @@ def attribute(run: Run, base: Value, name: str, node: ir.Node) -> Value:
     return value
 
 
+def method_of(run: Run, receiver: Value, name: str, node: ir.Node) -> Value | None:
+    """The method of an object whose class is known. A class stands for any of its instances."""
+    if isinstance(cls := receiver, Class):
+        receiver = run.fresh()
+        receiver.type = Type(cls=cls)
+    return receiver.type.cls and from_class(run, receiver, receiver.type.cls.mro, name, node)
+
+
 def from_class(run: Run, receiver: Value, classes: list[Class], name: str, node: ir.Node) -> Value | None:
     """A method, property or nested class. Data is left to the instance, which may hold another value."""
     cls = next((cls for cls in classes if name in cls.scope.binders), None)

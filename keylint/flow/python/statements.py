@@ -250,7 +250,7 @@ def _with(run: Run, node: ir.With) -> None:
 
 
 def _entered(run: Run, manager: Value, node: ir.Node) -> Value:
-    if (cls := manager.type.cls) and (enter := objects.from_class(run, manager, cls.mro, "__enter__", node)):
+    if enter := objects.method_of(run, manager, "__enter__", node):
         return calls.call_at(run, node, enter, Arguments())
     is_generator = isinstance(manager, Record) and manager.kind == "iterator"
     entered = blend(run, *contents(manager)) if is_generator else run.fresh(manager)
