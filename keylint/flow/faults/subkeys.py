@@ -50,7 +50,7 @@ def _indices_read(trail: Trail, split: Value | None) -> set[int | float | None] 
 
 def has_unread_twin(trail: Trail, key: Value, *, siblings_count: bool = True) -> bool:
     """Whether a sibling or a fold of the key is put in a variable and never read, as if it was meant in its place."""
-    twins = [(each.key, each.key.call) for each in trail.of(Folded) if each.key.parent is key]
+    twins: list[tuple[Value, Call]] = [(each.key, each.key.call) for each in trail.of(Folded) if each.key.parent is key]
     if siblings_count and isinstance(split := key.parent, Split):
         twins += ((part, split.use.call) for part in split.parts)
     return any(call.frame.in_root and not trail.reads.get(twin) and _is_dead(twin.name, call) for twin, call in twins)
