@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 from keylint.facts import DuplicateKey, Fact, Facts, Reuse, Sharing
 from keylint.flow.analysis import analyse_units
@@ -63,8 +63,11 @@ class Recheck:
         judge: Callable[[Facts], Iterable[Judged]],
         is_asked: bool,
     ) -> None:
-        self._facts, self._reports, self._custom, self._judge = facts, reports, custom, judge
+        self._facts, self._custom, self._judge = facts, custom, judge
         self._allowance = ALLOWANCE_WHEN_ASKED if is_asked else ALLOWANCE
+        self._crowds = Counter(self._unit_of(report.fact) for rule, report in reports if rule.has_cures)
+        self._before, self._meant = _outcome(facts, reports), _meant(facts, reports)
+        self._offered: dict[int, Change] = {}
         self._outcomes: dict[tuple[tuple[Change, ...], Roots], _Outcome | None] = {}
         self._of_callers: dict[tuple[Source, int | None], tuple[set[ir.Function], _Outcome]] = {}
 
@@ -74,28 +77,18 @@ class Recheck:
         same_key = linked(fact, self._facts.of(Sharing)) if isinstance(fact, Sharing) else []
         if not self._meant.isdisjoint(map(_places, same_key)):
             return None
-        return next((cure for cure in cures(fact, self._facts) if self._holds(cure, fact)), None)
+        cure = next((cure for cure in cures(fact, self._facts) if self._holds(cure, fact)), None)
+        # Two cures that edit one place each assume that the other is not made, so the later one waits for a new check.
+        if cure is None or any(self._offered.get(change.start, change) != change for change in cure.changes):
+            return None
+        self._offered |= {change.start: change for change in cure.changes}
+        return cure
 
     def _cost(self, roots: Roots) -> int:
         return len(self._facts.module.text) // _CHARACTERS_A_CALL + sum(self._facts.runs[root].calls for root in roots)
 
     def _unit_of(self, fact: Fact) -> tuple[ir.Unit, ...]:
         return tuple(index_of(self._facts.module).units_at(fact.span.start))
-
-    @cached_property
-    def _crowds(self) -> Counter[tuple[ir.Unit, ...]]:
-        return Counter(self._unit_of(report.fact) for rule, report in self._reports if rule.has_cures)
-
-    @cached_property
-    def _before(self) -> _Outcome:
-        return _outcome(self._facts, self._reports)
-
-    @cached_property
-    def _meant(self) -> set[tuple[int, ...]]:
-        """Where the code, or a comment, shows that a key is shared on purpose."""
-        source, tied = self._facts.module.source, (fact for fact in self._facts.of(Sharing) if fact.is_tied)
-        silenced = (r.fact for rule, r in self._reports if source.silences(rule.code, r.fact.span.start))
-        return {_places(fact) for fact in (*tied, *silenced) if isinstance(fact, Sharing)}
 
     def _holds(self, cure: Proposal, fact: Fact) -> bool:
         """Whether the finding is gone, no other is new or worse, and all that was shared on purpose still is."""
@@ -180,6 +173,13 @@ class Recheck:
         if len(module.damage) > len(old.damage) or is_cut_short:
             return None
         return _outcome(facts, self._judge(facts), lambda offset: _traced_back(offset, changes))
+
+
+def _meant(facts: Facts, reports: list[Judged]) -> set[tuple[int, ...]]:
+    """Where the code, or a comment, shows that a key is shared on purpose."""
+    silenced = (r.fact for rule, r in reports if facts.module.source.silences(rule.code, r.fact.span.start))
+    tied = (fact for fact in facts.of(Sharing) if fact.is_tied)
+    return {_places(fact) for fact in (*tied, *silenced) if isinstance(fact, Sharing)}
 
 
 def _functions_at(module: Module, offsets: Iterable[int]) -> set[ir.Function]:

@@ -2,38 +2,60 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from keylint.facts import Span
-from keylint.knowledge.lookup import canonical
+from keylint.knowledge.lookup import canonical, library_entry
+from keylint.knowledge.signatures import Role
 from keylint.semantic.cells import cells_of, is_cell
 from keylint.semantic.index import index_of
+from keylint.semantic.names import dotted_name
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
 if TYPE_CHECKING:
     from keylint.semantic.lookup.variables import Variable, Variables
 
+T = TypeVar("T")
+S = TypeVar("S", bound="Site")
+
+_WRAPPERS = ("jit", "vmap", "pmap", "grad", "partial")
+_EXIT = re.compile(r"\b(return|continue|break)\b")
+_STARTS_CLOCK = re.compile(r"[\w.]+ = [\w.]*\b(time|perf_counter|monotonic|default_timer|now)(_ns)?\(\)\s*")
+
 
 class UnsureError(Exception):
     """The code is not of a form in which this cure is certain to work."""
 
 
-def require(condition: object) -> None:
-    if not condition:
+def require(found: T | None) -> T:
+    """A condition that must hold, or a value that must be there."""
+    if not found:
         raise UnsureError
+    return found
 
 
-@dataclass(frozen=True)
+def of_kind(node: object, kind: type[T]) -> T:
+    return require(node if isinstance(node, kind) else None)
+
+
+@dataclass(frozen=True, eq=False)
 class Site:
     """`parent` is None for a statement of the module."""
 
     module: Module
     node: ir.Node
-    parent: Site | None = field(compare=False)
+    parent: Site | None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Site) and other.node is self.node
+
+    def __hash__(self) -> int:
+        return hash(self.node)
 
     @staticmethod
     def at(span: Span) -> Site:
@@ -42,15 +64,11 @@ class Site:
         nodes = _statements_at(span.module.units, span.start)
         while node := next((n for n in nodes if n.start <= span.start and span.end <= n.end), None):
             site = Site(span.module, node, site)
-            nodes = [
-                *(_statements_at(node.members, span.start) if isinstance(node, ir.Class) else ()),
-                *ir.children(node),
-            ]
+            members = _statements_at(node.members, span.start) if isinstance(node, ir.Class) else ()
+            nodes = [*members, *ir.children(node)]
             # A parameter's own text is only its name.
             nodes += [part for each in nodes if type(each) is ir.Parameter for part in ir.children(each)]
-        if site is None:
-            raise UnsureError
-        return site
+        return require(site)
 
     def of(self, node: ir.Node) -> Site:
         """The site of another node of the module."""
@@ -60,10 +78,6 @@ class Site:
     @property
     def text(self) -> str:
         return self.module.text[self.node.start : self.node.end]
-
-    @property
-    def line(self) -> str:
-        return Span(self.module, self.node.start, self.node.end).line()
 
     def outwards(self) -> Iterator[Site]:
         """Itself, and then all that holds it."""
@@ -77,7 +91,7 @@ class Site:
         return [each for each in self.outwards() if each != self and outer.holds(each)]
 
     def holds(self, other: Site) -> bool:
-        return any(each.node is self.node for each in other.outwards())
+        return self in other.outwards()
 
     @property
     def block(self) -> int | None:
@@ -140,9 +154,27 @@ class Site:
             inner = each.node
         return True
 
+    @property
+    def opening(self) -> Site:
+        """This statement, or the one before it if that starts a clock, since new code should not be timed."""
+        before = self.module.masked[: self.node.start].rstrip()
+        start = len(before) - len(before.rpartition("\n")[2].lstrip())
+        if _STARTS_CLOCK.fullmatch(before, start):
+            return Site.at(Span(self.module, start, start + 1)).beside(self) or self
+        return self
+
     def precedes(self, statement: Site) -> bool:
-        """Whether only blank lines and comments lie between the two statements."""
-        return self.dominates(statement) and not self.module.masked[self.node.end : statement.node.start].strip()
+        """Whether only blank lines, comments and the start of a clock lie between the two statements."""
+        between = self.module.masked[self.node.end : statement.opening.node.start]
+        return self.dominates(statement) and not between.strip()
+
+    def is_on_every_path_from(self, statement: Site) -> bool:
+        """Whether no test or early exit comes between the start of the statement and this."""
+        beside = require(self.beside(statement))
+        for node in (each.node for each in self.below(beside)):
+            if isinstance(node, ir.If | ir.Try | ir.Conditional) or getattr(node, "operator", "") in ("and", "or"):
+                return False
+        return not _EXIT.search(self.module.masked, statement.node.start, beside.node.start)
 
     def may_lead_to(self, later: Site) -> bool:
         """Whether code further down can run after it, in the same iteration of any loop."""
@@ -193,6 +225,50 @@ class Site:
         is_plain = argument and isinstance(argument.node, ir.Argument) and argument.node.keyword not in ("*", "**")
         return argument.parent if argument and is_plain else None
 
+    @property
+    def nearest_call(self) -> Site | None:
+        return next((each for each in self.outwards() if each != self and isinstance(each.node, ir.Call)), None)
+
+    @property
+    def callee(self) -> Site:
+        """What this call runs, without the transforms that are written around that."""
+        node = ir.children(self.node)[0]
+        while isinstance(node, ir.Call) and node.arguments and ir.last_name(node).endswith(_WRAPPERS):
+            node = node.arguments[0].value
+        return self.of(node)
+
+    @property
+    def label(self) -> str:
+        """The keyword, the dict's key or the variable that stands for this value."""
+        match self.parent and self.parent.node:
+            case ir.Argument(keyword=str(keyword)):
+                return keyword
+            case ir.Dict(keys=labels, values=values) if self.node in values:
+                return ir.text_in(labels[values.index(self.node)]) or ""
+            case ir.Assign(targets=[target, *_]):
+                return ir.text_in(getattr(target, "index", None)) or ir.last_name(target)
+        return ""
+
+    @property
+    def meaning(self) -> str:
+        """The full name of what a dotted name was imported as; "" for anything else."""
+        head, dot, rest = dotted_name(self.node).partition(".")
+        target = head and imported(self.variable(head))
+        return canonical(target + dot + rest) if target else ""
+
+    @property
+    def function(self) -> str:
+        """The full name of the imported function that this is a call of; "" for anything else."""
+        return self.of(self.node.callee).meaning if isinstance(self.node, ir.Call) else ""
+
+    def calls_builtin(self, name: str) -> bool:
+        is_named = isinstance(self.node, ir.Call) and self.of(self.node.callee).text == name
+        return is_named and not self.variable(name).writes
+
+    def given(self, role: Role) -> ir.Node | None:
+        """What this call of a library function gives for a role of its signature."""
+        return argument(self.node, *require(library_entry(self.function)).at(role))
+
 
 @lru_cache(maxsize=1)
 def _variables_of(module: Module) -> Variables:
@@ -231,23 +307,25 @@ def _statements_at(units: Iterable[ir.Unit], offset: int) -> list[ir.Node]:
     return [node for unit in units if unit.start <= offset < unit.end for node in unit.statements]
 
 
+def by_offset(*sites: S) -> list[S]:
+    return sorted(sites, key=lambda site: site.node.start)
+
+
 def is_lambda(node: ir.Node) -> bool:
     return isinstance(node, ir.Function) and node.name == "<lambda>"
 
 
 def common_statement(first: Site, *others: Site) -> Site:
     """The statement that holds `first`, in the innermost block that holds them all."""
-    for each in first.outwards():
-        if each.block is not None and all(other.beside(each) for other in others):
-            return each.statement
-    raise UnsureError
+    statements = (each for each in first.outwards() if each.block is not None)
+    return require(next((each for each in statements if all(other.beside(each) for other in others)), None))
 
 
 def argument(call: ir.Node, position: int | None, *keywords: str) -> ir.Node | None:
     """What a call gives for a parameter. Unpacked arguments leave that open."""
-    if not isinstance(call, ir.Call) or any(each.keyword in ("*", "**") for each in call.arguments):
-        raise UnsureError
-    return ir.argument(call.arguments, position, *keywords)
+    given = of_kind(call, ir.Call).arguments
+    require(not any(each.keyword in ("*", "**") for each in given))
+    return ir.argument(given, position, *keywords)
 
 
 def is_path(node: ir.Node) -> bool:

@@ -115,3 +115,11 @@ def test_an_import_that_is_added_beside_a_lazy_one_is_lazy(write, cli):
     path = write("a.py", f"lazy {COMPAT}")
     cli("--fix")
     assert path.read_text().startswith("lazy import jax\nlazy from jax.random import normal\n")
+
+
+def test_the_help_spells_out_the_cure_and_no_other_cure_edits_the_same_place(write, cli):
+    body = "    for _ in range(2):\n        _, new = random.split(key)\n        total += random.normal(new)\n"
+    write("a.py", f"from jax import random\n\n\ndef run(key, total):\n{body}    return total, new\n")
+    findings = cli("--output-format=json").json
+    assert [finding["code"] for finding in findings] == ["KEY102", "KEY108"]
+    assert [finding["help"] for finding in findings if finding["fix"]] == ["write `key` in place of `_` on line 6"]

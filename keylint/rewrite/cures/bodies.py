@@ -39,9 +39,9 @@ def tree_function(draft: Draft, name: str, site: Site) -> str:
     return draft.spell(f"jax.tree.{name}" if is_modern else f"jax.tree_util.tree_{name}", site)
 
 
-def arange_count(draft: Draft, steps: Site) -> ir.Node | None:
+def arange_count(steps: Site) -> ir.Node | None:
     """The `n` of `arange(n)`, unless it is written with a float, which neither `split` nor `fold_in` takes."""
-    if not draft.calls(steps, "jax.numpy.arange") or len(ir.children(steps.node)) != 2:
+    if steps.function != "jax.numpy.arange" or len(ir.children(steps.node)) != 2:
         return None
     is_float = any(
         type(getattr(node, "value", None)) is float or getattr(node, "operator", "") == "/"
@@ -52,29 +52,29 @@ def arange_count(draft: Draft, steps: Site) -> ir.Node | None:
 
 def length(draft: Draft, mapped: Site, axis: int = 0, taken_as: Site | None = None) -> str:
     """How many lanes or steps an argument gives. It may be a pytree, unless it or its parameter acts as an array."""
-    if (count := arange_count(draft, mapped)) and (isinstance(count, ir.Constant) or is_path(count)):
+    if (count := arange_count(mapped)) and (isinstance(count, ir.Constant) or is_path(count)):
         return mapped.of(count).text
     require(is_path(mapped.node))
-    if not any(_is_array(draft, each) for each in (mapped, taken_as) if each):
+    if not any(_is_array(each) for each in (mapped, taken_as) if each):
         return f"{tree_function(draft, 'leaves', mapped)}({mapped.text})[0].shape[{axis}]"
-    return f"{mapped.text}.shape[{axis}]" if axis else f"{draft.builtin('len', mapped)}({mapped.text})"
+    return f"{mapped.text}.shape[{axis}]" if axis or mapped.variable("len").writes else f"len({mapped.text})"
 
 
-def item_parameter(draft: Draft, transform: Site, position: int) -> Site | None:
+def item_parameter(transform: Site, position: int) -> Site | None:
     """The parameter at this position of the function that the transform is given, if that is in this file."""
-    given = draft.argument(transform, "function")
+    given = transform.given("function")
     writes = transform.variable(given.name).writes if isinstance(given, ir.Name) else [given] if given else []
     function = transform.of(writes[0]).node if len(writes) == 1 else None
     taken = function.parameters[position:] if isinstance(function, ir.Function) and not function.decorators else []
     return transform.of(taken[0]) if taken and taken[0].kind == "positional" else None
 
 
-def _is_array(draft: Draft, site: Site) -> bool:
+def _is_array(site: Site) -> bool:
     path = site.node.name if isinstance(site.node, ir.Parameter) else site.text
     origin, declared = last_binding(site, path), parameter(site, path)
     match origin and origin.node, declared and declared.annotation:
         case ir.Assign(targets=[ir.Name()], value=ir.Call(callee=callee)), _:
-            module, _, name = draft.meaning(site.of(callee)).rpartition(".")
+            module, _, name = site.of(callee).meaning.rpartition(".")
             if module in ("jax.random", "jax.nn") or (module.endswith("numpy") and name in _MAKE_ARRAYS):
                 return True
         case ir.Assign(targets=[ir.Name()], value=ir.Operation(operator=operator)), _ if operator in _ARITHMETIC:

@@ -22,42 +22,44 @@ from keylint.facts import (
     Span,
     StuckKey,
 )
-from keylint.knowledge.conventions import words
-from keylint.rewrite.cures import lanes, lax_loops, runs, streams
-from keylint.rewrite.cures.draft import Cure, Draft, written
-from keylint.rewrite.cures.keys import Key, advance, advance_each, lend
-from keylint.rewrite.cures.loops import in_python_loop, loop_around
-from keylint.rewrite.cures.seeds import fold_index
+from keylint.rewrite.cures import folds, lanes, loops, meant, streams
+from keylint.rewrite.cures.certainty import Key
+from keylint.rewrite.cures.draft import Cure, Draft
+from keylint.rewrite.cures.keys import advance, lend, renew_field
 from keylint.rewrite.cures.sequences import in_a_row, use_spares
-from keylint.rewrite.cures.splits import FOLD
-from keylint.rewrite.cures.successors import renew_field
 from keylint.rewrite.imports import Imports
 from keylint.rewrite.proposal import Proposal
-from keylint.rewrite.sites import Site, UnsureError, argument, common_statement, require
+from keylint.rewrite.sites import Site, UnsureError, argument, by_offset, common_statement, require
 from keylint.syntax import ir
-
-_SAYS_SHARED = frozenset({"shared", "common", "same"})
 
 
 def cures(fact: Fact, facts: Facts) -> Iterator[Proposal]:
-    """Nothing is worked out until the first one is asked for."""
-    yield from written(facts.project, Imports(facts.module), _candidates(fact, facts))
+    """Those that fit the code. Nothing is worked out until the first one is asked for."""
+    imports = Imports(facts.module)
+    with suppress(UnsureError):
+        for cure in _candidates(fact, facts):
+            with suppress(UnsureError):
+                cure(draft := Draft(facts.project, imports))
+                yield draft.proposal()
 
 
 def _candidates(fact: Fact, facts: Facts) -> Iterator[Cure]:
+    for use in [fact.use] if isinstance(fact, StuckKey | Escape) else _uses(fact):
+        repeat = fact.repeat if isinstance(fact, Reuse) else None
+        require(not any(meant.may_be_shared(key, repeat) for key in _keys(use, facts)[:1]))
     if isinstance(fact, MixedSeed):
-        yield partial(fold_index, seed=fact)
+        yield partial(folds.fold_index, seed=fact)
     elif isinstance(fact, Restart) and fact.link:
-        yield partial(runs.fold_step, link=fact.link)
+        yield partial(folds.fold_step, link=fact.link)
     elif isinstance(fact, HostsShareKey) and fact.is_argument:
-        yield partial(runs.fold_process, span=fact.span)
+        yield partial(folds.fold_process, span=fact.span)
     elif isinstance(fact, StuckKey):
         keys = (key for key in _keys(fact.use, facts) if key.text == fact.use.key)
-        yield from (partial(advance, key=key) for key in keys if not _must_stay_fixed(key))
+        yield from (partial(advance, keys=[key]) for key in keys if not meant.must_stay_fixed(key))
     elif isinstance(fact, EqualStreams) and fact.cause in ("each iteration", "same seed"):
         yield partial(streams.share, equal=fact)
-    elif isinstance(fact, DroppedStream) and fact.repeater.span.module is facts.module:
-        yield partial(streams.use_own_jit if fact.cause == "copied" else streams.return_state, dropped=fact)
+    elif isinstance(fact, DroppedStream) and fact.cause == "copied" and fact.repeater.span.module is facts.module:
+        yield partial(streams.use_own_jit, dropped=fact)
     elif isinstance(fact, Escape):
         yield from _for_escape(fact, facts)
     elif isinstance(fact, DuplicateKey):
@@ -66,44 +68,33 @@ def _candidates(fact: Fact, facts: Facts) -> Iterator[Cure]:
         yield from _for_reuse(fact, facts)
 
 
-def _must_stay_fixed(key: Key) -> bool:
-    """A stored key may stand for a fixed projection, or for one order from which training and test data are cut."""
-    if (call := key.site.call) and ir.last_name(call.node) == "permutation" and call.parent:
-        if isinstance(call.parent.node, ir.Subscript) and call.parent.node.value is call.node:
-            return True
-    statement, made = key.site.statement, [key.site]
-    if isinstance(statement.node, ir.Assign) and isinstance(target := statement.node.targets[0], ir.Name):
-        made += statement.mentions(target.name)
-    around = (each.node for site in made for each in site.below(site.statement))
-    return any(getattr(n, "operator", "") == "@" or ir.last_name(n) in ("dot", "matmul", "einsum") for n in around)
-
-
 def _keys(use: KeyUse, facts: Facts) -> list[Key]:
     """Where this file writes the key on its way to the use, outermost first."""
     found = []
     for handle in (each for each in use.handles if each.span.module is facts.module):
         with suppress(UnsureError):
-            key = Key.of(handle)
-            # A clone or a name says that some numbers are meant to repeat, and a new subkey would part them.
-            is_cloned = any(e.call and ir.last_name(e.call.node) == "clone" for e in key.site.mentions(key.text))
-            found += [] if is_cloned or _SAYS_SHARED.intersection(words(key.text)) else [key]
+            site = Site.at(handle.span)
+            require((site.node.start, site.node.end) == (handle.span.start, handle.span.end))
+            # A dropout layer that cannot be seen takes None at inference, as those that can be seen do.
+            is_optional = use.dropout and handle.proof is Proof.LIKELY
+            found.append(Key(site.module, site.node, site.parent, Proof.OPTIONAL if is_optional else handle.proof))
     return found
 
 
 def _shown(use: KeyUse, facts: Facts) -> Key | None:
     """The key at the place that the finding shows."""
-    inside = (key for key in _keys(use, facts) if use.span.start <= key.site.node.start < use.span.end)
+    inside = (key for key in _keys(use, facts) if use.span.start <= key.node.start < use.span.end)
     return next(inside, None)
 
 
 def _in_callees(use: KeyUse, facts: Facts) -> Iterator[Cure]:
     """A callee that hands the used key back, or leaves it in its object, is where to mend that."""
-    for key in _keys(use, facts):
+    for key in (key for key in _keys(use, facts) if not meant.may_be_shared(key)):
         yield partial(renew_field, key=key)
-        later = (each for each in key.site.mentions(key.text) if each.node.start > key.site.statement.node.end)
+        later = (each for each in key.mentions(key.text) if each.node.start > key.statement.node.end)
         is_returned = any(isinstance(each.node, ir.Return) for mention in later for each in mention.outwards())
-        if is_returned or (isinstance(key.site.node, ir.Attribute) and not _must_stay_fixed(key)):
-            yield partial(advance, key=key)
+        if is_returned or (isinstance(key.node, ir.Attribute) and not meant.must_stay_fixed(key)):
+            yield partial(advance, keys=[key])
 
 
 def _for_reuse(reuse: Reuse, facts: Facts) -> Iterator[Cure]:
@@ -111,24 +102,16 @@ def _for_reuse(reuse: Reuse, facts: Facts) -> Iterator[Cure]:
         yield from _for_lanes(reuse, facts)
         return
     earlier = reuse.use if reuse.carried else reuse.other or reuse.use
-    key = _shown(earlier, facts)
     if reuse.repeater is None:
         yield from _for_sequence(reuse, facts)
     elif reuse.repeater.name == "tree.map":
         call = Site.at(reuse.repeater.span).parent
         yield from (partial(lanes.map_over_leaves, key=each, tree_map=call) for each in _keys(earlier, facts) if call)
     elif reuse.repeat is Repeat.PYTHON_LOOP:
-        for each in _keys(earlier, facts):
-            if loop := loop_around(each.site, reuse.repeater.span):
-                yield from in_python_loop(each, loop, _neighbours(reuse, each, facts))
-    elif key:
-        yield partial(use_spares, keys=[key], keeps_one=False)
-        if len(neighbours := _neighbours(reuse, key, facts)) > 1:
-            yield partial(advance_each, keys=neighbours)
-        yield partial(advance, key=key)
-        if reuse.repeater.span.module is facts.module and (loop := Site.at(reuse.repeater.span).parent):
-            yield partial(lax_loops.fold_counter, key=key, loop=loop)
-            yield partial(lax_loops.scan_over_keys, key=key, loop=loop)
+        for key in _keys(earlier, facts):
+            yield from loops.in_python_loop(key, reuse.repeater, _neighbours(reuse, key, facts))
+    elif shown := _shown(earlier, facts):
+        yield from loops.in_lax_loop(shown, reuse.repeater, _neighbours(reuse, shown, facts))
     yield from _in_callees(earlier, facts)
 
 
@@ -136,12 +119,11 @@ def _neighbours(reuse: Reuse, key: Key, facts: Facts) -> list[Key]:
     """All the uses of this variable that repeat in the same loop."""
     others = (each for each in facts.of(Reuse) if each.is_plain and each.repeater == reuse.repeater)
     uses = {use.span: use for each in others for use in each.uses}
-    keys = {each.site: each for use in uses.values() if (each := _shown(use, facts))}
-    alike = (each for each in keys.values() if each.text == key.text and each.site.scope == key.site.scope)
-    return sorted(alike, key=lambda each: each.site.node.start)
+    keys = filter(None, (_shown(use, facts) for use in uses.values()))
+    return by_offset(*{each for each in keys if (each.text, each.scope) == (key.text, key.scope)})
 
 
-def _uses(fact: Sharing) -> list[KeyUse]:
+def _uses(fact: Fact) -> list[KeyUse]:
     return [use for use in (fact.other, fact.use) if use] if isinstance(fact, Reuse | DuplicateKey) else []
 
 
@@ -163,20 +145,19 @@ def _for_sequence(reuse: Reuse, facts: Facts) -> Iterator[Cure]:
     chain = sorted((use for use in found.values() if use.span.module is facts.module), key=lambda use: use.span.start)
     for uses in ([chain] if len(chain) > 2 else []) + [list(reuse.uses)]:
         keys = [key for use in uses if (key := _shown(use, facts))]
-        if len({key.site for key in keys}) == len(uses) > 1:
+        if len(set(keys)) == len(uses) > 1:
             yield from in_a_row(keys)
     if reuse.other and (key := _shown(reuse.other, facts)):
-        yield partial(advance, key=key)
+        yield partial(advance, keys=[key])
     # Both uses may be in one call, which is handed the key twice.
-    twice = [key for key in _keys(reuse.use, facts) if reuse.other and reuse.other.span == reuse.use.span][:1]
-    for key in twice:
-        yield lambda draft, key=key: lend(draft, key, key.site.statement)  # type: ignore[misc]
+    if reuse.other and reuse.other.span == reuse.use.span:
+        yield from (partial(lend, key=key, statement=key.statement) for key in _keys(reuse.use, facts)[:1])
 
 
 def _for_lanes(reuse: Reuse, facts: Facts) -> Iterator[Cure]:
-    assert reuse.repeater is not None
-    require(reuse.repeater.span.module is facts.module)
-    transform, keys = Site.at(reuse.repeater.span), _keys(reuse.use, facts)
+    span = require(reuse.repeater).span
+    require(span.module is facts.module)
+    transform, keys = Site.at(span), _keys(reuse.use, facts)
     if vmap := transform.parent:
         yield partial(streams.split_rngs, holder=reuse.use.span, vmap=vmap)
         yield from (partial(lanes.map_over_argument, key=key, vmap=vmap) for key in keys)
@@ -186,32 +167,20 @@ def _for_lanes(reuse: Reuse, facts: Facts) -> Iterator[Cure]:
 
 def _for_escape(escape: Escape, facts: Facts) -> Iterator[Cure]:
     if key := _shown(escape.use, facts):
-        yield partial(use_spares, keys=[key], keeps_one=False)
-        if escape.span.start < key.site.node.start:
-            yield partial(lend, key=key, statement=common_statement(Site.at(escape.span), key.site))
-        yield partial(advance, key=key)
+        yield partial(use_spares, keys=[key])
+        if escape.span.start < key.node.start:
+            yield partial(lend, key=key, statement=common_statement(Site.at(escape.span), key))
+        yield partial(advance, keys=[key])
     yield from _in_callees(escape.use, facts)
 
 
 def _for_duplicate(twin: DuplicateKey, facts: Facts) -> Iterator[Cure]:
     require(twin.cause in ("same data", "split and fold") and len(twin.made) == 2)
     require(all(span.module is facts.module for span in twin.made))
-    calls = sorted(map(Site.at, twin.made), key=lambda call: call.node.start)
+    calls = by_offset(*map(Site.at, twin.made))
     if twin.cause == "same data":
-        yield partial(_fold_other_number, call=calls[1])
-    parents = [Key(call.of(node), Proof.NEEDED) for call in calls if (node := argument(call.node, 0, "key"))]
+        yield partial(folds.fold_other_number, call=calls[1])
+    given = (call.of(node) for call in calls if (node := argument(call.node, 0, "key")))
+    parents = [Key(site.module, site.node, site.parent, Proof.NEEDED) for site in given]
     if len(parents) == 2:
         yield from in_a_row(parents)
-
-
-def _fold_other_number(draft: Draft, call: Site) -> str:
-    data = argument(call.node, 1, "data")
-    if not draft.calls(call, FOLD) or not isinstance(data, ir.Constant) or type(data.value) is not int:
-        raise UnsureError
-    scope = [call.scope.node] if call.scope else [node for unit in draft.module.units for node in unit.statements]
-    folds = (node for node in ir.walk(scope) if isinstance(node, ir.Call) and ir.last_name(node) == "fold_in")
-    taken = (getattr(ir.argument(node.arguments, 1, "data"), "value", 0) for node in folds)
-    number = max(data.value, *(each for each in taken if type(each) is int), 0) + 1
-    require(number < 2**31)
-    draft.replace(data, str(number))
-    return f"fold in {number} in place of {data.value} on {call.line}"

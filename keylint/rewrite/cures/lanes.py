@@ -3,137 +3,125 @@
 from contextlib import suppress
 
 from keylint.rewrite.cures.bodies import add_parameter, body_of, item_parameter, length, tree_function
+from keylint.rewrite.cures.certainty import Key, may_be_none
 from keylint.rewrite.cures.draft import Draft
-from keylint.rewrite.cures.keys import Key, can_replace, own_parent, split_off
-from keylint.rewrite.cures.splits import FOLD, SPLIT
-from keylint.rewrite.cures.variables import is_read_again, require_same_value
-from keylint.rewrite.sites import Site, UnsureError, argument, is_path, names_in, require
+from keylint.rewrite.cures.keys import folded, own_parent, split_off
+from keylint.rewrite.cures.meant import are_parameters
+from keylint.rewrite.cures.naming import subkey
+from keylint.rewrite.cures.splits import SPLIT
+from keylint.rewrite.cures.variables import can_replace, is_read_again, require_same_value
+from keylint.rewrite.sites import Site, UnsureError, argument, is_path, names_in, of_kind, require
 from keylint.syntax import ir
 
 VMAP = "jax.vmap"
 
 
-def application(draft: Draft, vmap: Site, name: str) -> tuple[Site, ir.Call]:
+def application(vmap: Site, name: str) -> tuple[Site, ir.Call]:
     """The one call of the mapped function."""
-    require(draft.calls(vmap, name) and vmap.parent)
-    assert vmap.parent is not None
-    out_axes = draft.argument(vmap, "out_axes")
+    require(vmap.function == name)
+    out_axes = vmap.given("out_axes")
     require(out_axes is None or ("None" not in vmap.of(out_axes).text and not names_in(out_axes)))
-    callee, statement = vmap, vmap.parent.node
+    callee, statement = vmap, require(vmap.parent).node
     if isinstance(statement, ir.Assign) and isinstance(statement.targets[0], ir.Name) and vmap.scope:
         reads = vmap.variable(statement.targets[0].name).reads
         require(len(reads) == 1)
         callee = vmap.of(reads[0])
-    call = callee.called
-    if call is None or not isinstance(call.node, ir.Call):
-        raise UnsureError
-    require(not any(each.keyword in ("*", "**") for each in call.node.arguments))
-    return call, call.node
+    node = of_kind(require(callee.called).node, ir.Call)
+    require(not any(each.keyword in ("*", "**") for each in node.arguments))
+    return callee.of(node), node
 
 
-def axes_of(draft: Draft, vmap: Site, call: ir.Call) -> list[ir.Node] | None:
+def axes_of(vmap: Site, call: ir.Call) -> list[ir.Node] | None:
     """`in_axes`, with an item for each positional argument. None where it is left out."""
-    axes = draft.argument(vmap, "in_axes")
+    axes = vmap.given("in_axes")
     if axes is None:
         return None
-    if not isinstance(axes, ir.Display) or len(axes.items) != sum(not each.keyword for each in call.arguments):
-        raise UnsureError
-    return axes.items
+    items = of_kind(axes, ir.Display).items
+    require(len(items) == sum(not each.keyword for each in call.arguments))
+    return items
 
 
-def count_of_lanes(draft: Draft, vmap: Site, node: ir.Call, axes: list[ir.Node] | None) -> str:
+def unmapped_axis(vmap: Site, call: ir.Call, start: int) -> ir.Node:
+    """The None in `in_axes` for the argument that starts there."""
+    pairs = zip(axes_of(vmap, call) or [], call.arguments, strict=False)
+    return require(next((axis for axis, given in pairs if given.start == start and ir.is_none(axis)), None))
+
+
+def count_of_lanes(draft: Draft, vmap: Site, node: ir.Call) -> str:
+    axes = axes_of(vmap, node) or [ir.Constant(0, 0, 0)] * len(node.arguments)
+    mapped = [(i, axis, node.arguments[i]) for i, axis in enumerate(axes) if not ir.is_none(axis)]
+    # Lanes that differ only in their parameters are candidates, which are compared on common random numbers.
+    require(not all(are_parameters(*names_in(given)) for _, _, given in mapped))
     counts = []
-    for position, axis in enumerate(axes or [ir.Constant(0, 0, 0)] * len(node.arguments)):
-        if isinstance(axis, ir.Constant) and type(axis.value) is int:
+    for position, axis, given in mapped:
+        if (number := ir.number_in(axis)) is not None:
             with suppress(UnsureError):
-                taken_as = None if node.arguments[position].keyword else item_parameter(draft, vmap, position)
-                counts.append(length(draft, vmap.of(node.arguments[position].value), axis.value, taken_as))
-    # A pytree may be empty, so it stands for the count only where no other argument is mapped.
-    mapped = len(node.arguments) if axes is None else sum(getattr(axis, "value", 0) is not None for axis in axes)
-    counts = [count for count in counts if "leaves(" not in count or mapped == 1] or counts[:1]
-    require(counts)
-    return min(counts, key=len)
+                taken_as = None if given.keyword else item_parameter(vmap, position)
+                counts.append(length(draft, vmap.of(given.value), number, taken_as))
+    # A pytree may be empty, so an array is the better witness.
+    return min(require(counts), key=lambda count: ("leaves(" in count, len(count)))
 
 
-def _lane_keys(draft: Draft, key: Key, call: Site, count: str) -> tuple[str, str]:
-    """Put the split above the call. Gives the name of the keys, and the words for it."""
+def _lane_keys(draft: Draft, key: Key, call: Site, count: str) -> str:
+    """Put the split above the call, and give the name of the keys."""
     statement = call.statement
     require(call.is_always_run_by(statement))
-    require_same_value(key.site, statement)
-    parent, prepared = key.text, ""
-    if is_read_again(key.site, statement, [key.site]) and can_replace(draft, key, statement):
-        parent, words = split_off(draft, key, statement)
-        prepared = f"{words}, then "
-    name = draft.variable(call, *dict.fromkeys([ir.last_name(key.site.node) + "s", "lane_keys"]))
+    require_same_value(key, statement)
+    goes_on = is_read_again(key, statement, [key]) and can_replace(draft.project, key, statement)
+    parent = split_off(draft, key, statement) if goes_on else key.text
+    name = draft.variable(call, *dict.fromkeys([ir.last_name(key.node) + "s", "lane_keys"]))
     keys = f"{draft.spell(SPLIT, statement)}({parent}, {count})"
-    line = f"{name} = None if {parent} is None else {keys}" if key.may_be_none(statement) else f"{name} = {keys}"
-    draft.insert_above(statement, line)
-    return name, f"{prepared}write `{line}` above {statement.line}, and map over `{name}`"
+    guard = f"None if {parent} is None else " * may_be_none(key, statement)
+    draft.insert_above(statement, f"{name} = {guard}{keys}")
+    return name
 
 
-def map_over_argument(draft: Draft, key: Key, vmap: Site) -> str:
+def map_over_argument(draft: Draft, key: Key, vmap: Site) -> None:
     """The key is an argument whose axis is None."""
-    call, node = application(draft, vmap, VMAP)
-    axes = axes_of(draft, vmap, node) or []
-    axis = next((axis for axis, given in zip(axes, node.arguments, strict=False) if given.value is key.site.node), None)
-    if axis is None or not ir.is_none(axis):
-        raise UnsureError
-    name, words = _lane_keys(draft, key, call, count_of_lanes(draft, vmap, node, axes))
-    draft.replace(axis, "0")
-    draft.replace(key.site.node, name)
-    return words
+    call, node = application(vmap, VMAP)
+    require(key.call == call)
+    draft.replace(unmapped_axis(vmap, node, key.node.start), "0")
+    draft.replace(key.node, _lane_keys(draft, key, call, count_of_lanes(draft, vmap, node)))
 
 
-def map_over_captured(draft: Draft, key: Key, vmap: Site) -> str:
+def map_over_captured(draft: Draft, key: Key, vmap: Site) -> None:
     """The mapped function takes the key from the code around it."""
-    call, node = application(draft, vmap, VMAP)
-    body, function = body_of(vmap, draft.argument(vmap, "function"), key.site)
+    call, node = application(vmap, VMAP)
+    body, function = body_of(vmap, vmap.given("function"), key)
     require(len(function.parameters) == len(node.arguments) and not any(each.keyword for each in node.arguments))
-    axes = axes_of(draft, vmap, node)
-    count = count_of_lanes(draft, vmap, node, axes)
+    name, count = subkey(draft, key), count_of_lanes(draft, vmap, node)
     if body.statement == call.statement:
-        keys, words = _lane_keys(draft, key, call, count)
+        keys = _lane_keys(draft, key, call, count)
     else:
-        parent, prepared = own_parent(draft, key, body.statement)
-        keys = f"{draft.spell(SPLIT, call)}({parent}, {count})"
-        words = f"{prepared}map over `{keys}` too"
-    name = draft.subkey(key.site, *key.purposes())
+        keys = f"{draft.spell(SPLIT, call)}({own_parent(draft, key, body.statement)}, {count})"
     add_parameter(draft, function, name)
-    draft.replace(key.site.node, name)
+    draft.replace(key.node, name)
     draft.append(node, keys)
-    if given := draft.argument(vmap, "in_axes"):
+    if given := vmap.given("in_axes"):
         draft.append(given, "0")
-    return words
 
 
-def fold_lane(draft: Draft, key: Key, transform: Site, is_dropout: bool) -> str:
+def fold_lane(draft: Draft, key: Key, transform: Site, is_dropout: bool) -> None:
     """Devices that draw alike may be keeping replicas equal, so only their dropout, or a sharded result, is changed."""
     holder = next((each for each in transform.outwards() if isinstance(each.node, ir.Function)), None)
-    call = transform if isinstance(transform.node, ir.Call) else transform.parent
-    if call is None or not isinstance(call.node, ir.Call):
-        raise UnsureError
+    call = require(transform if isinstance(transform.node, ir.Call) else transform.parent)
     if "shard_map" in transform.text:
-        axis = argument(call.node, None, "out_specs")
-        require(
-            isinstance(axis, ir.Call) and ir.last_name(axis) in ("P", "PartitionSpec") and len(ir.children(axis)) == 2
-        )
-        axis = axis and argument(axis, 0)
+        layout = of_kind(argument(call.node, None, "out_specs"), ir.Call)
+        require(ir.last_name(layout) in ("P", "PartitionSpec") and len(layout.arguments) == 1)
+        axis = require(argument(layout, 0))
     else:
         require(is_dropout and not argument(call.node, None, "out_axes"))
-        axis = argument(call.node, None, "axis_name")
-    if not isinstance(axis, ir.Constant) or not isinstance(axis.value, str):
-        raise UnsureError
+        axis = require(argument(call.node, None, "axis_name"))
+    name = require(ir.text_in(axis))
     # `axis_index` raises outside the transform, so the function must never run without it.
-    is_decorated = holder and holder.holds(key.site) and call.node in getattr(holder.node, "decorators", ())
-    require(is_decorated or _needs_axis(draft, key.site.scope, axis.value))
-    require(not key.may_be_none(key.site.statement))
-    index = f"{draft.spell('jax.lax.axis_index', key.site)}({call.of(axis).text})"
-    folded = f"{draft.spell(FOLD, key.site)}({key.text}, {index})"
-    draft.replace(key.site.node, folded)
-    return f"fold the lane in, with `{folded}` on {key.site.line}"
+    is_decorated = holder and holder.holds(key) and call.node in getattr(holder.node, "decorators", ())
+    require(is_decorated or _needs_axis(key.scope, name))
+    require(not may_be_none(key, key.statement))
+    index = f"{draft.spell('jax.lax.axis_index', key)}({call.of(axis).text})"
+    draft.replace(key.node, folded(draft, key, key.text, index))
 
 
-def _needs_axis(draft: Draft, function: Site | None, axis: str) -> bool:
+def _needs_axis(function: Site | None, axis: str) -> bool:
     """Whether the function, or one around it, always calls a collective over the axis."""
     if function is None or not isinstance(function.node, ir.Function):
         return False
@@ -141,29 +129,27 @@ def _needs_axis(draft: Draft, function: Site | None, axis: str) -> bool:
         if isinstance(node, ir.Call) and ir.last_name(node) in ("pmean", "psum", "all_gather"):
             name, call = argument(node, 1, "axis_name"), function.of(node)
             is_always = call.statement.parent == function and call.is_always_run_by(call.statement)
-            if isinstance(name, ir.Constant) and name.value == axis and is_always:
+            if ir.text_in(name) == axis and is_always:
                 return True
-    return _needs_axis(draft, function.scope, axis)
+    return _needs_axis(function.scope, axis)
 
 
-def map_over_leaves(draft: Draft, key: Key, tree_map: Site) -> str:
-    node = tree_map.node
-    require(draft.calls(tree_map, "jax.tree.map", "jax.tree_map", "jax.tree_util.tree_map"))
-    assert isinstance(node, ir.Call)
+def map_over_leaves(draft: Draft, key: Key, tree_map: Site) -> None:
+    node = of_kind(tree_map.node, ir.Call)
+    require(tree_map.function in ("jax.tree.map", "jax.tree_map", "jax.tree_util.tree_map"))
     require(not any(each.keyword for each in node.arguments))
-    body, function = body_of(tree_map, argument(node, 0), key.site)
+    body, function = body_of(tree_map, argument(node, 0), key)
     tree, statement = tree_map.of(node.arguments[1].value), tree_map.statement
     require(is_path(tree.node) and len(function.parameters) == len(node.arguments) - 1)
     require(tree_map.is_always_run_by(statement))
     require_same_value(tree, statement)
-    parent, prepared = own_parent(draft, key, body.statement, "tree")
+    parent = own_parent(draft, key, body.statement, "tree")
     noun = "rng" if "rng" in key.text else "key"
     treedef, keys = draft.variable(tree_map, "treedef"), draft.variable(tree_map, f"leaf_{noun}s")
-    name = draft.variable(key.site, f"leaf_{noun}")
+    name = draft.variable(key, f"leaf_{noun}")
     split = f"{draft.spell(SPLIT, statement)}({parent}, {treedef}.num_leaves)"
     structure = f"{tree_function(draft, 'structure', statement)}({tree.text})"
     draft.insert_above(statement, f"{treedef} = {structure}", f"{keys} = {treedef}.unflatten({split})")
     add_parameter(draft, function, name)
-    draft.replace(key.site.node, name)
+    draft.replace(key.node, name)
     draft.append(node, keys)
-    return f"{prepared}split `{parent}` into a tree of keys like `{tree.text}`, and map over that too"

@@ -1,50 +1,45 @@
-"""Cures for a key that a Python loop or a comprehension does not change."""
+"""Cures for a key that a loop does not change: a statement, a comprehension or one of `lax`."""
 
 from collections.abc import Iterator
 from functools import partial
 
-from keylint.facts import Span
-from keylint.rewrite.cures.counts import as_data, index_of, is_call_of, is_own_counter, may_start_anywhere
+from keylint.facts import Repeater
+from keylint.rewrite.cures.bodies import arange_count, body_of, length
+from keylint.rewrite.cures.certainty import Key
+from keylint.rewrite.cures.counts import ForLoop, for_loops
 from keylint.rewrite.cures.draft import Cure, Draft
-from keylint.rewrite.cures.keys import Key, advance, advance_each, own_parent
+from keylint.rewrite.cures.keys import advance, folded, own_parent
+from keylint.rewrite.cures.naming import subkey
 from keylint.rewrite.cures.sequences import split_once, use_spares
 from keylint.rewrite.cures.splits import FOLD, SPLIT
-from keylint.rewrite.cures.variables import last_binding
-from keylint.rewrite.sites import Site, UnsureError, argument, require
+from keylint.rewrite.cures.variables import sources
+from keylint.rewrite.sites import Site, argument, is_lambda, is_path, require
 from keylint.syntax import ir
 
 
-def loop_around(key: Site, head: Span) -> Site | None:
-    """The loop, or the clause of a comprehension, that starts at `head`, if the key is written inside it."""
-    for each in key.outwards():
-        for node in each.node.clauses if isinstance(each.node, ir.Comprehension) else [each.node]:
-            if isinstance(node, ir.Loop | ir.Clause) and node.start == head.start and head.module is key.module:
-                return Site(key.module, node, each) if node is not each.node else each
-    return None
-
-
-def in_python_loop(key: Key, loop: Site, neighbours: list[Key]) -> Iterator[Cure]:
+def in_python_loop(key: Key, repeater: Repeater, neighbours: list[Key]) -> Iterator[Cure]:
     """`neighbours` are all the faulty uses of the same variable in the loop."""
-    yield partial(_complete_fold, key=key, loop=loop)
-    if loop.holds(key.site.statement) and key.site.statement != loop:
-        yield partial(use_spares, keys=[key], keeps_one=False)
-        if len(neighbours) > 1:
-            yield partial(split_once, keys=neighbours, splits_too=False)
-            yield partial(advance_each, keys=neighbours)
-        yield partial(advance, key=key)
-    yield partial(_iterate_over_split, key=key, loop=loop)
-    yield partial(_fold_counter, key=key, loop=loop)
+    start = repeater.span.start if repeater.span.module is key.module else None
+    loops = [each for each in for_loops(key) if each.node.start == start]
+    yield from (partial(_complete_fold, key=key, loop=loop) for loop in loops)
+    around = (each.node for each in key.statement.outwards() if each != key.statement)
+    if any(isinstance(node, ir.Loop) and node.start == start for node in around):
+        yield from _in_each_iteration(key, neighbours)
+    yield from (partial(cure, key=key, loop=loop) for loop in loops for cure in (_iterate_over_split, _fold_counter))
 
 
-def _parts(loop: Site) -> tuple[Site, Site, Site]:
-    """The target, the iterable, and all the code that the target's names reach."""
-    node = loop.node
-    require(not loop.module.masked[: node.start].rstrip().endswith("async"))
-    if isinstance(node, ir.Clause) and loop.parent:
-        return loop.of(node.target), loop.of(node.iterable), loop.parent
-    if isinstance(node, ir.Loop) and node.target:
-        return loop.of(node.target), loop.of(node.head), loop
-    raise UnsureError
+def in_lax_loop(key: Key, repeater: Repeater, neighbours: list[Key]) -> Iterator[Cure]:
+    yield from _in_each_iteration(key, neighbours)
+    # No carry can advance a key that the body captures.
+    if repeater.span.module is key.module and (loop := Site.at(repeater.span).parent):
+        yield from (partial(cure, key=key, loop=loop) for cure in (_fold_step, _scan_over_keys))
+
+
+def _in_each_iteration(key: Key, neighbours: list[Key]) -> Iterator[Cure]:
+    yield partial(use_spares, keys=[key])
+    if len(neighbours) > 1:
+        yield from (partial(cure, keys=neighbours) for cure in (split_once, advance))
+    yield partial(advance, keys=[key])
 
 
 def _is_ignored(target: Site, body: Site) -> bool:
@@ -52,70 +47,100 @@ def _is_ignored(target: Site, body: Site) -> bool:
     return target.text == "_" and not any(body.holds(each) and not each.is_target for each in target.mentions("_"))
 
 
-def _counter(draft: Draft, loop: Site, at: Site) -> tuple[str, str]:
-    """A count of the iterations that can be folded in at this site, and the words for what that took."""
-    target, iterable, body = _parts(loop)
-    index = index_of(draft, target, iterable)
-    if index and isinstance(index.node, ir.Name) and index.text != "_" and is_own_counter(index, body, at):
-        return as_data(draft, index.text, iterable), ""
-    name = draft.variable(loop, "i", "j", "index")
+def _counter(draft: Draft, loop: ForLoop, at: Site) -> str:
+    """A count of the iterations that can be folded in at this site."""
+    (node, target, iterable, body), index = loop, loop.counter
+    if index and isinstance(index.node, ir.Name) and index.text != "_" and loop.holds_count(index, at):
+        return loop.as_data(index.text)
+    name = draft.variable(target, "i", "j", "index")
     if index and _is_ignored(index, body):
         draft.replace(index.node, name)
-        return as_data(draft, name, iterable), f"call the counter `{name}`, and "
-    require(not may_start_anywhere(draft, iterable))
+        return loop.as_data(name)
+    # The start of a range may tell one run or shard from another, as a count from 0 would not.
+    require((not loop.is_range or loop.starts_at_constant) and not at.variable("enumerate").writes)
     is_bare = isinstance(target.node, ir.Display) and target.node.items[-1].end == target.node.end
     require(not isinstance(iterable.node, ir.Display) or iterable.text[0] in "([{")
-    require(loop.module.masked[loop.node.start : target.node.start].strip() == "for")
+    before = draft.module.masked[: node.start].rstrip()
+    require(draft.module.masked[node.start : target.node.start].strip() == "for" and not before.endswith("async"))
     draft.replace(target.node, f"{name}, ({target.text})" if is_bare else f"{name}, {target.text}")
-    draft.insert(iterable.node.start, f"{draft.builtin('enumerate', loop)}(")
+    draft.insert(iterable.node.start, "enumerate(")
     draft.insert(iterable.node.end, ")")
-    return name, f"count the iterations as `{name}` with `enumerate`, and "
+    return name
 
 
-def _complete_fold(draft: Draft, key: Key, loop: Site) -> str:
+def _complete_fold(draft: Draft, key: Key, loop: ForLoop) -> None:
     """The key comes from a fold inside the loop, whose data leaves this loop out."""
-    fold = key.site
-    if isinstance(fold.node, ir.Name) and (origin := last_binding(fold, fold.text)):
-        require(isinstance(origin.node, ir.Assign) and isinstance(origin.node.targets[0], ir.Name))
-        fold = origin.of(ir.children(origin.node)[1])
-    _, iterable, body = _parts(loop)
-    require(draft.calls(fold, FOLD) and body.holds(fold))
-    parent, data = argument(fold.node, 0, "key"), argument(fold.node, 1, "data")
-    if parent is None or data is None:
-        raise UnsureError
-    bounds = (
-        iterable.node.arguments if isinstance(iterable.node, ir.Call) and is_call_of(draft, iterable, "range") else []
-    )
-    name, prepared = _counter(draft, loop, fold)
-    if len(bounds) == 2 and fold.of(bounds[0].value).text == fold.of(data).text:
-        draft.replace(data, name)
-        return f"{prepared}fold in `{name}` in place of `{fold.of(data).text}` on {fold.line}"
-    inner = f"{draft.spell(FOLD, fold)}({fold.of(parent).text}, {name})"
-    draft.replace(parent, inner)
-    return f"{prepared}fold `{name}` in too, with `{inner}` on {fold.line}"
+    fold, *others = require(sources(key)) if isinstance(key.node, ir.Name) else [key]
+    require(not others and fold.function == FOLD and loop.body.holds(fold))
+    parent, data = (fold.of(require(argument(fold.node, *place))) for place in ((0, "key"), (1, "data")))
+    bounds = ir.children(loop.iterable.node)[1:] if loop.iterable.calls_builtin("range") else []
+    name = _counter(draft, loop, fold)
+    if len(bounds) == 2 and fold.of(bounds[0]).text == data.text:
+        draft.replace(data.node, name)
+    else:
+        draft.replace(parent.node, folded(draft, fold, parent.text, name))
 
 
-def _iterate_over_split(draft: Draft, key: Key, loop: Site) -> str:
-    target, iterable, body = _parts(loop)
-    require(is_call_of(draft, iterable, "range") and _is_ignored(target, body) and "-" not in iterable.text)
-    count = argument(iterable.node, 0)
-    if count is None or argument(iterable.node, 1):
-        raise UnsureError
+def _iterate_over_split(draft: Draft, key: Key, loop: ForLoop) -> None:
+    node, target, iterable, body = loop
+    require(iterable.calls_builtin("range") and _is_ignored(target, body) and "-" not in iterable.text)
+    require(not argument(iterable.node, 1))
     # An inner clause is evaluated again for each item of the outer one.
-    require(not isinstance(body.node, ir.Comprehension) or body.node.clauses[0] is loop.node)
-    parent, prepared = own_parent(draft, key, body.statement, *key.purposes())
-    name = draft.variable(key.site, "subkey", "k")
-    keys = f"{draft.spell(SPLIT, loop)}({parent}, {loop.of(count).text})"
-    draft.replace(target.node, name)
-    draft.replace(iterable.node, keys)
-    draft.replace(key.site.node, name)
-    return f"{prepared}iterate with `for {name} in {keys}`, and use `{name}`"
+    require(not isinstance(body.node, ir.Comprehension) or body.node.clauses[0] is node)
+    parent, count = own_parent(draft, key, body.statement), body.of(require(argument(iterable.node, 0)))
+    draft.replace(target.node, name := draft.variable(key, "subkey", "k"))
+    draft.replace(iterable.node, f"{draft.spell(SPLIT, iterable)}({parent}, {count.text})")
+    draft.replace(key.node, name)
 
 
-def _fold_counter(draft: Draft, key: Key, loop: Site) -> str:
-    body = _parts(loop)[2]
-    parent, prepared = own_parent(draft, key, body.statement, *key.purposes())
-    name, counted = _counter(draft, loop, key.site)
-    folded = f"{draft.spell(FOLD, key.site)}({parent}, {name})"
-    draft.replace(key.site.node, folded)
-    return f"{prepared}{counted}use `{folded}` on {key.site.line}"
+def _fold_counter(draft: Draft, key: Key, loop: ForLoop) -> None:
+    parent = own_parent(draft, key, loop.body.statement)
+    draft.replace(key.node, folded(draft, key, parent, _counter(draft, loop, key)))
+
+
+def _fold_step(draft: Draft, key: Key, loop: Site) -> None:
+    if loop.function != "jax.lax.fori_loop":
+        require(loop.function in ("jax.lax.scan", "jax.lax.map") and arange_count(loop.of(require(loop.given("xs")))))
+    position = int(loop.function == "jax.lax.scan")
+    body, function = body_of(loop, loop.given("function"), key)
+    require(len(function.parameters) > position)
+    index = function.parameters[position]
+    name, variable = index.name, body.of(index).variable(index.name)
+    require(key.variable(name) is variable and len(variable.writes) == 1 and not _is_deleted(body.of(index), name))
+    if name.startswith(("_", "unused")) and not variable.reads:
+        draft.replace(index, name := draft.variable(key, "i", "step", "index"))
+    draft.replace(key.node, folded(draft, key, own_parent(draft, key, body.statement), name))
+
+
+def _is_deleted(parameter: Site, name: str) -> bool:
+    return any(getattr(each.statement.node, "keyword", "") == "del" for each in parameter.mentions(name))
+
+
+def _scan_over_keys(draft: Draft, key: Key, loop: Site) -> None:
+    require(loop.function == "jax.lax.scan")
+    body, function = body_of(loop, loop.given("function"), key)
+    require(len(function.parameters) == 2)
+    item, steps, count = function.parameters[1], loop.given("xs"), loop.given("length")
+    require(item.annotation is None and not _is_deleted(body.of(item), item.name))
+    parent = own_parent(draft, key, body.statement, "scan")
+    name, split = subkey(draft, key, "step"), draft.spell(SPLIT, loop)
+    if steps is None or ir.is_none(steps):
+        count = require(count)
+        require(isinstance(count, ir.Constant) or is_path(count))
+        require(not body.of(item).mentions(item.name))
+        keys = f"{split}({parent}, {loop.of(count).text})"
+        if steps:
+            draft.replace(steps, keys)
+        else:
+            draft.append(loop.node, f"xs={keys}")
+        draft.replace(item, name)
+    else:
+        first = next(node for node in function.body if not isinstance(node, ir.Constant))
+        # Beside a length, the steps may be None.
+        require(not is_lambda(function) and count is None)
+        keys = f"{split}({parent}, {length(draft, loop.of(steps), 0, body.of(item))})"
+        pair = draft.variable(key, "inputs", "pair")
+        draft.replace(steps, f"({loop.of(steps).text}, {keys})")
+        draft.replace(item, pair)
+        draft.insert_above(body.of(first), f"{item.name}, {name} = {pair}")
+    draft.replace(key.node, name)

@@ -1,10 +1,12 @@
 """A split that the code already has, and how it is made to give more subkeys."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from keylint.rewrite.cures.draft import Draft, listed
+from keylint.rewrite.cures.draft import Draft
 from keylint.rewrite.cures.variables import is_unread, last_binding
-from keylint.rewrite.sites import Site, argument
+from keylint.rewrite.sites import Site, argument, by_offset, is_path, require
 from keylint.syntax import ir
 
 SPLIT, FOLD = "jax.random.split", "jax.random.fold_in"
@@ -20,27 +22,31 @@ class Unpacking:
     targets: list[Site]
     fallback: ir.Node | None
 
-    def widen(self, draft: Draft, names: list[str]) -> str:
+    def widen(self, draft: Draft, names: list[str]) -> None:
         """New subkeys take the place of any `_`, and then go last, which leaves the others' numbers as they are."""
         blanks = [each for each in self.targets if each.text == "_" and is_unread(each)]
         for blank, name in zip(blanks, names, strict=False):
             draft.replace(blank.node, name)
         if added := names[len(blanks) :]:
             draft.insert(self.targets[-1].node.end, "".join(f", {name}" for name in added))
-            self.count_more(draft, len(added))
-        return f"split off {listed([f'`{name}`' for name in names])} too on {self.statement.line}"
+            self._count_more(draft, len(added))
 
-    def count_more(self, draft: Draft, more: int) -> None:
-        total = len(self.targets) + more
-        if count := argument(self.call.node, 1, "num"):
-            draft.replace(count, str(total))
+    def _count_more(self, draft: Draft, more: int) -> None:
+        count = argument(self.call.node, 1, "num")
+        if isinstance(count, ir.Operation) and count.operator == "+":
+            count = count.operands[-1]
+        if count is None:
+            draft.append(self.call.node, f"num={2 + more}" if argument(self.call.node, None, "key") else str(2 + more))
+        elif (number := ir.number_in(count)) is not None:
+            draft.replace(count, str(number + more))
         else:
-            draft.append(self.call.node, f"num={total}" if argument(self.call.node, None, "key") else str(total))
+            require(is_path(count))
+            draft.insert(count.end, f" + {more}")
         if self.fallback:
             draft.append(self.fallback, ", ".join(["None"] * more))
 
 
-def unpacking(draft: Draft, statement: Site | None) -> Unpacking | None:
+def unpacking(statement: Site | None) -> Unpacking | None:
     node = statement and statement.node
     if not statement or not isinstance(node, ir.Assign) or len(node.targets) != 1 or node.value is None:
         return None
@@ -49,22 +55,32 @@ def unpacking(draft: Draft, statement: Site | None) -> Unpacking | None:
         call, fallback = sorted((call.then, call.otherwise), key=lambda arm: not isinstance(arm, ir.Call))
         if not isinstance(fallback, ir.Display) or not all(map(ir.is_none, fallback.items)):
             return None
-    if not isinstance(node.targets[0], ir.Display) or not draft.calls(statement.of(call), SPLIT):
+    if not isinstance(node.targets[0], ir.Display) or statement.of(call).function != SPLIT:
         return None
     key, count, items = argument(call, 0, "key"), argument(call, 1, "num"), node.targets[0].items
-    is_counted = isinstance(count, ir.Constant) and count.value == len(items) if count else len(items) == 2
-    if key is None or not is_counted or any(isinstance(item, ir.Starred | ir.Display) for item in items):
+    is_counted = (ir.number_in(count) if count else 2) == len(items) or ir.Starred in map(type, items)
+    if key is None or not is_counted or ir.Display in map(type, items):
         return None
     return Unpacking(statement, statement.of(call), statement.of(key), [*map(statement.of, items)], fallback)
 
 
-def origin_to_widen(draft: Draft, keys: list[Site]) -> Unpacking | None:
+def bare_advance(key: Site, statement: Site) -> Site | None:
+    """A split beside the statement that only advances the key. A new split for the statement does its work."""
+    name = re.escape(key.text)
+    split = rf"[\w.]*split\({name}(, (num=)?2)?\)"
+    form = rf"({name}, _|_, {name}) = {split}|{name} = {split}\[[01]\]"
+    near = (each.statement for each in key.mentions(key.text) if each.is_target and each.scope == statement.scope)
+    beside = (each for each in near if each.block == statement.block and Site.precedes(*by_offset(each, statement)))
+    return next((each for each in beside if re.fullmatch(form, each.text) and not each.variable("_").reads), None)
+
+
+def origin_to_widen(keys: Sequence[Site]) -> Unpacking | None:
     """The split that made the key of all these uses, if it runs as often as they do.
 
     After `key, subkey = split(key)`, `key` is there to be split again, so only a split just above is widened.
     """
     first = keys[0]
-    split = unpacking(draft, last_binding(first, first.text))
+    split = unpacking(last_binding(first, first.text))
     if split is None or (split.key.text == first.text and not split.statement.precedes(first.statement)):
         return None
     made = split.statement

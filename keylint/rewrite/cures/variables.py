@@ -1,7 +1,19 @@
 """Whether a key can be read at an earlier statement, and whether it can be replaced there."""
 
+from collections.abc import Sequence
+
 from keylint.rewrite.sites import Site, is_lambda, is_path, names_in, require
+from keylint.semantic.callers import may_be_traced
+from keylint.semantic.index import index_of
+from keylint.semantic.lookup.program import ProgramIndex
+from keylint.semantic.names import dotted_name, resolve
+from keylint.semantic.points_to.solver import PointsTo
 from keylint.syntax import ir
+from keylint.syntax.module import Module
+from keylint.syntax.project import Project
+
+_PLAIN_BASES = (".Env", ".Wrapper", ".VectorEnv", ".Dataset", ".IterableDataset")
+_CONTROL_WRITES = ("__setattr__", "tree_flatten", "tree_flatten_with_keys", "_tree_flatten", "__hash__")
 
 
 def bindings(site: Site, name: str) -> list[Site]:
@@ -25,12 +37,26 @@ def last_binding(site: Site, name: str) -> Site | None:
     return last if last and last.dominates(site) else None
 
 
+def sources(read: Site) -> list[Site]:
+    """The expressions from which the variable at the head of a look-up may have been assigned or unpacked."""
+    writes = (write for name in names_in(read.node)[:1] for write in read.variable(name).writes_before(read.node))
+    binders = (_binder(read.of(write)).node for write in writes if type(write) is ir.Name)
+    values = (getattr(binder, part, None) for binder in binders for part in ("value", "head", "iterable"))
+    return [read.of(value) for value in values if value]
+
+
+def same_value(key: Site) -> list[Site]:
+    """The reads that may give the value which this one gives, in order."""
+    reads, variable = [each for each in key.mentions(key.text) if not each.is_target], key.variable(key.text)
+    writes = set(variable.writes_before(key.node))
+    return [each for each in reads if not writes or not writes.isdisjoint(variable.writes_before(each.node))]
+
+
 def require_same_value(key: Site, statement: Site) -> None:
     """Just above the statement, the expression can be evaluated, and gives what it gives where it stands."""
     require(is_path(key.node))
-    beside = key.beside(statement)
-    require(beside and beside.node.start >= statement.node.start)
-    assert beside is not None
+    beside = require(key.beside(statement))
+    require(beside.node.start >= statement.node.start)
     # A function that is not an argument may be called at any later time.
     is_deferred = any(
         isinstance(each.node, ir.Function) and not (is_lambda(each.node) and each.call) for each in key.below(beside)
@@ -53,7 +79,7 @@ def require_same_value(key: Site, statement: Site) -> None:
             if statement.node.start <= holder.node.start < beside.node.start:
                 require(any(each.holds(holder) for each in mentions) or _is_only_looked_into(holder))
         require(not any(each.is_target and each.node.start in between for each in mentions))
-        require(any(statement.holds(each) and not any(map(_chooses, each.below(statement))) for each in mentions))
+        require(any(statement.holds(each) and each.is_on_every_path_from(statement) for each in mentions))
 
 
 def _defines(binding: Site, statement: Site) -> bool:
@@ -64,21 +90,47 @@ def _is_only_looked_into(holder: Site) -> bool:
     return holder.parent is not None and isinstance(holder.parent.node, ir.Attribute) and not holder.parent.called
 
 
-def _chooses(site: Site) -> bool:
-    return isinstance(site.node, ir.If | ir.Try | ir.Conditional) or getattr(site.node, "operator", "") in ("and", "or")
-
-
-def is_local(key: Site, statement: Site) -> bool:
+def can_replace(project: Project, key: Site, statement: Site) -> bool:
     """Whether assigning to the key's name at the statement replaces the variable, and makes no new one."""
     if not isinstance(key.node, ir.Name):
-        return False
+        return _can_advance(project, key, statement)
     variable, scope = statement.variable(key.text), statement.scope
     if scope is None or scope.is_cell:
         return any(each.scope == scope for each in bindings(statement, key.text))
     return variable.scope is scope.node
 
 
-def is_read_again(key: Site, statement: Site, replaced: list[Site]) -> bool:
+def _can_advance(project: Project, key: Site, statement: Site) -> bool:
+    """Only `self.key` in an ordinary method of a mutable class, which nothing in the project seems to trace."""
+    method = statement.scope
+    match method and method.node, method and method.parent and method.parent.node:
+        case ir.Function(name=name, decorators=[], parameters=[receiver, *_]), ir.Class() as cls:
+            owner, _, attribute = key.text.rpartition(".")
+            is_own = owner == receiver.name and attribute.isidentifier()
+            is_mutable = is_own and _is_mutable(project, key.module, cls, attribute)
+            return is_mutable and not may_be_traced(project, key.module, cls.name, name)
+    return False
+
+
+def _is_mutable(project: Project, module: Module, cls: ir.Class, attribute: str) -> bool:
+    program = ProgramIndex(project, module)
+    with project.on_behalf_of(module):
+        program.trees.words_of(module, index_of(module).units_at(cls.members[0].start)[-1])
+        classes = PointsTo(program).classes
+        for each in classes.mro(cls):
+            if any(classes.own(each, name) for name in (attribute, *_CONTROL_WRITES)):
+                return False
+            if not all(_is_plain_dataclass(program.trees.module(each), node) for node in each.decorators):
+                return False
+        return all(base.endswith(_PLAIN_BASES) for base in classes.outer_bases(cls))
+
+
+def _is_plain_dataclass(module: Module, decorator: ir.Node) -> bool:
+    name, given = (decorator.callee, decorator.arguments) if isinstance(decorator, ir.Call) else (decorator, [])
+    return resolve(module, dotted_name(name), {}) == "dataclasses.dataclass" and not ir.argument(given, None, "frozen")
+
+
+def is_read_again(key: Site, statement: Site, replaced: Sequence[Site]) -> bool:
     """Whether code that may run after the statement still reads the key, once the `replaced` mentions are gone."""
     writes = statement.variable(key.text).writes_before(statement.node)
     made = min((write.start for write in writes), default=-1)
@@ -86,11 +138,8 @@ def is_read_again(key: Site, statement: Site, replaced: list[Site]) -> bool:
         return True
     later = (each for each in key.mentions(key.text) if each.node.start >= statement.node.start)
     reads = (each for each in later if each not in replaced and not each.is_target and statement.may_lead_to(each))
-    return any(last is None or last.node.start < statement.node.start for last in map(_origin, reads))
-
-
-def _origin(read: Site) -> Site | None:
-    return last_binding(read, read.text) if isinstance(read.node, ir.Name) else None
+    origins = (last_binding(read, read.text) for read in reads)
+    return any(last is None or last.node.start < statement.node.start for last in origins)
 
 
 def is_unread(target: Site) -> bool:
