@@ -101,6 +101,8 @@ class KeyUse:
     """It was followed all the way to `jax.random` or a table entry."""
     inner: Span | None = None
     splits_inside: bool = False
+    drops_successor: bool = False
+    """It is a split, one of whose subkeys is put in `_`."""
     dropout: bool = False
     batch: bool = False
     """`key` is an array, and each of its keys is used."""
@@ -178,6 +180,7 @@ class Purpose(Enum):
 
     OVERWRITTEN = "one result takes the place of the other"
     TIMED = "the results are only waited for, as in a benchmark"
+    ONCE = "a model is built only while there is none"
     DRY_RUN = "a constant key drives the code once, to learn its shapes"
     RECOMPUTED = "one computation is run again, after a warm-up or under another transform"
     REPLICA = "one model is built as the other's copy, as a target network is"
@@ -290,8 +293,6 @@ class Escape(Fact):
 
     use: KeyUse
     stored: bool
-    depth: int
-    """How many calls deep the use is."""
     evident: bool
 
     @property
@@ -315,6 +316,8 @@ class StuckKey(Fact):
 class CapturedKey(Fact):
     use: KeyUse
     repeater: Repeater
+    certain: bool
+    """The function trains on what it draws, or two calls in sight draw the same numbers."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -330,8 +333,8 @@ class ConstantKey(Fact):
     """It repeats in the `repeater`, or in each call of `method`. With neither, the key is put over a parameter."""
 
     use: KeyUse
-    repeater: Repeater | None
-    traced: bool
+    repeater: Repeater | None = None
+    traced: bool = False
     method: str = ""
     certain: bool = False
     """The numbers that never change are sampled from or trained on."""

@@ -200,5 +200,14 @@ def is_replica(name: str) -> bool:
     return not _REPLICAS.isdisjoint(words(name))
 
 
+def is_parameters(name: str) -> bool:
+    """Whether a value of this name is a model's parameters, other than those that a chain or a search starts from."""
+    return not {"params", "theta", "thetas"}.isdisjoint(words(name)) and _RESUMED.isdisjoint(words(name))
+
+
+def is_evaluation(name: str) -> bool:
+    return not {"eval", "evaluate", "evaluation", "validation"}.isdisjoint(words(name))
+
+
 def may_record(name: str) -> bool:
     return only_records(name) or _after_log(name) not in (None, *_LOGARITHMS)

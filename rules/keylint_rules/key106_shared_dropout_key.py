@@ -11,7 +11,7 @@ def check(facts: Facts) -> Iterator[Report]:
     for reuse in facts.of(Reuse):
         if reuse.repeat is Repeat.LANES:
             sharers = "every lane"
-        elif reuse.repeater:
+        elif reuse.repeater and not reuse.other:
             sharers = "every iteration"
         elif all(use.dropout for use in reuse.uses):
             sharers = "two dropout calls"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from keylint.facts import CapturedKey, Facts
+from keylint.findings import Severity
 from keylint.rule import Report, Rule
 from keylint_rules.wording import inner_note, subject
 
@@ -13,9 +14,8 @@ def check(facts: Facts) -> Iterator[Report]:
         message = f"{subject(use)} is captured by a function under `{jit.name}`, so every call draws the same numbers"
         advice = f"take the key as an argument, or fold an argument such as the step into `{use.key}`"
         related = [(jit.span, "traced once, with the key as a constant"), *inner_note(use)]
-        yield Report(
-            captured, message, advice, "the same key in every call", related, "error" if use.certain else "warning"
-        )
+        severity: Severity = "error" if captured.certain else "warning"
+        yield Report(captured, message, advice, "the same key in every call", related, severity)
 
 
 RULE = Rule(

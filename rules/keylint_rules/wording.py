@@ -75,8 +75,10 @@ def _parting(reuse: Reuse) -> str:
     if repeater and repeater.name == "tree.map":
         return f"split `{key}` into one key a leaf, and map over those too"
     if first.key == key and key.removeprefix("self.").isidentifier() and first.action == "split" and not first.inner:
-        split = f"`{key}, subkey = jax.random.split({key})`"
-        return f"keep a successor from the split on {first.span.line(use.span)}, as in {split}"
+        line = first.span.line(use.span)
+        if first.drops_successor:
+            return f"write `{key}` in place of `_` on {line}"
+        return f"keep a successor from the split on {line}, as in `{key}, subkey = jax.random.split({key})`"
     if repeater:
         return f"use `jax.random.fold_in({key}, i)`, where `i` counts the iterations; or split off a new key in each"
     halves = f"`key1, key2 = jax.random.split({first.key})`"

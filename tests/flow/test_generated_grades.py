@@ -1,7 +1,7 @@
 """On generated programs, there is an error exactly where two draws that are used get equal bits.
 
 The programs are those of `test_generated_programs.py`, with samplers that split their key and values that are dropped.
-Every loop runs, as keylint takes it to.
+Every loop runs, as keylint takes it to. `randint` reads the low bits, and so repeats only itself.
 """
 
 import functools
@@ -16,7 +16,7 @@ from keylint_runtime import prng
 
 from .program_generator import HarmlessWriter, generate, render
 
-SEEDS = range(300)
+SEEDS = range(380)
 
 split = functools.cache(prng.split)
 
@@ -42,7 +42,7 @@ RANDOM = SimpleNamespace(
     fold_in=functools.cache(prng.fold_in),
     normal=draw,
     uniform=draw,
-    randint=lambda key, *_: draw(*split(key, 2)),
+    randint=lambda key, *_: Total((("remainder", key.single()),)),
     permutation=lambda key, _: [draw(split(key, 2)[1])],
 )
 

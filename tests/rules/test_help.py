@@ -22,7 +22,7 @@ FOLLOWED = {
         },
     ),
     "KEY102": (
-        f"keep a successor from the split on line 5, as in `key, subkey = {SPLIT}(key)`",
+        "write `key` in place of `_` on line 5",
         {"_, w_key": "key, w_key"},
     ),
     "KEY103": (f"use `{FOLD}(key, i)`, where `i` counts the iterations", {"(key, 50": f"({FOLD}(key, epoch), 50"}),

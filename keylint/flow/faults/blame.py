@@ -9,7 +9,7 @@ from keylint.flow.domain.stack import Call, Frame, Region
 from keylint.flow.domain.streams import HandedKey
 from keylint.flow.domain.structure import contents, lineage, whole_lineage, within
 from keylint.flow.domain.trail import Action, Trail, Use
-from keylint.flow.domain.values import Choice, Member, Partial, Record, Repeated, Transformed, Value, View
+from keylint.flow.domain.values import Choice, Member, Partial, Record, Repeated, Split, Transformed, Value, View
 from keylint.flow.faults.derivations import maker
 from keylint.flow.faults.handles import handles, path_to
 from keylint.knowledge.conventions import is_dropout
@@ -41,12 +41,6 @@ def nodes_of(calls: Iterable[Call]) -> frozenset[ir.Node]:
 def stalled(calls: Iterable[Call]) -> Fault:
     """The cause of a key that does not move on between the times that it gets to these calls."""
     return Fault(Failure.ADVANCE, nodes_of(calls))
-
-
-def callee_name(call: Call) -> str:
-    wrapping = call.node.callee if isinstance(call.node, ir.Call) else None
-    wrapped = ir.last_name(wrapping.arguments[0].value) if isinstance(wrapping, ir.Call) and wrapping.arguments else ""
-    return call.bound_to or (wrapped if call.transformed else "") or ir.last_name(call.node)
 
 
 def occurrences(call: Call, key: Value) -> list[ir.Node]:
@@ -92,43 +86,18 @@ def argument_span(call: Call, key: Value) -> Span | None:
     return call.frame.span(nodes[-1]) if nodes else None
 
 
-def holder_read(use: Use, call: Call) -> ir.Node | None:
-    """Of several arguments that bring the key to this call, the one that the callee is seen to take it from."""
+def _holder(use: Use, call: Call) -> ir.Node | None:
+    """Of several states that bring the key to this call, the one that the callee takes it from."""
     holders, below = occurrences(call, use.key), use.call.chain()[call.depth :]
-    if len(set(holders)) < 2 or not below:
+    if len(set(holders)) < 2 or not below or not is_handed_state(call, use.key):
         return None
-    inner = below[0]
-    read = [node] if (node := holder_read(use, inner)) else occurrences(inner, use.key)
-    names = {each.name for each in ir.walk(read) if isinstance(each, ir.Name)}
-    if not names.isdisjoint(_rebound_before(inner)):
-        return None
-    given = [node for name in names if (node := _argument_for(name, call, inner.frame)) in holders]
-    return given[0] if len(given) == 1 else None
-
-
-def _rebound_before(call: Call) -> set[str]:
-    """The variables that the function which makes this call may have assigned by then."""
-    function = call.frame.function
-    repeats = any(each.region.frame is call.frame for each in call.iterations)
-    written: list[ir.Node] = []
-    for node in ir.walk(function.body if function else []):
-        if isinstance(node, ir.Assign) and (repeats or node.end <= call.node.start):
-            written += node.targets
-        elif isinstance(node, ir.Loop | ir.Clause) and node.target:
-            written.append(node.target)
-    return {leaf.name for target in written for leaf in ir.targets(target) if isinstance(leaf, ir.Name)}
-
-
-def _argument_for(name: str, call: Call, callee: Frame) -> ir.Node | None:
-    if name not in callee.parameters:
-        return None
-    if name in call.arguments.keywords:
-        return call.arguments.keywords[name].node
-    # A receiver or a `partial` shifts positions, so they are counted among those that have this value.
-    value = callee.parameters[name]
-    takers = [each for each, held in callee.parameters.items() if held is value and each not in call.arguments.keywords]
-    nodes = [node for given, node in call.arguments.positional if given is value]
-    return nodes[takers.index(name)] if len(nodes) == len(takers) else None
+    read = {each.name for each in ir.walk(occurrences(below[0], use.key)) if isinstance(each, ir.Name)}
+    # A receiver or a `partial` shifts positions, so only the parameters that hold the key are counted.
+    bringing = [value for value, node in call.arguments.all() if node in holders]
+    takers = [name for name, value in below[0].frame.parameters.items() if value in bringing]
+    nodes = {name: each.node for name, each in call.arguments.keywords.items()}
+    nodes = dict(zip((name for name in takers if name not in nodes), dict.fromkeys(holders), strict=False)) | nodes
+    return next((nodes.get(name) for name in takers if name in read), None)
 
 
 def locate(trail: Trail, use: Use, level: int, *, past_partial: bool = False) -> Call | None:
@@ -146,11 +115,11 @@ def calls_within(use: Use, frame: Frame) -> list[Call]:
 
 def seen_from(use: Use, call: Call) -> KeyUse:
     """`use` as the function that makes this call sees it."""
-    holder = holder_read(use, call) if is_handed_state(call, use.key) else None
+    holder = _holder(use, call)
     argument = call.frame.span(holder) if holder else argument_span(call, use.key)
     inner = argument_span(use.call, use.key)
-    functions = (each.frame.function for each in use.call.chain()[call.depth :])
-    in_dropout = any(function and is_dropout(function.name) for function in functions)
+    scopes = (scope for each in use.call.chain()[call.depth :] for scope in (each.frame.function, each.frame.owner))
+    in_dropout = use.is_known and not use.initialises and any(scope and is_dropout(scope.name) for scope in scopes)
     shown = call if argument else use.call
     # What a callee calls a key that it has reshaped means nothing to the caller.
     given = next((each for each in whole_lineage(use.key) if occurrences(call, each)), None)
@@ -170,9 +139,15 @@ def seen_from(use: Use, call: Call) -> KeyUse:
         certain=use.action in (Action.DRAW, Action.SPLIT),
         inner=None if call is use.call else inner or use.call.span,
         splits_inside=use.entry is not None and use.entry.splits_inside,
-        dropout=use.dropout or (use.is_known and not use.initialises and (in_dropout or _is_dropout_layer(use, call))),
+        drops_successor=isinstance(use.result, Split) and _drops_one(use.result.statement),
+        dropout=use.dropout or in_dropout,
         batch=isinstance(use.key, Member) and bool(use.key.counter) and use.key.parent in shown.arguments.values(),
     )
+
+
+def _drops_one(statement: ir.Assign | None) -> bool:
+    targets = statement.targets[0] if statement else None
+    return isinstance(targets, ir.Display) and [ir.last_name(each) for each in targets.items].count("_") == 1
 
 
 def is_from_rngs(key: Value) -> bool:
@@ -186,12 +161,6 @@ def _as_subscripted(path: str, reader: Frame) -> str:
     nodes = ir.walk(reader.function.body) if owner and reader.function else ()
     is_item = any(type(n) is ir.Subscript and type(n.index) is ir.Constant and n.index.value == name for n in nodes)
     return f'{owner}["{name}"]' if is_item and path not in reader.module.masked else path
-
-
-def _is_dropout_layer(use: Use, call: Call) -> bool:
-    """Whether the way to the use leads through a method of a class that is named for dropout."""
-    owners = (each.frame.owner for each in use.call.chain()[call.depth :])
-    return any(owner and is_dropout(owner.name) for owner in owners)
 
 
 def _spelling(call: Call, key: Value, holder: ir.Node | None = None) -> tuple[str, bool]:
@@ -241,4 +210,4 @@ def _drawer(use: Use, call: Call) -> str:
         return _drawer(use, inner[0]) if inner else ""
     if isinstance(call.callee, Transformed | Partial):
         return ir.last_name(node)
-    return use.callee if call is use.call and use.callee else callee_name(call)
+    return use.callee if call is use.call and use.callee else ir.last_name(call.node)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import replace
-from itertools import takewhile
 from typing import Literal
 
 from keylint import bounds
@@ -14,11 +13,12 @@ from keylint.flow.domain.values import Fold, Record, Seed, Value
 from keylint.flow.faults import derivations
 from keylint.flow.faults.blame import is_handed_state, locate, nodes_of, repeater, seen_from
 from keylint.flow.faults.causes import cause_of, second_naming
-from keylint.flow.faults.culprits import calls_to_show, is_plain_in, is_same_call
+from keylint.flow.faults.culprits import calls_to_show, is_same_call
+from keylint.flow.faults.ingredients import origin
 from keylint.flow.faults.meetings import can_meet, loop_between, parting_calls
 from keylint.flow.faults.pairs import inputs_changed, is_gradient
 from keylint.flow.faults.repeats import Repeats
-from keylint.flow.faults.subkeys import Subkeys, has_unread_twin, take_other_subkeys
+from keylint.flow.faults.subkeys import are_refolded, has_unread_twin, take_other_subkeys
 from keylint.flow.faults.verdicts import judge
 from keylint.knowledge.conventions import DRAWING_METHODS, SEED_KEYWORD
 from keylint.syntax import ir
@@ -30,9 +30,8 @@ _TIES = (Purpose.REPLICA, Purpose.ALIGNED, Purpose.CONTRASTED)
 class Collisions:
     """`stateful` holds the keys that traced code advances in Python state, which is a fault of another kind."""
 
-    def __init__(self, trail: Trail, subkeys: Subkeys, repeats: Repeats, stateful: Collection[Value]) -> None:
-        self._trail, self._subkeys, self._repeats, self._stateful = trail, subkeys, repeats, stateful
-        self._carried: set[tuple[ir.Node, Region]] = set()
+    def __init__(self, trail: Trail, repeats: Repeats, stateful: Collection[Value]) -> None:
+        self._trail, self._repeats, self._stateful = trail, repeats, stateful
         self._contrasted: dict[tuple[int, ir.Node], Verdict] = {}
 
     def among(self, uses: list[Use]) -> Iterator[Fact]:
@@ -54,14 +53,6 @@ class Collisions:
                 partners.append(use)
             if fact := fact or self._past_the_end(use):
                 yield fact
-
-    def leaves_a_faulty_loop(self, use: Use, outer: Region | None = None) -> bool:
-        """Whether a loop inside `outer` makes this key, uses it and carries it on. Any later use is that fault."""
-        made = derivations.maker(use.key)
-        inner = takewhile(lambda each: each.region is not outer, reversed(use.iterations))
-        return made is not None and any(
-            (use.call.node, each.region) in self._carried and each in made.iterations for each in inner
-        )
 
     def _pair(self, first: Use, second: Use) -> Reuse | DuplicateKey | None:
         meets = can_meet(self._trail, first, second) or self._are_no_alternatives(first, second)
@@ -102,6 +93,8 @@ class Collisions:
             return None
         if makers[0].node is makers[1].node or not all(map(derivations.equals_a_fold, keys)):
             return None
+        if origin(first.key) is not origin(second.key) and origin(first.key).fixed:
+            return None  # a seed that is written again starts another experiment
         one, other = (derivations.indices_reached(self._trail, key) for key in keys)
         both_swept = len(one) > 1 and len(other) > 1 and all(isinstance(key, Fold) for key in keys)
         if both_swept or max(one.start, other.start) >= min(one.stop, other.stop):
@@ -143,23 +136,12 @@ class Collisions:
                 return self._duplicate(first, second, fork, surely=True)
         if any(ancestor in self._stateful for ancestor in lineage(second.key)):
             return None
-        if loop and first.action is second.action is Action.SPLIT and self._subkeys.are_refolded(second):
+        if loop and first.action is second.action is Action.SPLIT and are_refolded(second, self._repeats.ends(second)):
             return None
         return self._reuse(first, second, loop)
 
     def _reuse(self, first: Use, second: Use, loop: Region | None) -> Reuse | None:
-        has_left = first.key is second.key and first.iterations != second.iterations
-        if has_left and self.leaves_a_faulty_loop(first, loop):
-            return None
-        shown = calls_to_show(self._trail, first, second)
-        is_carried = loop is not None and _carries(loop, second.key)
-        if shown is None and not is_carried:
-            return None
-        evident = (first.key.is_key or second.key.is_key) and self._is_evident(first, second)
-        verdict = self._verdict(first, second)
-        if loop and is_carried and evident and not verdict.purpose and (shown or is_plain_in(loop.frame.module, first)):
-            self._carried.add((first.call.node, loop))
-        if shown is None:
+        if (shown := calls_to_show(self._trail, first, second)) is None:
             return None
         earlier, later = seen_from(first, shown[0]), seen_from(second, shown[1])
         fault = Fault(calls=nodes_of([*first.call.chain(), *second.call.chain()]))
@@ -168,7 +150,7 @@ class Collisions:
         repeat, carried = Repeat.PYTHON_LOOP if loop else Repeat.SEQUENCE, None
         if loop and loop.kind is RegionKind.LAX_LOOP:
             repeat = Repeat.LAX_LOOP
-            if is_carried:
+            if is_carried := _carries(loop, second.key):
                 earlier, later, carried = later, earlier, _return_of_body(first, loop)
             if is_carried and not fault.site:
                 fault = replace(fault, failure=Failure.CARRY, site=nodes_of([first.call, shown[0]]))
@@ -181,8 +163,8 @@ class Collisions:
             repeater=repeater(loop) if loop else None,
             carried=carried,
             cause=cause_of(first, second, loop) if loop else second_naming(first, second),
-            evident=evident,
-            verdict=verdict,
+            evident=(first.key.is_key or second.key.is_key) and self._is_evident(first, second),
+            verdict=self._verdict(first, second),
         )
 
     def _verdict(self, first: Use, second: Use) -> Verdict:
@@ -262,7 +244,7 @@ def _strongest(facts: Iterator[Reuse | DuplicateKey | None]) -> Reuse | Duplicat
         if best is None or (fact.is_plain and not best.is_plain):
             best = fact
         if fact.is_plain and fact.verdict.severity == "error":
-            return replace(best, verdict=fact.verdict)
+            return fact if fact.code == best.code else replace(best, verdict=fact.verdict)
     return best
 
 

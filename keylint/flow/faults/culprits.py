@@ -4,19 +4,13 @@ from keylint.flow.domain.stack import Call, RegionKind
 from keylint.flow.domain.structure import lineage
 from keylint.flow.domain.trail import Trail, Use
 from keylint.flow.faults import derivations
-from keylint.flow.faults.blame import holder_read, is_handed_state, locate, nodes_of, occurrences
-from keylint.flow.faults.meetings import loop_between
-from keylint.syntax import ir
+from keylint.flow.faults.blame import argument_span, is_handed_state, locate, nodes_of, occurrences
+from keylint.flow.faults.meetings import loop_between, parting_calls
 from keylint.syntax.module import Module
 
 
 def is_same_call(first: Use, second: Use) -> bool:
     return nodes_of(first.call.chain()) == nodes_of(second.call.chain())
-
-
-def is_plain_in(module: Module, use: Use) -> bool:
-    """Whether a check of this module sees the use by itself, as it would not one in a callback."""
-    return use.call.frame.module is module and ir.last_name(use.call.node) == use.callee
 
 
 def calls_to_show(trail: Trail, first: Use, second: Use) -> tuple[Call, Call] | None:
@@ -59,11 +53,9 @@ def _come_in_together(first: Use, second: Use, call: Call) -> bool:
     made = derivations.maker(first.key)
     if first.key is second.key and made is not None and call in made.chain()[:-1]:
         return True
-    holder = holder_read(first, call)
-    # One argument may itself hold the key twice, in two fields.
-    return (
-        holder is not None and holder is holder_read(second, call) and occurrences(call, first.key).count(holder) == 1
-    )
+    spans = [argument_span(each, first.key) for each in parting_calls(first, second) or ()]
+    texts = [span.text for span in spans if span]
+    return len(texts) == 2 and texts[0] == texts[1] and not is_same_call(first, second)
 
 
 def _lies_elsewhere(home: Module, first: Use, second: Use, level: int) -> bool:

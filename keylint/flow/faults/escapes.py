@@ -1,8 +1,7 @@
 """Find used keys that outlive the call that used them, by a return or a store."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import filterfalse
 
 from keylint import bounds
 from keylint.facts import Escape, Failure, Fault
@@ -22,9 +21,7 @@ Held = dict[Value, Guard]
 """Each value that goes out, with the paths on which it does."""
 
 
-def find_escapes(
-    trail: Trail, uses: list[Use], is_explained: Callable[[Use], bool]
-) -> Iterator[tuple[Escape, ir.Function | None]]:
+def find_escapes(trail: Trail, uses: list[Use]) -> Iterator[tuple[Escape, ir.Function | None]]:
     """Each fact comes with the function that the key leaves."""
     by_scenario: dict[Scenario, list[Use]] = {}
     for use in uses:
@@ -32,7 +29,7 @@ def find_escapes(
     for departure in trail.of(Exit):
         with suppress(TooComplexError):
             escaping = _escaping(trail, departure, by_scenario.get(departure.at.scenario, []))
-            if clearest := min(filterfalse(is_explained, escaping), key=lambda use: not _is_evident(use), default=None):
+            if clearest := min(escaping, key=lambda use: not _is_evident(use), default=None):
                 yield _fact(departure, clearest), departure.at.frame.function
 
 
@@ -48,7 +45,6 @@ def _fact(departure: Exit, use: Use) -> Escape:
         fault=Fault(Failure.ESCAPE, nodes_of(calls[:1]), nodes_of(calls)),
         use=seen_from(use, calls[0]),
         stored=departure.stored,
-        depth=len(calls),
         evident=_is_evident(use),
     )
 

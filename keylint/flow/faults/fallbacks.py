@@ -124,7 +124,6 @@ def _always_taken(trail: Trail, use: Use, seed: Seed, omission: Omission) -> Con
         span=seed.call.span,
         fault=stalled(use.call.chain()[-1:]),
         use=seen_from(use, shown),
-        repeater=None,
         traced=True,
         method=function.name,
         omitted=omission.call.span,

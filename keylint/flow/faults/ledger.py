@@ -1,8 +1,10 @@
 """Gather the faults of all the runs over one file, and settle those that depend on what the other runs saw."""
 
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from keylint.facts import Escape, Fact, Purpose, Sharing
+from keylint.flow.domain.stack import Call
 from keylint.flow.domain.structure import whole_lineage, within
 from keylint.flow.domain.trail import Action, Exit, JitCalled, Trail, Use
 from keylint.flow.domain.values import Record, Split, Symbol, underlying
@@ -17,9 +19,9 @@ from keylint.flow.faults.restarts import find_restarts
 from keylint.flow.faults.seeds import find_seed_faults
 from keylint.flow.faults.stored_keys import StoredKeys
 from keylint.flow.faults.streams import find_stream_faults
-from keylint.flow.faults.subkeys import Subkeys
 from keylint.flow.faults.unvarying_keys import find_unvarying_keys
 from keylint.knowledge.conventions import is_private_name, is_test_name
+from keylint.semantic.callers import destination
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 from keylint.syntax.project import Project
@@ -34,8 +36,7 @@ class Ledger:
     _pending: list[tuple[Fact, ir.Function | None]] = field(default_factory=list)
     """Each fact, with the function whose callers may yet excuse it."""
     _called: set[ir.Function] = field(default_factory=set)
-    _jit_callers: dict[ir.Function, dict[ir.Node, ir.Function | None]] = field(default_factory=dict)
-    _repeated: set[ir.Function] = field(default_factory=set)
+    _jit_calls: dict[ir.Function, dict[ir.Node, Literal["warm-up", "once", "repeated"]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._stored, self._hosts = StoredKeys(self.module), Hosts(self.project, self.module)
@@ -43,12 +44,11 @@ class Ledger:
     def read(self, trail: Trail) -> set[int]:
         """Gives the offsets of the faults that this trail shows by itself."""
         uses, earlier = _counted(trail), len(self._pending)
-        subkeys, repeats, advancing = Subkeys(uses), Repeats(trail, uses), traced_effects.advances(trail)
+        advancing = traced_effects.advances(trail)
         stateful = {each.old for each in advancing}
         # Handing a used key to an unseen constructor whose result is returned is how it escapes, not a second use.
         returned = within(*(departure.value for departure in trail.of(Exit)))
         packing = {use for value in returned if isinstance(value, Record) for use in value.held if not use.is_known}
-        collisions = Collisions(trail, subkeys, repeats, stateful)
         plain = (
             *traced_effects.find_host_randomness(trail),
             *traced_effects.find_stateful_keys(trail, advancing),
@@ -56,11 +56,11 @@ class Ledger:
             *find_seed_faults(trail),
             *find_restarts(trail, uses),
             *find_mishandled_keys(trail),
-            *collisions.among([use for use in uses if use not in packing]),
+            *Collisions(trail, Repeats(trail, uses), stateful).among([use for use in uses if use not in packing]),
         )
         self._pending += ((fact, None) for fact in plain if fact.span.module is self.module)
         self._pending += find_unvarying_keys(trail, uses, stateful)
-        self._pending += find_escapes(trail, uses, collisions.leaves_a_faulty_loop)
+        self._pending += find_escapes(trail, uses)
         self._pending += find_fallbacks(trail, uses)
         self._stored.read(trail, uses)
         self._hosts.read(trail, uses)
@@ -74,10 +74,12 @@ class Ledger:
         for event in trail.of(JitCalled):
             jit, at = event.transform, event.at
             if (closure := underlying(jit)) and at.call and at.call.node is not jit.call.node:
-                self._jit_callers.setdefault(closure.function, {})[at.node] = at.frame.function
-                if jit in seen or len(at.iterations) > len(jit.call.iterations):
-                    self._repeated.add(closure.function)
-            seen.add(jit)
+                caller, sites = at.frame.function, self._jit_calls.setdefault(closure.function, {})
+                is_last = caller is None or caller is jit.call.frame.function or _is_entry_point(caller)
+                if not is_last or (jit, at.node) in seen or len(at.iterations) > len(jit.call.iterations):
+                    sites[at.node] = "repeated"
+                sites.setdefault(at.node, "warm-up" if _is_warm_up(trail, at.call) else "once")
+                seen.add((jit, at.node))
 
     def facts(self) -> list[Fact]:
         kept: list[Fact] = []
@@ -100,13 +102,18 @@ class Ledger:
         return is_private_name(function.name) and function in self._called
 
     def _is_called_once(self, function: ir.Function) -> bool:
-        callers = self._jit_callers.get(function, {})
-        if len(callers) != 1 or function in self._repeated:
-            return False
-        [caller] = callers.values()
-        if caller is None or caller.name == "main" or is_test_name(caller.name):
-            return True
-        return caller.start <= function.start < caller.end
+        return list(self._jit_calls.get(function, {}).values()) in (["once"], ["warm-up"], ["warm-up", "once"])
+
+
+def _is_entry_point(function: ir.Function) -> bool:
+    return function.name == "main" or is_test_name(function.name)
+
+
+def _is_warm_up(trail: Trail, call: Call) -> bool:
+    """Whether the result is dropped or only waited for."""
+    waits = (node for node in trail.discarded if ir.last_name(node) == "block_until_ready")
+    is_awaited = any(call.node in ir.walk([node]) for node in waits)
+    return is_awaited or call.node in trail.discarded or destination(call.frame.module, call.node) == "_"
 
 
 def _counted(trail: Trail) -> list[Use]:

@@ -6,7 +6,7 @@ from keylint import bounds
 from keylint.facts import Gap
 from keylint.flow.domain.guards import Guard, TooComplexError
 from keylint.flow.domain.stack import Call, Region
-from keylint.flow.domain.trail import Trail, Use
+from keylint.flow.domain.trail import Moment, Trail, Use
 from keylint.flow.domain.values import Record, Value
 from keylint.flow.faults import derivations
 
@@ -39,7 +39,7 @@ def can_meet(trail: Trail, first: Use, second: Use, *conditions: Guard) -> bool:
     return trail.can_happen(path, *conditions)
 
 
-def loop_between(first: Use, second: Use) -> Region | None:
+def loop_between(first: Use | Moment, second: Use | Moment) -> Region | None:
     """The outermost loop of which the two are in different iterations."""
     for one, other in zip(first.iterations, second.iterations, strict=False):
         if one.region is not other.region:

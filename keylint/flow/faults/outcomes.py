@@ -73,7 +73,9 @@ def outcome(trail: Trail, uses: tuple[Use, Use], calls: Calls, loop: Region | No
         return Outcome.TIMED
     if loop and not is_fed and not both & fates.differentiated and _only_evaluates(trail, uses, arrivals, loop):
         return Outcome.EVALUATED
-    mix = next((each for each in joins if each.operator not in COMPARISONS), None)
+    # An estimator that takes the difference of two losses also reports their mean.
+    mixes = (each for each in joins if each.operator not in COMPARISONS)
+    mix = min(mixes, key=lambda each: is_fed or each.operator != "-", default=None)
     if mix and mix.bit:
         is_used = any(each.taint & mix.bit and each.sink not in (Sink.SHOWN, Sink.HELD) for each in arrivals)
         if mix.operator in ("-", "/"):

@@ -24,10 +24,11 @@ from keylint.flow.domain.values import (
     field_name,
     underlying,
 )
+from keylint.flow.faults.blame import nodes_of
 from keylint.flow.faults.meetings import Calls, changed_arguments
-from keylint.knowledge.conventions import is_display, is_replica, words
+from keylint.knowledge.conventions import is_display, is_parameters, is_replica, words
 from keylint.knowledge.entry import Effect
-from keylint.semantic.callers import destination
+from keylint.semantic.callers import destination, enclosing
 from keylint.syntax import ir
 
 Ends = tuple[list[Use], list[Use]]
@@ -54,6 +55,10 @@ class Differs(Flag):
     PARAMETERS = auto()
     BORROWED = auto()
     """The first only reads the key out of a whole state, for draws that train nothing and are not seen to repeat."""
+    CHECKPOINT = auto()
+    """An evaluation is run again, at a later point of a run."""
+    FIRST_TIME = auto()
+    """A loop builds a model only while it has none."""
     PLACEHOLDER = auto()
     """The key is a literal that drives an unseen environment or model once, to learn its shapes."""
     SELECTED = auto()
@@ -74,8 +79,8 @@ def callees(first: Use, second: Use, one: Call, other: Call) -> Callees:
 
 def _kind_of(callee: Value | None) -> object:
     """What is equal for one function under any transform, and for one method of two objects of a class."""
-    if callee and callee.parent and callee.parent.type.cls:
-        return callee.parent.type.cls.node, field_name(callee)
+    if callee and callee.parent and field_name(callee):
+        return (cls.node if (cls := callee.parent.type.cls) else callee.parent.identity), field_name(callee)
     return closure.function if (closure := underlying(callee)) else _variant(callee)
 
 
@@ -99,7 +104,10 @@ def difference(trail: Trail, calls: Calls, ends: Ends, loop: Region | None) -> D
     if not changed:
         is_variant = may_vary and _variant(one.callee) != _variant(other.callee)
         return Differs.SETTING if sweeps or is_variant else Differs.NOTHING
-    if are_parameters and not any(end.dropout for end in ends[1]):
+    # Runs of two candidates also differ in the state that each has reached, but they meet the same data.
+    has_common = any(not (v.is_key or v.fixed) and v not in changed for v in other.arguments.values())
+    are_runs = not loop and has_common and any(are_candidates(value, ends[1]) for value in changed)
+    if (are_parameters or are_runs) and not any(end.dropout for end in ends[1]):
         return Differs.PARAMETERS
     are_settings = sweeps or all(_is_setting(value) if may_vary else value.fixed for value in changed)
     return Differs.SETTING if are_settings and are_alike(*ends) else Differs.DATA
@@ -140,6 +148,27 @@ def _is_ready_made(call: Call, loop: Region) -> bool:
 def is_applied(trail: Trail, value: Value) -> bool:
     """Whether the value goes first to an `apply`, alone or as an entry of a dict, and so is a model's variables."""
     return any(value in lineage(inner) for variables in trail.fates.applied for inner in within(variables, depth=1))
+
+
+def are_candidates(value: Value, ends: list[Use]) -> bool:
+    """Whether it goes by a name for parameters. Noise that is shaped like an array may be what perturbs them."""
+    shapes = (each for end in ends if end.entry for each in end.call.arguments.values() if field_name(each) == "shape")
+    return is_parameters(value.name) and not any(shapes)
+
+
+def tests_around(use: Use, loop: Region) -> list[ir.Node]:
+    """The conditions in the loop's own body under which it gets to the use."""
+    around = enclosing([loop.body], use.call.chain()[loop.depth].node) if loop.body else []
+    return [node.test for node in around if isinstance(node, ir.Branch) and node.test]
+
+
+def has_moving_key(uses: list[Use], loop: Region) -> bool:
+    """Whether some call in the loop gets a new key in each iteration."""
+    sites: dict[frozenset[ir.Node], dict[int, set[int]]] = {}
+    for use in uses:
+        for number in (each.number for each in use.iterations if each.region is loop):
+            sites.setdefault(nodes_of(use.call.chain()), {}).setdefault(number, set()).add(use.key.identity)
+    return any(len(set(map(frozenset, keys.values()))) > 1 for keys in sites.values())
 
 
 def _is_setting(value: Value) -> bool:

@@ -70,7 +70,8 @@ class Repeats:
 
     def _bits(self, use: Use) -> Iterator[Bits]:
         for draw in self.ends(use):
-            if draw.action is Action.DRAW and (not draw.bit or draw.bit & self._trail.fates.observed):
+            is_read = not draw.bit or draw.bit & self._trail.fates.observed
+            if draw.action is Action.DRAW and is_read and not _has_one_outcome(draw):
                 steps = tuple(self._steps(draw.key, use))[::-1] if draw is not use else ()
                 for source in draw.sources:
                     route, secret = (source, None) if isinstance(source, tuple) else ((), source)
@@ -95,3 +96,8 @@ class Repeats:
         with suppress(TooComplexError):
             return reduce(self._trail.paths.either, guards, NEVER) or draw.guard
         return draw.guard
+
+
+def _has_one_outcome(draw: Use) -> bool:
+    low, high = (draw.call.arguments.get(*place) for place in ((2, "minval"), (3, "maxval")))
+    return draw.callee == "randint" and all(end and end.fixed and end.number == n for end, n in ((low, 0), (high, 1)))

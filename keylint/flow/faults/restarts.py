@@ -1,27 +1,23 @@
 """Find streams that begin again in each iteration of a loop."""
 
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 
 from keylint.facts import ConstantKey, Fact, Restart
 from keylint.flow.domain.stack import Region
 from keylint.flow.domain.structure import taint_of
 from keylint.flow.domain.trail import Action, Trail, Use
-from keylint.flow.domain.values import (
-    Choice,
-    Computed,
-    Counter,
-    Record,
-    Seed,
-    Symbol,
-    Value,
-)
-from keylint.flow.faults.blame import argument_span, locate, nodes_of, own_call, repeater, seen_from, stalled
+from keylint.flow.domain.values import Choice, Computed, Counter, Record, Seed, Symbol, Value
+from keylint.flow.faults.blame import argument_span, locate, own_call, repeater, seen_from, stalled
 from keylint.flow.faults.ingredients import draws, ingredients, origin
 from keylint.flow.faults.meetings import can_meet, loop_between
-from keylint.flow.faults.pairs import has_variants
+from keylint.flow.faults.pairs import has_moving_key, has_variants
+from keylint.flow.faults.repeats import Repeats
 from keylint.flow.faults.resumes import find_resumes
-from keylint.flow.faults.verdicts import is_consequential
+from keylint.flow.faults.verdicts import is_consequential, judge
+from keylint.knowledge.conventions import is_initialiser
 from keylint.knowledge.python import CONSTRUCTORS
+from keylint.syntax import ir
 
 
 def find_restarts(trail: Trail, uses: list[Use]) -> Iterator[Fact]:
@@ -41,39 +37,36 @@ def _made_again(trail: Trail, uses: list[Use], first: Use, second: Use, seed: Se
     if made is None or call is None or not can_meet(trail, first, second):
         return None
     shown, fault = seen_from(second, call), stalled(second.call.chain())
+    constant = ConstantKey(span=made.span, fault=fault, use=shown)
+    is_constant = seed.fixed and not seed.is_fallback
     if loop is None:
         # Two masks from one constant key are a fault however they come about. Other draws are often fixed data.
-        outer = second.call.chain()[0]
-        if seed.fixed and not seed.is_fallback and seen_from(second, outer).dropout:
-            name = second.call.frame.function.name if second.call.frame.function else ""
-            return ConstantKey(
-                span=made.span, fault=fault, use=shown, repeater=None, traced=False, method=name, source=seed.call.span
-            )
-        return None
-    counters = (part for part in ingredients(second.key) if isinstance(part, Counter))
+        function, is_mask = second.call.frame.function, seen_from(second, second.call.chain()[0]).dropout
+        name = function.name if function else ""
+        return replace(constant, method=name, source=seed.call.span) if is_constant and is_mask else None
+    counters = [part for part in ingredients(second.key) if isinstance(part, Counter)]
     if any(part.loop is loop or not isinstance(part.loop, Region) for part in counters):
         return None  # only the first two of its values happen to give one key
-    if loop.frame.module is not trail.module or not _should_vary(uses, first, second, seed, loop):
-        return None
-    if seed.fixed and (made is not seed.call or _is_built_in(seed)):
-        return None  # fixed random features, or a default that the loop's author did not choose
-    if seed.fixed and not seed.is_fallback and seed.seed not in trail.defaults:
-        return ConstantKey(
-            span=made.span,
-            fault=fault,
-            use=shown,
-            repeater=repeater(loop),
-            traced=loop.is_traced,
-            certain=is_consequential(trail, second)
-            and (not has_variants(loop) or bool(second.bit & trail.fates.differentiated)),
-        )
-    source = argument_span(made, seed.seed)
-    return Restart(span=made.span, fault=fault, cause="loop", use=shown, source=source, repeater=repeater(loop))
-
-
-def _is_built_in(seed: Seed) -> bool:
-    function = seed.call.frame.function
-    return function is not None and function.name in CONSTRUCTORS
+    if loop.frame.module is not trail.module or (seed.fixed and made is not seed.call):
+        return None  # a default that the loop's author did not choose
+    function, varies = seed.call.frame.function, _should_vary(uses, first, second, seed, loop)
+    is_plain = function is loop.frame.function and second.action is Action.DRAW
+    if is_constant and is_plain and not counters:
+        # A constant start beside a key that varies is the control of an experiment. A draw's own key may move on too.
+        starts = any(is_initialiser(ir.last_name(each.node)) for each in second.call.chain()[loop.depth :])
+        others = uses if starts else [use for use in uses if use.call.node is second.call.node]
+        if has_moving_key(others, loop) or judge(trail, Repeats(trail, []), first, second).purpose:
+            return None
+        is_step = not isinstance(loop.iterable, Record)
+    elif not varies or (seed.fixed and function and function.name in CONSTRUCTORS):
+        return None  # or fixed random features
+    elif is_constant and seed.seed not in trail.defaults:
+        is_step = not has_variants(loop) or bool(second.bit & trail.fates.differentiated)
+    else:
+        source = argument_span(made, seed.seed)
+        return Restart(span=made.span, fault=fault, cause="loop", use=shown, source=source, repeater=repeater(loop))
+    certain = is_step and is_consequential(trail, second)
+    return replace(constant, repeater=repeater(loop), traced=loop.is_traced, certain=certain)
 
 
 def _should_vary(uses: list[Use], first: Use, second: Use, seed: Seed, loop: Region) -> bool:
@@ -84,10 +77,7 @@ def _should_vary(uses: list[Use], first: Use, second: Use, seed: Seed, loop: Reg
     later = (use for use in inside if loop_between(first, use) is loop)
     if any(taint_of(*call.arguments.values()) & first.bit for use in later for call in use.call.chain()[loop.depth :]):
         return True
-    sites: dict[Hashable, set[int]] = {}
-    for use in (use for use in inside if use.action is not Action.SPLIT):
-        sites.setdefault(nodes_of(use.call.chain()), set()).add(use.key.identity)
-    if any(len(keys) > 1 for keys in sites.values()):
+    if has_moving_key(inside, loop):
         return False  # another stream does advance, and this one trains nothing
     both = first.bit | second.bit
     if any(value.taint & both == both and _accumulates(value) for value in loop.frame.variables.values()):

@@ -109,9 +109,7 @@ def _mixing(trail: Trail, event: Seeded, call: Call, seed: Value, terms: list[Va
     # A sweep has no base seed to collide on, and neither has a seed from the clock or from entropy.
     nearby = mixes and bases and not seed.fixed and not any(map(_entropy, leaves)) and not _is_strided(seed)
     asked = process.call if isinstance(process, HostValue) else None
-    if (process is None and not nearby) or (
-        asked and asked.frame.module is not trail.module and is_elsewhere and not mixes
-    ):
+    if (process is None and not nearby) or (asked and call in asked.chain() and is_elsewhere and not mixes):
         return
     written = argument_span(call, seed) or call.span
     uses = [use for use in trail.uses if event.key in lineage(use.key)]

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from keylint.facts import ConstantKey, Fact, Restart, Span, StuckKey
 from keylint.flow.domain.guards import ALWAYS
 from keylint.flow.domain.stack import Call, Frame
-from keylint.flow.domain.structure import lineage, within
+from keylint.flow.domain.structure import lineage, taint_of, within
 from keylint.flow.domain.trail import Action, Trail, Use
-from keylint.flow.domain.values import Counter, HostValue, Parameter, Seed, Split, Value
+from keylint.flow.domain.values import Counter, HostValue, Parameter, Seed, Split, Value, field_name, text_of
 from keylint.flow.faults.attributes import Attributes, Lineage
 from keylint.flow.faults.blame import argument_span, calls_within, locate, own_call, seen_from, stalled
 from keylint.flow.faults.ingredients import draws, fields_of_receiver, ingredients, origin
@@ -120,7 +120,7 @@ def _suspect(trail: Trail, uses: list[Use], use: Use, method: Frame) -> _Suspect
     if numbers:
         restart = Restart(span=made.span, fault=fault, cause="call", use=shown, method=name)
         return _Suspect(restart, classes, name, None, numbers, least)
-    constant = ConstantKey(span=made.span, fault=fault, use=shown, repeater=None, traced=False, method=name)
+    constant = ConstantKey(span=made.span, fault=fault, use=shown, method=name)
     return _Suspect(constant, classes, name, None, [], least) if made is root.call else None
 
 
@@ -162,8 +162,11 @@ def _is_excused(trail: Trail, uses: list[Use], use: Use, ends: list[Use], method
     leaves = [each for each in below if each.action is not Action.SPLIT]
     if leaves and all(each.initialises or _numbers(each.key, stored) is None for each in leaves):
         return True  # something new is folded into each subkey
-    if _hands_on(use, method) or _is_cached(use, method) or _advances(trail, use):
+    if _hands_on(use, method) or _is_cached(trail, use, method) or _advances(trail, use):
         return True
+    run = [each for each in uses if each.action is not Action.SPLIT and origin(each.key) is origin(use.key)]
+    if any(each.initialises for each in run) and any(each.iterations and not each.initialises for each in run):
+        return True  # it is the seed of a whole run, which builds a model and then takes steps
     return method.yields is not None and any(map(_is_endless, ends or leaves))
 
 
@@ -188,13 +191,16 @@ def _hands_on(use: Use, frame: Frame) -> bool:
     return any(inner.is_key and inner is not root and root in lineage(inner) for inner in results)
 
 
-def _is_cached(use: Use, frame: Frame) -> bool:
+def _is_cached(trail: Trail, use: Use, frame: Frame) -> bool:
     """Whether the method draws once and keeps the result: by a decorator, or under a test of what it has kept."""
     functions = filter(None, (frame.function, *(call.frame.function for call in use.call.chain())))
     if any(ir.last_name(each) in CACHING_DECORATORS for function in functions for each in function.decorators):
         return True
-    receiver = next(iter(frame.parameters.values()))
-    return use.call.guard != ALWAYS and any(value.taint & use.bit for _, value in (receiver.fields or {}).values())
+    receiver, guard = next(iter(frame.parameters.values())), use.call.guard
+    stored = {text_of(step) for step, _ in (receiver.fields or {}).values()}
+    tested = (absent for value, absent in trail.paths.absent.items() if field_name(value) in stored - {None})
+    is_kept = guard != ALWAYS and taint_of(*within(receiver)) & use.bit
+    return bool(is_kept) or any(trail.paths.implies(guard, absent) for absent in tested)
 
 
 def _is_endless(use: Use) -> bool:

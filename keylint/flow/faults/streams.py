@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from keylint import bounds
 from keylint.facts import DroppedStream, EqualStreams, Fact, Failure, Fault, Repeater, Span, StreamCause
-from keylint.flow.domain.stack import Call, Frame, Iteration, Region, RegionKind
+from keylint.flow.domain.stack import Call, Frame, Region, RegionKind
 from keylint.flow.domain.streams import (
     Captured,
     CountDropped,
@@ -20,6 +20,7 @@ from keylint.flow.domain.structure import lineage
 from keylint.flow.domain.trail import Action, Moment, Trail, Use
 from keylint.flow.domain.values import Class, Record, Seed, StreamKey, Value
 from keylint.flow.faults.blame import is_from_rngs, nodes_of, own_call, repeater
+from keylint.flow.faults.meetings import loop_between
 from keylint.flow.faults.traced_effects import stateful_key
 from keylint.knowledge.flax import STATE
 from keylint.knowledge.python import CONSTRUCTORS
@@ -117,7 +118,7 @@ class _Repeats:
         """One copy beside its original is how a target network is made. Copies from one place are meant to differ."""
         one, other = first.handed.stream.copied, second.handed.stream.copied
         if one and other and one is not other and one.node is other.node and not second.use.initialises:
-            return self._equal("copied", other.frame.span(other.node), first, second, _loop_between(one, other))
+            return self._equal("copied", other.frame.span(other.node), first, second, loop_between(one, other))
         return None
 
     def _made_twice(self, first: Draw, second: Draw) -> Fact | None:
@@ -131,7 +132,7 @@ class _Repeats:
             return self._equal(cause, made.span, first, second) if are_draws else None
         if one.is_use and other.is_use and not (isinstance(one.root, Seed) and one.root is not other.root):
             return None  # the root key is used twice, which is a fault of its own
-        loop = _loop_between(one.at, other.at) if one.at.node is other.at.node else None
+        loop = loop_between(one.at, other.at) if one.at.node is other.at.node else None
         if self._building.isdisjoint((one, other)):
             is_near = loop.frame.function is other.at.frame.function if loop else _in_one_function(one.at, other.at)
             is_fault = is_near and not (loop and loop.is_traced and other.root.fixed)
@@ -220,11 +221,6 @@ def _function_frame(frame: Frame) -> Frame:
 
 def _in_one_function(one: Moment, other: Moment) -> bool:
     return one.frame is other.frame and one.frame.function is not None
-
-
-def _loop_between(one: Moment, other: Moment) -> Region | None:
-    pairs: Iterator[tuple[Iteration, Iteration]] = zip(one.iterations, other.iterations, strict=False)
-    return next((a.region for a, b in pairs if a.region is b.region and a.number != b.number), None)
 
 
 def _is_merged(body: Frame, stream: Stream, trail: Trail) -> bool:

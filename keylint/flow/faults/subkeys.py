@@ -1,32 +1,18 @@
 """What became of the subkeys of each split."""
 
-from functools import cached_property
+from itertools import takewhile
 
 from keylint.flow.domain.stack import Call
 from keylint.flow.domain.structure import lineage
-from keylint.flow.domain.trail import Action, Folded, Trail, Use
+from keylint.flow.domain.trail import Folded, Trail, Use
 from keylint.flow.domain.values import Fold, Member, Split, Value
 from keylint.syntax import ir
 
 
-class Subkeys:
-    def __init__(self, uses: list[Use]) -> None:
-        self._uses = uses
-
-    @cached_property
-    def _refolded(self) -> dict[Use, bool]:
-        outcomes: dict[Use, bool] = {}
-        for use in self._uses:
-            refolded = False
-            for ancestor in lineage(use.key):
-                refolded = refolded or (isinstance(ancestor, Fold) and not ancestor.data.fixed)
-                if isinstance(ancestor, Split) and (use.action is not Action.SPLIT or refolded):
-                    outcomes[ancestor.use] = outcomes.get(ancestor.use, True) and refolded
-        return outcomes
-
-    def are_refolded(self, split: Use) -> bool:
-        """Whether every subkey has something that varies folded in before it is used, which makes it new again."""
-        return self._refolded.get(split, False)
+def are_refolded(split: Use, ends: list[Use]) -> bool:
+    """Whether every subkey has something that varies folded in before it is used, which makes it new again."""
+    ways = (takewhile(lambda key: key is not split.result, lineage(end.key)) for end in ends)
+    return bool(ends) and all(any(isinstance(key, Fold) and not key.data.fixed for key in way) for way in ways)
 
 
 def take_other_subkeys(trail: Trail, first: Use, second: Use) -> bool:

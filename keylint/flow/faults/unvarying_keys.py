@@ -1,17 +1,16 @@
 """Find keys that are the same in every lane, call or iteration because nothing that varies reaches them."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from keylint.facts import CapturedKey, Cause, ConstantKey, Fact, Failure, Fault, Repeat, Reuse
 from keylint.flow.domain.stack import Region, RegionKind
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, ParameterReplaced, Trail, Use
-from keylint.flow.domain.values import Record, Repeated, Seed, Split, Value, is_none, underlying
+from keylint.flow.domain.values import Repeated, Seed, Split, Value, is_none, underlying
 from keylint.flow.faults import derivations
 from keylint.flow.faults.blame import locate, nodes_of, own_call, repeater, seen_from
-from keylint.flow.faults.meetings import loop_between
-from keylint.flow.faults.repeats import Repeats
-from keylint.flow.faults.verdicts import is_consequential, judge, judge_lanes
+from keylint.flow.faults.verdicts import is_consequential, judge_lanes
 from keylint.knowledge.entry import Effect
 from keylint.syntax import ir
 
@@ -20,10 +19,8 @@ Found = Iterator[tuple[Fact, ir.Function | None]]
 
 
 def find_unvarying_keys(trail: Trail, uses: list[Use], stateful: Collection[Value]) -> Found:
-    replacements = {each.new for each in trail.of(ParameterReplaced) if _takes_place_of_key(each)}
-    at_node: dict[ir.Node, list[Use]] = {}
-    for use in uses:
-        at_node.setdefault(use.call.node, []).append(use)
+    # An argument that a key is put over, unread, was meant to be a key, unless it is known to be something else.
+    replacements = {each.new for each in trail.of(ParameterReplaced) if not each.old.not_key}
     for use in uses:
         if use.action is Action.SPLIT or not (use.iterations or replacements):
             continue
@@ -33,16 +30,11 @@ def find_unvarying_keys(trail: Trail, uses: list[Use], stateful: Collection[Valu
         root = ancestors[-1]
         constant = root if isinstance(root, Seed) and root.fixed else None
         if constant:
-            yield from _constant(trail, use, constant, at_node[use.call.node], constant in replacements)
+            yield from _constant(trail, use, constant, constant in replacements)
         for region in (each.region for each in use.iterations if not use.initialises):
             made_inside = constant and any(each.region is region for each in constant.call.iterations)
             if region.kind in (RegionKind.LANES, RegionKind.JIT) and not use.key.taint & region.bit and not made_inside:
                 yield from _unvarying(trail, use, region, ancestors)
-
-
-def _takes_place_of_key(replacement: ParameterReplaced) -> bool:
-    """An argument that a key is put over, unread, was meant to be a key, unless it is known to be something else."""
-    return not replacement.old.not_key
 
 
 def _head(use: Use, ancestors: list[Value], region: Region) -> Use:
@@ -80,7 +72,9 @@ def _unvarying(trail: Trail, use: Use, region: Region, ancestors: list[Value]) -
         yield reuse, None
     elif evident and not any(use.key.taint & i.region.bit for i in use.iterations if i.region.kind is RegionKind.JIT):
         fault = Fault(Failure.CAPTURE, inside, inside)
-        yield CapturedKey(span=shown.span, fault=fault, use=shown, repeater=repeater(region)), _jitted(region)
+        trains = bool(use.bit & trail.fates.differentiated) and is_consequential(trail, use)
+        fact = CapturedKey(span=shown.span, fault=fault, use=shown, repeater=repeater(region), certain=trains)
+        yield fact, _jitted(region)
 
 
 def _copying(trail: Trail, use: Use, lanes: Region, ancestors: list[Value]) -> Cause | None:
@@ -98,44 +92,21 @@ def _has_named_axis(lanes: Region) -> bool:
     return lanes.transform.entry.effect is Effect.SHARD_MAP or (name is not None and not is_none(name))
 
 
-def _moves_on(use: Use, loop: Region, alike: list[Use]) -> bool:
-    """Whether other iterations bring other keys here, as when the constant was only where a count starts."""
-    depth = next(position for position, each in enumerate(use.iterations) if each.region is loop)
-    site, here, elsewhere = nodes_of(use.call.chain()), set[int](), set[int]()
-    for other in alike:
-        is_inside = len(other.iterations) > depth and other.iterations[depth].region is loop
-        if is_inside and nodes_of(other.call.chain()) == site:
-            (here if other.iterations[depth] == use.iterations[depth] else elsewhere).add(other.key.identity)
-    return bool(elsewhere) and elsewhere != here
-
-
-def _constant(trail: Trail, use: Use, seed: Seed, alike: list[Use], replaces_argument: bool) -> Found:
-    """`alike` are all the uses that the same piece of code makes."""
+def _constant(trail: Trail, use: Use, seed: Seed, replaces_argument: bool) -> Found:
     ancestors = lineage(use.key)
     steps = (derivations.index_of(ancestor) for ancestor in ancestors)
     made, call = own_call(trail, seed.call), locate(trail, use, seed.call.depth - 1)
     if seed.is_fallback or made is None or call is None or any(step is not None and not step.fixed for step in steps):
         return
-    shown, was_split = seen_from(use, call), any(isinstance(ancestor, Split) for ancestor in ancestors)
+    fact = ConstantKey(span=made.span, use=seen_from(use, call), certain=is_consequential(trail, use))
+    traces = [each.region for each in seed.call.iterations if each in use.iterations and each.region.is_traced]
+    is_evident = use.is_known or any(isinstance(ancestor, Split) for ancestor in ancestors)
     if replaces_argument:
-        yield (
-            ConstantKey(span=made.span, use=shown, repeater=None, traced=False, certain=is_consequential(trail, use)),
-            None,
-        )
-    elif not use.initialises and (use.is_known or was_split) and made is seed.call:
-        for region in (each.region for each in reversed(seed.call.iterations) if each in use.iterations):
-            lexical = region.frame.function is made.frame.function and use.action is Action.DRAW
-            repeats = lexical and region.kind is RegionKind.PYTHON_LOOP and not _moves_on(use, region, alike)
-            twin = next((each for each in alike if loop_between(use, each) is region), None) if repeats else None
-            if twin and judge(trail, Repeats(trail, []), *sorted((use, twin), key=alike.index)).purpose:
-                return
-            if region.is_traced or repeats:
-                fault, traced = Fault(calls=nodes_of(use.call.chain()[region.depth :])), region.is_traced
-                # One call of a compiled function may be an evaluation on fixed noise, unless it trains.
-                is_step = region.kind is RegionKind.LAX_LOOP or not traced or use.bit & trail.fates.differentiated
-                certain = bool(is_step) and not isinstance(region.iterable, Record) and is_consequential(trail, use)
-                fact = ConstantKey(
-                    span=made.span, fault=fault, use=shown, repeater=repeater(region), traced=traced, certain=certain
-                )
-                yield fact, _jitted(region)
-                return
+        yield fact, None
+    elif traces and is_evident and not use.initialises and made is seed.call:
+        region = traces[-1]
+        # One call of a compiled function may be an evaluation on fixed noise, unless it trains.
+        is_step = region.kind is RegionKind.LAX_LOOP or bool(use.bit & trail.fates.differentiated)
+        fault = Fault(calls=nodes_of(use.call.chain()[region.depth :]))
+        fact = replace(fact, fault=fault, repeater=repeater(region), traced=True, certain=fact.certain and is_step)
+        yield fact, _jitted(region)

@@ -1,5 +1,6 @@
 """Judge two uses of equal keys, or the lanes that share one: is the sharing meant, and if not, how bad is it?"""
 
+import re
 from itertools import product
 from typing import NamedTuple
 
@@ -8,14 +9,15 @@ from keylint.facts import Purpose, Verdict
 from keylint.flow.domain.stack import Region, RegionKind
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, Folded, Trail, Use
-from keylint.flow.domain.values import Record, is_none
+from keylint.flow.domain.values import Record, Value, is_none
 from keylint.flow.faults import pairs
 from keylint.flow.faults.blame import is_handed_state, seen_from
 from keylint.flow.faults.meetings import Calls, loop_between, parting_calls
 from keylint.flow.faults.outcomes import Outcome, is_trained_apart, outcome
 from keylint.flow.faults.pairs import Callees, Differs
 from keylint.flow.faults.repeats import Repeats
-from keylint.knowledge.conventions import SAMPLING_METHODS, is_initialiser
+from keylint.flow.faults.subkeys import has_unread_twin
+from keylint.knowledge.conventions import SAMPLING_METHODS, is_evaluation, is_initialiser, is_parameters
 from keylint.syntax import ir
 
 
@@ -28,6 +30,8 @@ class Pair(NamedTuple):
         return bool(self.callees & row.callees and self.differs & row.differs and self.outcome & row.outcome)
 
 
+_CELL = re.compile(r"^# ?(%%|\+( |$)|In ?\[)", re.MULTILINE)
+"""What starts a cell in a script, for editors, jupytext and nbconvert."""
 _ANYONE, _ANYTHING, _ANY_END = ~Callees(0), ~Differs(0), ~Outcome(0)
 _LOOKED_AT = Outcome.UNUSED | Outcome.DROPPED | Outcome.SHOWN | Outcome.COMPARED
 _SEPARATE = Outcome.APART | Outcome.ACTED_ON
@@ -38,6 +42,7 @@ MEANT = {
     Pair(_ANYONE, _ANYTHING, Outcome.OVERWRITTEN): Purpose.OVERWRITTEN,
     Pair(_ANYONE, _ANYTHING, Outcome.TIMED): Purpose.TIMED,
     Pair(Callees.TWO, Differs.PLACEHOLDER, _ANY_END): Purpose.DRY_RUN,
+    Pair(_ANYONE, Differs.FIRST_TIME, ~Outcome.COMBINED): Purpose.ONCE,
     Pair(Callees.ONE, Differs.NOTHING, Outcome.DROPPED): Purpose.RECOMPUTED,
     Pair(Callees.ONE, Differs.TRANSFORM, _ANY_END): Purpose.RECOMPUTED,
     Pair(Callees.ONE, Differs.ROLE, _ANY_END): Purpose.REPLICA,
@@ -51,6 +56,7 @@ MEANT = {
     Pair(_ANYONE, Differs.EXPERIMENT, _SEPARATE): Purpose.COMPARED,
     Pair(Callees.ONE, Differs.PARAMETERS, _UNMET & ~Outcome.ACTED_ON | Outcome.TOGETHER): Purpose.EVALUATED,
     Pair(_ANYONE, Differs.BORROWED, _UNMET | Outcome.TOGETHER): Purpose.EVALUATED,
+    Pair(Callees.ONE, Differs.CHECKPOINT, ~Outcome.COMBINED): Purpose.EVALUATED,
     Pair(_ANYONE, _ANYTHING, Outcome.EVALUATED): Purpose.EVALUATED,
 }
 """The pairs that share a key on purpose, or to no effect. The first row that fits decides."""
@@ -66,19 +72,23 @@ def judge(trail: Trail, repeats: Repeats, first: Use, second: Use) -> Verdict:
         return Verdict("error" if draws else "warning", draws=shown)
     pair = _describe(trail, repeats, (first, second), calls, loop, has_draws=draws is not None)
     if purpose := next((purpose for row, purpose in MEANT.items() if pair.fits(row)), None):
+        if purpose is Purpose.COMPARED and not loop and has_unread_twin(trail, first.key):
+            return Verdict(draws=shown)  # one of the two was to get the other subkey
         return Verdict(purpose=purpose, is_tied=purpose not in (Purpose.TIMED, Purpose.OVERWRITTEN, Purpose.DRY_RUN))
-    if trail.module.source.is_notebook and pair.outcome & _UNMET and _are_in_two_cells(calls):
+    if pair.outcome & _UNMET and _are_in_two_cells(calls):
         return Verdict("note", draws=shown)
     # What two streams draw from the key that seeds them is out of sight, and they may well build a model and its copy.
     if pair.fits(UNCLEAR) or (not loop and any(draw.takes_seed and not draw.bit for draw in draws or ())):
         return Verdict(draws=shown, is_tied=True)
     if draws:
         is_written_out = all(draw.call.frame is call.frame for draw, call in zip(draws, calls, strict=True))
-        is_error = pair.outcome is Outcome.HELD or not pair.outcome & _UNMET or loop is not None or is_written_out
+        is_error = not pair.outcome & _UNMET or loop is not None or is_written_out
     else:
         is_error = pair.callees is Callees.ONE and _repeats_unseen(trail, repeats, (first, second), calls, pair)
     # Less than what excuses a pair is enough to keep a cure away from it.
     may_be_meant = pairs.has_replica(calls) or (draws is not None and _may_be_aligned(trail, *draws, loop))
+    if pair.callees is Callees.ONE and not (is_error or second.dropout or second.initialises):
+        may_be_meant |= not pair.differs & Differs.NOTHING and pair.outcome is not Outcome.COMBINED
     return Verdict("error" if is_error else "warning", draws=shown, is_tied=may_be_meant)
 
 
@@ -90,7 +100,11 @@ def _may_be_aligned(trail: Trail, one: Use, other: Use, loop: Region | None) -> 
 
 
 def _are_in_two_cells(calls: Calls) -> bool:
-    return len({call.frame.module.source.place(call.node.start, call.node.end).cell for call in calls} - {None}) > 1
+    (one, other), source = calls, calls[0].frame.module.source
+    start, end = sorted((one.node.start, other.node.start))
+    if one.frame.module is not other.frame.module:
+        return False
+    return source.place(start, start).cell != source.place(end, end).cell or bool(_CELL.search(source.text, start, end))
 
 
 def _describe(
@@ -123,6 +137,12 @@ def _describe(
     trains = [use.bit & trail.fates.differentiated for use in uses]
     if borrow[0] and not trains[0] and (borrow[1] or trains[1]) and not has_draws:
         what |= Differs.BORROWED
+    tests = pairs.tests_around(second, loop) if loop else []
+    if second.initialises and any(isinstance(test, ir.Operation) and test.operator == "is" for test in tests):
+        what |= Differs.FIRST_TIME
+    if is_evaluation(ir.last_name(calls[1].node)) and not any(trains):
+        if (tests or pairs.has_moving_key(trail.uses, loop)) if loop else not what & Differs.NOTHING:
+            what |= Differs.CHECKPOINT
     # Steps of a loop, masks and unlike draws are not set against each other by a minus sign or a product.
     is_unlike = (loop and what & Differs.DATA) or first.dropout or not pairs.are_alike(*ends)
     if (is_unlike and result in Outcome.CONTRASTED | Outcome.UNDONE) or (
@@ -165,11 +185,20 @@ def judge_lanes(trail: Trail, use: Use, lanes: Region) -> Verdict:
     is_estimate = (
         takes_samples and lanes.name == "vmap" and not use.dropout and not use.bit & trail.fates.differentiated
     )
-    if is_sweep or is_estimate or (len(mapped) == 1 and not use.dropout and pairs.is_applied(trail, mapped[0])):
+    is_population = len(mapped) == 1 and not use.dropout and _are_candidates(trail, mapped[0], lanes)
+    if is_sweep or is_estimate or is_population:
         return Verdict(purpose=Purpose.COMPARED, is_tied=True)
     if _is_declared_common(trail, use, lanes):
         return Verdict(purpose=Purpose.DECLARED, is_tied=True)
     return Verdict()
+
+
+def _are_candidates(trail: Trail, mapped: Value, lanes: Region) -> bool:
+    """Whether each lane runs a model with its own parameters. A name shows that only for a whole simulation."""
+    inside = [use for use in trail.uses if any(each.region is lanes for each in use.iterations)]
+    inner = (each.region for use in inside for each in use.iterations if each.region.depth > lanes.depth)
+    is_simulation = any(region.kind is RegionKind.LAX_LOOP for region in inner)
+    return pairs.is_applied(trail, mapped) or (is_simulation and is_parameters(mapped.name))
 
 
 def _is_declared_common(trail: Trail, use: Use, lanes: Region) -> bool:

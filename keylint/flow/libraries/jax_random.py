@@ -208,6 +208,8 @@ def _sources(call: LibraryCall) -> tuple[Route | str, ...]:
         if weights and not is_none(weights):
             return ((),)
         name = "jax.random.randint" if replace is None or _literal(replace) else "jax.random.permutation"
+    if name == "jax.random.randint":
+        return (name,)  # It takes a remainder, and so is independent of the other samplers, which go by the high bits.
     return tuple(ROUTES.get(name, [name])) if call.entry.splits_inside else ((),)
 
 
