@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import DroppedStream, Facts, StatefulKey
+from keylint.facts import Facts, StatefulKey
+from keylint.facts.streams import DroppedStream
 from keylint.rule import Report, Rule
 
 _IN_NNX = ("grad", "value_and_grad", "vmap", "pmap", "shard_map", "cond", "switch", "while_loop", "fori_loop")

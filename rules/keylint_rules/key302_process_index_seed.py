@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, MixedSeed, Need
+from keylint.facts import Facts, Need
+from keylint.facts.seeds import MixedSeed
 from keylint.rule import Report, Rule
 from keylint_rules.wording import made_at, seed_advice
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, Need, OutOfRange
+from keylint.facts import Facts, Need
+from keylint.facts.seeds import OutOfRange
 from keylint.findings import Severity
 from keylint.rule import Report, Rule
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, Need, ProcessKeyForGlobalArray
+from keylint.facts import Facts, Need
+from keylint.facts.seeds import ProcessKeyForGlobalArray
 from keylint.rule import Report, Rule
 
 

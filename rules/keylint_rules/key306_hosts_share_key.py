@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Facts, HostsShareKey
+from keylint.facts import Facts
+from keylint.facts.seeds import HostsShareKey
 from keylint.rule import Report, Rule
 from keylint_rules.wording import inner_note
 

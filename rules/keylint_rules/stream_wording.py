@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import EqualStreams, Facts
+from keylint.facts import Facts
+from keylint.facts.streams import EqualStreams
 from keylint.rule import Note, Report
 
 _CURES = {

@@ -1,6 +1,7 @@
 """The phrases and related places that the rules about reuse have in common."""
 
-from keylint.facts import KeyUse, MixedSeed, Repeat, Reuse
+from keylint.facts import KeyUse, Repeat, Reuse
+from keylint.facts.seeds import MixedSeed
 from keylint.rule import Note
 from keylint_rules.stuck_wording import CAUSE_NOTES, mend_cause
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import ConstantKey, Fact, Fault, SeedNotForwarded, Span
+from keylint.facts import ConstantKey, Fact, Fault, Span
+from keylint.facts.seeds import SeedNotForwarded
 from keylint.flow.domain.stack import Frame, Omission
 from keylint.flow.domain.structure import lineage, terms_of
 from keylint.flow.domain.trail import Seeded, Trail, Use

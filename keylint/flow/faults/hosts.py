@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Fact, Failure, Fault, HostsShareKey, ProcessKeyForGlobalArray, Repeater, Span
+from keylint.facts import Fact, Failure, Fault, Repeater, Span
+from keylint.facts.seeds import HostsShareKey, ProcessKeyForGlobalArray
 from keylint.flow.domain.structure import lineage, terms_of, within
 from keylint.flow.domain.terms import PROCESS_BIT
 from keylint.flow.domain.trail import Action, Placed, Seeded, Trail, Use

@@ -7,19 +7,9 @@ from collections.abc import Sequence
 from typing import cast
 
 from keylint import bounds
-from keylint.facts import (
-    CapturedKey,
-    ConstantKey,
-    DroppedStream,
-    DuplicateKey,
-    EqualStreams,
-    Fact,
-    KeyUse,
-    Restart,
-    Reuse,
-    Span,
-    StuckKey,
-)
+from keylint.facts import CapturedKey, ConstantKey, DuplicateKey, Fact, KeyUse, Reuse, Span, StuckKey
+from keylint.facts.seeds import Restart
+from keylint.facts.streams import DroppedStream, EqualStreams
 from keylint.flow.domain.stack import Call, Frame
 from keylint.flow.domain.structure import contents, whole_lineage, within
 from keylint.flow.domain.trail import Folded, Trail, Use

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import Fact, Failure, Fault, Mishandled, ProcessKeyForGlobalArray, Repeater, Span
+from keylint.facts import Fact, Failure, Fault, Mishandled, Repeater, Span
+from keylint.facts.seeds import ProcessKeyForGlobalArray
 from keylint.flow.domain.stack import Call
 from keylint.flow.domain.streams import Leaf
 from keylint.flow.domain.structure import taint_of, within

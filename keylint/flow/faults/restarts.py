@@ -3,7 +3,8 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
-from keylint.facts import ConstantKey, Fact, Restart
+from keylint.facts import ConstantKey, Fact
+from keylint.facts.seeds import Restart
 from keylint.flow.domain.stack import Region
 from keylint.flow.domain.structure import taint_of
 from keylint.flow.domain.trail import Action, Trail, Use

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from keylint.facts import ChainLink, Restart, Span
+from keylint.facts import Span
+from keylint.facts.seeds import ChainLink, Restart
 from keylint.flow.domain.stack import Region, RegionKind
 from keylint.flow.domain.streams import HandedKey, KeyHanded, LeftOut
 from keylint.flow.domain.structure import length, lineage

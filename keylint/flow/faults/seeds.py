@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal, TypeGuard
 
-from keylint.facts import Fact, Mishandled, MixedSeed, OutOfRange, Span
+from keylint.facts import Fact, Mishandled, Span
+from keylint.facts.seeds import MixedSeed, OutOfRange
 from keylint.flow.domain.stack import Call
 from keylint.flow.domain.structure import lineage, terms_of, within
 from keylint.flow.domain.trail import Action, Exit, Folded, Seeded, Trail

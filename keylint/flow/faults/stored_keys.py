@@ -8,7 +8,8 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from keylint.facts import ConstantKey, Fact, Restart, Span, StuckKey
+from keylint.facts import ConstantKey, Fact, Span, StuckKey
+from keylint.facts.seeds import Restart
 from keylint.flow.domain.guards import ALWAYS
 from keylint.flow.domain.stack import Call, Frame
 from keylint.flow.domain.structure import lineage, taint_of, within

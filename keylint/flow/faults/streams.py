@@ -4,7 +4,8 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from keylint import bounds
-from keylint.facts import DroppedStream, EqualStreams, Fact, Failure, Fault, Repeater, Span, StreamCause
+from keylint.facts import Fact, Failure, Fault, Repeater, Span
+from keylint.facts.streams import DroppedStream, EqualStreams, StreamCause
 from keylint.flow.domain.stack import Call, Frame, Region, RegionKind
 from keylint.flow.domain.streams import (
     Captured,

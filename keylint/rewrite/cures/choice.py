@@ -4,24 +4,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from keylint.facts import (
-    DroppedStream,
-    DuplicateKey,
-    EqualStreams,
-    Escape,
-    Fact,
-    Facts,
-    HostsShareKey,
-    KeyUse,
-    MixedSeed,
-    Proof,
-    Repeat,
-    Restart,
-    Reuse,
-    Sharing,
-    Span,
-    StuckKey,
-)
+from keylint.facts import DuplicateKey, Escape, Fact, Facts, KeyUse, Proof, Repeat, Reuse, Sharing, Span, StuckKey
+from keylint.facts.seeds import HostsShareKey, MixedSeed, Restart
+from keylint.facts.streams import DroppedStream, EqualStreams
 from keylint.rewrite.cures import folds, lanes, loops, meant, streams
 from keylint.rewrite.cures.certainty import Key
 from keylint.rewrite.cures.draft import Cure, Draft

@@ -1,6 +1,7 @@
 """Cures that fold in what a seed or a key lacks: an index, the step of a resumed run, or the process."""
 
-from keylint.facts import ChainLink, MixedSeed, Span
+from keylint.facts import Span
+from keylint.facts.seeds import ChainLink, MixedSeed
 from keylint.rewrite.cures.counts import counter_as_data
 from keylint.rewrite.cures.draft import Draft
 from keylint.rewrite.cures.keys import folded

@@ -1,6 +1,7 @@
 """Cures for the streams of NNX."""
 
-from keylint.facts import DroppedStream, EqualStreams, Span
+from keylint.facts import Span
+from keylint.facts.streams import DroppedStream, EqualStreams
 from keylint.knowledge.conventions import is_replica
 from keylint.rewrite.cures.draft import Draft
 from keylint.rewrite.cures.lanes import application, count_of_lanes, unmapped_axis

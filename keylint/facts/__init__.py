@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, Flag, auto
-from typing import Literal, TypeVar
+from typing import ClassVar, Literal, TypeVar
 
 from keylint.findings import Severity
 from keylint.syntax import ir
@@ -161,11 +161,12 @@ class Fact:
     span: Span
     fault: Fault = Fault()
     in_test: bool = False
+    rule: ClassVar[str] = ""
 
     @property
     def code(self) -> str:
         """The one rule that reports it. It is empty where no other rule can fit the same fault."""
-        return _CODES.get(type(self), "")
+        return self.rule
 
 
 class Repeat(Enum):
@@ -304,6 +305,7 @@ class Escape(Fact):
 class StuckKey(Fact):
     """A method uses a stored key that is the same in its next call. `written` sets the attribute to blame."""
 
+    rule = "KEY109"
     use: KeyUse
     written: Span
     method: str
@@ -314,6 +316,7 @@ class StuckKey(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class CapturedKey(Fact):
+    rule = "KEY201"
     use: KeyUse
     repeater: Repeater
     certain: bool
@@ -322,6 +325,7 @@ class CapturedKey(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class HostRandomness(Fact):
+    rule = "KEY202"
     function: str
     repeater: Repeater
     inner: Span | None
@@ -332,6 +336,7 @@ class HostRandomness(Fact):
 class ConstantKey(Fact):
     """It repeats in the `repeater`, or in each call of `method`. With neither, the key is put over a parameter."""
 
+    rule = "KEY203"
     use: KeyUse
     repeater: Repeater | None = None
     traced: bool = False
@@ -346,130 +351,11 @@ class ConstantKey(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class StatefulKey(Fact):
+    rule = "KEY204"
     repeater: Repeater
     inner: Span | None
     from_rngs: bool = False
     """The state is a stream of NNX."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class DroppedStream(Fact):
-    """A transform advances a copy of a stream, and the next `call` starts from the original again."""
-
-    cause: Literal["copied", "not returned", "ignored"]
-    repeater: Repeater
-    call: Span
-    draw: Span
-    certain: bool
-
-
-StreamCause = Literal["each iteration", "same seed", "one call", "rewound", "copied", "lanes", "shared", "not split"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class EqualStreams(Fact):
-    """Two streams, or one in several lanes, hand out equal keys. `other` is where the first one starts."""
-
-    cause: StreamCause
-    other: Span | None
-    draws: tuple[Span, ...]
-    repeater: Repeater | None
-    weights: bool
-    certain: bool
-    name: str = ""
-
-    @property
-    def code(self) -> str:
-        in_lanes = self.cause in ("lanes", "shared", "not split")
-        return "KEY103" if self.cause == "each iteration" else "KEY105" if in_lanes else "KEY107"
-
-
-@dataclass(frozen=True, kw_only=True)
-class MixedSeed(Fact):
-    """A seed made by arithmetic or from the process index. `parts` is (base seed, index) where both are plain."""
-
-    seed: Span
-    process: Span | None
-    parts: tuple[Span, Span] | None
-    constructor: Span
-    arithmetic: Span | None = None
-    inner: Span | None = None
-    """The call that makes the key, where that is in another file."""
-    is_far: bool = False
-    """Only a large literal is added, so runs with nearby seeds do not meet."""
-    is_small: bool = False
-    """The index is a counter, a process or a literal, so it fits in what `fold_in` takes."""
-    initialises: bool = False
-    """A model's initial weights come from the key."""
-    only_noise: bool = False
-    """All that is done with the key was seen, and none of it initialises."""
-
-    @property
-    def code(self) -> str:
-        return "KEY301" if self.process is None else "KEY302"
-
-
-@dataclass(frozen=True, kw_only=True)
-class OutOfRange(Fact):
-    problem: Literal["wide seed", "lost seed", "huge seed", "negative", "fractional", "truncated", "wide data"]
-    other: Span | None = None
-    """The other seed that gives the same key, or the part of this one that has no effect."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class ProcessKeyForGlobalArray(Fact):
-    """If `drawn`, the `repeater` gets what was drawn from the key, and `mixed` is where the process index went in."""
-
-    repeater: Repeater
-    drawn: bool = False
-    mixed: Span | None = None
-
-
-@dataclass(frozen=True)
-class ChainLink:
-    """`key, subkey = split(key)` in a loop over `step`, where nothing else reads that key."""
-
-    statement: Span
-    key: str
-    subkey: str
-    step: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Restart(Fact):
-    """A stream begins again. `source` is the seed that does not change, or the key that is not restored."""
-
-    cause: Literal["loop", "call", "resume"]
-    use: KeyUse
-    source: Span | None = None
-    repeater: Repeater | None = None
-    method: str = ""
-    link: ChainLink | None = None
-    stream: Literal["splits", "count", "streams"] = "splits"
-    """What a resumed run starts again."""
-    checkpoints: tuple[Span, ...] = ()
-    """Where a state is saved or restored without it."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class HostsShareKey(Fact):
-    """`local` shows that the draw is one process's own. With `is_argument`, the span is a sampler's own key."""
-
-    use: KeyUse
-    local: Span
-    made: Span
-    is_argument: bool
-
-
-@dataclass(frozen=True, kw_only=True)
-class SeedNotForwarded(Fact):
-    """A call leaves out `keyword`, though its caller has `held`."""
-
-    callee: str
-    parameter: Span
-    keyword: str
-    held: str
-    use: KeyUse
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -530,17 +416,6 @@ class RiskySetting(Fact):
 class HardCodedDraw(Fact):
     pass
 
-
-_CODES: dict[type[Fact], str] = {
-    StuckKey: "KEY109",
-    CapturedKey: "KEY201",
-    HostRandomness: "KEY202",
-    ConstantKey: "KEY203",
-    StatefulKey: "KEY204",
-    DroppedStream: "KEY204",
-    Restart: "KEY305",
-    SeedNotForwarded: "KEY307",
-}
 
 F = TypeVar("F", bound=Fact)
 
