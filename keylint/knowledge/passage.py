@@ -79,6 +79,7 @@ TAKE_KEYS = GIVE_KEYS | {"random", "rngs", "sample", "init", "initialize", "rese
 HAND_KEYS_ON = ("clu.deterministic_data.", "hydra.", "fiddle.")
 """They ask for a key, and hand it to TensorFlow, or to code that a configuration names."""
 ALSO_LOG = frozenset({"warn", "critical", "exception", "fatal"})
+TEST_IDENTITY = frozenset({"assertIs", "assertIsNot", "assertIsNone", "assertIsNotNone"})
 COUNT_ITEMS = frozenset({"assertLen", "assertEmpty", "assertNotEmpty"})
 KEEP_A_STATE = frozenset({"step", "step_env", "sample", "update"})
 GIVE_NO_KEY = conventions.SAMPLING_METHODS | {"tabulate", "initialize_carry", "log_prob"}

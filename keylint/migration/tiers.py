@@ -12,7 +12,7 @@ from keylint.migration.forwards import uses
 from keylint.migration.mentions import find_mentions
 from keylint.migration.walk import meetings
 from keylint.migration.walk.access_paths import GUESSED, MADE, AccessPath
-from keylint.migration.walk.graph import Graph, Place, Walk
+from keylint.migration.walk.graph import NEARBY, Graph, Place, Walk
 from keylint.migration.walk.obstacles import Grade, Hazard
 from keylint.semantic.index import index_of
 from keylint.semantic.lookup.program import ProgramIndex
@@ -24,8 +24,6 @@ from keylint.syntax.module import Module
 
 _MADE = AccessPath((MADE,))
 _MAKE_ARRAYS = ("array", "asarray", "zeros", "ones", "full", "empty")
-_NEARBY = bounds.KEY_STEPS.limit // 10
-"""Most of what is read from files is data, which would be followed through the whole program."""
 
 
 def add_mentions(facts: Facts) -> None:
@@ -60,7 +58,8 @@ def _judged(facts: Facts, raw: list[LegacyKey]) -> Iterator[LegacyKey]:
 
 def _meet_strangers(graph: Graph, walks: dict[ir.Node, Walk], groups: meetings.Groups) -> None:
     """Note where a key meets a raw one that no fix of this file changes, on a side that a key of the file also has."""
-    live = [(origin, each) for origin, walk in walks.items() if not walk.is_decided for each in walk.meetings]
+    whole = {origin: walk for origin, walk in walks.items() if not (walk.is_decided or walk.is_cut_short)}
+    live = [(origin, each) for origin, walk in whole.items() for each in walk.meetings]
     live = [(origin, each) for origin, each in live if each.sides != 1 and not each.path.is_guess]
     if not live:
         return
@@ -82,8 +81,9 @@ def _meet_strangers(graph: Graph, walks: dict[ir.Node, Walk], groups: meetings.G
     words = [Place(uses.value, call, GUESSED, None) for call in _raw_words(graph, find)]
     calls = (node for node in find("PRNGKey", "call", everywhere=bool(paired)) if trees.call_of(node))
     foreign = [Place(uses.value, node, _MADE, None) for node in calls if trees.module(node) is not program.home]
+    # Most of what is read from files is data, which would be followed through the whole program.
     for start in (*words, *foreign):
-        met, module = graph.walk(start, to_the_end=True, limit=_NEARBY), trees.module(start.node)
+        met, module = graph.walk(start, to_the_end=True, limit=NEARBY), trees.module(start.node)
         is_stopped = met.stop is not None and met.stop.hazard is not Hazard.TOO_FAR
         is_kept = module in near and (is_stopped or module.source.silences("KEY401", start.node.start))
         for origin, meeting in live:

@@ -235,7 +235,8 @@ def fill_fields(graph: Graph, cls: ir.Class, handing: Handing) -> bool:
     )
     if names and has_more and slot.position is not None:
         names = [None]  # the fields of a library's base class come first
-    passing = [each for each in classes.fields(cls) if _is_passed_on(graph, cls, each)]
+    has_any = bool(names) and bool(classes.members(cls, "__post_init__"))
+    passing = [each for each in classes.fields(cls) if has_any and _is_passed_on(graph, cls, each)]
     for name in names:
         for position in (i for i, each in enumerate(passing) if name in (each, None)):
             call_method(graph, handing.node, Instance(cls), "__post_init__", Slot(position), handing.path)

@@ -2,7 +2,7 @@
 
 from keylint.knowledge import conventions, passage
 from keylint.knowledge.entry import Effect
-from keylint.migration.forwards import calls, shapes, stores, streams, uses
+from keylint.migration.forwards import calls, shapes, stores, uses
 from keylint.migration.walk.access_paths import DEEP, ITEM, RESULT, AccessPath, Kind, Step, item
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
@@ -69,7 +69,7 @@ def _of_function(graph: Graph, node: ir.Node, name: str | None, path: AccessPath
     if name in ("lower", "compile", "bind", "clone") and call:
         graph.go(uses.value, call, path)
     elif name in passage.SAME_FUNCTION:
-        graph.go(uses.value, node, None if streams.is_paired(graph, call) else path)
+        graph.go(uses.value, node, path)
         if name in ("apply", "init_with_output") and path.kind is Kind.RESULT:
             # A model's output may come in a pair with its variables.
             graph.go(uses.value, node, path.rest.inside(RESULT, item(0)))
@@ -83,7 +83,8 @@ def _of_class(graph: Graph, node: ir.Node, name: str, path: AccessPath) -> bool:
     if cls:
         writes = graph.solver.classes.members(cls, name, is_exact=False)
     elif path.kind is Kind.FIELD:
-        writes = [each for each in graph.program.find(name, "provider") if graph.trees.class_of(each)]
+        writes = [each for each in graph.program.find(name, "provider") if function_of(each)]
+        writes = list(filter(graph.trees.class_of, writes))
     else:
         return False
     methods = [*filter(None, map(function_of, writes))]

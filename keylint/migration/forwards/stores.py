@@ -26,9 +26,6 @@ _PROTOCOLS: dict[str, list[tuple[Step, ...]]] = {
 }
 """Where in an object the results of its special methods lie."""
 BLOCKS = ir.Function | ir.Class | ir.Branch | ir.If | ir.Loop | ir.Try | ir.With | ir.Clause | ir.Simple
-_NEVER_TAKEN = frozenset({"int", "float", "str", "bool", "bytes", "Integral", "Number", "integer"}) | {
-    *("list", "tuple", "dict", "Mapping")
-}
 
 
 def assign(graph: Graph, statement: ir.Assign, path: AccessPath) -> None:
@@ -86,34 +83,11 @@ def written(graph: Graph, write: ir.Node, path: AccessPath) -> None:
     function = graph.trees.function_around(write)
     go = graph.go if function is variable.scope or isinstance(variable.scope, ir.Comprehension) else graph.jump
     for read in variable.reads_after(write):
-        if path.steps or type(read) is not ir.Name or not _is_ruled_out(graph, read):
-            go(uses.value, read, path)
+        go(uses.value, read, path)
     if blind := _blind_reader(graph, variable):
         graph.stop(Hazard.REFLECTION, blind)
     if isinstance(variable.scope, Module | ir.Class):
         graph.jump(_exported, write, path)
-
-
-def _is_ruled_out(graph: Graph, read: ir.Name) -> bool:
-    """Whether the read is in the arm of an `if` that has found the variable to be a number or a container."""
-    for above in graph.trees.above(read):
-        if isinstance(above, ir.Branch | ir.Conditional) and isinstance(test := above.test, ir.Call):
-            arm = above.body if isinstance(above, ir.Branch) else [above.then]
-            if ir.last_name(test) == "isinstance" and len(test.arguments) == 2 and arm:
-                subject, kinds = (each.value for each in test.arguments)
-                names = {ir.last_name(each) for each in (kinds.items if isinstance(kinds, ir.Display) else [kinds])}
-                is_tested = type(subject) is ir.Name and subject.name == read.name and names <= _NEVER_TAKEN
-                if is_tested and arm[0].start <= read.start < arm[-1].end:
-                    writes = graph.solver.variables.of(read, read.name).writes
-                    if not any(
-                        arm[0].start <= write.start < read.start and _is_done(graph, write, read) for write in writes
-                    ):
-                        return True
-    return False
-
-
-def _is_done(graph: Graph, write: ir.Node, read: ir.Node) -> bool:
-    return (graph.trees.assignment_of(write) or write).end <= read.start
 
 
 def _blind_reader(graph: Graph, variable: Variable) -> ir.Node | None:
@@ -355,18 +329,8 @@ def _hold_in_argument(graph: Graph, parameter: ir.Parameter, path: AccessPath) -
     if cls := callers.is_receiver(graph.solver, parameter):
         _in_makers(graph, cls, path)
         return
-    name = path.steps[0].name
     for node in callers.argument_nodes(graph.solver, parameter) if parameter.kind not in ("*", "**") else ():
         if node:
             graph.jump(hold, node, path)
-        elif name is None:
-            graph.stop(Hazard.UNKNOWN_HOLDER, parameter)
-        elif path.kind is Kind.ENTRY:
-            # Its callers cannot all be found, so whatever reads an entry of that name may get the key.
-            for text in graph.program.find(name, "attribute"):
-                holder, call = graph.trees.parent[text], graph.program.naming_call(text)
-                if isinstance(holder, ir.Subscript) and not graph.trees.assignment_of(holder):
-                    graph.jump(uses.value, holder, path.rest)
-                elif call and ir.last_name(call) in contents.TAKERS:
-                    graph.jump(uses.value, call, path.rest)
-            graph.stop(Hazard.PACKED, parameter)
+        elif path.steps[0].name is None or path.kind is Kind.ENTRY:  # an attribute is found by its name
+            graph.stop(Hazard.UNKNOWN_HOLDER if path.steps[0].name is None else Hazard.PACKED, parameter)

@@ -61,8 +61,7 @@ def _run_linen(graph: Graph, cls: ir.Class, name: str, handing: Handing) -> None
     def resume(result: AccessPath) -> None:
         if name != "init":
             handing.resume(result.inside(item(0)))
-            if not is_paired(graph, handing.node):
-                handing.resume(result)
+            handing.resume(result)
 
     chosen, onward = (handing.argument(None, "method"), handing.onward(handing.slot.shifted(-1), resume=resume))
     if handing.given is not None and handing.given[:1] and handing.given[0].keyword is None:
@@ -75,13 +74,6 @@ def _run_linen(graph: Graph, cls: ir.Class, name: str, handing: Handing) -> None
     else:
         for method in graph.values(chosen):
             calls.invoke(graph, attributes.bound(method) if isinstance(method, Function) else method, onward)
-
-
-def is_paired(graph: Graph, call: ir.Node | None) -> bool:
-    """Whether this run of a model asks for its variables, and unpacks them from its output."""
-    statement = call and graph.trees.parent[call]
-    is_unpacked = isinstance(statement, ir.Assign) and isinstance(statement.targets[0], ir.Display)
-    return is_unpacked and isinstance(call, ir.Call) and ir.argument(call.arguments, None, "mutable") is not None
 
 
 def _run_haiku(graph: Graph, callee: Library, handing: Handing) -> None:

@@ -1,6 +1,5 @@
 """Follow a key into a library function that no table describes: to the project's code in its hands, and back out."""
 
-import re
 import sys
 from dataclasses import replace
 
@@ -17,6 +16,8 @@ from keylint.semantic.points_to.values import UNKNOWN, Class, Function, Instance
 from keylint.syntax import ir
 from keylint.syntax.layout import NEVER_FOLLOWED
 
+_SIZED = (Kind.ITEM, Kind.ENTRY)
+
 
 def call(graph: Graph, callee: Library, handing: Handing) -> None:
     name, node, path = callee.last, handing.node, handing.path
@@ -25,7 +26,7 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
             graph.stop(Hazard.SAVED, node)
         elif name in passage.KEEP_A_STATE:
             handing.resume(path)
-    elif name in passage.COUNT_ITEMS and (path.rank or path.kind in (Kind.ITEM, Kind.ENTRY)):
+    elif name in passage.TEST_IDENTITY or (name in passage.COUNT_ITEMS and (path.rank or path.kind in _SIZED)):
         pass
     elif name in passage.TEST_CASES:
         _test_case(graph, handing)
@@ -76,7 +77,7 @@ def _hazard(callee: Library) -> Hazard | None:
     name = callee.last
     is_general = "()" in callee.name or callee.entry or conventions.is_test_framework(callee.name)
     if conventions.is_comparer(name) or (conventions.is_assertion(name) and is_general):
-        return None if re.fullmatch("assertis(?:not)?(?:none)?", name.lower().replace("_", "")) else Hazard.NUMERIC
+        return Hazard.NUMERIC
     if name in ("format", "join", "format_map"):
         return Hazard.PRINTED
     if name in ("send", "asend"):
@@ -124,18 +125,8 @@ def _test_case(graph: Graph, handing: Handing) -> None:
         name = handing.slot.keyword or next((step.name for step in way if step.kind is Kind.ENTRY), None)
         named = [each for each in test.parameters if each.name == name]
         inner = handing.path.scattered() if len(way) > 2 or any(step.cls for step in way) else leaf
-        for parameter in named or _by_position(graph, handing, test, way):
+        for parameter in named or test.parameters[bool(graph.trees.class_of(test)) :]:
             graph.jump(stores.written, parameter, inner)
-
-
-def _by_position(graph: Graph, handing: Handing, test: ir.Function, way: tuple[Step, ...]) -> list[ir.Parameter]:
-    parameters = test.parameters[bool(graph.trees.class_of(test)) :]
-    decorator = ir.last_name(handing.node)
-    if decorator in ("parameters", "named_parameters") and len(way) == 1 and way[0].position is not None:
-        if len(handing.given or ()) > 1:
-            position = way[0].position - (decorator == "named_parameters")
-            return parameters[position : position + 1]
-    return parameters
 
 
 def replace_field(graph: Graph, original: ir.Node | None, handing: Handing) -> None:

@@ -26,6 +26,8 @@ from keylint.syntax.module import Module
 
 _TESTS_FORM = re.compile(r"dtypes\.prng_key\b|\bis_\w*prng_key\(")
 _MAIN = re.compile(r"""(?:if\s+)?__name__ == ["']__main__["']:""")
+_QUESTIONS_A_STEP = 2
+NEARBY = bounds.KEY_STEPS.limit // 10
 
 Transfer = Callable[["Graph", ir.Node, AccessPath], None]
 """A transfer function: says where a key goes from a node."""
@@ -112,15 +114,18 @@ class Graph:
         """Bare keys, keys in states, and `Perhaps` edges. What the earlier ones meet is the surer reason."""
         self._is_doubtful = False
         self._calls: set[Hashable] = set()
+        self._tries = 0
+        """The calls that one step has made, and how often it has tried to."""
         self.run_around = cache(self._run_around)
         self._can_wait = cache(lambda path: path.is_state or path.is_guess)
         self.current: Place
 
     def walk(self, start: Place, *, to_the_end: bool = False, limit: int = bounds.KEY_STEPS.limit) -> Walk:
         """It ends at the first hazard that needs a raw key, unless it goes `to_the_end`."""
-        walk, is_sure = Walk(start), True
+        walk, is_sure, asked = Walk(start), True, self.solver.asked
         self._seen, self._pending = {start: None}, (deque([start]), deque(), deque())
         while any(self._pending) and (to_the_end or not walk.is_decided):
+            steps = len(self._seen) + (self.solver.asked - asked) // _QUESTIONS_A_STEP
             match vertex := next(filter(None, self._pending)).popleft():
                 case Meeting():
                     walk.meetings.append(vertex)
@@ -133,9 +138,8 @@ class Graph:
                     self._reach(vertex.vertex)
                 case Place(entry=None) if vertex.node is not self.anchor and self.are_apart(start.node, vertex.node):
                     pass
-                case Place() if vertex.path.is_guess and walk.stop and len(self._seen) > limit // 10:
-                    pass  # the fix is unsafe already, and guesses spread far
-                case Place() if len(self._seen) <= limit:
+                # What holds a key spreads far, and is not worth much work once the fix is unsafe.
+                case Place() if steps <= (min(limit, NEARBY) if walk.stop and vertex.path.steps else limit):
                     self._visit(vertex)
                 case _:
                     walk.note(Hazard.TOO_FAR, start.node)
@@ -149,7 +153,7 @@ class Graph:
                 self._reach(vertex)
             return
         self.program.project.workspace.check_cancelled()
-        self._edges[place], self._calls = {}, set()
+        self._edges[place], self._calls, self._tries = {}, set(), 0
         try:
             if type(place.node) is Unread:
                 self.stop(UNREAD.get(place.node.cause, Hazard.REFLECTION), place.node)
@@ -197,8 +201,8 @@ class Graph:
 
     def is_new_call(self, call: Hashable) -> bool:
         """Wrappers that may wrap each other lead to one call in exponentially many ways, or to ever new ones."""
-        count = len(self._calls)
-        if count > bounds.KEY_STEPS.limit // 4:
+        count, self._tries = len(self._calls), self._tries + 1
+        if self._tries > NEARBY:
             raise RecursionError
         self._calls.add((call, self.current, self._is_doubtful))
         return len(self._calls) > count

@@ -75,7 +75,7 @@ class Variable:
             return True
         written = self._stretches[write].start
         last = max((each.start for each in self._stretches.values() if each.start <= read.start < each.end), default=-1)
-        if last <= written <= read.start and not self._are_alternatives(write, read):
+        if last <= written <= read.start:
             return True
         if written > read.start and (not self._is_direct(read) or self._is_lazy(read)):
             return True
@@ -88,20 +88,6 @@ class Variable:
         made = (above for above in trees.above(read) if type(above) is ir.Comprehension)
         kept = (each for each in made if isinstance(trees.parent[each], ir.Assign))
         return any(trees.module(each).text[each.start] not in "[{" for each in kept)
-
-    def _are_alternatives(self, write: ir.Node, read: ir.Node) -> bool:
-        """Whether the write lies in an arm of an `if` that the read, which comes later, cannot follow."""
-        for above in self._trees.above(write):
-            choice = self._trees.parent[above]
-            if type(above) is ir.Branch and type(choice) is ir.If and above.body and above.end <= read.start:
-                in_body = above.body[0].start <= write.start
-                returns = type(above.body[-1]) is ir.Return and not self._is_guarded(above)
-                if in_body and (read.start < choice.end or (returns and self._is_direct(read))):
-                    return True
-        return False
-
-    def _is_guarded(self, node: ir.Node) -> bool:
-        return any(isinstance(above, ir.Try | ir.Loop | ir.With) for above in self._trees.above(node))
 
 
 class Variables:

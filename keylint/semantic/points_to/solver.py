@@ -57,7 +57,8 @@ class PointsTo:
         """The least depth of an open question that the current answer has leant on."""
         self._partial: list[dict[Hashable, Values]] = []
         """For each open question, the answers that lean on it. They hold only while it is open."""
-        self._spent = 0
+        self._spent = self._began = self.asked = 0
+        """For the outermost open question, its searches for callers and what `asked` was. That counts all questions."""
 
     def of(self, node: ir.Node, bindings: Bindings = ()) -> Values:
         return self.ask((node, bindings), lambda: self._expression(node, bindings))
@@ -86,7 +87,10 @@ class PointsTo:
         if (known := self._known.get(question)) is not None:
             return known
         depth = len(self._open)
-        if depth == _MOST_NESTED or (question in self._open and self.is_rough):
+        self._spent, self._began = (self._spent, self._began) if depth else (0, self.asked)
+        self.asked += 1
+        is_costly = depth == _MOST_NESTED or self.asked - self._began > bounds.QUESTIONS.limit
+        if is_costly or (question in self._open and self.is_rough):
             return (UNKNOWN,)
         if question in self._open:
             self._circular = min(self._circular, self._open[question])
@@ -96,7 +100,6 @@ class PointsTo:
                 self._circular = min(self._circular, level)
                 return answers[question]
         self._partial.append({})
-        self._spent = self._spent if depth else 0
         outer, self._circular, self._open[question] = self._circular, _MOST_NESTED, depth
         try:
             values = tuple(dict.fromkeys(work()))
