@@ -86,7 +86,7 @@ def _meet_strangers(graph: Graph, walks: dict[ir.Node, Walk], groups: meetings.G
         met, module = graph.walk(start, to_the_end=True, limit=NEARBY), trees.module(start.node)
         is_stopped = met.stop is not None and met.stop.hazard is not Hazard.TOO_FAR
         is_kept = module in near and (is_stopped or module.source.silences("KEY401", start.node.start))
-        for origin, meeting in live:
+        for origin, meeting in (each for each in live if not graph.are_apart(each[0], start.node)):
             sides = {each.side for each in met.meetings if meeting.may_coincide(each)}
             if sides and start.path.is_guess:
                 walks[origin].note(Hazard.MEETS_RESTORED, meeting.node)
