@@ -25,7 +25,7 @@ SAME_OBJECT = frozenset(
     {"replace", "_replace", "copy", "clone", "bind", "unfreeze", "apply_gradients", "block_until_ready", "create"}
 )
 """Methods of a library's base classes and containers that give an object like their receiver."""
-SAME_FUNCTION = frozenset({"apply", "init_with_output", "bind", "clone", "lower", "compile", "__call__", "__wrapped__"})
+SAME_FUNCTION = frozenset({"apply", "init_with_output", "bind", "clone", "__call__", "__wrapped__"})
 """Attributes of a wrapped function or a model through which it is called."""
 ADDS_RULES = frozenset(
     {"register", "dispatch", "defvjp", "defjvp", "defjvps", "def_vmap", "def_fwd", "def_bwd", "def_jvp"}

@@ -193,10 +193,6 @@ def _takes_code(graph: Graph, function: ir.Function) -> bool:
     return False
 
 
-def enter(graph: Graph, function: Function, position: int, path: AccessPath) -> None:
-    _function(graph, function, Handing(function.node, Slot(position), path, ignore))
-
-
 def call_method(
     graph: Graph, node: ir.Node, receiver: Instance | Class, name: str, slot: Slot, path: AccessPath
 ) -> None:

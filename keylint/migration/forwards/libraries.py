@@ -102,7 +102,7 @@ def _derives(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> b
             return is_key
         case Effect.STREAM:
             handing.resume(AccessPath((STREAM,)))
-            streams.reach_initialisers(graph, handing)
+            streams.reach(graph, streams.initialisers, handing)
         case _:
             return False
     return True

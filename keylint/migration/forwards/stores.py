@@ -6,7 +6,7 @@ from keylint.knowledge.conventions import is_key_name, is_private_name, is_test_
 from keylint.knowledge.passage import LOADERS, holds_no_key
 from keylint.migration.forwards import annotations, calls, uses
 from keylint.migration.walk.access_paths import DEEP, ENTRY, ITEM, RESULT, AccessPath, Kind, Step, item
-from keylint.migration.walk.arguments import Slot
+from keylint.migration.walk.arguments import Handing, Slot, ignore
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.lookup.trees import Definition, Unread, function_of
@@ -205,7 +205,7 @@ def set_attribute(graph: Graph, receiver: ir.Node, name: str | None, path: Acces
             in_instances(graph, value.node, name, path)
             for write in graph.solver.classes.members(value.node, name or "", is_exact=value.is_exact):
                 if (setter := function_of(write)) and ir.is_decorated(setter, "setter"):
-                    calls.enter(graph, Function(setter, True), 0, path)
+                    calls.invoke(graph, Function(setter, True), Handing(node, Slot(0), path, ignore))
                 for descriptor in () if isinstance(write, Definition) else graph.solver.rough.written(write):
                     if isinstance(descriptor, Instance):
                         calls.call_method(graph, node, descriptor, "__set__", Slot(1), path)

@@ -21,10 +21,10 @@ def run_model(graph: Graph, callee: Library, handing: Handing) -> bool:
     is_haiku, is_unknown = callee.name.startswith("haiku."), callee.name.startswith(".")
     if slot.keyword == conventions.STREAMS_KEYWORD and not is_haiku:
         if handing.path.kind is not Kind.STREAM:
-            _reach(graph, _linen, handing)
+            reach(graph, _linen, handing)
         return not (callee.name.endswith("()") and callee.given) and not conventions.is_class_name(name)
     if name in conventions.INITIALISING_METHODS and not is_haiku and slot.is_at(0):
-        _reach(graph, _linen, handing)
+        reach(graph, _linen, handing)
     if name not in passage.MODEL_RUNNERS or callee.name.endswith("()"):
         return False
     if is_haiku:
@@ -34,7 +34,7 @@ def run_model(graph: Graph, callee: Library, handing: Handing) -> bool:
     if is_variable or (handing.path.is_exposed and handing.argument(None, "capture_intermediates")):
         graph.stop(Hazard.PACKED, handing.node)
     if is_unknown and handing.path.is_array_like and slot.keyword in (None, "rng"):
-        _reach(graph, _haiku, handing)
+        reach(graph, _haiku, handing)
     if is_unknown and slot.position != 0 and not handing.path.is_guess:
         models = attributes.models(graph.solver, name)
         with graph.doubting(len(models) > calls.FEW):
@@ -43,16 +43,12 @@ def run_model(graph: Graph, callee: Library, handing: Handing) -> bool:
     if callee.owner and slot.position != 0:
         _run_linen(graph, callee.owner, name, handing)
     elif callee.name.startswith("flax.") and slot.position != 0:
-        # A container of layers, or a lifted module, which may map over an axis.
-        for _, layer in graph.solver.handed(callee):
-            if isinstance(layer, Instance | Class):
-                _run_linen(graph, layer.node, name, replace(handing, path=handing.path.stacked(None), given=None))
-            elif callee.name.startswith("flax.linen.Sequential"):
-                graph.stop(Hazard.LOST, handing.node)
+        if any(isinstance(layer, Instance | Class | Function) for _, layer in graph.solver.handed(callee)):
+            graph.stop(Hazard.LOST, handing.node)  # a container of layers, or a lifted module
     return bool(callee.owner) or is_unknown or callee.name.startswith("flax.")
 
 
-def _reach(graph: Graph, step: Transfer, handing: Handing) -> None:
+def reach(graph: Graph, step: Transfer, handing: Handing) -> None:
     if not handing.path.is_guess:
         graph.jump(step, graph.anchor, KEY)
 
@@ -83,7 +79,7 @@ def _run_haiku(graph: Graph, callee: Library, handing: Handing) -> None:
     takes_key = callee.last == "init" or "haiku.without_apply_rng" not in makers
     count = 1 if callee.last == "init" else 1 + has_state + takes_key
     if takes_key and slot.is_at(count - 1, "rng"):
-        _reach(graph, _haiku, handing)
+        reach(graph, _haiku, handing)
 
     def resume(result: AccessPath) -> None:
         if callee.last != "init":
@@ -147,7 +143,7 @@ def _numpyro(graph: Graph, _: ir.Node, path: AccessPath) -> None:
 def _linen(graph: Graph, _: ir.Node, path: AccessPath) -> None:
     """Any module may be a part of the model, and so may any initialiser."""
     _sources(graph, "flax")
-    graph.jump(_initialisers, graph.anchor, path)
+    graph.jump(initialisers, graph.anchor, path)
     graph.jump(_parameters, graph.anchor, path)
 
 
@@ -158,11 +154,7 @@ def _parameters(graph: Graph, _: ir.Node, path: AccessPath) -> None:
                 graph.jump(_initialiser, function, path)
 
 
-def reach_initialisers(graph: Graph, handing: Handing) -> None:
-    _reach(graph, _initialisers, handing)
-
-
-def _initialisers(graph: Graph, _: ir.Node, path: AccessPath) -> None:
+def initialisers(graph: Graph, _: ir.Node, path: AccessPath) -> None:
     """Whatever is given under a keyword such as `kernel_init`, to the project's layers or a library's."""
     for node in graph.program.find(passage.ATTENTION_KEYWORD, "keyword"):
         for value in map(unwrapped, graph.values(node.value) if isinstance(node, ir.Argument) else ()):
@@ -206,9 +198,9 @@ def reach_callbacks(graph: Graph, callee: Library, handing: Handing) -> None:
     if not handing.path.is_array_like:
         return
     if callee.name == "haiku.with_rng":
-        _reach(graph, _haiku, handing)
+        reach(graph, _haiku, handing)
     if callee.name.startswith("numpyro."):
-        _reach(graph, _numpyro, handing)
+        reach(graph, _numpyro, handing)
         if passage.GIVES_STATE.fullmatch(callee.name):
             handing.resume(KEY.inside(Step(Kind.FIELD, "state", 1), Step(Kind.FIELD, "rng_key")))
         for name in passage.SHOWS_STATE if "MCMC(" in callee.name else ():

@@ -39,14 +39,9 @@ def wrapped(graph: Graph, callee: Wrapped, handing: Handing) -> None:
         case Effect.JIT if path.is_exposed or path.is_guess:
             if ir.argument(callee.given, None, *passage.SHARDINGS[::2]):
                 graph.stop(Hazard.SIGNATURE, handing.node)
-            placed = path.inside(Step(Kind.FIELD, slot.keyword, None if slot.is_open else slot.position))
-            if callee.name == results.LOWER:
-                graph.meet(handing.node, "lowered", 2, placed)
-            elif callee.lowered_at:
-                graph.meet(callee.lowered_at, "called", 2, placed)
-            elif isinstance(function := unwrapped(callee), Function):
+            if isinstance(function := unwrapped(callee), Function):
+                placed = path.inside(Step(Kind.FIELD, slot.keyword, None if slot.is_open else slot.position))
                 graph.meet(function.node, None, 0, placed)
-            resume = ignore if callee.name == results.LOWER else resume
         case Effect.GRAD if path.is_exposed and ir.argument(callee.given, None, "allow_int"):
             graph.stop(Hazard.NUMERIC, handing.node)
         case Effect.SHARD_MAP | Effect.TRACE if path.is_exposed:
@@ -265,5 +260,4 @@ def tree_map(graph: Graph, entry: Entry, handing: Handing) -> None:
         _run(graph, function, onward)
         _meet_other_trees(graph, handing)
         if way and handing.argument(None, "is_leaf"):
-            _run(graph, function, replace(onward, path=handing.path.scattered()))
-            _run(graph, handing.argument(None, "is_leaf"), handing.onward(Slot(0), handing.path.scattered(), ignore))
+            graph.stop(Hazard.LOST, handing.node)
