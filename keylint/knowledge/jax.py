@@ -24,7 +24,6 @@ METHODS = {"block_until_ready": "jax.block_until_ready", "reshape": "jax.numpy.r
 """The methods of an array that are a function under another spelling."""
 FRACTIONS = frozenset({"jax.numpy.linspace()", "numpy.linspace()", "jax.random.uniform()"})
 PROCESS_COUNTS = frozenset({"jax.process_count()", "jax.host_count()"})
-LOCAL_DEVICE_COUNTS = frozenset({"jax.local_device_count()"})
 MESH_SHARDINGS = frozenset({"jax.NamedSharding()", "jax.sharding.NamedSharding()"})
 DEFAULT_GENERATOR = "threefry2x32"
 FIRST_KEY_GENERATORS = frozenset({"rbg", "unsafe_rbg"})

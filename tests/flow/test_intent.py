@@ -59,6 +59,11 @@ CASES = {
         ("(0, None, None)", "(None, None, 0)"),
         ("KEY105", "warning"),
     ),
+    "several episodes from one start": (
+        "def run(key, env): return jax.vmap(env.reset)(jax.numpy.repeat(random.split(key, 4), 2, axis=0))",
+        ("env.reset", "random.normal"),
+        ("KEY105", "warning"),
+    ),
     "a periodic evaluation": (
         """
         def run(key, state, trainer):

@@ -7,11 +7,11 @@ from keylint.facts.seeds import HostsShareKey, ProcessKeyForGlobalArray
 from keylint.flow.domain.structure import lineage, terms_of, within
 from keylint.flow.domain.terms import PROCESS_BIT
 from keylint.flow.domain.trail import Action, Placed, Seeded, Trail, Use
-from keylint.flow.domain.values import Computed, Counter, Fold, Member, Parameter, Seed, Split, Value, field_name
+from keylint.flow.domain.values import Computed, Counter, Fold, Member, Parameter, Seed, Value, field_name
 from keylint.flow.faults.blame import locate, own_call, seen_from
 from keylint.flow.faults.ingredients import draws, ingredients, origin
 from keylint.knowledge.conventions import is_host_number, is_progress
-from keylint.knowledge.jax import LOCAL_DEVICE_COUNTS, PROCESS_COUNTS
+from keylint.knowledge.jax import PROCESS_COUNTS
 from keylint.semantic.index import index_of
 from keylint.syntax import ir
 from keylint.syntax.module import Module
@@ -92,12 +92,6 @@ def _local_use(use: Use, placed: list[Placed]) -> Span | None:
     for size in (size for size in sizes if isinstance(size, Computed) and size.operator in ("//", "/")):
         if size.operands[1].type.library in PROCESS_COUNTS:
             return Span(size.module, size.node.start, size.node.end)
-    for split in (each for each in lineage(use.key) if isinstance(each, Split)):
-        frame = split.use.call.frame
-        if split.size.type.library in LOCAL_DEVICE_COUNTS and frame.function:
-            named = index_of(frame.module).mentions(frame.function).attributes
-            if any(name.removesuffix("()").rpartition(".")[2] in named for name in PROCESS_COUNTS):
-                return split.use.call.span
     return None
 
 

@@ -17,7 +17,7 @@ from keylint.flow.faults.outcomes import Outcome, is_trained_apart, outcome
 from keylint.flow.faults.pairs import Callees, Differs
 from keylint.flow.faults.repeats import Repeats
 from keylint.flow.faults.subkeys import has_unread_twin
-from keylint.knowledge.conventions import SAMPLING_METHODS, is_evaluation, is_initialiser, is_parameters
+from keylint.knowledge.conventions import SAMPLING_METHODS, is_evaluation, is_initialiser, is_parameters, words
 from keylint.syntax import ir
 
 
@@ -174,7 +174,7 @@ def is_consequential(trail: Trail, use: Use) -> bool:
     return samples and not use.initialises and bool(use.bit & trail.fates.observed)
 
 
-def judge_lanes(trail: Trail, use: Use, lanes: Region) -> Verdict:
+def judge_lanes(trail: Trail, use: Use, lanes: Region, *, is_copied: bool) -> Verdict:
     """Lanes are a pair of which only one side is run. What differs between them is what is mapped."""
     mapped = [value for value in lanes.inputs if value.taint & lanes.bit]
     models = (each for each in trail.uses if each.initialises and each.bit & trail.fates.differentiated)
@@ -188,7 +188,10 @@ def judge_lanes(trail: Trail, use: Use, lanes: Region) -> Verdict:
     is_population = len(mapped) == 1 and not use.dropout and _are_candidates(trail, mapped[0], lanes)
     if is_sweep or is_estimate or is_population:
         return Verdict(purpose=Purpose.COMPARED, is_tied=True)
-    if _is_declared_common(trail, use, lanes):
+    # Copies of a key that only start environments ask for several episodes from one start.
+    names = (use.callee, *(call.frame.function.name for call in use.call.chain()[lanes.depth :] if call.frame.function))
+    is_one_start = is_copied and len(lanes.inputs) == 1 and any("reset" in words(name) for name in names)
+    if is_one_start or _is_declared_common(trail, use, lanes):
         return Verdict(purpose=Purpose.DECLARED, is_tied=True)
     return Verdict()
 
