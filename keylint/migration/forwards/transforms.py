@@ -259,5 +259,6 @@ def tree_map(graph: Graph, entry: Entry, handing: Handing) -> None:
         )
         _run(graph, function, onward)
         _meet_other_trees(graph, handing)
-        if way and handing.argument(None, "is_leaf"):
-            graph.stop(Hazard.LOST, handing.node)
+        if way and (is_leaf := handing.argument(None, "is_leaf")):
+            _run(graph, function, replace(onward, path=handing.path.scattered()))
+            _run(graph, is_leaf, handing.onward(Slot(0), handing.path.scattered(), ignore))
