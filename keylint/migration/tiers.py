@@ -15,7 +15,7 @@ from keylint.migration.walk.access_paths import GUESSED, MADE, AccessPath
 from keylint.migration.walk.graph import NEARBY, Graph, Place, Walk
 from keylint.migration.walk.obstacles import Grade, Hazard
 from keylint.semantic.index import index_of
-from keylint.semantic.lookup.program import ProgramIndex
+from keylint.semantic.lookup.program import ProgramIndex, name_of_module
 from keylint.semantic.lookup.trees import Sought
 from keylint.semantic.points_to.solver import PointsTo
 from keylint.semantic.points_to.values import Library
@@ -80,7 +80,8 @@ def _meet_strangers(graph: Graph, walks: dict[ir.Node, Walk], groups: meetings.G
 
     words = [Place(uses.value, call, GUESSED, None) for call in _raw_words(graph, find)]
     calls = (node for node in find("PRNGKey", "call", everywhere=bool(paired)) if trees.call_of(node))
-    foreign = [Place(uses.value, node, _MADE, None) for node in calls if trees.module(node) is not program.home]
+    calls = (node for node in calls if trees.module(node) is not program.home and not _runs_alone(graph, node))
+    foreign = [Place(uses.value, node, _MADE, None) for node in calls]
     # Most of what is read from files is data, which would be followed through the whole program.
     for start in (*words, *foreign):
         met, module = graph.walk(start, to_the_end=True, limit=NEARBY), trees.module(start.node)
@@ -94,6 +95,14 @@ def _meet_strangers(graph: Graph, walks: dict[ir.Node, Walk], groups: meetings.G
                 walks[origin].note(Hazard.MEETS_OTHER, meeting.node)
             elif sides and meeting.node in jitted and is_kept:
                 walks[origin].note(Hazard.COMPILES_TWICE, meeting.node)
+
+
+def _runs_alone(graph: Graph, node: ir.Node) -> bool:
+    """Whether it lies in another test or script, while nothing imports the checked file."""
+    program = graph.program
+    if not graph.run_around(node) or program.loads_by_name or _is_test(program.home):
+        return False
+    return not program.find(name_of_module(program.home), "import")
 
 
 def _is_test(module: Module) -> bool:

@@ -446,3 +446,10 @@ def test_no_key_gets_from_one_test_to_another(other, tier, write, cli):
     write("agents.py", "class Agent:\n    def __init__(self, key):\n        self.key = key\n")
     tests = f"def test_made():\n    Agent(jax.random.PRNGKey(0))\ndef {other}(agent):\n    print(agent.key)\n"
     assert obstacle(cli, write("test_agents.py", "import jax\nfrom agents import Agent\n" + tests))[0] == tier
+
+
+@pytest.mark.parametrize(("start", "tier"), [("if __name__ == '__main__':\n    demo()", "safe"), ("demo()", "unsafe")])
+def test_a_script_shares_no_jit_with_a_demo_that_does_not_run_on_import(start, tier, write, cli):
+    demo = "def demo():\n    key = jax.random.PRNGKey(1)\n    print(draw(key), key)\n"
+    write("noise.py", f"import jax\n@jax.jit\ndef draw(key):\n    return jax.random.normal(key)\n{demo}{start}\n")
+    assert obstacle(cli, write("main.py", "import jax, noise\nnoise.draw(jax.random.PRNGKey(0))\n"))[0] == tier

@@ -2,7 +2,7 @@
 
 from keylint.knowledge import conventions, passage
 from keylint.knowledge.entry import Effect
-from keylint.migration.forwards import calls, shapes, stores, uses
+from keylint.migration.forwards import calls, shapes, stores, streams, uses
 from keylint.migration.walk.access_paths import DEEP, ITEM, RESULT, AccessPath, Kind, Step, item
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
@@ -69,7 +69,7 @@ def _of_function(graph: Graph, node: ir.Node, name: str | None, path: AccessPath
     if name in ("lower", "trace", "compile", "bind", "clone") and call:
         graph.go(uses.value, call, path)
     elif name in passage.SAME_FUNCTION:
-        graph.go(uses.value, node, path)
+        graph.go(uses.value, node, None if streams.is_paired(graph, call) else path)
         if name in ("apply", "init_with_output") and path.kind is Kind.RESULT:
             # A model's output may come in a pair with its variables.
             graph.go(uses.value, node, path.rest.inside(RESULT, item(0)))

@@ -233,10 +233,8 @@ def _in_instances(graph: Graph, cls: ir.Node, whole: AccessPath) -> None:
     assert isinstance(cls, ir.Class)
     name, solver = whole.steps[0].name, graph.solver
     for read, receiver in graph.program.attribute_reads(name) if name else ():
-        owners = [each for each in solver.receivers(receiver) if references.may_be_instance(solver, each, cls)]
-        # A test case is seldom handed to other code.
-        with graph.doubting(solver.classes.is_test_case(cls) and not any(type(each) is Instance for each in owners)):
-            graph.jump(uses.value, read, whole.rest if owners else None)
+        if any(references.may_be_instance(solver, each, cls) for each in solver.receivers(receiver)):
+            graph.jump(uses.value, read, whole.rest)
     if whole.is_guess:
         return
     _in_makers(graph, cls, whole)

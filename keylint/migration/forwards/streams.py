@@ -57,7 +57,8 @@ def _run_linen(graph: Graph, cls: ir.Class, name: str, handing: Handing) -> None
     def resume(result: AccessPath) -> None:
         if name != "init":
             handing.resume(result.inside(item(0)))
-            handing.resume(result)
+            if not is_paired(graph, handing.node):
+                handing.resume(result)
 
     chosen, onward = (handing.argument(None, "method"), handing.onward(handing.slot.shifted(-1), resume=resume))
     if handing.given is not None and handing.given[:1] and handing.given[0].keyword is None:
@@ -70,6 +71,13 @@ def _run_linen(graph: Graph, cls: ir.Class, name: str, handing: Handing) -> None
     else:
         for method in graph.values(chosen):
             calls.invoke(graph, attributes.bound(method) if isinstance(method, Function) else method, onward)
+
+
+def is_paired(graph: Graph, call: ir.Node | None) -> bool:
+    """Whether this run of a model asks for its variables, and unpacks them from its output."""
+    statement = call and graph.trees.parent[call]
+    is_unpacked = isinstance(statement, ir.Assign) and isinstance(statement.targets[0], ir.Display)
+    return is_unpacked and isinstance(call, ir.Call) and ir.argument(call.arguments, None, "mutable") is not None
 
 
 def _run_haiku(graph: Graph, callee: Library, handing: Handing) -> None:
@@ -206,7 +214,8 @@ def reach_callbacks(graph: Graph, callee: Library, handing: Handing) -> None:
         for name in passage.SHOWS_STATE if "MCMC(" in callee.name else ():
             for read, receiver in graph.program.attribute_reads(name):
                 if any(not isinstance(each, Instance | Class) for each in graph.solver.rough.of(receiver)):
-                    graph.jump(_shown_state, read, KEY.inside(Step(Kind.FIELD, "rng_key")))
+                    graph.stop(Hazard.PACKED, read)
+                    graph.jump(uses.value, read, KEY.inside(Step(Kind.FIELD, "rng_key")))
     now = Library("", handing.given or (), graph.bindings)
     code: list[Value] = [value for made in (callee, now) for _, value in graph.solver.handed(made)]
     code += [Instance(callee.owner, is_exact=False)] if callee.owner and callee.last != "variant" else []
@@ -241,11 +250,6 @@ def show_handler(graph: Graph, handing: Handing) -> None:
             statement = graph.trees.parent[call]
             if name == "get_trace" or (statement and isinstance(graph.trees.parent[statement], ir.With)):
                 graph.jump(uses.value, call, sites)
-
-
-def _shown_state(graph: Graph, read: ir.Node, path: AccessPath) -> None:
-    graph.stop(Hazard.PACKED, read)
-    graph.go(uses.value, read, path)
 
 
 def _key_parameters(graph: Graph, node: ir.Node, path: AccessPath) -> None:

@@ -19,6 +19,7 @@ from keylint.knowledge.conventions import is_test_file, words
 from keylint.migration.walk.access_paths import AccessPath
 from keylint.migration.walk.obstacles import UNREAD, Hazard
 from keylint.semantic.lookup.trees import Definition, Unread
+from keylint.semantic.points_to import references
 from keylint.semantic.points_to.solver import PointsTo
 from keylint.semantic.points_to.values import Bindings, Function, Values
 from keylint.syntax import ir
@@ -208,21 +209,28 @@ class Graph:
         return len(self._calls) > count
 
     def _run_around(self, node: ir.Node) -> ir.Node | None:
-        """The test that the node lies in, or the arm of an `if __name__ == "__main__"`."""
+        """The test that the node lies in, or the block under `if __name__ == "__main__"` that alone runs it."""
         module, function = self.trees.module(node), self.trees.outermost_function(node)
         if function and is_test_file(module.source.path.stem) and words(function.name)[:1] == ("test",):
             is_called = any(type(each) is not Definition for each in self.trees.in_module(module, function.name))
             return None if is_called else function
+        if function and "__main__" in module.text and not self.trees.class_of(function):
+            reads = references.reads_of(self.solver, self.trees.definition[function], function.name)
+            arms = set(map(self._main_block, reads))
+            return arms.pop() if len(arms) == 1 else None
+        return self._main_block(node)
+
+    def _main_block(self, node: ir.Node) -> ir.Node | None:
         *_, arm, top = node, node, *self.trees.above(node)
-        return arm if type(top) is ir.If and _MAIN.match(module.text, arm.start) else None
+        return arm if type(top) is ir.If and _MAIN.match(self.trees.module(node).text, arm.start) else None
 
     def are_apart(self, first: ir.Node, second: ir.Node) -> bool:
         """Whether they lie in different tests or scripts, between which no key passes. A script may run its tests."""
         mine = self.run_around(first)
         theirs = mine and self.run_around(second)
-        if not theirs or theirs is mine:
+        if not (mine and theirs) or theirs is mine:
             return False
-        return type(mine) is type(theirs) is ir.Function or self.trees.module(first) is not self.trees.module(second)
+        return type(mine) is type(theirs) is ir.Function or self.trees.module(mine) is not self.trees.module(theirs)
 
     def modules(self) -> list[Module]:
         """Those that any walk has got to."""

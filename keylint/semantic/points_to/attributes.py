@@ -102,11 +102,8 @@ def _of_library(solver: PointsTo, base: Library, name: str) -> Iterator[Value]:
     elif may_be_own(base):
         yield from by_name(solver, name)
     elif "()" in base.name and base.name.partition(".")[0] not in ("", "builtins", "numpy", *KEY_LIBRARIES):
-        yield from (value for _, values in _writes(solver, name, _is_foreign) for value in values)
-
-
-def _is_foreign(holder: Value) -> bool:
-    return isinstance(holder, Library) or holder is UNKNOWN
+        for _, values in _writes(solver, name, lambda each: isinstance(each, Library) or each is UNKNOWN):
+            yield from values
 
 
 def may_be_own(value: Library) -> bool:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from keylint import bounds
 from keylint.semantic.lookup.trees import Unread
-from keylint.semantic.points_to import attributes, references
-from keylint.semantic.points_to.values import UNKNOWN, Class, Container, Function, Library, Value, Values, Wrapped
+from keylint.semantic.points_to import references
+from keylint.semantic.points_to.values import UNKNOWN, Container, Library, Value, Values, Wrapped
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
@@ -72,41 +72,13 @@ def _aliases(solver: PointsTo, node: ir.Node) -> Iterator[ir.Node | None]:
                 if type(target) is ir.Name:
                     yield from _reads(solver, target)
                 elif type(target) is ir.Attribute:
-                    yield from _attribute_reads(solver, target.name)
+                    reads = solver.program.attribute_reads(target.name)
+                    yield from [None] if solver.is_rough else (read for read, _ in reads)
         case ir.Conditional() | ir.Operation(operator="or" | "and"):
             yield parent
         case ir.Parameter() if parent.default is node:
             yield from _reads(solver, parent)
         case ir.Argument() if parent.keyword not in ("*", "**") and (call := trees.call_taking(parent)):
-            yield from _in_callees(solver, call, parent)
+            yield from (None for each in solver.of(call.callee) if not isinstance(each, Library | Wrapped))
         case ir.Return():
-            function = trees.function_around(parent)
-            if solver.is_rough or function not in trees.definition:
-                yield None
-            else:
-                reads = _reads(solver, trees.definition[function])
-                yield from reads if function and ir.is_property(function) else map(trees.call_of, reads)
-
-
-def _attribute_reads(solver: PointsTo, name: str) -> Iterator[ir.Node | None]:
-    yield from [None] if solver.is_rough else (read for read, _ in solver.program.attribute_reads(name))
-
-
-def _in_callees(solver: PointsTo, call: ir.Call, given: ir.Argument) -> Iterator[ir.Node | None]:
-    position = call.arguments.index(given)
-    callees = list(solver.of(call.callee))
-    for callee in callees:
-        if isinstance(callee, Library | Wrapped):
-            continue
-        if isinstance(callee, Class) and not solver.is_rough:
-            callees += (each for each in attributes.attribute(solver, callee, "__init__") if type(each) is Function)
-            fields = solver.classes.fields(callee.node)
-            for name in [given.keyword] if given.keyword else fields[position : position + 1]:
-                yield from _attribute_reads(solver, name) if name in fields else ()
-        elif isinstance(callee, Function) and not solver.is_rough:
-            parameters = callee.node.parameters[callee.is_bound or callee.node.name == "__init__" :]
-            named = [each for each in parameters if each.name == given.keyword]
-            for parameter in named if given.keyword else parameters[position : position + 1]:
-                yield from _reads(solver, parameter)
-        else:
             yield None

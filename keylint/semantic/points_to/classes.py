@@ -46,9 +46,6 @@ class Classes:
     def is_linen(self, cls: ir.Class) -> bool:
         return any(name.startswith(("flax.linen.", "flax.nn.", ".")) for name in self.outer_bases(cls))
 
-    def is_test_case(self, cls: ir.Class) -> bool:
-        return any(name.startswith(passage.TEST_BASES) for name in self.outer_bases(cls))
-
     def is_plain(self, cls: ir.Class) -> bool:
         """Whether no library takes an instance for a tree of its attributes, or prints them."""
         if any(each.decorators or self.own(each, "tree_flatten") for each in self.mro(cls)):
