@@ -11,7 +11,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
-from weakref import getweakrefcount
 
 from keylint.knowledge.custom import CustomFunctions
 from keylint.run.store import Basis
@@ -39,8 +38,6 @@ class Answers:
         consulted, stamps = record.closure(), self._project.workspace.stamps
         records = record.reached(through_answers=False)
         whole = set[str]().union(*(each.paths for each in records))
-        # A weak dictionary is a memo, and does not say what its results rest on.
-        whole |= {path for path in consulted if getweakrefcount(self._project.modules.get(path))}
         try:
             asked = list(self._asked(records, whole))
         except LookupError:
@@ -66,8 +63,6 @@ class Answers:
 
     def _asked(self, records: set[Record], whole: set[str]) -> Iterator[tuple[list[Any], Any]]:
         """Each question with its answer, as JSON. Raises LookupError."""
-        if getweakrefcount(self._project):
-            raise LookupError("the project is the key of a memo")
         read: dict[str, set[str]] = defaultdict(set)
         for path, start, end in (stretch for each in records for stretch in each.stretches if stretch[0] not in whole):
             read[path].update(self._module(path).addresses.within(start, end))

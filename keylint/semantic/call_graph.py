@@ -1,7 +1,8 @@
 """A call graph that is read from the text, so that nothing is parsed to learn that it is of no interest.
 
 Code leads to every definition that it names. An attribute leads to the members of that name in each class that the
-code may hold an instance of: its own, those that it or its callees name, and those that these classes keep.
+code may hold an instance of: its own, and those that it names, directly or through other code. This is rapid type
+analysis, for one piece of code at a time.
 """
 
 import re
@@ -9,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from keylint.knowledge.python import CONSTRUCTORS
-from keylint.semantic.classes import Classes, derived_from
+from keylint.semantic.classes import Classes
 from keylint.semantic.index import QUOTED_TYPE, Mentions, Piece, index_of
 from keylint.semantic.names import Code, Globals, local_imports
 from keylint.syntax import ir
@@ -31,8 +32,7 @@ class CallGraph:
     def __init__(self, names: Globals, classes: Classes) -> None:
         self._names, self._classes = names, classes
         self._named: dict[ir.Unit, Named] = {}
-        self._kept: dict[ir.Unit, set[Code]] = {}
-        self._around: dict[ir.Unit, set[Code]] = {}
+        self._given: dict[ir.Unit, set[Code]] = {}
 
     def named(self, module: Module, piece: ir.Unit) -> Named:
         if piece in self._named:
@@ -53,7 +53,7 @@ class CallGraph:
                 for meaning in imported or self._names.meanings(module, path):
                     if isinstance(meaning, str):
                         named.libraries.setdefault(path, meaning)
-                    elif meaning[1] is not holder and not _is_only_keyword(module, piece, path):
+                    elif meaning[1] is not holder:
                         named.definitions.append((path, meaning))
         named.classes.update(code for _, code in named.definitions if code[1].kind == "class")
         return named
@@ -74,22 +74,25 @@ class CallGraph:
                 (on_self if own and (head == "self" or first in CONSTRUCTORS) else on_others).add(first)
                 on_others.update(others)
         if own:
+            on_self |= {"__call__"} if "self(" in module.code(piece) else set()
             found += self._members(self._classes.family(module, own), on_self)
         if on_others:
-            kept = (self._kept_by(*cls) for cls in self._held_by(module, piece))
-            found += self._members((self._classes_around(module, own) if own else set()).union(*kept), on_others)
+            sources = {(module, piece), *(code for _, code in found), *(self._given_to(module, own) if own else ())}
+            found += self._members(self._classes_from(sources, on_others), on_others)
         return found
 
-    def _held_by(self, module: Module, piece: ir.Unit) -> set[Code]:
-        """The classes that it or its callees name, and so on through the calls whose results those return."""
-        named = self.named(module, piece)
-        held, callees = set(named.classes), [code for _, code in named.definitions if code not in named.classes]
-        for callee in callees:
-            inner = self.named(*callee)
-            held |= inner.classes
-            returned = (code for path, code in inner.definitions if f"return {path}(" in callee[0].code(callee[1]))
-            callees += (code for code in returned if code not in inner.classes and code not in callees)
-        return held
+    def _classes_from(self, sources: set[Code], attributes: set[str]) -> set[Code]:
+        """The classes that this code names, and in turn the functions that it names and those classes' `attributes`."""
+        seen, pending, classes = set(sources), list(sources), set[Code]()
+        for module, unit in pending:
+            if unit.kind == "class":
+                classes |= (family := self._classes.family(module, unit))
+                further = {code for _, code in self._members(family, attributes)}
+            else:
+                further = {code for _, code in self.named(module, unit).definitions}
+            pending += further - seen
+            seen |= further
+        return classes
 
     def _members(self, classes: Iterable[Code], names: Collection[str]) -> Iterator[tuple[str, Code]]:
         for module, cls in classes if names else ():
@@ -97,27 +100,10 @@ class CallGraph:
             for name in members.keys() & names:
                 yield from ((f".{name}", (module, unit)) for unit in members[name])
 
-    def _kept_by(self, module: Module, cls: ir.Unit) -> set[Code]:
-        """The families of the class, and of those that its constructors and fields name."""
-        if cls not in self._kept:
-            members = ((home, unit) for home, each in self._classes.ancestors(module, cls) for unit in each.members)
-            setters = ((home, unit) for home, unit in members if unit.kind == "other" or unit.name in CONSTRUCTORS)
-            kept = {(module, cls)}.union(*(self.named(*setter).classes for setter in setters))
-            self._kept[cls] = set[Code]().union(*(self._classes.family(*each) for each in kept))
-        return self._kept[cls]
-
-    def _classes_around(self, module: Module, cls: ir.Unit) -> set[Code]:
-        """What an instance may hold: code that builds one may hand it objects of any class that it names."""
-        if cls not in self._around:
+    def _given_to(self, module: Module, cls: ir.Unit) -> set[Code]:
+        """Code that builds an instance may hand it objects of any class that it names."""
+        if cls not in self._given:
             index = index_of(module)
             builders = (unit for unit in index.leaves if cls.name in index.mentions(unit).paths)
-            family = {(module, each) for each in (cls, *derived_from(index, [cls.name]))}
-            given = family.union(*(self.named(module, unit).classes for unit in builders))
-            self._around[cls] = set[Code]().union(*(self._kept_by(*each) for each in given))
-        return self._around[cls]
-
-
-def _is_only_keyword(module: Module, piece: ir.Unit, path: str) -> bool:
-    """`train=True` does not name the function `train`."""
-    code = module.code(piece)
-    return f"{path}=" in code and not re.search(rf"(?<![\w.]){re.escape(path)}\b(?!=[^=])", code)
+            self._given[cls] = {(module, cls)}.union(*(self.named(module, unit).classes for unit in builders))
+        return self._given[cls]

@@ -12,10 +12,8 @@ from keylint.semantic.taint import (
     BOUND,
     CALLABLE,
     CLASS,
-    COPYING,
     KEY,
     OPTIONAL_USER,
-    SHARED,
     USER,
     Interface,
     Taint,
@@ -36,7 +34,8 @@ class KeyFlow:
             takes_key = not self._slice(used).isdisjoint(sketch.inner_parameters)
             taint.spread(CLOSURE, BOUND | (USER if takes_key else 0) | taint.variables.get(RESULT, 0) & KEY)
             used = self._used() if takes_key else used
-        self.takes = frozenset(self._slice(used) & {*sketch.parameters, _SHARED_KEY})
+        shared = [_SHARED_KEY] if taint.has_fixed_key() else []
+        self.takes = frozenset(self._slice([*used, *shared]) & {*sketch.parameters, _SHARED_KEY})
         reads_key = any(taint.values.get(each, 0) & KEY for each in taint.paths)
         declares_key = any(map(taint.is_key_type, sketch.inner_parameters))
         self.handles_key = bool(used) or taint.makes_key or reads_key or declares_key
@@ -44,13 +43,7 @@ class KeyFlow:
     def _used(self) -> list[Source]:
         taint = self._taint
         used: list[Source] = [p for p in taint.paths if any(m.takes and _may_be_property(m) for m in taint.members(p))]
-        for call in taint.sketch.calls:
-            used += (found := list(self._used_by(call)))
-            if any(taint.values.get(each, 0) & SHARED for each in found) and not taint.values.get(call, 0) & SHARED:
-                # A model is meant to start the same each time.
-                builds = conventions.is_initialiser(call.name) or conventions.is_class_name(call.name)
-                used += [] if builds else [_SHARED_KEY]
-        return used
+        return used + [source for call in taint.sketch.calls for source in self._used_by(call)]
 
     def _used_by(self, call: Call) -> Iterator[Source]:
         taint = self._taint
@@ -109,17 +102,19 @@ class KeyFlow:
                     yield name
 
     def _slice(self, used: list[Source]) -> set[str]:
-        """The variables that these values may come from."""
-        seen, pending, found = set[Source](), list(used), set[str]()
+        """The variables that these values may come from. Any call but a library's is taken to hand its arguments on."""
+        taint, seen, pending, found = self._taint, set[Source](), list(used), set[str]()
         while pending:
             if (source := pending.pop()) in seen:
                 continue
             seen.add(source)
             if isinstance(source, str):
                 found.add(source.partition(".")[0])
-                pending += self._taint.sketch.inputs.get(variable(source), ())
-            elif self._taint.passed_through(source, KEY):
-                pending += (*source.receiver, *source.inputs, *([source.holder] if source.name in COPYING else []))
+                pending += taint.sketch.inputs.get(RESULT if source == CLOSURE else variable(source), ())
+            elif source.name == conventions.STREAM_METHOD:
+                continue
+            elif source.callee not in taint.libraries or taint.passed_through(source, KEY):
+                pending += (source.callee, *source.receiver, *source.inputs)
         return found
 
 

@@ -17,6 +17,7 @@ Code = tuple[Module, ir.Unit]
 Meaning = str | Code
 """A library's name in full, or the statement that binds the name."""
 
+_RENAMING = re.compile(r"\w+ *(?::[^=]*)?= *([\w.]+)\s*")
 _ASSIGNED = re.compile(r"[ \t]*(?:(?:[,:)\]\[][^\n=]*)?[-+*/|&:]?=(?!=)|,[\w, ()]* in )")
 
 
@@ -58,6 +59,8 @@ class Globals:
                 yield from self.imported(module, binder.target, rest, through)
             else:
                 yield module, binder
+                if (other := _RENAMING.fullmatch(module.code(binder))) and (module, other[1]) not in through:
+                    yield from self._bound(module, other[1] + path[len(name) :], (*through, (module, other[1])))
         if "*" in module.binders and name not in module.binders and name.isidentifier():
             for star in _binders(module, "*"):
                 assert isinstance(star, ir.Alias)

@@ -17,7 +17,10 @@ INSTANCE = "__instance__"
 UNPACKED, RECEIVER = -1, -2
 
 _DECLARED = re.compile(r"[\s*]*(?!(?:try|else)\b)(\w+)\s*(?::([^=]*))?(?:=(.*))?\Z", re.DOTALL)
-_TOKEN = re.compile(r"(?:def|class) +\w+|\d[\w.]*|\.?[^\W\d]\w*(?:\.\w+)*\(?|[=!<>]=|:=|[])]\(|[][(){},=*;\n]")
+_TOKEN = re.compile(
+    rf"(?:def|class) +\w+|(?:{'|'.join(kwlist)})\b|\d[\w.]*|\.?[^\W\d]\w*(?:\.\w+)*(?: *\()?"
+    r"|[=!<>]=|:=|[])]\(|[][(){},=*;\n]"
+)
 _KEYWORDS = frozenset({*kwlist, "==", "!=", "<=", ">="})
 _INNER = re.compile(r"def +\w+(\(.*?\)[^:()]*):|lambda\b([^:]*)", re.DOTALL)
 _ADDING = frozenset({"append", "extend", "insert", "update", "add", "setdefault"})
@@ -64,7 +67,7 @@ def _as_assignment(code: str) -> str:
 
 def _begin(last: str, token: str, sources: list[Source]) -> Call:
     """The call that the token opens. It takes the place of a call that it is chained to."""
-    callee = token[:-1].strip(")]")
+    callee = token[:-1].strip(")] ")
     is_chained = (token == ")(" or (token[0] == "." and last == ")")) and sources and isinstance(sources[-1], Call)
     call = Call(callee, [sources.pop()] if is_chained else [] if callee[:1].isidentifier() else list(sources))
     sources.append(call)
@@ -82,7 +85,7 @@ class Sketch:
         self.outputs: dict[Source, list[Source]] = defaultdict(list)
         """The variables and the calls that each source goes into. Every path that is read is here."""
         self.inner_parameters = {word for each in _INNER.findall(code) for word in WORD.findall("".join(each))}
-        self._read(_TOKEN.findall(code.replace("\\\n", " ") + "\n"))
+        self._read(_TOKEN.findall(code.replace("\\\n", " ").replace("self(", "self.__call__(") + "\n"))
 
     def _function(self, module: Module, function: ir.Unit) -> str:
         """Its body, after an assignment to each parameter that has an annotation or a default."""
@@ -110,9 +113,7 @@ class Sketch:
                 call, sources = brackets.pop()
             if token[-1] in "([{":
                 brackets.append((call, sources))
-                is_call = len(token) > 1 and token[:-1] not in _KEYWORDS
-                targets += [RESULT] if token in ("return(", "yield(") else []
-                if call := _begin(last, token, sources) if is_call else None:
+                if call := _begin(last, token, sources) if len(token) > 1 else None:
                     sources = call.arguments[0][1]
             elif token == ",":
                 if call and not binder:
@@ -133,7 +134,8 @@ class Sketch:
                 targets += [RESULT] if token in ("return", "yield") else []
                 sources += [CLOSURE] if token == CLOSURE else []
             elif " " in token:
-                self._assign([token.split()[1]], [CLOSURE])
+                targets.append(token.split()[1])
+                sources.append(CLOSURE)
             elif token not in ")]}":
                 (targets if binder else sources).append(token)
                 binder = binder if binder == "for" else ""

@@ -74,8 +74,7 @@ class Summaries:
         """Whether the unit may show a fault in its own file when it is run as if called from outside."""
         if by_name and any(map(conventions.is_key_name, index_of(module).mentions(unit).words)):
             return True
-        libraries, code = self._graph.named(module, unit).libraries, module.code(unit)
-        if any(name.startswith("jax.random.") and f"{path}(" in code for path, name in libraries.items()):
+        if any(name.startswith("jax.random.") for name in self._graph.named(module, unit).libraries.values()):
             return True  # whatever its callees do, so they need not be read
         summary = self._solved(module, unit)
         if summary.effects & (HANDLES_KEY | effects.CONVERTS_KEY):

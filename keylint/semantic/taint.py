@@ -16,23 +16,22 @@ KEY = 1
 """A key, a stream, or a plain container of them."""
 HOLDER = 2
 """An object that holds one."""
-SHARED = 4
-"""It is the same key in every call, as it comes from a constant seed or lies in a global variable."""
-USER = 8
+USER = 4
 """A function that may use any argument as a key, or a library's object whose methods may."""
-OPTIONAL_USER = 16
+OPTIONAL_USER = 8
 """One that takes its key after its other arguments, and mostly goes without, as a dropout layer does."""
-CALLABLE = 32
+CALLABLE = 16
 """An instance that may use an argument as a key when it is called, or applied as a model."""
-CLASS = 64
+CLASS = 32
 """A class whose constructor may."""
-BOUND = 128
+BOUND = 64
 """A function that uses a key of its own."""
 
-COPYING = frozenset({"reshape", "squeeze", "astype", "copy", "get", "pop", *conventions.REPLACERS})
+_COPYING = frozenset({"reshape", "squeeze", "astype", "copy", "get", "pop", *conventions.REPLACERS})
 """These methods give their receiver again, or a part of it."""
-_PACKING = COPYING | {*dir(builtins)} - {"len", "print", "isinstance", "range"}
+_PACKING = _COPYING | {*dir(builtins)} - {"len", "print", "isinstance", "range"}
 _DRAWS = (Effect.DRAW, Effect.STREAM_DRAW, Effect.SEEDED_DRAW, Effect.RESEED)
+_SEEDS = (Effect.SEED, Effect.LEGACY_SEED)
 _WRAPS = (Effect.HAIKU_TRANSFORM, Effect.SEED_HANDLER)
 _CALLS = (Effect.TREE_MAP, Effect.SCAN, Effect.FORI_LOOP, Effect.WHILE_LOOP, Effect.LAX_MAP, Effect.COND, Effect.SWITCH)
 
@@ -129,8 +128,7 @@ class Taint:
             return _library_value(self.libraries[path])
         found = 0
         for callee in self._named(path):
-            value = _as_value(callee) if callee.name else callee.gives.get(last, 0)
-            found |= value | (SHARED if value & (KEY | HOLDER) and not callee.name else 0)
+            found |= _as_value(callee) if callee.name else callee.gives.get(last, 0)
         for callee in self.members(path):
             stored = callee.gives.get(f"self.{last}" if callee.name else last, 0)
             found |= stored | (_as_value(callee) if callee.name == last else 0)
@@ -143,8 +141,7 @@ class Taint:
             return KEY if any(map(self.is_key_type, call.inputs)) else 0
         if row and is_keyed(row):
             made = 0 if row.effect in _DRAWS else USER if row.effect in _WRAPS else KEY
-            is_shared = row.effect in (Effect.SEED, Effect.LEGACY_SEED) and all(map(self._is_constant, call.inputs))
-            return made | _library_value(f"{library}()") | (SHARED if is_shared else 0)
+            return made | _library_value(f"{library}()")
         if library or call.name == conventions.STREAM_METHOD:
             return _library_value(library) if library else KEY
         found = 0
@@ -165,19 +162,20 @@ class Taint:
             name == "Key" and self.libraries.get(str(source), "").startswith("jax")
         )
 
-    def _is_constant(self, source: Source) -> bool:
-        if not isinstance(source, str):
-            return False
-        name = source.partition(".")[0]
-        return not (name in self._hidden or name in self.sketch.inputs or name in self.sketch.inner_parameters)
+    def has_fixed_key(self) -> bool:
+        """Whether it may have the same key in every call: one from a seed, or one that lies in a global variable."""
+        if any(row and row.effect in _SEEDS for row in map(self.row, self.sketch.calls)):
+            return True
+        statements = ((path, each) for path in self.paths for each in self._named(path) if not each.name)
+        return any(each.gives.get(path.rpartition(".")[2], 0) & (KEY | HOLDER) for path, each in statements)
 
     def passed_through(self, call: Call, value: int) -> int:
         """What the result may be if an argument has this value. Code that has to do with keys says what it gives."""
         row = self.row(call)
         if row and row.effect not in CATCH_ALL:
-            if row.effect in (*_DRAWS, Effect.DRY_RUN):
+            if is_keyed(row) or row.effect is Effect.DRY_RUN:
                 return 0
-            return value & (SHARED if is_keyed(row) else KEY | HOLDER | SHARED if row.effect in _CALLS else ~0)
+            return value & (KEY | HOLDER) if row.effect in _CALLS else value
         if call.name == "create" or conventions.is_class_name(call.name):
             return HOLDER if value & (KEY | HOLDER) else 0
         if call.name == INSTANCE:
@@ -212,7 +210,7 @@ def _read_from(name: str, reader: Source, value: int) -> int:
     """What is got from a variable with this value. Its attributes are keys only if they are named so."""
     if isinstance(reader, str):
         return value if reader == name else KEY if value & (KEY | HOLDER) and is_named_as_key(reader) else 0
-    if reader.name in COPYING or conventions.is_class_name(reader.name):
+    if reader.name in _COPYING or conventions.is_class_name(reader.name):
         return value & ~CLASS
     if value & (USER | BOUND):
         return value & (KEY | HOLDER)

@@ -42,8 +42,6 @@ def gives_a_function():
 def takes_by_a_result(x):
     draw = gives_a_function()
     return draw(x)
-def nothing_but_a_keyword(x):
-    return np.sum(x, takes_first=True)
 class Layer(nn.Module):
     def nothing_leaves(self, x):
         mask = jax.random.bernoulli(self.make_rng("dropout"))
@@ -72,8 +70,8 @@ def test_a_summary_says_what_passes_between_a_function_and_its_caller(order, wri
 def test_nothing_is_parsed(write):
     summaries, module, functions = summarised(write("model.py", PROGRAM))
     skipped = [unit.name for unit in functions if not summaries.is_worth_running(module, unit, by_name=False)]
-    assert {"nothing_is_passed", "nothing_below", "nothing_but_a_keyword"} <= set(skipped)
-    assert not any("statements" in vars(unit) for unit in module.leaves())
+    assert {"nothing_is_passed", "nothing_below"} <= set(skipped)
+    assert all(unit._statements is None for unit in module.leaves())
 
 
 def chain(write, depth, last, parameters):
@@ -136,6 +134,20 @@ def built():
     return Sampler()
 def built_further_off():
     return built()
+def kept(a):
+    def get():
+        return a
+    return noise(get())
+def as_default(a):
+    def draw(b=a):
+        return noise(b)
+    return draw()
+class Box:
+    def __init__(self, a):
+        self.a = a
+    def content(self):
+        return self.a
+RANDOM = jax.random
 TABLE = {"noise": functools.partial(noise, x=1)}
 """
 
@@ -152,6 +164,13 @@ TABLE = {"noise": functools.partial(noise, x=1)}
         "built_further_off().draw(v)",
         "TABLE['noise'](v)",
         "list(map(noise, [v]))",
+        "kept(v)",
+        "as_default(v)",
+        "noise(Box(v).content())",
+        "[noise(each) for each in {'a': v}.values()]",
+        "print(w := v), noise(w)",
+        "RANDOM.normal(v)",
+        "noise (v)",
     ],
 )
 def test_a_parameter_is_shown_to_be_a_key_however_it_gets_to_its_draw(call, found, write):
@@ -167,3 +186,36 @@ def test_a_parameter_is_followed_past_much_work_in_other_modules(found, write):
     write("model.py", f"from m0 import f0\ndef step(x, k):\n{work}    return f0(x, k)\n")
     write("train.py", "from model import step\ndef train(a, x):\n    return step(x, a), step(x, a)\n")
     assert found("train.py") == ["train.py:3 KEY101"]
+
+
+LAYERS = """\
+import jax
+class Noise:
+    def __call__(self, a):
+        return jax.random.normal(a)
+    def draw(self, a):
+        return jax.random.normal(a)
+class Block:
+    noise: Noise
+class Model:
+    block: Block
+Base = Noise
+def build():
+    return Noise()
+"""
+
+
+@pytest.mark.parametrize(
+    ("base", "call"),
+    [
+        ("layers.Noise", "self(p)"),
+        ("layers.Base", "self.draw(p)"),
+        ("layers.Model", "self.block.noise.draw(p)"),
+        ("object", "self.built.draw(p)"),
+    ],
+)
+def test_a_method_is_run_if_only_the_classes_of_another_file_show_its_key(base, call, found, write):
+    write("layers.py", LAYERS)
+    start = f"import layers\nclass Agent({base}):\n    def __init__(self):\n        self.built = layers.build()\n"
+    write("agent.py", f"{start}    def act(self, p):\n        return {call}, {call}\n")
+    assert found("agent.py") == ["agent.py:6 KEY101"]
