@@ -1,12 +1,14 @@
 """Analyse one file: choose its units, run each, and hand the trails to those who read them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from keylint.facts import Escape, Fact, Facts, Need, Ran, Sharing
+from keylint.facts import Escape, Fact, Facts, Gap, Need, Ran, Sharing
 from keylint.flow.domain.hindsight import Premises
 from keylint.flow.domain.program import Program
+from keylint.flow.domain.structure import lineage
+from keylint.flow.domain.trail import Trail
 from keylint.flow.faults.ledger import Ledger
 from keylint.flow.faults.lineage import Way, key_history
 from keylint.flow.libraries.handlers import HANDLERS
@@ -90,10 +92,18 @@ def _faults(
             faults = ledgers[in_test].read(run.trail)
             ran = Ran(run.trail.entered, run.budget.calls, faults)
             facts.runs.setdefault(root.unit, ran)
-        facts.gaps += run.trail.gaps
+        facts.gaps += _costly_gaps(run.trail)
         run.release()
     found = [(fact, in_test) for in_test, ledger in ledgers.items() for fact in ledger.facts()]
     return [replace(fact, in_test=in_test or is_in_test(module, fact.span.start)) for fact, in_test in found]
+
+
+def _costly_gaps(trail: Trail) -> Iterator[Gap]:
+    """Once a call is seen to use each key that it is given, the rest of it can hide no fault of the caller's."""
+    for gap, below in trail.gaps.items():
+        used = (key for use in trail.uses if below and below[0] in use.call.chain() for key in lineage(use.key))
+        if not below or set(below[1]).difference(used):
+            yield gap
 
 
 def _chosen_roots(module: Module, is_chosen: Callable[[ir.Unit | None], bool]) -> list[Root]:

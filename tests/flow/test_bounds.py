@@ -151,9 +151,15 @@ def test_a_long_chain_of_branches_with_returns_hides_no_reuse(found, write):
 def test_verbose_says_where_a_bound_was_met(cli, write):
     chain = "".join(f"def g{n}(key):\n    jax.random.fold_in(key, 0)\n    return g{n + 1}(key)\n" for n in range(14))
     write("train.py", "import jax\n" + chain)
-    assert "train.py:37:12: gave up at more than 12 nested calls" in cli("--verbose").err
+    assert "train.py:4:12: gave up at more than 12 nested calls" in cli("--verbose").err
     summary = cli().err
     assert "gave up at" not in summary and re.search(r"complex code at \d places?, which may hide a fault", summary)
+
+
+def test_a_bound_below_a_call_is_not_mentioned_once_its_key_is_seen_used(cli, write):
+    chain = "".join(f"def g{n}(key):\n    return g{n + 1}(jax.random.split(key)[0])\n" for n in range(14))
+    write("train.py", "import jax\n" + chain)
+    assert "gave up" not in cli("--verbose").err.lower()
 
 
 def test_a_large_callee_does_not_hide_a_later_reuse(found, write):

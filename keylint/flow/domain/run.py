@@ -19,7 +19,7 @@ from keylint.flow.domain.hindsight import EARLY_STOPS, Hindsight, Premises, Supe
 from keylint.flow.domain.paths import Paths
 from keylint.flow.domain.program import Program
 from keylint.flow.domain.stack import Arguments, Call, Frame, Iteration, Region, RegionKind, Scenario
-from keylint.flow.domain.structure import taint_of, within
+from keylint.flow.domain.structure import contents, is_open, taint_of, within
 from keylint.flow.domain.terms import Terms
 from keylint.flow.domain.trail import Event, Moment, StreamSource, Trail
 from keylint.flow.domain.values import Closure, Counter, Parameter, Record, RecordKind, Symbol, Transformed, Value
@@ -167,7 +167,15 @@ class Run:
         return taint & ~self.trail.draw_bits
 
     def give_up(self, bound: bounds.Bound, node: ir.Node | None = None) -> None:
-        if node := node or (self.call.node if self.call and self.call.frame is self.frame else self.frame.function):
+        """Another unit has a run of its own, so a bound that is met there counts only for what this one handed it."""
+        if not self.ambient.recording:
+            return
+        if self.call and not self.frame.in_root:
+            call, deepest = next((c for c in self.call.chain() if c.frame.in_root), self.call), self.call.arguments
+            given = [each for each in within(*call.arguments.values()) if not contents(each)]
+            at_stake = [each for each in given if each.may_be_key or (is_open(each) and each in deepest.values())]
+            self.trail.gaps[Gap(call.span, str(bound))] = call, at_stake
+        elif node := node or (self.call.node if self.call and self.call.frame is self.frame else self.frame.function):
             self.trail.gaps[Gap(self.frame.span(node), str(bound))] = None
 
     def fail(self) -> None:

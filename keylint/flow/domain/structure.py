@@ -7,6 +7,7 @@ from keylint.flow.domain.values import (
     Choice,
     Computed,
     Member,
+    Parameter,
     Range,
     Record,
     Repeated,
@@ -19,6 +20,11 @@ from keylint.flow.domain.values import (
 from keylint.knowledge.python import ARITHMETIC
 
 _CONTAINERS = frozenset({Record, Choice, Zipped})
+
+
+def is_open(value: Value) -> bool:
+    """Whether it is one of the unit's own arguments, which a callee may yet show to be a key."""
+    return type(value) is Parameter and not (value.not_key or value.is_receiver)
 
 
 def contents(value: Value) -> list[Value]:

@@ -212,7 +212,8 @@ class Trail:
         self.module, self.terms, self.paths = module, terms, paths
         self.uses: list[Use] = []
         self.events: list[Event] = []
-        self.gaps: dict[Gap, None] = {}
+        self.gaps: dict[Gap, tuple[Call, list[Value]] | None] = {}
+        """For one that lies below a call, that call and those of its arguments whose use it may have hidden."""
         self.entered: set[ir.Function] = set()
         self.called: set[ir.Function] = set()
         """The functions that were entered from a call in sight."""

@@ -6,8 +6,8 @@ from keylint.flow.domain.hindsight import PassedOver
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.streams import holds_stream
-from keylint.flow.domain.structure import has_seeded_key, within
-from keylint.flow.domain.values import Callable, Closure, External, Member, Parameter, Symbol, Value, underlying
+from keylint.flow.domain.structure import has_seeded_key, is_open, within
+from keylint.flow.domain.values import Callable, Closure, External, Member, Symbol, Value, underlying
 from keylint.flow.python import objects
 from keylint.knowledge.python import CONSTRUCTORS
 from keylint.semantic import effects
@@ -45,9 +45,8 @@ def hands_over_key(run: Run, closure: Closure, values: list[Value]) -> bool:
     """Whether an argument is a key, or is one of the unit's own and may be used as one."""
     if not run.ambient.recording or any(value.may_be_key for value in values):
         return run.ambient.recording
-    is_open = any(type(value) is Parameter and not (value.not_key or value.is_receiver) for value in values)
     may = partial(run.program.summaries.may, closure.frame.module, closure.source)
-    return is_open and closure.name not in CONSTRUCTORS and may(effects.TAKES_KEY)
+    return any(map(is_open, values)) and closure.name not in CONSTRUCTORS and may(effects.TAKES_KEY)
 
 
 def may_hide_a_fault(run: Run, closure: Closure, values: list[Value]) -> bool:
