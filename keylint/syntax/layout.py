@@ -45,7 +45,8 @@ class Layout:
         folders = [str(each) for each in Path(scripts).parents][:_LEVELS_UP]
         stems = [os.path.join(above, *inner, name) for above in folders for inner in ((), ("src",))]
         packages = (stem for stem in stems if self._holds(stem, "__init__.py"))
-        return next(packages, None) or next((stem for stem in stems[:1] if self.file_of(stem)), None)
+        nearest = (stem for stem in stems[:1] if self.file_of(stem) or self._workspace.kind(stem) == "folder")
+        return next(packages, None) or next(nearest, None)
 
     def file_of(self, stem: str) -> str | None:
         """The file of the package or module at this path without a suffix."""

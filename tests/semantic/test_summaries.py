@@ -111,6 +111,13 @@ def test_a_script_finds_a_package_beside_its_folder_without_a_project_marker(scr
     assert found("--isolated") == [f"{script}:3 KEY101"]
 
 
+def test_a_script_finds_a_namespace_package_beside_its_folder(found, write, project):
+    (project / "pyproject.toml").unlink(missing_ok=True)
+    write("sampler/draws.py", "import jax\ndef noise(k):\n    return jax.random.normal(k)\n")
+    write("examples/run.py", "from sampler.draws import noise\ndef main(a):\n    return noise(a), noise(a)\n")
+    assert found("--isolated") == ["examples/run.py:3 KEY101"]
+
+
 HELPERS = """\
 import functools, jax, distrax
 def noise(a, x=0):
