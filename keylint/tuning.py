@@ -26,8 +26,4 @@ def _lean_dataclass(cls: Any = None, /, **options: Any) -> Any:
     elif cls.__module__.startswith(("keylint.facts", "keylint.flow.", "keylint.semantic.", "keylint.syntax.")):
         options["repr"] = False
         cls.__doc__ = cls.__doc__ or cls.__name__  # Otherwise one is made from its signature.
-    if cls.__module__.startswith("keylint.facts") and options.get(
-        "frozen"
-    ):  # The type checker already keeps them unchanged.
-        options |= {"frozen": False, "unsafe_hash": options.get("eq", True)}
     return _dataclass(cls, **options)

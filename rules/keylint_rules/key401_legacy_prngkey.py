@@ -11,9 +11,11 @@ TOGETHER = "migrates together with this call"
 
 
 def check(facts: Facts) -> Iterator[Report]:
-    from keylint.rewrite.names import plan  # Every run loads the rules, even one from the cache.
+    fixes = {}
+    if facts.with_migration:
+        from keylint.rewrite.names import plan  # Every run loads the rules, and few need their fixes.
 
-    fixes = plan(facts)
+        fixes = plan(facts)
     keys = list(facts.of(LegacyKey))
     for key in keys:
         message, advice, related = "`PRNGKey` makes a raw uint32 key", "write `jax.random.key` for a typed key", []
