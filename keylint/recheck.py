@@ -194,7 +194,7 @@ def _callers(facts: Facts, units: list[ir.Unit]) -> list[tuple[Source, int | Non
     for home, unit in reached:
         owner = index_of(home).units_at(unit.start)[0].name
         name = owner if unit.name.startswith("__") else unit.name
-        for module in [home, *facts.project.importers(home, [owner])] if name else ():
+        for module in [home, *facts.project.importers(home, owner)] if name else ():
             found = (each for each in index_of(module).units_with(name) if module is not facts.module)
             reached += [(module, each) for each in found if (module, each) not in reached]
             del reached[len(units) + CALLERS :]

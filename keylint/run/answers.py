@@ -22,7 +22,7 @@ from keylint.syntax.module import Module
 from keylint.syntax.project import Project
 from keylint.syntax.stack import on_large_stack
 
-_SEARCH = Project.search_importers.__qualname__
+_SEARCH = Project.importers.__qualname__
 _UNITS = "units"
 """Stands beside the questions, for the text of those units of a module that were read."""
 

@@ -55,15 +55,10 @@ def rest_on_path(path: str) -> None:
 
 
 def rest_on_stretch(path: str, start: int, end: int) -> None:
-    if is_answering():
+    if not _under_way or _under_way[-1].is_answering:
         rest_on_path(path)
     else:
         _under_way[-1].stretches.add((path, start, end))
-
-
-def is_answering() -> bool:
-    """Whether what is read now only goes into an answer, or into work that nobody records."""
-    return not _under_way or _under_way[-1].is_answering
 
 
 def question(method: Method) -> Method:

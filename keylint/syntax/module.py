@@ -1,14 +1,14 @@
 """One module: its units, and which of them bind a name."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
 from keylint.source.errors import NotAnalysedError, SkippedUnitError, SourceError
 from keylint.source.file import Source
-from keylint.source.records import Memory, is_answering, question, rest_on_path, rest_on_stretch
+from keylint.source.records import Memory, question, rest_on_path, rest_on_stretch
 from keylint.syntax import ir
 from keylint.syntax.addresses import Addresses
 from keylint.syntax.imports import imports_in
@@ -34,6 +34,9 @@ class Scope:
     @property
     def binders(self) -> Mapping[str, list[ir.Unit]]:
         return self._binders
+
+    def binders_of(self, name: str) -> Sequence[ir.Unit]:
+        return self._binders.get(name, ())
 
     @cached_property
     def _binders(self) -> dict[str, list[ir.Unit]]:
@@ -74,7 +77,7 @@ class Scope:
     def bindings(self, name: str) -> list[ir.Node]:
         """The nodes that bind `name`, in source order."""
         nodes: list[ir.Node] = []
-        for unit in self.binders.get(name, ()):
+        for unit in self.binders_of(name):
             if unit.kind == "import":
                 nodes += (alias for alias in self.aliases(unit) if alias.name == name)
                 continue
@@ -88,7 +91,7 @@ class Scope:
 class Module(Scope, Memory):
     """With `piecewise`, units are parsed on demand. Raises SourceError if the text cannot even be cut into units.
 
-    Whoever takes its source, its text or the list of its units rests on the whole file.
+    Whoever takes its source, its text, or all its units or binders, rests on the whole file.
     """
 
     def __init__(self, source: Source, *, piecewise: bool) -> None:
@@ -127,11 +130,11 @@ class Module(Scope, Memory):
 
     @property
     def binders(self) -> Mapping[str, list[ir.Unit]]:
-        return self._whole(self._binders) if is_answering() else _RecordedBinders(self)
+        return self._whole(self._binders)
 
     @question
-    def binders_of(self, name: str) -> list[ir.Unit] | None:
-        return self._binders.get(name)
+    def binders_of(self, name: str) -> Sequence[ir.Unit]:
+        return self._binders.get(name, ())
 
     @cached_property
     def addresses(self) -> Addresses:
@@ -157,24 +160,6 @@ class Module(Scope, Memory):
                 yield from self.leaves(unit.members)
             elif unit.kind != "import":
                 yield unit
-
-
-class _RecordedBinders(Mapping[str, list[ir.Unit]]):
-    """Looking a name up rests on that answer, and going through all the names rests on the whole file."""
-
-    def __init__(self, module: Module) -> None:
-        self._module = module
-
-    def __getitem__(self, name: str) -> list[ir.Unit]:
-        if units := self._module.binders_of(name):
-            return units
-        raise KeyError(name)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._module._whole(self._module._binders))
-
-    def __len__(self) -> int:
-        return len(self._module._whole(self._module._binders))
 
 
 def _units(text: str, masked: str, damage: list[SourceError], piecewise: bool) -> list[ir.Unit]:

@@ -1,14 +1,14 @@
 """What the analysis may ask about the modules of a workspace."""
 
 import os
-from collections.abc import Collection, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from keylint.source.file import Source
-from keylint.source.records import Memory, answering, is_answering, question
+from keylint.source.records import Memory, answering, question
 from keylint.source.workspace import Workspace
 from keylint.syntax.areas import areas_around
 from keylint.syntax.importers import Importers
@@ -80,16 +80,10 @@ class Project(Memory):
         inside = (above for above in (folder, *map(str, Path(folder).parents)) if len(above) > len(root))
         return list(filter(None, (self._resolver.module_in(os.path.join(above, "__init__.py")) for above in inside)))
 
-    def importers(self, home: Module, names: Iterable[str]) -> list[Module]:
-        """The modules that mention one of these names, and import it from `home` or import `home` itself."""
-        # The answer rests on every file around. Only a memo behind another question needs the module to remember that.
-        with self.on_behalf_of(home) if is_answering() else nullcontext():
-            return self.search_importers(home, tuple(names))
-
     @question
-    def search_importers(self, home: Module, names: tuple[str, ...]) -> list[Module]:
-        modules = {module for name in names for module in self._importers.of(home, name)}
-        return sorted(modules, key=lambda module: module.source.path)
+    def importers(self, home: Module, name: str) -> list[Module]:
+        """The modules that mention the name, and import it from `home` or import `home` itself."""
+        return sorted(self._importers.of(home, name), key=lambda module: module.path)
 
     def import_graph(self, home: Module, libraries: Collection[str]) -> "ImportGraph":
         """What imports what around `home`. Ask it only while `on_behalf_of` that module."""

@@ -133,7 +133,7 @@ def test_importers_are_found_by_what_their_imports_lead_to(text, imports, write)
     files = {"pkg/__init__.py": "from .agent import Agent as Learner", "user.py": text}
     files |= dict.fromkeys(["pkg/agent.py", "other/agent.py"], "class Agent: ...\ndef helper(): ...")
     seen, modules = modules_of(files, write)
-    assert names_of(seen.importers(modules["pkg/agent.py"], {"Agent"})) == ["pkg/__init__.py", *["user.py"] * imports]
+    assert names_of(seen.importers(modules["pkg/agent.py"], "Agent")) == ["pkg/__init__.py", *["user.py"] * imports]
 
 
 def test_enclosing_packages_come_nearest_first(write):

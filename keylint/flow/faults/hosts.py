@@ -52,7 +52,7 @@ class Hosts:
     def _is_imported(self, function: ir.Function) -> bool:
         """A caller in another file shows what it passes when that file is checked."""
         outermost = index_of(self._module).units_at(function.start)[0]
-        return bool(self._project.importers(self._module, [outermost.name]))
+        return bool(self._project.importers(self._module, outermost.name))
 
 
 def _carries(event: Placed, use: Use) -> list[Value]:

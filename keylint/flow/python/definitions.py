@@ -42,7 +42,7 @@ def _transforms_of(run: Run, cls: Class | None, method: ir.Function) -> list[ir.
 
 def unparsed(frame: Frame, scope: Scope, name: str, owner: Class | None = None) -> Closure | None:
     """The function of that name, if no decorator changes it, so that it need not be parsed until it is followed."""
-    units = scope.binders.get(name, ())
+    units = scope.binders_of(name)
     if len(units) == 1 and units[0].kind == "def" and index_of(frame.module).decorators(units[0]) <= DESCRIPTORS:
         return Closure(units[0], frame, owner)
     return None

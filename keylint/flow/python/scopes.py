@@ -67,7 +67,7 @@ def global_value(run: Run, module: Module, name: str) -> Value:
 
 def _define(run: Run, module: Module, unknown: Symbol) -> Value:
     name = unknown.name
-    units = module.binders.get(name, ())
+    units = module.binders_of(name)
     if len(units) == 1 and _is_plain_data(run, module, units[0]):
         return unknown
     nodes = module.bindings(name)
@@ -112,5 +112,5 @@ def _starred(run: Run, module: Module, name: str) -> Value | None:
         assert isinstance(star, ir.Alias)
         if (dotted := star.target[:-1] + name).startswith("jax.") and is_in_tables(dotted):
             return run.terms.external(dotted)
-    target = run.program.project.member(module, name) if "*" in module.binders else None
+    target = run.program.project.member(module, name) if module.binders_of("*") else None
     return target and _target(run, target, name)

@@ -43,7 +43,7 @@ class NearbyIndex(ProgramIndex):
 
     def having(self, word: str) -> list[Module]:
         for module in list(self._modules) if self._follows_importers else ():
-            if any(unit.kind in ("def", "class") for unit in module.binders.get(word, ())):
-                importers = self.project.importers(module, [word])
+            if any(unit.kind in ("def", "class") for unit in module.binders_of(word)):
+                importers = self.project.importers(module, word)
                 self._modules |= {each: None for each in importers if not is_test_file(Path(each.path).stem)}
         return list(self._modules)

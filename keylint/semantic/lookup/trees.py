@@ -275,6 +275,6 @@ def _is_from_library(module: Module, end: int) -> bool:
     value = _VALUE.match(module.masked, end)
     if value is None or value[1] in ("None", "True", "False"):
         return value is not None
-    units = module.binders.get(value[1], ())
+    units = module.binders_of(value[1])
     aliases = (alias for unit in units if unit.kind == "import" for alias in module.aliases(unit))
     return any(alias.name == value[1] and alias.target.partition(".")[0] in ("jax", "flax") for alias in aliases)

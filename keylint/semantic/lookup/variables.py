@@ -174,7 +174,7 @@ class Variables:
             if "marimo" in module.masked or ("global " in module.masked and name in index_of(module).declared_global):
                 nodes = trees.in_module(module, name, "variable")
             else:
-                units = module.binders.get(name, ())
+                units = module.binders_of(name)
                 nodes = [node for unit in units for node in trees.words_of(module, unit).get(name, ())]
             variable = self._own[module, name] = Variable(self, module, name, [])
             writes = (node for node in nodes if self._is_write(node, name) and type(node) is not ir.Parameter)
