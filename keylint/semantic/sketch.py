@@ -18,8 +18,9 @@ UNPACKED, RECEIVER = -1, -2
 
 _DECLARED = re.compile(r"[\s*]*(?!(?:try|else)\b)(\w+)\s*(?::([^=]*))?(?:=(.*))?\Z", re.DOTALL)
 _TOKEN = re.compile(
-    rf"(?:def|class) +\w+|(?:{'|'.join(kwlist)})\b|\d[\w.]*|\.?[^\W\d]\w*(?:\.\w+)*(?: *\()?"
-    r"|[=!<>]=|:=|[])]\(|[][(){},=*;\n]"
+    r'(?=[^ "])'  # Most of masked text is blank, and passing over that at once halves the time.
+    rf"(?:(?:def|class) +\w+|(?:{'|'.join(kwlist)})\b|\d[\w.]*|\.?[^\W\d]\w*(?:\.\w+)*(?: *\()?"
+    r"|[=!<>]=|:=|[])]\(|[][(){},=*;\n])"
 )
 _KEYWORDS = frozenset({*kwlist, "==", "!=", "<=", ">="})
 _INNER = re.compile(r"def +\w+(\(.*?\)[^:()]*):|lambda\b([^:]*)", re.DOTALL)
