@@ -78,15 +78,16 @@ def settle(tasks: Sequence[Task], perform_round: Callable[[Sequence[Task]], list
     """
     results = {task.path: Result(task, Checked()) for task in tasks}
     for _ in range(_MAX_ROUNDS):
-        written = set()
-        for task, outcome in zip(tasks, perform_round(tasks), strict=True):
+        # One project serves the whole of the next round, so checking a changed file there is cheaper than on its own.
+        written, defers = set(), len(tasks) > 1
+        for task, outcome in zip(tasks, perform_round([replace(each, defers=defers) for each in tasks]), strict=True):
             earlier = results[task.path].mended
             result = _write(task, outcome)
             results[task.path] = replace(result, mended=earlier + result.mended)
             if result.mended:
                 written.add(task.path)
         unsettled = (result.task for result in results.values() if _may_have_changed(result))
-        tasks = [task for task in unsettled if len(written) > (task.path in written)]
+        tasks = [task for task in unsettled if len(written) > (task.path in written and not defers)]
         if not tasks:
             break
     return list(results.values())

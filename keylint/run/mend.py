@@ -35,8 +35,11 @@ class Change:
     remaining: Checked
 
 
-def mend(data: bytes, path: Path, settings: Settings, checked: Checked, remedy: Remedy) -> Change | None:
-    """`checked` is the result for `data`. Raises `FixError` if the fixes break the code or never settle."""
+def mend(data: bytes, path: Path, settings: Settings, checked: Checked, remedy: Remedy, defers: bool) -> Change | None:
+    """`checked` is the result for `data`. Raises `FixError` if the fixes break the code or never settle.
+
+    With `defers`, the caller checks the file again if any finding remains, so those of a safe fix may be the old ones.
+    """
     after, total = data, 0
     for _ in range(MAX_PASSES + len(checked.findings)):
         edits, count = compatible(fixes_for(checked, settings, remedy))
@@ -47,6 +50,8 @@ def mend(data: bytes, path: Path, settings: Settings, checked: Checked, remedy: 
         source = _parsed_again(source, after)
         if remedy == "fix" and count == len(checked.findings) and _only_renames(checked):
             return Change(data, after, total, replace(checked, findings=(), source=source))
+        if remedy == "fix" and defers and not settings.unsafe_fixes:
+            return Change(data, after, total, checked)
         checked = check(source, new_project(Workspace([source])), settings)
     raise FixError("the fixes had not settled after many passes, which is a fault in keylint")
 

@@ -30,6 +30,7 @@ class Task:
     remedy: Remedy | None = None
     data: bytes | None = None
     with_fixes: bool = True
+    defers: bool = False
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def perform(task: Task, projects: Projects, with_basis: bool = False) -> Outcome
     if not (task.remedy and checked.findings):
         return outcome
     try:
-        return replace(outcome, change=mend(data, task.path, task.settings, checked, task.remedy))
+        return replace(outcome, change=mend(data, task.path, task.settings, checked, task.remedy, task.defers))
     except FixError as error:
         return replace(outcome, failure=str(error))
     except Exception as error:
