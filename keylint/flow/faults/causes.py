@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from keylint.facts import CapturedKey, Cause, ConstantKey, Fact, Failure, Repeat, Reuse, Sharing, Span, StuckKey
+from keylint.facts import CapturedKey, Cause, ConstantKey, Escape, Fact, Failure, Repeat, Reuse, Sharing, Span, StuckKey
 from keylint.flow.domain.stack import Region, RegionKind
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Use
@@ -39,11 +39,12 @@ def one_per_fault(found: list[Fact]) -> list[Fact]:
 
 
 def _precedence(fact: Fact, stuck: set[Span]) -> tuple[int, int]:
-    """A callee's fault comes before its caller's, and a key that never advances before the calls that show it."""
+    """A callee's escape comes before its caller's, and a key that never advances before the calls that show it."""
     if isinstance(fact, Reuse) and fact.repeat is Repeat.SEQUENCE and fact.other is None and fact.span in stuck:
         return len(_ORDER), 0
-    is_handed_on = fact.fault.failure in (Failure.ESCAPE, Failure.CARRY)
-    return _ORDER.index(fact.code) if fact.code in _ORDER else 0, len(fact.fault.calls) if is_handed_on else 0
+    return _ORDER.index(fact.code) if fact.code in _ORDER else 0, len(fact.fault.calls) if isinstance(
+        fact, Escape
+    ) else 0
 
 
 def _explains(cause: Fact, fact: Fact) -> bool:
@@ -57,10 +58,9 @@ def _explains(cause: Fact, fact: Fact) -> bool:
     if not one.site or not one.site <= other.calls:
         return False
     if isinstance(fact, Reuse) and fact.repeat is not Repeat.LANES:
-        # The used key comes out of the loop, unless it is the loop's own start that repeats.
-        is_after_loop = one.failure is Failure.CARRY and (fact.repeat is Repeat.SEQUENCE or fact.other is not None)
+        is_after_loop = one.failure is Failure.CARRY and fact.repeat is Repeat.SEQUENCE
         return is_after_loop or one.failure in (Failure.STATE, Failure.CAPTURE)
-    return one.failure in (Failure.ESCAPE, Failure.CARRY) and other.failure is Failure.ESCAPE
+    return one.failure is other.failure is Failure.ESCAPE
 
 
 def _as_bad_as(fact: Fact, other: Fact) -> Fact:

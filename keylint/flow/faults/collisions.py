@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 from typing import Literal
 
 from keylint import bounds
@@ -13,7 +14,7 @@ from keylint.flow.domain.values import Fold, Record, Seed, Value
 from keylint.flow.faults import derivations
 from keylint.flow.faults.blame import is_handed_state, locate, nodes_of, repeater, seen_from
 from keylint.flow.faults.causes import cause_of, second_naming
-from keylint.flow.faults.culprits import calls_to_show, is_same_call
+from keylint.flow.faults.culprits import calls_to_show, is_plain_in, is_same_call
 from keylint.flow.faults.ingredients import origin
 from keylint.flow.faults.meetings import can_meet, loop_between, parting_calls
 from keylint.flow.faults.pairs import inputs_changed, is_gradient
@@ -32,6 +33,7 @@ class Collisions:
 
     def __init__(self, trail: Trail, repeats: Repeats, stateful: Collection[Value]) -> None:
         self._trail, self._repeats, self._stateful = trail, repeats, stateful
+        self._carried: set[tuple[ir.Node, Region]] = set()
         self._contrasted: dict[tuple[int, ir.Node], Verdict] = {}
 
     def among(self, uses: list[Use]) -> Iterator[Fact]:
@@ -53,6 +55,14 @@ class Collisions:
                 partners.append(use)
             if fact := fact or self._past_the_end(use):
                 yield fact
+
+    def leaves_a_faulty_loop(self, use: Use, outer: Region | None = None) -> bool:
+        """Whether a loop inside `outer` makes this key, uses it and carries it on. Any later use is that fault."""
+        made = derivations.maker(use.key)
+        inner = takewhile(lambda each: each.region is not outer, reversed(use.iterations))
+        return made is not None and any(
+            (use.call.node, each.region) in self._carried and each in made.iterations for each in inner
+        )
 
     def _pair(self, first: Use, second: Use) -> Reuse | DuplicateKey | None:
         meets = can_meet(self._trail, first, second) or self._are_no_alternatives(first, second)
@@ -141,7 +151,18 @@ class Collisions:
         return self._reuse(first, second, loop)
 
     def _reuse(self, first: Use, second: Use, loop: Region | None) -> Reuse | None:
-        if (shown := calls_to_show(self._trail, first, second)) is None:
+        has_left = first.key is second.key and first.iterations != second.iterations
+        if has_left and self.leaves_a_faulty_loop(first, loop):
+            return None
+        shown = calls_to_show(self._trail, first, second)
+        is_carried = loop is not None and _carries(loop, second.key)
+        if shown is None and not is_carried:
+            return None
+        evident = (first.key.is_key or second.key.is_key) and self._is_evident(first, second)
+        verdict = self._verdict(first, second)
+        if loop and is_carried and evident and not verdict.purpose and (shown or is_plain_in(loop.frame.module, first)):
+            self._carried.add((first.call.node, loop))
+        if shown is None:
             return None
         earlier, later = seen_from(first, shown[0]), seen_from(second, shown[1])
         fault = Fault(calls=nodes_of([*first.call.chain(), *second.call.chain()]))
@@ -150,7 +171,7 @@ class Collisions:
         repeat, carried = Repeat.PYTHON_LOOP if loop else Repeat.SEQUENCE, None
         if loop and loop.kind is RegionKind.LAX_LOOP:
             repeat = Repeat.LAX_LOOP
-            if is_carried := _carries(loop, second.key):
+            if is_carried:
                 earlier, later, carried = later, earlier, _return_of_body(first, loop)
             if is_carried and not fault.site:
                 fault = replace(fault, failure=Failure.CARRY, site=nodes_of([first.call, shown[0]]))
@@ -163,8 +184,8 @@ class Collisions:
             repeater=repeater(loop) if loop else None,
             carried=carried,
             cause=cause_of(first, second, loop) if loop else second_naming(first, second),
-            evident=(first.key.is_key or second.key.is_key) and self._is_evident(first, second),
-            verdict=self._verdict(first, second),
+            evident=evident,
+            verdict=verdict,
         )
 
     def _verdict(self, first: Use, second: Use) -> Verdict:

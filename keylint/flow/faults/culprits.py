@@ -6,11 +6,17 @@ from keylint.flow.domain.trail import Trail, Use
 from keylint.flow.faults import derivations
 from keylint.flow.faults.blame import argument_span, is_handed_state, locate, nodes_of, occurrences
 from keylint.flow.faults.meetings import loop_between, parting_calls
+from keylint.syntax import ir
 from keylint.syntax.module import Module
 
 
 def is_same_call(first: Use, second: Use) -> bool:
     return nodes_of(first.call.chain()) == nodes_of(second.call.chain())
+
+
+def is_plain_in(module: Module, use: Use) -> bool:
+    """Whether a check of this module sees the use by itself, as it would not one in a callback."""
+    return use.call.frame.module is module and ir.last_name(use.call.node) == use.callee
 
 
 def calls_to_show(trail: Trail, first: Use, second: Use) -> tuple[Call, Call] | None:
@@ -53,9 +59,13 @@ def _come_in_together(first: Use, second: Use, call: Call) -> bool:
     made = derivations.maker(first.key)
     if first.key is second.key and made is not None and call in made.chain()[:-1]:
         return True
-    spans = [argument_span(each, first.key) for each in parting_calls(first, second) or ()]
-    texts = [span.text for span in spans if span]
-    return len(texts) == 2 and texts[0] == texts[1] and not is_same_call(first, second)
+    # The callee writes the same at both uses, and gives none of its variables another value in between.
+    one, other = parting_calls(first, second) or (first.call, second.call)
+    spans, function = [argument_span(each, first.key) for each in (one, other)], other.frame.function
+    if not (spans[0] and spans[1] and function) or spans[0].text != spans[1].text or is_same_call(first, second):
+        return False
+    between = {name for name, node in ir.bindings(function.body) if one.node.end <= node.end <= other.node.start}
+    return between.isdisjoint(n.name for n in ir.walk(occurrences(other, first.key)) if isinstance(n, ir.Name))
 
 
 def _lies_elsewhere(home: Module, first: Use, second: Use, level: int) -> bool:

@@ -1,7 +1,8 @@
 """Find used keys that outlive the call that used them, by a return or a store."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import filterfalse
 
 from keylint import bounds
 from keylint.facts import Escape, Failure, Fault
@@ -21,7 +22,9 @@ Held = dict[Value, Guard]
 """Each value that goes out, with the paths on which it does."""
 
 
-def find_escapes(trail: Trail, uses: list[Use]) -> Iterator[tuple[Escape, ir.Function | None]]:
+def find_escapes(
+    trail: Trail, uses: list[Use], is_explained: Callable[[Use], bool]
+) -> Iterator[tuple[Escape, ir.Function | None]]:
     """Each fact comes with the function that the key leaves."""
     by_scenario: dict[Scenario, list[Use]] = {}
     for use in uses:
@@ -29,7 +32,7 @@ def find_escapes(trail: Trail, uses: list[Use]) -> Iterator[tuple[Escape, ir.Fun
     for departure in trail.of(Exit):
         with suppress(TooComplexError):
             escaping = _escaping(trail, departure, by_scenario.get(departure.at.scenario, []))
-            if clearest := min(escaping, key=lambda use: not _is_evident(use), default=None):
+            if clearest := min(filterfalse(is_explained, escaping), key=lambda use: not _is_evident(use), default=None):
                 yield _fact(departure, clearest), departure.at.frame.function
 
 

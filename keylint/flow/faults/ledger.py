@@ -49,6 +49,7 @@ class Ledger:
         # Handing a used key to an unseen constructor whose result is returned is how it escapes, not a second use.
         returned = within(*(departure.value for departure in trail.of(Exit)))
         packing = {use for value in returned if isinstance(value, Record) for use in value.held if not use.is_known}
+        collisions = Collisions(trail, Repeats(trail, uses), stateful)
         plain = (
             *traced_effects.find_host_randomness(trail),
             *traced_effects.find_stateful_keys(trail, advancing),
@@ -56,11 +57,11 @@ class Ledger:
             *find_seed_faults(trail),
             *find_restarts(trail, uses),
             *find_mishandled_keys(trail),
-            *Collisions(trail, Repeats(trail, uses), stateful).among([use for use in uses if use not in packing]),
+            *collisions.among([use for use in uses if use not in packing]),
         )
         self._pending += ((fact, None) for fact in plain if fact.span.module is self.module)
         self._pending += find_unvarying_keys(trail, uses, stateful)
-        self._pending += find_escapes(trail, uses)
+        self._pending += find_escapes(trail, uses, collisions.leaves_a_faulty_loop)
         self._pending += find_fallbacks(trail, uses)
         self._stored.read(trail, uses)
         self._hosts.read(trail, uses)
