@@ -31,7 +31,7 @@ def cures(fact: Fact, facts: Facts) -> Iterator[Proposal]:
 def _candidates(fact: Fact, facts: Facts) -> Iterator[Cure]:
     for use in [fact.use] if isinstance(fact, StuckKey | Escape) else _uses(fact):
         repeat = fact.repeat if isinstance(fact, Reuse) else None
-        require(not any(meant.may_be_shared(key, repeat) for key in _keys(use, facts)[:1]))
+        require(not any(meant.may_be_shared(key, repeat) for key in _keys(use, facts)))
     if isinstance(fact, MixedSeed):
         yield partial(folds.fold_index, seed=fact)
     elif isinstance(fact, Restart) and fact.link:
@@ -74,7 +74,7 @@ def _shown(use: KeyUse, facts: Facts) -> Key | None:
 
 def _in_callees(use: KeyUse, facts: Facts) -> Iterator[Cure]:
     """A callee that hands the used key back, or leaves it in its object, is where to mend that."""
-    for key in (key for key in _keys(use, facts) if not meant.may_be_shared(key)):
+    for key in _keys(use, facts):
         yield partial(renew_field, key=key)
         later = (each for each in key.mentions(key.text) if each.node.start > key.statement.node.end)
         is_returned = any(isinstance(each.node, ir.Return) for mention in later for each in mention.outwards())
