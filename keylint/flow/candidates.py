@@ -47,7 +47,8 @@ def some_draws(run: Run, dispatch: Dispatch, slot: Slot, *, is_key: bool, depth:
         for call in dispatch.call.chain():
             _enter(solver, call.frame.module, call.node)
         node, is_direct = dispatch.call.node, dispatch.call.callee is dispatch.callee
-        written = solver.of(node.callee) if is_direct and isinstance(node, ir.Call) else ()
+        is_settled = isinstance(dispatch.callee, Member) and _instances(_may_be(solver, dispatch.callee.parent))
+        written = solver.of(node.callee) if is_direct and isinstance(node, ir.Call) and not is_settled else ()
         callees = dict.fromkeys((*_may_be(solver, dispatch.callee), *written))
 
         def draws(*values: may.Value) -> bool:
@@ -78,13 +79,18 @@ def _may_be(solver: PointsTo, value: Value) -> may.Values:
         holders, name = _may_be(solver, value.parent) or (may.UNKNOWN,), field_name(value)
         found = (
             attributes.attribute(solver, each, name) if name else contents.select(solver, each, None)
-            for each in holders
+            for each in _instances(holders) or holders
         )
         return tuple(dict.fromkeys(each for values in found for each in values))
     source = value.source if isinstance(value, Symbol) else None
     if not isinstance(source, ir.Node) or source not in solver.trees.parent:
         return ()
     return solver.written(source) if isinstance(source, ir.Parameter) else solver.of(source)
+
+
+def _instances(holders: may.Values) -> may.Values:
+    """Where the project names some classes for an object, a method of the same name in another is no evidence."""
+    return tuple(each for each in holders if isinstance(each, may.Instance))
 
 
 def _code(program: Program, solver: PointsTo, value: may.Value) -> Iterator[may.Value]:

@@ -453,6 +453,10 @@ def is_none(value: Value | None) -> bool:
     return type(value) is Constant and value.value is None
 
 
+def literal_of(value: Value | None) -> object:
+    return value.value if type(value) is Constant else None
+
+
 def text_of(value: Value | None) -> str | None:
     return value.value if type(value) is Constant and type(value.value) is str else None
 

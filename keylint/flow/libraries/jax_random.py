@@ -23,6 +23,7 @@ from keylint.flow.domain.values import (
     Value,
     field_name,
     is_none,
+    literal_of,
     text_of,
 )
 from keylint.flow.libraries import linen, unseen
@@ -207,7 +208,7 @@ def _sources(call: LibraryCall) -> tuple[Route | str, ...]:
         weights, replace = call.arguments.get(4, "p"), call.arguments.get(3, "replace")
         if weights and not is_none(weights):
             return ((),)
-        name = "jax.random.randint" if replace is None or _literal(replace) else "jax.random.permutation"
+        name = "jax.random.randint" if replace is None or literal_of(replace) else "jax.random.permutation"
     if name == "jax.random.randint":
         return (name,)  # It takes a remainder, and so is independent of the other samplers, which go by the high bits.
     return tuple(ROUTES.get(name, [name])) if call.entry.splits_inside else ((),)
@@ -223,14 +224,10 @@ def _draw_from_any_key(run: Run, call: LibraryCall) -> Value:
     return result
 
 
-def _literal(value: Value | None) -> object:
-    return value.value if isinstance(value, Constant) else None
-
-
 def configure(run: Run, call: LibraryCall) -> Value:
     option, before = text_of(call.arguments.get(0, "name")), run.ambient.configuration
     if option in OPTIONS:
-        after = before.set(option, _literal(call.arguments.get(1, "val")))
+        after = before.set(option, literal_of(call.arguments.get(1, "val")))
         is_sure = after == before or run.guard == run.frame.live or run.frame.function is None
         run.ambient = run.ambient._replace(configuration=after if is_sure else before.set(option, None))
     return run.none
@@ -238,4 +235,4 @@ def configure(run: Run, call: LibraryCall) -> Value:
 
 def configured(run: Run, call: LibraryCall) -> Value:
     value = next(iter(call.arguments.values()), None)
-    return Configured(call.entry.option, call.entry.default if value is None else _literal(value))
+    return Configured(call.entry.option, call.entry.default if value is None else literal_of(value))

@@ -4,7 +4,7 @@ from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Argument, Arguments
 from keylint.flow.domain.structure import within
 from keylint.flow.domain.trail import Action, StreamSource, Use
-from keylint.flow.domain.values import Constant, Record, StreamKey, Value, text_of, underlying
+from keylint.flow.domain.values import Record, StreamKey, Value, literal_of, text_of, underlying
 from keylint.flow.libraries import ambient_streams
 from keylint.flow.libraries.uses import prove_keys, take_one, use
 from keylint.flow.python import calls, objects
@@ -43,13 +43,13 @@ def use_streams(run: Run, streams: Record, method: str, arguments: Arguments) ->
 
 def _is_off(stream: str, arguments: Arguments) -> bool:
     """Whether a flag that is named after the stream is False, as in `use_dropout=False`."""
-    off = (name for name, (flag, _) in arguments.keywords.items() if isinstance(flag, Constant) and flag.value is False)
+    off = (name for name, (flag, _) in arguments.keywords.items() if literal_of(flag) is False)
     return any(conventions.switches_on(name, stream) for name in off)
 
 
 def in_evaluation_mode(arguments: Arguments) -> bool:
-    flags = ((name, each.value) for name, each in arguments.keywords.items() if name in conventions.EVALUATION_FLAGS)
-    return any(isinstance(flag, Constant) and flag.value is conventions.EVALUATION_FLAGS[name] for name, flag in flags)
+    flags = conventions.EVALUATION_FLAGS
+    return any(literal_of(each.value) is flags[name] for name, each in arguments.keywords.items() if name in flags)
 
 
 def only_evaluates(run: Run, module: Value, arguments: Arguments) -> bool:
@@ -109,8 +109,7 @@ def layer_stream(run: Run, arguments: Arguments) -> Arguments | None:
     """The arguments of a dropout layer that is given no key, with the one that it takes from its module's stream."""
     if arguments.get(2, "rng") is not None or arguments.open or not (run.varying or run.ambient.stream):
         return None
-    flag = arguments.get(1, "deterministic")
-    if isinstance(flag, Constant) and flag.value is True:
+    if literal_of(arguments.get(1, "deterministic")) is True:
         return None
     key = make_rng(run, Arguments.of(run.terms.constant(DROPOUT_STREAM)))
     return arguments.then(Arguments(keywords={"rng": Argument(key)}))

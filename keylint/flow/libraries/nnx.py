@@ -89,15 +89,12 @@ def call_layer(run: Run, callee: Layer, arguments: Arguments) -> Value:
     value, key = arguments.get(0) or run.fresh(), arguments.keywords.get("key")
     keys = key and not is_none(key.value) and _keys_for(run, callee, key)
     for position, item in enumerate(callee.items):
-        passed = {name: each for name, each in arguments.keywords.items() if name != "key" and _takes_streams(item)}
+        takes_streams = isinstance(item, Layer) or item.type.cls is not None
+        passed = {name: each for name, each in arguments.keywords.items() if name != "key" and takes_streams}
         if keys:
             passed["key"] = Argument(sequences.element(run, keys, run.terms.constant(position), run.top.node))
         value = calls.call(run, item, Arguments([Argument(value)], passed))
     return run.fresh(value)
-
-
-def _takes_streams(item: Value) -> bool:
-    return isinstance(item, Layer) or item.type.cls is not None
 
 
 def _keys_for(run: Run, layers: Layer, key: Argument) -> Value | None:

@@ -75,10 +75,9 @@ def _listed_module(run: Run, callee: Value) -> Value | None:
 
 
 def _opaque(run: Run, argument: Argument) -> Argument:
-    if not isinstance(argument.value, Streams) and not (
-        isinstance(argument.value, Stream) and argument.value.is_pytree
-    ):
+    given = argument.value
+    if not (isinstance(given, Streams) or (isinstance(given, Stream) and given.is_pytree)):
         return argument
-    value = run.fresh(argument.value)
+    value = run.fresh(given)
     value.rule_out_key()
     return Argument(value, argument.node)

@@ -177,9 +177,8 @@ def fork(run: Run, stream: Stream, *, initialises: bool = False) -> Stream:
 
 def unknown_like(run: Run, stream: Stream) -> Stream:
     """The same stream in a state of which nothing is known."""
-    other = new_stream(
-        run, stream.tag, Start(jax_random.fresh_key(run, Form(seeded=has_seeded_key(stream))), run.now())
-    )
+    root = jax_random.fresh_key(run, Form(seeded=has_seeded_key(stream)))
+    other = new_stream(run, stream.tag, Start(root, run.now()))
     other.family, other.is_pytree = stream.family, stream.is_pytree
     return other
 

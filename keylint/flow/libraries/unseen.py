@@ -18,7 +18,7 @@ from keylint.flow.domain.values import (
     Type,
     Value,
     field_name,
-    text_of,
+    literal_of,
 )
 from keylint.flow.libraries import linen
 from keylint.flow.libraries.uses import attach, prove_keys, use
@@ -85,13 +85,9 @@ def _result(run: Run, callee: Value, name: str, arguments: Arguments) -> Symbol:
     library = "jax.stages.Compiled" if name == "compile" else library
     made = library + "()" if 0 < len(library) < bounds.LIBRARY_NAME.limit else ""
     result.type = Type(made, evaluating=linen.in_evaluation_mode(arguments))
-    if _is_zero(temperature := arguments.get(None, conventions.TEMPERATURE_KEYWORD)) and temperature:
+    if (temperature := arguments.get(None, conventions.TEMPERATURE_KEYWORD)) and literal_of(temperature) == 0:
         result.put(run.terms.constant(conventions.TEMPERATURE_KEYWORD), temperature)  # for its `sample` to find
     return result
-
-
-def _is_zero(value: Value | None) -> bool:
-    return isinstance(value, Constant) and value.value == 0
 
 
 def resume(run: Run, method: Value, arguments: Arguments) -> None:
@@ -107,10 +103,8 @@ def _is_idle(run: Run, name: str, receiver: Value | None, arguments: Arguments) 
     if conventions.is_initialiser(name):
         return False
     if name in conventions.SAMPLING_METHODS and receiver:
-        own = (
-            held for step, held in (receiver.fields or {}).values() if text_of(step) == conventions.TEMPERATURE_KEYWORD
-        )
-        if _is_zero(arguments.get(None, conventions.TEMPERATURE_KEYWORD) or next(own, None)):
+        _, own = (receiver.fields or {}).get(run.terms.constant(conventions.TEMPERATURE_KEYWORD).identity, (None, None))
+        if literal_of(arguments.get(None, conventions.TEMPERATURE_KEYWORD) or own) == 0:
             return True
     applies = name == "apply" and conventions.STREAMS_KEYWORD in arguments.keywords
     return linen.in_evaluation_mode(arguments) or bool(
