@@ -96,11 +96,9 @@ class KeyUse:
     key: str
     callee: str
     action: Literal["draw", "split", "call"]
-    known: bool
     certain: bool
     """It was followed all the way to `jax.random` or a table entry."""
     inner: Span | None = None
-    splits_inside: bool = False
     drops_successor: bool = False
     """It is a split, one of whose subkeys is put in `_`."""
     dropout: bool = False
@@ -224,10 +222,6 @@ class Sharing(Fact):
     @property
     def draws(self) -> tuple[KeyUse, ...]:
         return self.verdict.draws
-
-    @property
-    def certain(self) -> bool:
-        return bool(self.draws)
 
     @property
     def is_plain(self) -> bool:

@@ -10,7 +10,7 @@ from keylint_rules.wording import advice, notes, participle, subject
 def check(facts: Facts) -> Iterator[Report]:
     for reuse in facts.of(Reuse):
         message = f"{subject(reuse.use)} was already used, and is {participle(reuse.use)} again"
-        label = "gets the same random bits" if reuse.certain else "would get the same random bits"
+        label = "gets the same random bits" if reuse.draws else "would get the same random bits"
         yield Report(reuse, message, advice(reuse), label, notes(reuse), reuse.verdict.severity)
 
 

@@ -76,7 +76,8 @@ class Ledger:
             jit, at = event.transform, event.at
             if (closure := underlying(jit)) and at.call and at.call.node is not jit.call.node:
                 caller, sites = at.frame.function, self._jit_calls.setdefault(closure.function, {})
-                is_last = caller is None or caller is jit.call.frame.function or _is_entry_point(caller)
+                is_entry = caller is None or caller.name == "main" or is_test_name(caller.name)
+                is_last = is_entry or caller is jit.call.frame.function
                 if not is_last or (jit, at.node) in seen or len(at.iterations) > len(jit.call.iterations):
                     sites[at.node] = "repeated"
                 sites.setdefault(at.node, "warm-up" if _is_warm_up(trail, at.call) else "once")
@@ -104,10 +105,6 @@ class Ledger:
 
     def _is_called_once(self, function: ir.Function) -> bool:
         return list(self._jit_calls.get(function, {}).values()) in (["once"], ["warm-up"], ["warm-up", "once"])
-
-
-def _is_entry_point(function: ir.Function) -> bool:
-    return function.name == "main" or is_test_name(function.name)
 
 
 def _is_warm_up(trail: Trail, call: Call) -> bool:

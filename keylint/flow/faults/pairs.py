@@ -106,7 +106,9 @@ def difference(trail: Trail, calls: Calls, ends: Ends, loop: Region | None) -> D
         return Differs.SETTING if sweeps or is_variant else Differs.NOTHING
     # Runs of two candidates also differ in the state that each has reached, but they meet the same data.
     has_common = any(not (v.is_key or v.fixed) and v not in changed for v in other.arguments.values())
-    are_runs = not loop and has_common and any(are_candidates(value, ends[1]) for value in changed)
+    # Noise that is shaped like an array may be what perturbs the parameters.
+    perturbs = any(field_name(v) == "shape" for end in ends[1] if end.entry for v in end.call.arguments.values())
+    are_runs = not (loop or perturbs) and has_common and any(is_parameters(value.name) for value in changed)
     if (are_parameters or are_runs) and not any(end.dropout for end in ends[1]):
         return Differs.PARAMETERS
     are_settings = sweeps or all(_is_setting(value) if may_vary else value.fixed for value in changed)
@@ -148,12 +150,6 @@ def _is_ready_made(call: Call, loop: Region) -> bool:
 def is_applied(trail: Trail, value: Value) -> bool:
     """Whether the value goes first to an `apply`, alone or as an entry of a dict, and so is a model's variables."""
     return any(value in lineage(inner) for variables in trail.fates.applied for inner in within(variables, depth=1))
-
-
-def are_candidates(value: Value, ends: list[Use]) -> bool:
-    """Whether it goes by a name for parameters. Noise that is shaped like an array may be what perturbs them."""
-    shapes = (each for end in ends if end.entry for each in end.call.arguments.values() if field_name(each) == "shape")
-    return is_parameters(value.name) and not any(shapes)
 
 
 def tests_around(use: Use, loop: Region) -> list[ir.Node]:

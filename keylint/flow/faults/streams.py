@@ -11,7 +11,6 @@ from keylint.flow.domain.streams import (
     Captured,
     CountDropped,
     KeyHanded,
-    Start,
     Stream,
     Unsplit,
     has_streams,
@@ -125,7 +124,7 @@ class _Repeats:
     def _made_twice(self, first: Draw, second: Draw) -> Fact | None:
         one, other = first.handed.start, second.handed.start
         made = own_call(self._trail, other.at.call)
-        if made is None or any(_is_fallback(start) for start in (one, other)):
+        if made is None or any(isinstance(each.root, Seed) and each.root.is_fallback for each in (one, other)):
             return None
         are_draws = first.use.action is second.use.action is Action.DRAW
         if other.is_rewind or one.at.call is other.at.call:
@@ -135,7 +134,8 @@ class _Repeats:
             return None  # the root key is used twice, which is a fault of its own
         loop = loop_between(one.at, other.at) if one.at.node is other.at.node else None
         if self._building.isdisjoint((one, other)):
-            is_near = loop.frame.function is other.at.frame.function if loop else _in_one_function(one.at, other.at)
+            here = other.at.frame
+            is_near = loop.frame.function is here.function if loop else one.at.frame is here and bool(here.function)
             is_fault = is_near and not (loop and loop.is_traced and other.root.fixed)
         else:
             is_fault = first.use.initialises and second.use.initialises and self._are_parts(first, second, loop)
@@ -185,10 +185,6 @@ def _varies(handed: KeyHanded, use: Use, region: Region) -> bool:
     return bool((handed.start.root.taint if is_made_inside and use.key is handed.key else use.key.taint) & region.bit)
 
 
-def _is_fallback(start: Start) -> bool:
-    return isinstance(start.root, Seed) and start.root.is_fallback
-
-
 def _is_built_by(loop: Region, draw: Draw) -> bool:
     """Whether each item of the comprehension is the object that the key initialises, and not a result of a run."""
     calls = draw.use.call.chain()[loop.depth :]
@@ -218,10 +214,6 @@ def _function_frame(frame: Frame) -> Frame:
     while frame.parent and frame.function and frame.parent.function is frame.function:
         frame = frame.parent
     return frame
-
-
-def _in_one_function(one: Moment, other: Moment) -> bool:
-    return one.frame is other.frame and one.frame.function is not None
 
 
 def _is_merged(body: Frame, stream: Stream, trail: Trail) -> bool:
