@@ -42,7 +42,8 @@ def _judged(facts: Facts, raw: list[LegacyKey]) -> Iterator[LegacyKey]:
     for mention in raw:
         graph.trees.words_of(facts.module, index_of(facts.module).units_at(mention.node.start)[-1])
     walks = {each.node: graph.walk(Place(uses.value, each.node, _MADE, None)) for each in raw}
-    facts.gaps += (Gap(each.span, str(bounds.KEY_STEPS)) for each in raw if walks[each.node].is_cut_short)
+    too_far = (each for each in raw if walks[each.node].stop == (Hazard.TOO_FAR, each.node))
+    facts.gaps += (Gap(each.span, str(bounds.KEY_STEPS)) for each in too_far)
     kept = {each.node for each in raw if facts.module.source.silences("KEY401", each.span.start)}
     groups = meetings.join(graph, walks, kept)
     _meet_strangers(graph, walks, groups)
