@@ -84,11 +84,11 @@ def _hand_out(draft: Draft, keys: list[Key], names: list[str]) -> list[str]:
 
 
 def split_once(draft: Draft, keys: list[Key]) -> None:
-    """Not where a use splits the key, which is better given the successor, nor for the arms of one `if`."""
+    """Not for a use in an inner loop, one that splits the key and so can take the successor, or arms of one `if`."""
     require(all(one.may_lead_to(other) for one, other in pairwise(keys)))
     first, statement = keys[0], common_statement(*keys)
     for key in keys:
-        require(not key.call or key.call.function != SPLIT)
+        require(key.loops == statement.loops and (not key.call or key.call.function != SPLIT))
         if key.text == first.text:
             require_same_value(key, statement)
     names = _hand_out(draft, keys, subkeys(draft, keys))
