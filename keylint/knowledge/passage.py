@@ -25,8 +25,8 @@ SAME_OBJECT = frozenset(
     {"replace", "_replace", "copy", "clone", "bind", "unfreeze", "apply_gradients", "block_until_ready", "create"}
 )
 """Methods of a library's base classes and containers that give an object like their receiver."""
-SAME_FUNCTION = frozenset({"apply", "init_with_output", "bind", "clone", "__call__", "__wrapped__"})
-"""Attributes of a wrapped function or a model through which it is called."""
+SAME_FUNCTION = frozenset({"apply", "init_with_output", "bind", "clone", "__call__", "__wrapped__", "value"})
+"""Attributes of a wrapped function, a model or an enum's member through which it is called."""
 ADDS_RULES = frozenset(
     {"register", "dispatch", "defvjp", "defjvp", "defjvps", "def_vmap", "def_fwd", "def_bwd", "def_jvp"}
 )
@@ -58,7 +58,7 @@ KEEPS_KEY = re.compile(
 """They give a state that has their key in it."""
 GIVES_STATE = re.compile(r"numpyro\..*(?:SVI|SteinVI|SVGD)\(\)\.run")
 """They give a named tuple, whose second field is such a `state`."""
-SHOWS_STATE = ("last_state", "post_warmup_state")
+SHOWS_STATE = ("last_state", "post_warmup_state", "get_extra_fields")
 """The attributes through which the state of NumPyro's `MCMC` is read."""
 TYPED_KEYS_SINCE = (0, 4, 16)
 KEY_WORDS = {"threefry2x32": 2, "philox4x32": 2, "philox2x32": 1, "threefry4x32": 4, "rbg": 4, "unsafe_rbg": 4}
