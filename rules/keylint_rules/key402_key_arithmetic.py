@@ -9,7 +9,7 @@ from keylint.rule import Report, Rule
 def check(facts: Facts) -> Iterator[Report]:
     for key in facts.of(Mishandled):
         if key.problem == "arithmetic":
-            message = f"`{key.span.quote}` does arithmetic on a key: results collide, and typed keys raise"
+            message = f"`{key.span.quote}` does arithmetic on a key: typed keys raise, and raw ones may collide"
             yield Report(key, message, "derive a key with `jax.random.fold_in(key, data)`", "not a way to derive keys")
 
 
