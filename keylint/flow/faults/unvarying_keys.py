@@ -71,6 +71,8 @@ def _unvarying(trail: Trail, use: Use, region: Region, ancestors: list[Value]) -
         )
         yield reuse, None
     elif evident and not any(use.key.taint & i.region.bit for i in use.iterations if i.region.kind is RegionKind.JIT):
+        if trail.lacks_key(use.guard):
+            return  # the captured key is only a fallback for an argument
         fault = Fault(Failure.CAPTURE, inside, inside)
         trains = bool(use.bit & trail.fates.differentiated) and is_consequential(trail, use)
         fact = CapturedKey(span=shown.span, fault=fault, use=shown, repeater=repeater(region), certain=trains)
