@@ -187,6 +187,7 @@ class Purpose(Enum):
     CONTRASTED = "one function is run on two inputs, and the results are set against each other"
     COMPARED = "variants meet the same random numbers, and their results are kept apart"
     EVALUATED = "a model is evaluated on fixed noise, and the result trains nothing"
+    CHOSEN = "an option puts this key in the place of another subkey of its split"
     DECLARED = "the code says where the lanes are to differ, and this is not such a place"
 
 

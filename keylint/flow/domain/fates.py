@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from keylint.flow.domain.guards import Guard
-from keylint.flow.domain.stack import Call, Iteration
+from keylint.flow.domain.stack import Call, Frame, Iteration
 from keylint.flow.domain.values import Value
 
 
@@ -64,6 +64,8 @@ class Fates:
         """The taint of what a constant switches off, and of what gives only a shape or a structure."""
         self.differentiated = 0
         """The taint of every function value of which a gradient is taken."""
+        self.asserted: list[tuple[Frame, int]] = []
+        """Where each `assert` is run, and the taint of its condition."""
         self.applied: list[Value] = []
         """The values that went first to an `apply`, and so are a model's variables."""
         self._reached: dict[int, list[int]] = {}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from enum import Flag, auto
 
-from keylint.flow.domain.fates import OVERWRITE, Arrival, Sink
+from keylint.flow.domain.fates import OVERWRITE, Arrival, Join, Sink
 from keylint.flow.domain.stack import Call, Region
 from keylint.flow.domain.structure import taint_of
 from keylint.flow.domain.terms import GRADIENT_BIT
@@ -55,14 +55,29 @@ def is_trained_apart(trail: Trail, first: Use, second: Use) -> bool:
     return set(bits) <= {taint & (first.bit | second.bit) for taint in trained}
 
 
+def _joins(trail: Trail, first: Use, second: Use) -> list[Join]:
+    bits, both = {first.bit, second.bit}, first.bit | second.bit
+    return [each for each in trail.fates.joins if {each.left & both, each.right & both} == bits]
+
+
+def are_subtracted(trail: Trail, first: Use, second: Use) -> bool:
+    return any(each.operator == "-" for each in _joins(trail, first, second))
+
+
+def are_asserted_alike(trail: Trail, first: Use, second: Use) -> bool:
+    """Whether the code that makes both draws compares them in an `assert`. A caller's may only expose the bug."""
+    claims = (taint for frame, taint in trail.fates.asserted if frame is first.call.frame is second.call.frame)
+    is_asserted = any(taint & first.bit and taint & second.bit for taint in claims)
+    return is_asserted and any(each.operator in (*COMPARISONS, "-") for each in _joins(trail, first, second))
+
+
 def outcome(trail: Trail, uses: tuple[Use, Use], calls: Calls, loop: Region | None, builds: bool) -> Outcome:
     """`builds` says that both uses make a model's first weights."""
     (first, second), fates = uses, trail.fates
     both = first.bit | second.bit
     if not (first.bit and second.bit):
         return Outcome.TOGETHER  # a stream has no bit, as its draws are out of sight
-    joins = [each for each in fates.joins if {each.left & both, each.right & both} == {first.bit, second.bit}]
-    arrivals = list(_arrivals(trail, uses, calls, builds))
+    joins, arrivals = _joins(trail, first, second), list(_arrivals(trail, uses, calls, builds))
     one, other = ({each.sink for each in arrivals if each.taint & use.bit} - {Sink.SELECTS} for use in uses)
     is_handed = any(each.sink in (*_CALLED, Sink.ESCAPED) and each.taint & both == both for each in arrivals)
     is_fed = any(taint_of(value) & first.bit for value in _inputs(calls[1]) if not value.is_key)

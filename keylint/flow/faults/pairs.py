@@ -61,6 +61,8 @@ class Differs(Flag):
     """A loop builds a model only while it has none."""
     PLACEHOLDER = auto()
     """The key is a literal that drives an unseen environment or model once, to learn its shapes."""
+    OPTION = auto()
+    """One call has a subkey of its own, and gets the other's only under a condition."""
     SELECTED = auto()
     """The array that the draws only pick from or reorder."""
     DATA = auto()
@@ -139,6 +141,11 @@ def inputs_changed(one: Call, other: Call) -> list[Value]:
 
 def is_gradient(call: Call) -> bool:
     return isinstance(call.callee, Transformed) and call.callee.entry.effect is Effect.GRAD
+
+
+def is_derivative(call: Call) -> bool:
+    entry = call.callee.entry if isinstance(call.callee, External) else None
+    return is_gradient(call) or (entry is not None and entry.effect is Effect.JVP)
 
 
 def _is_ready_made(call: Call, loop: Region) -> bool:

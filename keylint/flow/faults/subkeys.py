@@ -5,7 +5,8 @@ from itertools import takewhile
 from keylint.flow.domain.stack import Call
 from keylint.flow.domain.structure import lineage
 from keylint.flow.domain.trail import Folded, Trail, Use
-from keylint.flow.domain.values import Fold, Member, Split, Value
+from keylint.flow.domain.values import Choice, Fold, Member, Split, Value
+from keylint.flow.faults.blame import occurrences
 from keylint.syntax import ir
 
 
@@ -32,6 +33,19 @@ def _indices_read(trail: Trail, split: Value | None) -> set[int | float | None] 
     if len(steps) < len(split.parts) or not all(step.fixed and (step.number or 0) >= 0 for step in steps.values()):
         return None
     return {step.number for part, step in steps.items() if trail.reads.get(part)}
+
+
+def stands_in(trail: Trail, key: Value, call: Call, other: Call) -> bool:
+    """Whether the call gets either the key or a sibling that serves nothing else, by a name that `other` does not use.
+
+    Under one name, the key has failed to advance on some path. And a fallback for None has no sibling to replace.
+    """
+    names = {other.frame.span(node).text for node in occurrences(other, key)}
+    given = (value for value, node in call.arguments.all() if node and call.frame.span(node).text not in names)
+    for options in ({option for _, option in value.options} for value in given if isinstance(value, Choice)):
+        if key in options and isinstance(key.parent, Split) and all(each.parent is key.parent for each in options):
+            return all(call in use.call.chain() for use in trail.uses if use.key in options - {key})
+    return False
 
 
 def has_unread_twin(trail: Trail, key: Value, *, siblings_count: bool = True) -> bool:

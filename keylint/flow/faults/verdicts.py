@@ -13,10 +13,10 @@ from keylint.flow.domain.values import Record, Value, is_none
 from keylint.flow.faults import pairs
 from keylint.flow.faults.blame import is_handed_state, seen_from
 from keylint.flow.faults.meetings import Calls, loop_between, parting_calls
-from keylint.flow.faults.outcomes import Outcome, is_trained_apart, outcome
+from keylint.flow.faults.outcomes import Outcome, are_asserted_alike, are_subtracted, is_trained_apart, outcome
 from keylint.flow.faults.pairs import Callees, Differs
 from keylint.flow.faults.repeats import Repeats
-from keylint.flow.faults.subkeys import has_unread_twin
+from keylint.flow.faults.subkeys import has_unread_twin, stands_in
 from keylint.knowledge.conventions import SAMPLING_METHODS, is_evaluation, is_initialiser, is_parameters, words
 from keylint.syntax import ir
 
@@ -42,6 +42,7 @@ MEANT = {
     Pair(_ANYONE, _ANYTHING, Outcome.OVERWRITTEN): Purpose.OVERWRITTEN,
     Pair(_ANYONE, _ANYTHING, Outcome.TIMED): Purpose.TIMED,
     Pair(Callees.TWO, Differs.PLACEHOLDER, _ANY_END): Purpose.DRY_RUN,
+    Pair(_ANYONE, Differs.OPTION, _ANY_END): Purpose.CHOSEN,
     Pair(_ANYONE, Differs.FIRST_TIME, ~Outcome.COMBINED): Purpose.ONCE,
     Pair(Callees.ONE, Differs.NOTHING, Outcome.DROPPED): Purpose.RECOMPUTED,
     Pair(Callees.ONE, Differs.TRANSFORM, _ANY_END): Purpose.RECOMPUTED,
@@ -87,6 +88,12 @@ def judge(trail: Trail, repeats: Repeats, first: Use, second: Use) -> Verdict:
         is_error = pair.callees is Callees.ONE and _repeats_unseen(trail, repeats, (first, second), calls, pair)
     # Less than what excuses a pair is enough to keep a cure away from it.
     may_be_meant = pairs.has_replica(calls) or (draws is not None and _may_be_aligned(trail, *draws, loop))
+    may_be_meant |= are_asserted_alike(trail, first, second)
+    if first.dropout and second.dropout and not loop:
+        # A model's derivative is that of one mask, and so is a loss on how its output changes with the input.
+        arrays = [value for value in pairs.inputs_changed(*calls) if not isinstance(value, Record)]
+        is_varied = pair.callees is Callees.ONE and bool(arrays)
+        may_be_meant |= any(map(pairs.is_derivative, calls)) or (is_varied and are_subtracted(trail, first, second))
     if pair.callees is Callees.ONE and not (is_error or second.dropout or second.initialises):
         may_be_meant |= not pair.differs & Differs.NOTHING and pair.outcome is not Outcome.COMBINED
     return Verdict("error" if is_error else "warning", draws=shown, is_tied=may_be_meant)
@@ -133,6 +140,8 @@ def _describe(
         what |= Differs.ROLE
     if not loop and pairs.is_dry_run(first, second):
         what |= Differs.PLACEHOLDER
+    if not loop and (stands_in(trail, first.key, *calls) or stands_in(trail, second.key, *calls[::-1])):
+        what |= Differs.OPTION
     borrow = [call is not use.call and is_handed_state(call, use.key) for use, call in zip(uses, calls, strict=True)]
     trains = [use.bit & trail.fates.differentiated for use in uses]
     if borrow[0] and not trains[0] and (borrow[1] or trains[1]) and not has_draws:

@@ -185,7 +185,8 @@ def _simple(run: Run, node: ir.Simple) -> None:
                 expressions.evaluate(run, target)
         case _:
             # An assertion's message is evaluated only as the program fails.
-            run.observe(expressions.evaluate(run, node.operands[0]), sink=Sink.SHOWN)
+            run.observe(claim := expressions.evaluate(run, node.operands[0]), sink=Sink.SHOWN)
+            run.trail.fates.asserted.append((frame, claim.taint))
 
 
 def _if(run: Run, node: ir.If) -> None:

@@ -25,6 +25,9 @@ def cures(fact: Fact, facts: Facts) -> Iterator[Proposal]:
         for cure in _candidates(fact, facts):
             with suppress(UnsureError):
                 cure(draft := Draft(facts.project, imports))
+                # The cells of a notebook are run again one at a time, so an edit to another may never take effect.
+                offsets = [fact.span.start, *(change.start for change in draft.changes)]
+                require(len({facts.module.source.place(at, at).cell for at in offsets}) == 1)
                 yield draft.proposal()
 
 
