@@ -37,6 +37,8 @@ for module, names in (
 ):
     for name in names.split():
         vars(module).pop(name, None)
+if hasattr(os, "process_cpu_count"):  # It was defined in terms of sched_getaffinity.
+    os.process_cpu_count = os.cpu_count
 """
 
 
