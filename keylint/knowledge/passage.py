@@ -25,7 +25,9 @@ SAME_OBJECT = frozenset(
     {"replace", "_replace", "copy", "clone", "bind", "unfreeze", "apply_gradients", "block_until_ready", "create"}
 )
 """Methods of a library's base classes and containers that give an object like their receiver."""
-SAME_FUNCTION = frozenset({"apply", "init_with_output", "bind", "clone", "__call__", "__wrapped__", "value"})
+SAME_FUNCTION = frozenset(
+    {"apply", "init_with_output", "bind", "clone", "lower", "compile", "__call__", "__wrapped__", "value"}
+)
 """Attributes of a wrapped function, a model or an enum's member through which it is called."""
 ADDS_RULES = frozenset(
     {"register", "dispatch", "defvjp", "defjvp", "defjvps", "def_vmap", "def_fwd", "def_bwd", "def_jvp"}

@@ -66,7 +66,7 @@ def _of_stream(graph: Graph, node: ir.Node, name: str | None, path: AccessPath) 
 
 def _of_function(graph: Graph, node: ir.Node, name: str | None, path: AccessPath) -> None:
     call = graph.trees.call_of(node)
-    if name in ("lower", "trace", "compile", "bind", "clone") and call:
+    if name in ("lower", "compile", "bind", "clone") and call:
         graph.go(uses.value, call, path)
     elif name in passage.SAME_FUNCTION:
         graph.go(uses.value, node, None if streams.is_paired(graph, call) else path)

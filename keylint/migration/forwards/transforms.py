@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from keylint.knowledge import passage
+from keylint.knowledge.conventions import DRAWING_METHODS, is_key_name
 from keylint.knowledge.entry import Effect, Entry
 from keylint.migration.forwards import calls, uses
 from keylint.migration.walk.access_paths import DEEP, RESULT, AccessPath, Kind, Step, item
@@ -11,7 +12,7 @@ from keylint.migration.walk.arguments import Handing, Slot, ignore
 from keylint.migration.walk.graph import Graph, Resume
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.points_to import contents, results
-from keylint.semantic.points_to.values import Container, Function, Given, Library, Wrapped, unwrapped
+from keylint.semantic.points_to.values import UNKNOWN, Container, Function, Given, Library, Value, Wrapped, unwrapped
 from keylint.syntax import ir
 
 
@@ -39,9 +40,14 @@ def wrapped(graph: Graph, callee: Wrapped, handing: Handing) -> None:
         case Effect.JIT if path.is_exposed or path.is_guess:
             if ir.argument(callee.given, None, *passage.SHARDINGS[::2]):
                 graph.stop(Hazard.SIGNATURE, handing.node)
-            if isinstance(function := unwrapped(callee), Function):
-                placed = path.inside(Step(Kind.FIELD, slot.keyword, None if slot.is_open else slot.position))
+            placed = path.inside(Step(Kind.FIELD, slot.keyword, None if slot.is_open else slot.position))
+            if callee.name == results.LOWER:
+                graph.meet(handing.node, "lowered", 2, placed)
+            elif callee.lowered_at:
+                graph.meet(callee.lowered_at, "called", 2, placed)
+            elif isinstance(function := unwrapped(callee), Function):
                 graph.meet(function.node, None, 0, placed)
+            resume = ignore if callee.name == results.LOWER else resume
         case Effect.GRAD if path.is_exposed and ir.argument(callee.given, None, "allow_int"):
             graph.stop(Hazard.NUMERIC, handing.node)
         case Effect.SHARD_MAP | Effect.TRACE if path.is_exposed:
@@ -91,7 +97,26 @@ def _lane(graph: Graph, callee: Wrapped, handing: Handing) -> AccessPath | None:
     if axes is not None and ir.number_in(axes) != 0:
         graph.stop(Hazard.SIGNATURE, handing.node)
         return None
+    if path.rank == 0 and not path.steps and _wants_key(callee.target, slot):
+        return path.stacked(None)  # one word is no key, so a program that works comes this way only with a batch
     return sliced(graph, handing.node, path)
+
+
+def _wants_key(function: Value, slot: Slot) -> bool:
+    if isinstance(function, Library):
+        return (
+            slot.is_at(*function.entry.at("key"))
+            if function.entry
+            else slot.is_at(0) and function.last in DRAWING_METHODS
+        )
+    if isinstance(function, Wrapped):
+        shift = {None: 1, Effect.JIT: 0}.get(function.effect)
+        return shift is not None and _wants_key(function.target, slot.shifted(shift))
+    if not isinstance(function, Function):
+        return function is UNKNOWN
+    parameters = function.node.parameters[function.is_bound :]
+    named = (each for position, each in enumerate(parameters) if slot.is_at(position, each.name))
+    return all(is_key_name(each.name) for each in named)
 
 
 def _spelled_out(graph: Graph, node: ir.Node | None) -> ir.Node | None:

@@ -82,8 +82,8 @@ def _hazard(callee: Library) -> Hazard | None:
         return Hazard.PRINTED
     if name in ("send", "asend"):
         return Hazard.LOST  # a generator gets it as the value of some `yield`
-    if name in ("lower", "trace", "compile"):
-        return Hazard.COMPILED
+    if name in ("lower", "trace"):
+        return Hazard.SIGNATURE
     if (conventions.may_record(name) or name in passage.ALSO_LOG) and not conventions.is_class_name(name):
         return Hazard.SAVED
     is_standard = callee.name.partition(".")[0] in sys.stdlib_module_names

@@ -51,7 +51,6 @@ class Hazard(Enum):
     DOCTEST = _LOST, "a doctest may print it", _VERIFY
     CANDIDATE = _LOST, f"{_CANNOT} exactly, and one of the many places that it may get to needs a raw key", _VERIFY
     LOST = _LOST, f"{_CANNOT} through a function or construct that it has no model of", _VERIFY
-    COMPILED = _LOST, f"{_CANNOT} into a function that is compiled ahead of time", _VERIFY
     UNKNOWN_CALLEE = _LOST, f"{_CANNOT} into a call whose function it cannot tell", _VERIFY
     UNKNOWN_HOLDER = _LOST, f"{_CANNOT} out of a container or object whose other users it cannot find", _VERIFY
     REFLECTION = _LOST, f"{_CANNOT} through code that reads variables or attributes by a computed name", _VERIFY

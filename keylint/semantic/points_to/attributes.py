@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from keylint import bounds
 from keylint.knowledge.conventions import is_class_name
+from keylint.knowledge.entry import Effect
 from keylint.knowledge.lookup import KEY_LIBRARIES, canonical
 from keylint.knowledge.passage import ARRAY_ATTRIBUTES, RARE_ARRAY_ATTRIBUTES, SAME_FUNCTION, SAME_OBJECT
 from keylint.semantic.lookup.trees import Definition, Unread, function_of
@@ -67,7 +68,11 @@ def _attribute(solver: PointsTo, base: Value, name: str) -> Iterator[Value]:
         case Container():
             yield Wrapped(name, None, base, ())
         case Function() | Wrapped():
-            yield base if name in SAME_FUNCTION else Library(f".().{name}")
+            if name in ("lower", "trace", "compile"):
+                is_lowered = isinstance(base, Wrapped) and base.lowered_at
+                yield Wrapped(results.COMPILE if is_lowered else results.LOWER, Effect.JIT, base, ())
+            else:
+                yield base if name in SAME_FUNCTION else Library(f".().{name}")
             for _, values in _writes(solver, name, lambda each: isinstance(each, Function | Wrapped)):
                 yield from values
         case _:

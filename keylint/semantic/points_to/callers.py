@@ -191,6 +191,14 @@ def _calls_of(
                 yield from _calls_of(solver, call, more, seen, only_decorators=only_decorators)
             else:
                 yield node, None
+        case ir.Dict() if [type(each) for each in getattr(trees.parent[parent], "targets", ())] == [ir.Name]:
+            table = ir.children(trees.parent[parent] or parent)[0]
+            for read in references.reads_of(solver, table, ir.last_name(table)):
+                use = trees.parent[read]
+                if isinstance(use, ir.Subscript) and not trees.assignment_of(use):
+                    yield from _calls_of(solver, use, site, seen)
+                elif not isinstance(use, ir.Subscript) and getattr(use, "operator", "") not in ("in", "not in"):
+                    yield from [] if ir.last_name(use or read) == "keys" else [(read, None)]
         case ir.Attribute() | ir.Class() | ir.Parameter() | ir.Function() if _only_names(node, parent):
             pass
         case _:

@@ -41,6 +41,8 @@ _ALIKE = {Effect.CHECKPOINT: Effect.TRANSPARENT, Effect.AXES_SCAN: Effect.TRACE}
 _HANDS_BACK = frozenset({Effect.SAME, Effect.COPY, Effect.REPLACE, Effect.CONSTRAIN, Effect.AWAIT, Effect.REPEAT})
 _SAME_ITEMS = frozenset({"list", "tuple", "set", "frozenset", "sorted", "reversed", "iter"})
 _GIVE_ARRAYS = ("jax.numpy.", "jax.lax.", "jax.nn.", "jax.random.", "jax.scipy.", "jax.tree", PLAIN.name)
+LOWER, COMPILE = "lower", "compile"
+"""The names of the `Wrapped` methods that take a jitted function to its next stage."""
 _MOST_GIVEN = 24
 _MOST_WRAPPERS = 6
 
@@ -93,6 +95,10 @@ def result(solver: PointsTo, callee: Value, given: Given, call: ir.Call, binding
             yield from _of_container(solver, container, callee.name, given)
         case Wrapped(effect=None) if not isinstance(callee.target, Library):
             yield from result(solver, callee.target, (RECEIVER, *given), call, bindings)
+        case Wrapped() if callee.name == LOWER:
+            yield Wrapped("jit", Effect.JIT, callee.target, (), lowered_at=call)
+        case Wrapped() if callee.name == COMPILE:
+            yield callee.target
         case Wrapped():
             bound = callee.given[1:] if callee.effect is Effect.PARTIAL else ()
             if callee.effect is Effect.GRAD:

@@ -107,6 +107,8 @@ class Wrapped:
     target: "Value"
     given: Given
     entry: Entry | None = None
+    lowered_at: ir.Call | None = None
+    """The call that fixed the signature of a function that is compiled ahead of time."""
 
 
 @dataclass(frozen=True, slots=True)
