@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 
 from keylint.knowledge import passage
-from keylint.knowledge.conventions import DRAWING_METHODS, is_key_name
 from keylint.knowledge.entry import Effect, Entry
 from keylint.migration.forwards import calls, uses
 from keylint.migration.walk.access_paths import DEEP, RESULT, AccessPath, Kind, Step, item
@@ -12,7 +11,7 @@ from keylint.migration.walk.arguments import Handing, Slot, ignore
 from keylint.migration.walk.graph import Graph, Resume
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.points_to import contents, results
-from keylint.semantic.points_to.values import UNKNOWN, Container, Function, Given, Library, Value, Wrapped, unwrapped
+from keylint.semantic.points_to.values import Container, Function, Given, Library, Value, Wrapped, unwrapped
 from keylint.syntax import ir
 
 
@@ -103,20 +102,8 @@ def _lane(graph: Graph, callee: Wrapped, handing: Handing) -> AccessPath | None:
 
 
 def _wants_key(function: Value, slot: Slot) -> bool:
-    if isinstance(function, Library):
-        return (
-            slot.is_at(*function.entry.at("key"))
-            if function.entry
-            else slot.is_at(0) and function.last in DRAWING_METHODS
-        )
-    if isinstance(function, Wrapped):
-        shift = {None: 1, Effect.JIT: 0}.get(function.effect)
-        return shift is not None and _wants_key(function.target, slot.shifted(shift))
-    if not isinstance(function, Function):
-        return function is UNKNOWN
-    parameters = function.node.parameters[function.is_bound :]
-    named = (each for position, each in enumerate(parameters) if slot.is_at(position, each.name))
-    return all(is_key_name(each.name) for each in named)
+    """Only a row is sure of it. A function of the project's may ignore what it calls a key."""
+    return isinstance(function, Library) and function.entry is not None and slot.is_at(*function.entry.at("key"))
 
 
 def _spelled_out(graph: Graph, node: ir.Node | None) -> ir.Node | None:
