@@ -42,9 +42,9 @@ def _precedence(fact: Fact, stuck: set[Span]) -> tuple[int, int]:
     """A callee's escape comes before its caller's, and a key that never advances before the calls that show it."""
     if isinstance(fact, Reuse) and fact.repeat is Repeat.SEQUENCE and fact.other is None and fact.span in stuck:
         return len(_ORDER), 0
-    return _ORDER.index(fact.code) if fact.code in _ORDER else 0, len(fact.fault.calls) if isinstance(
-        fact, Escape
-    ) else 0
+    rank = _ORDER.index(fact.code) if fact.code in _ORDER else 0
+    depth = len(fact.fault.calls) if isinstance(fact, Escape) else 0
+    return rank, depth
 
 
 def _explains(cause: Fact, fact: Fact) -> bool:
