@@ -3,9 +3,9 @@
 Finding them means searching the project, so that is done only for a key whose use could be a fault.
 """
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Hashable
 from itertools import islice, starmap
+from typing import NamedTuple
 
 from keylint import bounds
 from keylint.flow.domain.guards import TooComplexError
@@ -13,9 +13,9 @@ from keylint.flow.domain.hindsight import EARLY_STOPS, Dispatch, Premises
 from keylint.flow.domain.program import Program
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Argument, Arguments
-from keylint.flow.domain.structure import lineage
-from keylint.flow.domain.trail import Action
-from keylint.flow.domain.values import Closure, Constant, Member, Split, Symbol, Type, Value, field_name
+from keylint.flow.domain.structure import lineage, within
+from keylint.flow.domain.trail import Action, KeyStored
+from keylint.flow.domain.values import Closure, Constant, Member, Split, Symbol, Type, Value, field_name, underlying
 from keylint.flow.python import calls, definitions
 from keylint.knowledge.entry import Effect
 from keylint.semantic.configuration import Configuration
@@ -32,29 +32,29 @@ Slot = int | str
 """An argument's position or keyword."""
 
 
+class _Trial(NamedTuple):
+    """A run of one function on a key."""
+
+    run: Run
+    key: Value
+    result: Value | None
+    """None if the run was given up."""
+
+
 def some_draws(run: Run, dispatch: Dispatch, slot: Slot, *, is_key: bool, depth: int = 0) -> bool:
     """Whether some function that the callee may be draws from that argument.
 
     If that may be no key, no file is searched that the run did not meet.
     """
-    source = getattr(lineage(dispatch.callee)[-1], "source", None)
-    flags = tuple(value.value if type(value) is Constant else ... for value in dispatch.arguments.values())
-    program, question = run.program, (dispatch.call.node, source, field_name(dispatch.callee), flags, slot, is_key)
+    program, question = run.program, (_question(dispatch, slot), is_key)
     if question not in program.dispatched:
         program.dispatched[question] = False  # what a callee that leads back here sees
-        index = NearbyIndex(program.project, run.globals, follows_importers=is_key)
-        solver = PointsTo(index, PointsTo(index))
-        for call in dispatch.call.chain():
-            _enter(solver, call.frame.module, call.node)
-        node, is_direct = dispatch.call.node, dispatch.call.callee is dispatch.callee
-        is_settled = isinstance(dispatch.callee, Member) and _instances(_may_be(solver, dispatch.callee.parent))
-        written = solver.of(node.callee) if is_direct and isinstance(node, ir.Call) and not is_settled else ()
-        callees = dict.fromkeys((*_may_be(solver, dispatch.callee), *written))
+        solver, callees = _callees(run, dispatch, follows_importers=is_key)
 
         def draws(*values: may.Value) -> bool:
-            found = (each for value in values for each in _code(program, solver, value))
-            tried = islice(found, bounds.IMPLEMENTATIONS.limit)
-            return any(_tried(program, solver, each, dispatch.arguments, slot, is_key, depth) for each in tried)
+            found = (each for value in values for each in _code(solver, value) if _has_keys(program, solver, each))
+            trials = (_trial(program, solver, each, dispatch, slot) for each in found)
+            return any(_draws(each, is_key, depth) for each in islice(trials, bounds.IMPLEMENTATIONS.limit))
 
         # A loop calls each item of a list once, so it takes more than one that draws for a key to be used twice.
         known = [each for each in callees if not may.is_open(each)]
@@ -62,6 +62,37 @@ def some_draws(run: Run, dispatch: Dispatch, slot: Slot, *, is_key: bool, depth:
         needed = 2 if is_item and len(known) > 1 else 1
         program.dispatched[question] = draws(*known) if needed == 1 else sum(map(draws, known)) >= needed
     return program.dispatched[question]
+
+
+def all_ignore(run: Run, dispatch: Dispatch, slot: Slot) -> bool:
+    """Whether the project shows every function that the callee may be, and none does anything with that argument."""
+    program, question = run.program, _question(dispatch, slot)
+    if question not in program.dispatched:
+        solver, callees = _callees(run, dispatch, follows_importers=True)
+        found = [each for value in callees for each in _code(solver, value) if not _is_abstract(each)]
+        is_shown = all(isinstance(may.unwrapped(each), may.Function) for each in found)
+        trials = (_trial(program, solver, each, dispatch, slot) for each in found)
+        is_few = 0 < len(found) <= bounds.IMPLEMENTATIONS.limit
+        program.dispatched[question] = is_shown and is_few and all(map(_ignores, trials))
+    return program.dispatched[question]
+
+
+def _question(dispatch: Dispatch, slot: Slot) -> Hashable:
+    source = getattr(lineage(dispatch.callee)[-1], "source", None)
+    flags = tuple(value.value if type(value) is Constant else ... for value in dispatch.arguments.values())
+    return dispatch.call.node, source, field_name(dispatch.callee), flags, slot
+
+
+def _callees(run: Run, dispatch: Dispatch, *, follows_importers: bool) -> tuple[PointsTo, may.Values]:
+    index = NearbyIndex(run.program.project, run.globals, follows_importers=follows_importers)
+    solver = PointsTo(index, PointsTo(index))
+    solver.keeps_defaults = False
+    for call in dispatch.call.chain():
+        _enter(solver, call.frame.module, call.node)
+    node, is_direct = dispatch.call.node, dispatch.call.callee is dispatch.callee
+    is_settled = isinstance(dispatch.callee, Member) and _instances(_may_be(solver, dispatch.callee.parent))
+    written = solver.of(node.callee) if is_direct and isinstance(node, ir.Call) and not is_settled else ()
+    return solver, tuple(dict.fromkeys((*_may_be(solver, dispatch.callee), *written)))
 
 
 def _enter(solver: PointsTo, module: Module, node: ir.Node) -> None:
@@ -93,22 +124,24 @@ def _instances(holders: may.Values) -> may.Values:
     return tuple(each for each in holders if isinstance(each, may.Instance))
 
 
-def _code(program: Program, solver: PointsTo, value: may.Value) -> Iterator[may.Value]:
-    """The value, or the methods that a call of it runs, as far as they have to do with keys."""
+def _code(solver: PointsTo, value: may.Value) -> may.Values:
+    """The value, or the methods that a call of it runs."""
+    return attributes.attribute(solver, value, "__call__") if isinstance(value, may.Instance) else (value,)
+
+
+def _has_keys(program: Program, solver: PointsTo, value: may.Value) -> bool:
     inner = may.unwrapped(value)
-    if isinstance(inner, may.Instance) and inner is value:
-        methods = attributes.attribute(solver, inner, "__call__")
-        yield from (each for m in methods if not isinstance(m, may.Instance) for each in _code(program, solver, m))
-    elif isinstance(inner, may.Library):
-        yield from [value] if inner.entry and inner.entry.effect is Effect.DRAW else []
-    elif isinstance(inner, may.Function | may.Class):
-        yield from [value] if program.summaries.may(solver.trees.module(inner.node), inner.node, KEYS) else []
+    if isinstance(inner, may.Function | may.Class):
+        return program.summaries.may(solver.trees.module(inner.node), inner.node, KEYS)
+    return isinstance(inner, may.Library) and inner.entry is not None and inner.entry.effect is Effect.DRAW
 
 
-def _tried(
-    program: Program, solver: PointsTo, callee: may.Value, like: Arguments, slot: Slot, is_key: bool, depth: int
-) -> bool:
-    inner = may.unwrapped(callee)
+def _is_abstract(value: may.Value) -> bool:
+    return isinstance(value, may.Function) and value.node.name != "<lambda>" and definitions.is_stub(value.node)
+
+
+def _trial(program: Program, solver: PointsTo, callee: may.Value, dispatch: Dispatch, slot: Slot) -> _Trial:
+    inner, like = may.unwrapped(callee), dispatch.arguments
     module = solver.trees.module(inner.node) if isinstance(inner, may.Function | may.Class) else solver.program.home
     run = Run(program, module, Premises(reruns=EARLY_STOPS, keys_only=True), Configuration(), 0)
     key = run.fresh()
@@ -124,8 +157,24 @@ def _tried(
         {name: like_it(name, given) for name, given in like.keywords.items()},
         open=like.open,
     )
-    with suppress(TooComplexError):
-        _call(run, solver, callee, arguments)
+    try:
+        return _Trial(run, key, _call(run, solver, callee, arguments))
+    except TooComplexError:
+        return _Trial(run, key, None)
+
+
+def _ignores(trial: _Trial) -> bool:
+    """A key that is returned or stored may be used later, and a function that is returned may have captured it."""
+    run, key, result = trial
+    trail = run.trail
+    reached = [*within(result or key), *(use.key for use in trail.uses), *(each.new for each in trail.of(KeyStored))]
+    is_idle = not trail.gaps and not any(key in lineage(value) or underlying(value) for value in reached)
+    run.release()
+    return is_idle
+
+
+def _draws(trial: _Trial, is_key: bool, depth: int) -> bool:
+    run, key, _ = trial
 
     def is_spent(used: Value) -> bool:
         keys = lineage(used)
@@ -143,7 +192,7 @@ def _tried(
     return draws
 
 
-def _call(run: Run, solver: PointsTo, callee: may.Value, arguments: Arguments) -> None:
+def _call(run: Run, solver: PointsTo, callee: may.Value, arguments: Arguments) -> Value | None:
     """Call what the solver found, on unknown values for whatever it was bound to."""
     function: Value
     match callee:
@@ -164,4 +213,4 @@ def _call(run: Run, solver: PointsTo, callee: may.Value, arguments: Arguments) -
             function = run.terms.external(callee.name)
         case _:
             return None
-    calls.call_at(run, ir.Node(0, 0), function, arguments, insist=True)
+    return calls.call_at(run, ir.Node(0, 0), function, arguments, insist=True)

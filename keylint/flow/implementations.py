@@ -43,7 +43,31 @@ def settle_dispatches(run: Run) -> set[Hashable]:
                 if in_loop or _stays(value, call) or any(trail.can_happen(each.guard, call.guard) for each in others):
                     suspects.update([value.source] if _draws(run, dispatch, slot, is_key=False) else [])
                 earlier.append(call)
+    _void_idle_uses(run)
     return suspects
+
+
+def _void_idle_uses(run: Run) -> None:
+    """An assumed use beside a known one is a finding, unless the project shows that the callee ignores its key."""
+    trail, dispatches = run.trail, {each.call: each for each in run.hindsight.dispatches}
+    for uses in _alike(trail):
+        known = [use for use in uses if use.is_known and use.key.is_key]
+        for use in (use for use in uses if known and not use.is_known and use.call in dispatches):
+            if any(can_meet(trail, use, each) for each in known) and not has_unread_twin(trail, use.key):
+                from keylint.flow.candidates import all_ignore
+
+                dispatch = dispatches[use.call]
+                slots = [slot for slot, value in dispatch.slots() if value is use.key]
+                use.void = bool(slots) and all(all_ignore(run, dispatch, slot) for slot in slots)
+
+
+def _alike(trail: Trail) -> Iterator[list[Use]]:
+    """The uses of each key."""
+    alike: dict[Hashable, list[Use]] = {}
+    for use in trail.uses:
+        if not use.void:
+            alike.setdefault((use.scenario, use.key.identity), []).append(use)
+    return iter(alike.values())
 
 
 def _stays(value: Value, call: Call) -> bool:
@@ -64,14 +88,10 @@ def _doubtful(trail: Trail) -> Iterator[tuple[Use, bool]]:
 
     With True the key is used again or goes out. Otherwise it is only the same in every lane or call.
     """
-    alike: dict[Hashable, list[Use]] = {}
-    for use in trail.uses:
-        if not use.void:
-            alike.setdefault((use.scenario, use.key.identity), []).append(use)
     leaving = within(*(departure.value for departure in trail.of(Exit)))
     packing = {use for value in leaving if isinstance(value, Record) for use in value.held}
     # Beside one known use, the others are reported as they are.
-    for uses in (uses[: bounds.PARTNERS.limit] for uses in alike.values() if not any(use.is_known for use in uses)):
+    for uses in (uses[: bounds.PARTNERS.limit] for uses in _alike(trail) if not any(use.is_known for use in uses)):
         for use in (use for use in uses if use not in packing):
             others = (each for each in uses if each.call is not use.call)
             is_reused = use.key in leaving or any(can_meet(trail, use, each) for each in others)

@@ -48,7 +48,9 @@ _LOGARITHMS = frozenset({"prob", "probs", "lik", "likelihood", "density", "weigh
 _INITIALISERS = frozenset({"init", "initializer", "initialiser", "initializers"})
 _PROGRESS = frozenset({"step", "epoch", "iteration", "iter", "itr"})
 _LIMITS = frozenset({"num", "n", "max", "min", "total", "warmup", "per", "every"})
-_RESUMED = frozenset({"start", "starting", "initial", "init", "first", "resume", "resumed", "restored", "global"})
+_STARTS = frozenset({"start", "starting", "initial", "init", "first"})
+_RESUMED = _STARTS | {"resume", "resumed", "restored", "global"}
+_TRAINING = frozenset({"train", "training", "trainer", "fit", "epoch", "epochs", "loss", "grad", "grads", "optimizer"})
 _RESTORERS = frozenset({"restore", "resume", "checkpoint", "ckpt", "latest"})
 _SWITCHES = frozenset({"use", "with", "add", "apply", "enable", "do"})
 _HOSTS = frozenset({"process", "proc", "host", "rank", "shard", "worker"})
@@ -162,6 +164,15 @@ def is_progress(name: str) -> bool:
 
 def is_resumed_step(name: str) -> bool:
     return is_progress(name) and not _RESUMED.isdisjoint(words(name))
+
+
+def is_first_step(name: str) -> bool:
+    """Whether the name says only where a loop begins, and not that a run was stopped there."""
+    return is_progress(name) and not _STARTS.isdisjoint(words(name))
+
+
+def is_about_training(name: str) -> bool:
+    return is_restorer(name) or not _TRAINING.isdisjoint(words(name))
 
 
 def is_restorer(name: str) -> bool:

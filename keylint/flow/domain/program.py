@@ -73,4 +73,4 @@ class Program:
     watched: ir.Node | None = None
     """The name, attribute or subscript whose values the trail is to keep."""
     dispatched: dict[Hashable, bool] = field(default_factory=dict)
-    """Whether some implementation of an abstract method or callable field draws from a given argument."""
+    """What the implementations of an abstract method or callable field do with a given argument."""

@@ -26,7 +26,15 @@ from keylint.flow.domain.values import (
 )
 from keylint.flow.faults.blame import locate, own_call, repeater, seen_from, stalled
 from keylint.flow.faults.ingredients import draws, fields_of_receiver, ingredients, origin
-from keylint.knowledge.conventions import REPLACERS, is_progress, is_restorer, is_resumed_step
+from keylint.knowledge.conventions import (
+    EVALUATION_FLAGS,
+    REPLACERS,
+    is_about_training,
+    is_first_step,
+    is_progress,
+    is_restorer,
+    is_resumed_step,
+)
 from keylint.knowledge.python import CONSTRUCTORS
 from keylint.semantic.index import Occurrence, index_of
 from keylint.syntax import ir
@@ -61,8 +69,21 @@ def _restored_step(loop: Region) -> Value | None:
     for step in (*bounds, *(count for count in counts if count and _is_loaded(count))):
         parts = ingredients(step)
         if _is_loaded(step) or any(isinstance(part, Member) and is_progress(field_name(part) or "") for part in parts):
-            return step
+            is_setting = all(is_first_step(field_name(part) or _parameter_name(part)) for part in parts)
+            return None if is_setting and not _is_training(loop) else step
     return None
+
+
+def _parameter_name(value: Value) -> str:
+    return value.source.name if isinstance(value, Parameter) else ""
+
+
+def _is_training(loop: Region) -> bool:
+    """Whether the code speaks of training or checkpoints. A sampler or a solver has a `start_step` too."""
+    index = index_of(loop.frame.module)
+    units = index.units_at(loop.node.start)
+    names = {each.name for each in units} | (index.mentions(units[-1]).words - EVALUATION_FLAGS.keys())
+    return any(map(is_about_training, names))
 
 
 def _before_counting(value: Value, loop: Region) -> Value | None:

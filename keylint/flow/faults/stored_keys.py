@@ -92,7 +92,8 @@ def _suspect(trail: Trail, uses: list[Use], use: Use, method: Frame) -> _Suspect
         return None
     binding = _binding(use, root)
     stored = fields_of_receiver(root)
-    if not (binding or len(stored) == 1 or isinstance(root, Seed)):
+    # What is tested for another type may well be a stream, which moves on by itself.
+    if not (binding or (len(stored) == 1 and not root.doubted) or isinstance(root, Seed)):
         return None
     numbers = _numbers(use.key, root if binding or stored else None)
     call = locate(trail, use, 0)

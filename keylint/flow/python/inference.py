@@ -65,7 +65,8 @@ def describe(run: Run, value: Value, cls: Class, name: str) -> Value | None:
     default, declaration = definitions.class_member(run, cls.mro, name) or (None, None)
     if isinstance(declaration, ir.Assign):
         if not (held and (_is_typed(held) or held.is_key or isinstance(held, Callable | Choice | Record))):
-            held = default
+            is_replaceable = declaration.annotation and isinstance(default, Callable) and not _is_filled(value.parent)
+            held = None if is_replaceable else default
         if declaration.annotation:
             annotate(value, declaration.annotation, next(c for c in cls.mro if name in c.scope.binders).frame)
     if isinstance(held, Choice):
@@ -88,6 +89,11 @@ def describe(run: Run, value: Value, cls: Class, name: str) -> Value | None:
     elif held.not_key and not held.fixed:
         value.rule_out_key()
     return None
+
+
+def _is_filled(holder: Value | None) -> bool:
+    """Whether the object's fields were set in sight, so that one which was left out has its default."""
+    return isinstance(holder, Class) or (isinstance(holder, Record) and bool(holder.exact or holder.fields))
 
 
 def initial_value(run: Run, value: Value) -> Value | None:

@@ -180,7 +180,8 @@ def member(solver: PointsTo, write: ir.Node, *, on_class: bool = False) -> Itera
         yield PLAIN
         return
     is_field = annotation is not None
-    yield from (value if is_field or on_class else bound(value) for value in solver.written(write))
+    if solver.keeps_defaults or not (owner and callers.is_always_given(solver, owner, ir.last_name(write))):
+        yield from (value if is_field or on_class else bound(value) for value in solver.written(write))
     if is_field and owner and isinstance(write, ir.Name):
         yield from callers.given_for_field(solver, owner, write.name)
 

@@ -54,7 +54,21 @@ def passed_to(solver: PointsTo, parameter: ir.Parameter, bindings: Bindings) -> 
         yield Container(parameter, bindings)
     else:
         yield from arguments_for(solver, parameter, bindings)
-        yield from solver.of(parameter.default) if parameter.default else ()
+        if parameter.default and (solver.keeps_defaults or not _is_always_passed(solver, function, parameter)):
+            yield from solver.of(parameter.default)
+
+
+def _is_always_passed(solver: PointsTo, function: ir.Function, parameter: ir.Parameter) -> bool:
+    position = function.parameters.index(parameter) if parameter.kind == "positional" else len(function.parameters) + 1
+    sites = list(_sites_of(solver, function)) if solver.may_look_for_callers() else []
+    return bool(sites) and all(s and ir.argument(s.given, position - s.is_bound, parameter.name) for s in sites)
+
+
+def is_always_given(solver: PointsTo, cls: ir.Class, name: str) -> bool:
+    """Whether instances are made in sight, and none with the field's default."""
+    fields = solver.classes.fields(cls)
+    sites = list(_constructions(solver, cls, None)) if name in fields and solver.may_look_for_callers() else []
+    return bool(sites) and all(site and ir.argument(site.given, fields.index(name), name) for site in sites)
 
 
 def arguments_for(solver: PointsTo, parameter: ir.Parameter, bindings: Bindings) -> Iterator[Value]:

@@ -46,6 +46,9 @@ class PointsTo:
     That is enough for a receiver: where it gives up, the method's name still tells what may run.
     """
 
+    keeps_defaults = True
+    """Whether a default counts even where every call in sight replaces it, as a caller outside may not."""
+
     def __init__(self, program: ProgramIndex, rough: "PointsTo | None" = None) -> None:
         self.program, self.trees, self.variables = program, program.trees, program.variables
         self.rough, self.is_rough = rough or self, rough is None
