@@ -69,8 +69,11 @@ def all_ignore(run: Run, dispatch: Dispatch, slot: Slot) -> bool:
     program, question = run.program, _question(dispatch, slot)
     if question not in program.dispatched:
         solver, callees = _callees(run, dispatch, follows_importers=True)
-        found = [each for value in callees for each in _code(solver, value) if not _is_abstract(each)]
-        is_shown = all(isinstance(may.unwrapped(each), may.Function) for each in found)
+        # What a caller outside gives in place of the project's own functions is taken to act like them.
+        code = (each for value in callees if value != may.OUTSIDE for each in _code(solver, value))
+        found = [each for each in code if not _is_abstract(each)]
+        inner = map(may.unwrapped, found)
+        is_shown = all(isinstance(each, may.Function) or _effect(each) is Effect.IGNORE for each in inner)
         trials = (_trial(program, solver, each, dispatch, slot) for each in found)
         is_few = 0 < len(found) <= bounds.IMPLEMENTATIONS.limit
         program.dispatched[question] = is_shown and is_few and all(map(_ignores, trials))
@@ -133,7 +136,11 @@ def _has_keys(program: Program, solver: PointsTo, value: may.Value) -> bool:
     inner = may.unwrapped(value)
     if isinstance(inner, may.Function | may.Class):
         return program.summaries.may(solver.trees.module(inner.node), inner.node, KEYS)
-    return isinstance(inner, may.Library) and inner.entry is not None and inner.entry.effect is Effect.DRAW
+    return _effect(inner) is Effect.DRAW
+
+
+def _effect(value: may.Value) -> Effect | None:
+    return value.entry.effect if isinstance(value, may.Library) and value.entry else None
 
 
 def _is_abstract(value: may.Value) -> bool:

@@ -4,6 +4,7 @@ Which function a call gets stays unknown, so a use becomes a known one, and neve
 """
 
 from collections.abc import Hashable, Iterator
+from itertools import islice
 
 from keylint import bounds
 from keylint.flow.domain.hindsight import Dispatch
@@ -20,6 +21,7 @@ from keylint.syntax import ir
 def settle_dispatches(run: Run) -> set[Hashable]:
     """Make known the uses that the project bears out. Gives the parameters that it shows to be keys."""
     trail, dispatches, suspects = run.trail, run.hindsight.dispatches, set[Hashable]()
+    _settle_hooks(run)
     doubtful: dict[Call, list[tuple[Use, bool]]] = {}
     for use, is_reused in _doubtful(trail):
         if has_unread_twin(trail, use.key, siblings_count=is_reused):  # one sibling would not tell lanes apart
@@ -48,17 +50,36 @@ def settle_dispatches(run: Run) -> set[Hashable]:
 
 
 def _void_idle_uses(run: Run) -> None:
-    """An assumed use beside a known one is a finding, unless the project shows that the callee ignores its key."""
+    """An assumed use beside a known draw is a finding, unless the project shows that the callee ignores its key.
+
+    A key that the caller has split is handed on by mistake, whoever gets it.
+    """
     trail, dispatches = run.trail, {each.call: each for each in run.hindsight.dispatches}
     for uses in _alike(trail):
         known = [use for use in uses if use.is_known and use.key.is_key]
         for use in (use for use in uses if known and not use.is_known and use.call in dispatches):
-            if any(can_meet(trail, use, each) for each in known) and not has_unread_twin(trail, use.key):
+            met = [each for each in known if can_meet(trail, use, each)]
+            is_split = any(each.action is Action.SPLIT and each.call.frame is use.call.frame for each in met)
+            if met and not is_split and not has_unread_twin(trail, use.key):
                 from keylint.flow.candidates import all_ignore
 
-                dispatch = dispatches[use.call]
-                slots = [slot for slot, value in dispatch.slots() if value is use.key]
-                use.void = bool(slots) and all(all_ignore(run, dispatch, slot) for slot in slots)
+                slots = _slots(dispatches[use.call], use)
+                use.void = bool(slots) and all(all_ignore(run, dispatches[use.call], slot) for slot in slots)
+
+
+def _settle_hooks(run: Run) -> None:
+    trail, hooks = run.trail, dict(run.hindsight.hooks)
+    for use, dispatch in hooks.items():
+        others = (each for each in trail.uses if each.key is use.key and each.call is not use.call)
+        partners = (each for each in others if each.scenario is use.scenario and (each in hooks or not each.void))
+        if any(can_meet(trail, use, each) for each in islice(partners, bounds.PARTNERS.limit)):
+            draws = (_draws(run, dispatch, slot, is_key=True) for slot in _slots(dispatch, use))
+            if has_unread_twin(trail, use.key) or any(draws):
+                use.void, use.action = False, Action.CONVENTION
+
+
+def _slots(dispatch: Dispatch, use: Use) -> list[int | str]:
+    return [slot for slot, value in dispatch.slots() if value is use.key]
 
 
 def _alike(trail: Trail) -> Iterator[list[Use]]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from keylint.flow.domain.stack import Arguments, Call
 from keylint.flow.domain.structure import lineage, terms_of
+from keylint.flow.domain.trail import Use
 from keylint.flow.domain.values import Closure, Repeated, Symbol, Value, View, field_name
 from keylint.semantic.summaries import Summaries
 from keylint.syntax import ir
@@ -68,6 +69,8 @@ class Hindsight:
         """The values that would have been treated otherwise, had they been known for keys."""
         self.passed_over: list[PassedOver] = []
         self.dispatches: list[Dispatch] = []
+        self.hooks: list[tuple[Use, Dispatch]] = []
+        """The calls of methods that ignored a key, on objects that may be of a subclass."""
         self.keys: list[Value] = []
         """The values that turned out to be keys."""
         self.numbers: list[Value] = []

@@ -88,7 +88,8 @@ class Ledger:
         excused: list[Fact] = []
         for fact, function in self._pending:
             excuse = self._has_only_visible_callers if isinstance(fact, Escape) else self._is_called_once
-            (excused if function and excuse(function) else kept).append(fact)
+            is_stored = isinstance(fact, Escape) and fact.stored  # its next use may lie in any method
+            (excused if function and not is_stored and excuse(function) else kept).append(fact)
         # A private function's escape is excused because its callers show any reuse. That no longer holds if one of
         # them returns the used key in turn, and then the function is where to mend it.
         handed_on = {node for fact in kept if isinstance(fact, Escape) for node in fact.fault.calls - fact.fault.site}

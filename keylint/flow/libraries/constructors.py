@@ -1,5 +1,6 @@
 """An object of the project that keeps a key, and whose methods draw from it or split it, has been given that key."""
 
+from keylint.flow.domain.choices import possible
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.trail import Action
@@ -13,8 +14,8 @@ from keylint.semantic.names import random_effect
 
 def built(run: Run, instance: Record, arguments: Arguments) -> None:
     """The use stands for methods that are called out of sight, and so lapses once followed code reads the key."""
-    given, cls = arguments.values(), instance.type.cls
-    for step, key in list(instance.fields.values()):
+    given, cls = [each for value in arguments.values() for each in possible(run, value)], instance.type.cls
+    for step, key in [(step, each) for step, held in instance.fields.values() for each in possible(run, held)]:
         if cls and key in given and run.may_be_key(key) and (name := text_of(step)):
             is_spent = any(each.key is key and run.top in each.call.chain() for each in run.trail.uses)
             if not is_spent and any(_uses_up(ancestor, name) for ancestor in cls.mro):

@@ -7,13 +7,17 @@ from keylint.flow.domain.hindsight import Dispatch
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Argument, Arguments, Frame
+from keylint.flow.domain.structure import within
+from keylint.flow.domain.trail import Action, Use
 from keylint.flow.domain.values import (
     Callable,
     Choice,
     Class,
     Closure,
     External,
+    Member,
     Method,
+    Parameter,
     Partial,
     Transformed,
     Value,
@@ -69,7 +73,19 @@ def _call_method(run: Run, method: Method, arguments: Arguments, insist: bool) -
             unknown = sequences.member(run, method.receiver, run.terms.constant(method.name))
             _note_dispatch(run, unknown, arguments)
             return run.program.handlers.unseen(run, unknown, arguments)
-    return call(run, method.target, with_receiver, insist=True)
+    progress, result = run.trail.progress, call(run, method.target, with_receiver, insist=True)
+    if progress == run.trail.progress and isinstance(method.receiver, Parameter | Member) and run.ambient.recording:
+        _note_hook(run, method, arguments, result)
+    return result
+
+
+def _note_hook(run: Run, method: Method, arguments: Arguments, result: Value) -> None:
+    """A method that did nothing with a key may have an override that does. The use is void until that is shown."""
+    for key in (each for each in arguments.values() if each.may_be_key and each not in within(result)):
+        use = Use(key, Action.ASSUMED, run.top, run.iterations, run.guard, run.scenario, method.name, void=True)
+        unknown = sequences.member(run, method.receiver, run.terms.constant(method.name))
+        run.trail.uses.append(use)
+        run.hindsight.hooks.append((use, Dispatch(run.top, unknown, arguments)))
 
 
 def _call_partial(run: Run, partial: Partial, arguments: Arguments, insist: bool) -> Value:

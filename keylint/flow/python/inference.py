@@ -22,8 +22,9 @@ from keylint.flow.domain.values import (
     field_name,
 )
 from keylint.flow.python import calls, definitions, expressions, objects
+from keylint.knowledge.entry import Effect
 from keylint.knowledge.jax import KEY_TYPE
-from keylint.knowledge.lookup import KEY_LIBRARIES
+from keylint.knowledge.lookup import KEY_LIBRARIES, library_entry
 from keylint.knowledge.python import CONSTRUCTORS
 from keylint.semantic.annotations import says_key
 from keylint.semantic.index import index_of
@@ -65,8 +66,8 @@ def describe(run: Run, value: Value, cls: Class, name: str) -> Value | None:
     default, declaration = definitions.class_member(run, cls.mro, name) or (None, None)
     if isinstance(declaration, ir.Assign):
         if not (held and (_is_typed(held) or held.is_key or isinstance(held, Callable | Choice | Record))):
-            is_replaceable = declaration.annotation and isinstance(default, Callable) and not _is_filled(value.parent)
-            held = None if is_replaceable else default
+            is_field = declaration.annotation is not None and not _is_filled(value.parent)
+            held = None if is_field and default and _is_one_of_many(default) else default
         if declaration.annotation:
             annotate(value, declaration.annotation, next(c for c in cls.mro if name in c.scope.binders).frame)
     if isinstance(held, Choice):
@@ -89,6 +90,12 @@ def describe(run: Run, value: Value, cls: Class, name: str) -> Value | None:
     elif held.not_key and not held.fixed:
         value.rule_out_key()
     return None
+
+
+def _is_one_of_many(default: Value) -> bool:
+    """Whether a function that is given in place of this default may treat a key otherwise."""
+    entry = library_entry(default.type.library) if default.type.library else None
+    return isinstance(default, Callable) or (entry is not None and entry.effect is Effect.IGNORE)
 
 
 def _is_filled(holder: Value | None) -> bool:
