@@ -29,6 +29,11 @@ _KEY_KEYWORDS = (conventions.SEED_KEYWORD, conventions.STREAMS_KEYWORD)
 class KeyFlow:
     def __init__(self, taint: Taint) -> None:
         self._taint, sketch = taint, taint.sketch
+        self._setters: dict[str, list[Source]] = {}
+        """What each object is handed by calls of its methods that give no result, and so may keep."""
+        for call in sketch.calls:
+            if call.holder and not sketch.outputs.get(call) and taint.members(call.callee):
+                self._setters.setdefault(call.holder, []).extend(call.inputs)
         used = self._used()
         if CLOSURE in sketch.outputs and (used or taint.makes_key):
             takes_key = not self._slice(used).isdisjoint(sketch.inner_parameters)
@@ -109,7 +114,9 @@ class KeyFlow:
                 continue
             seen.add(source)
             if isinstance(source, str):
-                found.add(source.partition(".")[0])
+                if (name := source.partition(".")[0]) not in found:
+                    pending += self._setters.get(name, ())
+                found.add(name)
                 pending += taint.sketch.inputs.get(RESULT if source == CLOSURE else variable(source), ())
             elif source.name == conventions.STREAM_METHOD:
                 continue

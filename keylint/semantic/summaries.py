@@ -31,8 +31,8 @@ from keylint.semantic.effects import (
 from keylint.semantic.index import Mentions, Piece, index_of
 from keylint.semantic.key_flow import KeyFlow
 from keylint.semantic.names import Globals
-from keylint.semantic.sketch import RESULT, Sketch
-from keylint.semantic.taint import Interface, Taint
+from keylint.semantic.sketch import RESULT, UNPACKED, Sketch
+from keylint.semantic.taint import USER, Interface, Taint
 from keylint.source.records import question
 from keylint.syntax import ir
 from keylint.syntax.module import Module
@@ -162,12 +162,17 @@ class Summaries:
             callees.setdefault(path, []).append(each.interface)
         taint = Taint(sketches[summary], self._graph.named(summary.module, unit).libraries, callees, self._custom)
         flow = KeyFlow(taint)
-        is_open = not unit.name or "global" in index_of(summary.module).mentions(unit).paths
+        index, takes = index_of(summary.module), flow.takes
+        wrappers = (each for path, each in links if path.rpartition(".")[2] in index.decorators(unit))
+        if unit.kind == "def" and any(each.interface.gives.get(RESULT, 0) & USER for each in wrappers):
+            # Its callers get the decorator's function, whose parameters are its own.
+            interface.parameters, takes = {**interface.parameters, "*": UNPACKED}, takes | {"*"}
+        is_open = not unit.name or "global" in index.mentions(unit).paths
         gives = {name: value for name, value in taint.variables.items() if is_open or name == RESULT or "." in name}
         gives = interface.gives | {name: value | interface.gives.get(name, 0) for name, value in gives.items()}
-        is_changed = gives != interface.gives or not flow.takes <= interface.takes
-        interface.gives, interface.takes = gives, interface.takes | flow.takes
-        summary.effects |= HANDLES_KEY * flow.handles_key | TAKES_KEY * bool(flow.takes) | GIVES_KEY * bool(gives)
+        is_changed = gives != interface.gives or not takes <= interface.takes
+        interface.gives, interface.takes = gives, interface.takes | takes
+        summary.effects |= HANDLES_KEY * flow.handles_key | TAKES_KEY * bool(takes) | GIVES_KEY * bool(gives)
         return is_changed
 
 
