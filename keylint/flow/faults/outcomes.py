@@ -10,7 +10,7 @@ from keylint.flow.domain.terms import GRADIENT_BIT
 from keylint.flow.domain.trail import Action, Trail, Use
 from keylint.flow.domain.values import Method, Value
 from keylint.flow.faults.meetings import Calls
-from keylint.knowledge.conventions import is_class_name, is_display, is_initialiser
+from keylint.knowledge.conventions import is_assertion, is_class_name, is_display, is_initialiser
 from keylint.knowledge.python import CONSTRUCTORS
 from keylint.knowledge.results import COMPARISONS, TOLERANCES
 from keylint.syntax import ir
@@ -96,7 +96,8 @@ def outcome(trail: Trail, uses: tuple[Use, Use], calls: Calls, loop: Region | No
         if mix.operator in ("-", "/"):
             return Outcome.UNDONE if is_fed else Outcome.CONTRASTED if is_used else Outcome.COMPARED
         return Outcome.MULTIPLIED if is_used and not is_fed else Outcome.COMBINED
-    if mix or is_fed or (both & fates.differentiated == both and not builds):
+    is_warm_up = calls[0].node in trail.discarded and bool(other) and not one
+    if mix or is_fed or (both & fates.differentiated == both and not builds and not is_warm_up):
         return Outcome.COMBINED
     # An experiment uses its model up, and what is gathered afterwards are only its scores.
     if builds and loop and all(_is_used_alone(arrivals, use.bit, both, calls) for use in uses):
@@ -164,6 +165,8 @@ def _arrivals(trail: Trail, uses: tuple[Use, Use], calls: Calls, builds: bool) -
     around = uses[0].call.chain()[: calls[0].depth - 1]
     for arrival in trail.fates.reached_by(uses[0].bit, uses[1].bit):
         chain = [call for call in arrival.call.chain() if call not in around] if arrival.call else []
+        if chain[1:] and chain[0] in calls and is_assertion(ir.last_name(chain[-1].node)):
+            continue  # a callee checks its own values, mostly for their shapes
         if arrival.sink is Sink.HANDED and any(is_display(ir.last_name(c.node)) for c in chain if c not in calls):
             yield arrival._replace(sink=Sink.SHOWN)
         elif arrival.sink is Sink.HANDED and chain and chain[-1].node in trail.discarded:
