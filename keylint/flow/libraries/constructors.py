@@ -19,7 +19,9 @@ def built(run: Run, instance: Record, arguments: Arguments) -> None:
         if cls and key in given and run.may_be_key(key) and (name := text_of(step)):
             is_spent = any(each.key is key and run.top in each.call.chain() for each in run.trail.uses)
             if not is_spent and any(_uses_up(ancestor, name) for ancestor in cls.mro):
-                instance.held = [*instance.held, *use(run, key, Action.CONVENTION, cls.name)]
+                # Where the constructor tests what it is given, its methods may well do so too.
+                action = Action.CONVENTION if instance.fields[step.identity][1] is key else Action.ASSUMED
+                instance.held = [*instance.held, *use(run, key, action, cls.name)]
 
 
 def _uses_up(cls: Class, attribute: str) -> bool:
