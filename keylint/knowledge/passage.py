@@ -80,6 +80,10 @@ TAKE_KEYS = GIVE_KEYS | {"random", "rngs", "sample", "init", "initialize", "rese
 """A dependency's function or keyword with such a word in its name takes a key as a key."""
 HAND_KEYS_ON = ("clu.deterministic_data.", "hydra.", "fiddle.")
 """They ask for a key, and hand it to TensorFlow, or to code that a configuration names."""
+LAYERS = ("jax.example_libraries.stax.", "jax.experimental.stax.")
+"""The parts of JAX whose members are layers that ignore a key, and not functions of arrays."""
+ONLY_WRAP = ("functools.", "contextlib.", "dataclasses.", "typing.", "jax.", "flax.", "equinox.", "haiku.", "chex.")
+"""Their decorators put a definition nowhere but under its name."""
 ALSO_LOG = frozenset({"warn", "critical", "exception", "fatal"})
 TEST_IDENTITY = frozenset({"assertIs", "assertIsNot", "assertIsNone", "assertIsNotNone"})
 COUNT_ITEMS = frozenset({"assertLen", "assertEmpty", "assertNotEmpty"})

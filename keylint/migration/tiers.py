@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from keylint import bounds
 from keylint.facts import Facts, Gap, LegacyKey, Obstacle
-from keylint.knowledge.conventions import is_test_file
 from keylint.knowledge.passage import RAW_SOURCES
 from keylint.migration import settings
 from keylint.migration.forwards import uses
@@ -15,12 +14,11 @@ from keylint.migration.walk.access_paths import GUESSED, MADE, AccessPath
 from keylint.migration.walk.graph import NEARBY, Graph, Place, Walk
 from keylint.migration.walk.obstacles import Grade, Hazard
 from keylint.semantic.index import index_of
-from keylint.semantic.lookup.program import ProgramIndex, name_of_module
+from keylint.semantic.lookup.program import ProgramIndex, is_test, name_of_module
 from keylint.semantic.lookup.trees import Sought
 from keylint.semantic.points_to.solver import PointsTo
 from keylint.semantic.points_to.values import Library
 from keylint.syntax import ir
-from keylint.syntax.module import Module
 
 _MADE = AccessPath((MADE,))
 _MAKE_ARRAYS = ("array", "asarray", "zeros", "ones", "full", "empty")
@@ -67,13 +65,13 @@ def _meet_strangers(graph: Graph, walks: dict[ir.Node, Walk], groups: meetings.G
     paired = {origin for origin, each in live if each.sides and len(groups[origin]) > 1}
     program, trees = graph.program, graph.trees
     # Other keys are sought in the files that these get to, and in those that name a jitted function or its factory.
-    jitted = [each.node for _, each in live if not each.sides and not _is_test(program.home)]
+    jitted = [each.node for _, each in live if not each.sides and not is_test(program.home)]
     named = (each for node in jitted for each in (node, trees.outermost_function(node)))
     names = dict.fromkeys(each.name for each in named if isinstance(each, ir.Function))
     naming = (module for name in names if name.isidentifier() for module in program.having(name))
     has_sides = any(each.sides for _, each in live)
     others = (*naming, *(graph.modules() if has_sides else ()))
-    near = dict.fromkeys([program.home, *(each for each in others if not _is_test(each))])
+    near = dict.fromkeys([program.home, *(each for each in others if not is_test(each))])
 
     def find(word: str, sought: Sought, *, everywhere: bool = has_sides) -> list[ir.Node]:
         nearby = (node for module in near for node in trees.in_module(module, word, sought))
@@ -101,13 +99,9 @@ def _meet_strangers(graph: Graph, walks: dict[ir.Node, Walk], groups: meetings.G
 def _runs_alone(graph: Graph, node: ir.Node) -> bool:
     """Whether it lies in another test or script, while nothing imports the checked file."""
     program = graph.program
-    if not graph.run_around(node) or program.loads_by_name or _is_test(program.home):
+    if not graph.run_around(node) or program.loads_by_name or is_test(program.home):
         return False
     return not program.find(name_of_module(program.home), "import")
-
-
-def _is_test(module: Module) -> bool:
-    return is_test_file(module.source.path.stem)
 
 
 def _raw_words(graph: Graph, find: Callable[[str, Sought], list[ir.Node]]) -> Iterator[ir.Node]:

@@ -61,6 +61,8 @@ class Program(NamedTuple):
     loads_by_name: bool
     closed: list[str]
     is_cut_short: bool = False
+    is_searched: bool = False
+    """None of the files lies outside the project, where imports are followed but nothing is looked for."""
 
 
 class ImportGraph:
@@ -232,7 +234,9 @@ class ImportGraph:
             paths.update(path for path in modules if may_be_loaded(os.path.basename(path).removesuffix(".py")))
         elif graph.open_loaders and may_be_loaded(self._path.stem):
             paths |= _closure(_closure(graph.open_loaders, graph.loaded_by), graph.loads)
-        return Program(sorted(paths), not graph.loaders.isdisjoint(paths), graph.closed)
+        return Program(
+            sorted(paths), not graph.loaders.isdisjoint(paths), graph.closed, False, paths <= graph.loads.keys()
+        )
 
 
 def _header_of(source: Source) -> _Header:

@@ -453,3 +453,49 @@ def test_a_script_shares_no_jit_with_a_demo_that_does_not_run_on_import(start, t
     demo = "def demo():\n    key = jax.random.PRNGKey(1)\n    print(draw(key), key)\n"
     write("noise.py", f"import jax\n@jax.jit\ndef draw(key):\n    return jax.random.normal(key)\n{demo}{start}\n")
     assert obstacle(cli, write("main.py", "import jax, noise\nnoise.draw(jax.random.PRNGKey(0))\n"))[0] == tier
+
+
+BACKENDS = """\
+import contextlib, jax
+class Choice:
+    def __init__(self):
+        self.run = jax.random.normal
+CHOICE = Choice()
+{decorator}
+def use_words():
+    CHOICE.run = lambda key: key[0]
+def debug():
+    use_words()
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "decorator", "tier"),
+    [
+        ("unused.py", "import backends\nbackends.debug()", "@contextlib.contextmanager", "safe"),
+        ("conftest.py", "import backends\n@fixture(autouse=True)\ndef words(): backends.debug()", "", None),
+        ("conftest.py", "from backends import debug as start\ndef pytest_configure(): start()", "", None),
+        ("conftest.py", "from backends import *\ndef pytest_configure(): debug()", "", None),
+        ("conftest.py", "import backends\ngetattr(backends, mode)()", "", None),
+        ("conftest.py", "import backends\nrun_all(backends)", "", None),
+        ("conftest.py", "import backends\nvars(backends)[mode]()", "", None),
+        ("conftest.py", "import backends\nbackends.__dict__[mode]()", "", None),
+        ("conftest.py", "import importlib\nimportlib.import_module(name).debug()", "", None),
+        ("conftest.py", "import backends\nbackends.debug( +)", "", None),
+        ("runner.py", "import backends, test_noise\nbackends.debug()", "", None),
+        ("unused.py", "", "@flags.on_start", None),
+        ("unused.py", "", "import atexit\n@atexit.register", None),
+        ("unused.py", "", "def start(name): globals()[name]()", None),
+        ("unused.py", "", "def start(name): eval(name)()", None),
+    ],
+)
+def test_what_no_test_can_lead_to_has_no_part_in_a_test(name, code, decorator, tier, write, cli):
+    write("backends.py", BACKENDS.format(decorator=decorator))
+    write(name, code + "\n")
+    test = "import jax, backends\ndef test_draw():\n    backends.CHOICE.run(jax.random.PRNGKey(0))\n"
+    assert obstacle(cli, write("test_noise.py", test))[0] == tier
+
+
+def test_a_library_may_be_set_up_by_a_caller_outside(write, cli):
+    code = BACKENDS.format(decorator="") + "def draw():\n    CHOICE.run(jax.random.PRNGKey(0))\n"
+    assert obstacle(cli, write("backends.py", code))[0] is None

@@ -1,8 +1,8 @@
 """What Python's built-in functions do with a key."""
 
-from keylint.migration.forwards import annotations, calls, methods, stores, uses
-from keylint.migration.walk.access_paths import ENTRY, ITEM, Kind, Step, item
-from keylint.migration.walk.arguments import Handing
+from keylint.migration.forwards import annotations, calls, methods, stores, transforms, uses
+from keylint.migration.walk.access_paths import ENTRY, ITEM, AccessPath, Kind, Step, item
+from keylint.migration.walk.arguments import Handing, Slot
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
 from keylint.syntax import ir
@@ -33,7 +33,7 @@ def call(graph: Graph, name: str, handing: Handing) -> None:
         for each in uses.items(graph, node, path):
             handing.resume(each.inside(*inner.get(name, ())))
     elif name == "map" and given:
-        _map(graph, handing)
+        each_item(graph, handing)
     elif name == "dict":
         _dict(handing)
     elif name == "getattr" and is_first and given:
@@ -49,16 +49,22 @@ def call(graph: Graph, name: str, handing: Handing) -> None:
         graph.stop(Hazard.ARITHMETIC if path.is_array_like else Hazard.LOST, node)
 
 
-def _map(graph: Graph, handing: Handing) -> None:
+def each_item(graph: Graph, handing: Handing, *, unpacks: bool = False) -> None:
+    """What `map` does, or `starmap`, which `unpacks` each item."""
     assert handing.given
-    path = handing.path
+    node, path = handing.node, handing.path
+
+    def resume(result: AccessPath) -> None:
+        handing.resume(result.inside(ITEM))
+
     if handing.slot.position == 0:
-        if path.kind in (Kind.RESULT, Kind.MADE):
-            handing.resume(path.rest.inside(ITEM))
+        transforms.given_back(graph, handing, resume)
         return
-    for each in uses.items(graph, handing.node, path):
-        onward = handing.onward(handing.slot.shifted(-1), each, lambda result: handing.resume(result.inside(ITEM)))
-        calls.invoke_all(graph, handing.given[0].value, onward)
+    for each in uses.items(graph, node, path):
+        for slot, inner in (
+            calls.unpacked(graph, node, Slot(0), each) if unpacks else [(handing.slot.shifted(-1), each)]
+        ):
+            calls.invoke_all(graph, handing.given[0].value, handing.onward(slot, inner, resume))
 
 
 def _dict(handing: Handing) -> None:

@@ -9,7 +9,7 @@ from keylint.migration.walk.arguments import Handing, Slot, ignore
 from keylint.migration.walk.graph import Graph, Resume
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.lookup.trees import function_of
-from keylint.semantic.points_to import attributes, changes, results
+from keylint.semantic.points_to import attributes, changes, contexts
 from keylint.semantic.points_to.values import (
     OUTSIDE,
     UNKNOWN,
@@ -37,9 +37,7 @@ def argument(graph: Graph, call: ir.Call, node: ir.Argument, path: AccessPath) -
     position, is_open = sum(each.keyword is None for each in before), any(each.keyword == "*" for each in before)
     slots: list[tuple[Slot, AccessPath | None]] = []
     if node.keyword == "*":
-        index = path.steps[0].position if path.kind in (Kind.ITEM, Kind.FIELD) else None
-        slot = Slot(position + max(index or 0, 0), is_open=is_open or index is None)
-        slots += ((slot, each) for each in uses.items(graph, node, path))
+        slots += unpacked(graph, node, Slot(position, is_open=is_open), path)
     elif node.keyword == "**":
         for case in (case for case in path.cases() if case.steps):
             name = case.steps[0].name
@@ -54,11 +52,18 @@ def argument(graph: Graph, call: ir.Call, node: ir.Argument, path: AccessPath) -
         resume(path)
     for slot, inner in slots:
         if inner is not None:
-            handing = Handing(call, slot, inner, resume, tuple(call.arguments))
+            handing = Handing(call, slot, inner, resume, tuple(call.arguments), graph.bindings)
             if _updates_array(call) and inner.is_array_like:
                 graph.stop(Hazard.MEETS_UNKNOWN, call)
             elif not _adds_to_container(graph, call, handing):
                 invoke_all(graph, call.callee, handing)
+
+
+def unpacked(graph: Graph, node: ir.Node, first: Slot, path: AccessPath) -> list[tuple[Slot, AccessPath]]:
+    """Where `*value` puts the key among the arguments."""
+    index = path.steps[0].position if path.kind in (Kind.ITEM, Kind.FIELD) else None
+    slot = first.shifted(max(index or 0, 0))._replace(is_open=first.is_open or index is None)
+    return [(slot, each) for each in uses.items(graph, node, path)]
 
 
 def decorated(node: ir.Node) -> ir.Node:
@@ -101,7 +106,9 @@ def _adds_to_container(graph: Graph, call: ir.Call, handing: Handing) -> bool:
 
 
 def invoke_all(graph: Graph, callee: ir.Node, handing: Handing) -> None:
-    values = graph.values(callee) or (UNKNOWN,)  # a program that works calls something
+    # A program that works calls something: a callback that no call in sight gives, or what is stored out of sight.
+    sources = graph.solver.variables.assigned(callee)
+    values = graph.values(callee) or (OUTSIDE if [type(each) for each in sources] == [ir.Parameter] else UNKNOWN,)
     targets = [each for each in map(unwrapped, values) if not is_open(each)]
     # The functions that are stored in an attribute are those of all the instances.
     names = {each.node.name for each in targets if type(each) is Function}
@@ -131,8 +138,7 @@ def invoke(graph: Graph, callee: Value, handing: Handing) -> None:
             gradients.call(graph, callee, handing)
         case Library():
             libraries.call(graph, callee, handing)
-        case _ if callee is UNKNOWN and handing.path.kind is not Kind.ATTRIBUTE:
-            # What is read from a plain object is found by its name, wherever the object goes.
+        case _ if callee is UNKNOWN and not handing.path.is_hidden:
             graph.stop(Hazard.UNKNOWN_CALLEE, handing.node)
 
 
@@ -146,7 +152,7 @@ def _function(graph: Graph, function: Function, handing: Handing) -> None:
         if function.node not in graph.takes_code:
             graph.takes_code[function.node] = _takes_code(graph, function.node)
         if graph.takes_code[function.node] and not handing.path.is_guess:
-            function = results.called_with(function, handing.given, graph.bindings)
+            function = contexts.called_with(function, handing.given, handing.bindings)
     slot, path = handing.slot, handing.path
     positional = [each for each in parameters if each.kind == "positional"]
     is_named = any(each.name == slot.keyword and each.kind in ("positional", "keyword") for each in parameters)
@@ -204,6 +210,8 @@ def call_method(
 
 def _construct(graph: Graph, cls: ir.Class, handing: Handing) -> None:
     classes, solver = graph.solver.classes, graph.solver
+    if classes.is_exception(cls) and handing.slot.position is not None and handing.path.is_exposed:
+        graph.stop(Hazard.PRINTED, handing.node)  # it keeps them in `args`, whatever its `__init__` does
     handing = replace(handing, given=None) if cls.decorators else handing  # a decorator may supply arguments
     for stand_in in solver.rough.of(graph.trees.definition[cls].value) if cls.decorators else ():
         if isinstance(stand_in, Function):
@@ -225,12 +233,8 @@ def fill_fields(graph: Graph, cls: ir.Class, handing: Handing) -> bool:
     """Do what the constructor of a dataclass or a named tuple does, and say whether the key is given for a field."""
     classes, slot = graph.solver.classes, handing.slot
     names: list[str | None] = [name for i, name in enumerate(classes.fields(cls)) if slot.is_at(i, name)]
-    has_more = any(
-        not base.startswith(("typing", "collections", "flax.linen", "flax.struct", "equinox"))
-        for base in classes.outer_bases(cls)
-    )
-    if names and has_more and slot.position is not None:
-        names = [None]  # the fields of a library's base class come first
+    if names and slot.position is not None and not classes.has_known_order(cls):
+        names = [None]
     has_any = bool(names) and bool(classes.members(cls, "__post_init__"))
     passing = [each for each in classes.fields(cls) if has_any and _is_passed_on(graph, cls, each)]
     for name in names:

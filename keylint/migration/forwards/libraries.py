@@ -51,10 +51,14 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
         builtins.call(graph, callee.last, handing)
     elif callee.name.startswith(("jax.stages.", "jax.export.", "jax.experimental.export.")):
         graph.stop(Hazard.SIGNATURE, handing.node)
+    elif callee.name.startswith(passage.LAYERS) and "()" not in callee.name:
+        pass
     elif callee.name == "dataclasses.asdict":
         handing.resume(methods.as_dict(handing.path))
     elif entry is None or entry.effect in _LIKE_UNSEEN:
         unseen.call(graph, callee, handing)
+    elif entry.effect is Effect.STARMAP and handing.given:
+        builtins.each_item(graph, handing, unpacks=True)
     elif entry.effect in _CARRY_ON:
         unseen.lose(graph, callee, handing)
     elif not (_derives(graph, callee, entry, handing) or _moves(graph, callee, entry, handing)):
@@ -118,6 +122,10 @@ def _moves(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> boo
                 handing.resume(path)
             elif path.is_exposed:
                 unseen.lose(graph, callee, handing)
+        case Effect.SHAPE_OF if callee.last in ("zeros_like", "ones_like") and not (
+            others or path.steps or slot.position
+        ):
+            handing.resume(path)  # a key of the same words
         case Effect.CONSTRAIN if callee.last == "asarray" and path.kind is Kind.ITEM and not others:
             _stack(graph, handing)
         case Effect.CONSTRAIN if slot.position == 0:

@@ -60,6 +60,8 @@ def _of_stream(graph: Graph, node: ir.Node, name: str | None, path: AccessPath) 
         graph.stop(Hazard.LOST, node)
     elif call and name in ("fork", "split"):
         graph.go(uses.value, call, path)
+    elif call and name in ("items", "values", "keys"):
+        graph.go(uses.value, call, {"items": path.inside(ITEM, item(1)), "values": path.inside(ITEM)}.get(name))
     elif not (call and ((entry and entry.effect is Effect.DRAW) or name == "reserve")):
         graph.go(uses.value, node, path)
 

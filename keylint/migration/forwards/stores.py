@@ -4,7 +4,7 @@ from itertools import product
 
 from keylint.knowledge.conventions import is_key_name, is_private_name, is_test_name
 from keylint.knowledge.passage import LOADERS, holds_no_key
-from keylint.migration.forwards import annotations, calls, uses
+from keylint.migration.forwards import annotations, calls, methods, narrowing, uses
 from keylint.migration.walk.access_paths import DEEP, ENTRY, ITEM, RESULT, AccessPath, Kind, Step, item
 from keylint.migration.walk.arguments import Handing, Slot, ignore
 from keylint.migration.walk.graph import Graph
@@ -83,7 +83,7 @@ def written(graph: Graph, write: ir.Node, path: AccessPath) -> None:
     function = graph.trees.function_around(write)
     go = graph.go if function is variable.scope or isinstance(variable.scope, ir.Comprehension) else graph.jump
     for read in variable.reads_after(write):
-        go(uses.value, read, path)
+        go(uses.value, read, None if narrowing.rules_out(graph, write, read, path) else path)
     if blind := _blind_reader(graph, variable):
         graph.stop(Hazard.REFLECTION, blind)
     if isinstance(variable.scope, Module | ir.Class):
@@ -235,6 +235,9 @@ def _in_instances(graph: Graph, cls: ir.Node, whole: AccessPath) -> None:
     for read, receiver in graph.program.attribute_reads(name) if name else ():
         if any(references.may_be_instance(solver, each, cls) for each in solver.receivers(receiver)):
             graph.jump(uses.value, read, whole.rest)
+    if solver.classes.is_exception(cls):  # which gets to its handlers out of sight
+        for node in (*graph.program.calls("vars"), *(read for read, _ in graph.program.attribute_reads("__dict__"))):
+            graph.jump(uses.value, node, methods.as_dict(whole))
     if whole.is_guess:
         return
     _in_makers(graph, cls, whole)

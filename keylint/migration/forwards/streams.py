@@ -6,7 +6,7 @@ from dataclasses import replace
 from keylint.knowledge import conventions, passage
 from keylint.migration.forwards import calls, stores, uses
 from keylint.migration.walk.access_paths import ENTRY, KEY, RESULT, AccessPath, Kind, Step, item
-from keylint.migration.walk.arguments import Handing, Slot
+from keylint.migration.walk.arguments import Handing, Slot, ignore
 from keylint.migration.walk.graph import Graph, Transfer
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.lookup.trees import Definition, Unread, function_of
@@ -122,12 +122,9 @@ def _sources(graph: Graph, library: str) -> None:
 
 
 def _source(graph: Graph, node: ir.Node, path: AccessPath) -> None:
-    if not _is_described(graph, node):
-        is_named = references.is_named_by(graph.solver, node, graph.program.home)
-        # Nothing outside calls a test, so its keys get only to the models that it names.
-        if is_named or graph.program.loads_by_name or not conventions.is_test_file(graph.program.home.source.path.stem):
-            with graph.doubting(not is_named):
-                graph.jump(uses.value, node, path)
+    if not _is_described(graph, node) and references.may_run(graph.solver, node):
+        with graph.doubting(not references.is_named(graph.solver.rough, node)):
+            graph.jump(uses.value, node, path)
 
 
 def _is_described(graph: Graph, node: ir.Node) -> bool:
@@ -165,9 +162,8 @@ def _parameters(graph: Graph, _: ir.Node, path: AccessPath) -> None:
 def initialisers(graph: Graph, _: ir.Node, path: AccessPath) -> None:
     """Whatever is given under a keyword such as `kernel_init`, to the project's layers or a library's."""
     for node in graph.program.find(passage.ATTENTION_KEYWORD, "keyword"):
-        for value in map(unwrapped, graph.values(node.value) if isinstance(node, ir.Argument) else ()):
-            if isinstance(value, Function):
-                graph.jump(_key_parameters, value.node, path)
+        if isinstance(node, ir.Argument):
+            graph.jump(_attention, node.value, path)
     for module in graph.program.having("init"):
         for word in graph.program.words_with(module, "init"):
             if word.endswith(passage.INITIALISER_KEYWORDS):
@@ -181,6 +177,12 @@ def initialisers(graph: Graph, _: ir.Node, path: AccessPath) -> None:
                         graph.jump(_initialiser, node.value, path)
                     elif isinstance(holder, ir.Dict) and node in holder.keys and ir.text_in(node):
                         graph.jump(_initialiser, holder.values[holder.keys.index(node)], path)
+
+
+def _attention(graph: Graph, node: ir.Node, path: AccessPath) -> None:
+    for value in graph.values(node):
+        if isinstance(unwrapped(value), Function):
+            calls.invoke(graph, value, Handing(node, Slot(keyword="dropout_rng"), path, ignore))
 
 
 def _is_for_layer(graph: Graph, call: ir.Call) -> bool:

@@ -10,14 +10,14 @@ from keylint.migration.walk.access_paths import DEEP, RESULT, AccessPath, Kind, 
 from keylint.migration.walk.arguments import Handing, Slot, ignore
 from keylint.migration.walk.graph import Graph, Resume
 from keylint.migration.walk.obstacles import Hazard
-from keylint.semantic.points_to import contents, results
+from keylint.semantic.points_to import contents, contexts, results
 from keylint.semantic.points_to.values import Container, Function, Given, Library, Value, Wrapped, unwrapped
 from keylint.syntax import ir
 
 
 def wrapped(graph: Graph, callee: Wrapped, handing: Handing) -> None:
     """The key is an argument of a wrapped function."""
-    given, slot, path = handing.given, handing.slot, handing.path
+    given, slot, path, bindings = handing.given, handing.slot, handing.path, handing.bindings
     resume: Resume = partial(_result, graph, handing.node, callee.name, callee.entry, callee.given, handing.resume)
     match callee.effect:
         case None if isinstance(callee.target, Container):
@@ -31,6 +31,7 @@ def wrapped(graph: Graph, callee: Wrapped, handing: Handing) -> None:
             is_open = slot.position is not None and any(each.keyword == "*" for each in bound)
             slot = slot.shifted(sum(each.keyword is None for each in bound))._replace(is_open=slot.is_open or is_open)
             given = given and results.in_order((*bound, *given))
+            bindings = contexts.joined(graph.solver, callee, handing.node, bindings)
         case Effect.VMAP if path.is_exposed:
             lane = _lane(graph, callee, handing)
             if lane is None:
@@ -51,7 +52,7 @@ def wrapped(graph: Graph, callee: Wrapped, handing: Handing) -> None:
             graph.stop(Hazard.NUMERIC, handing.node)
         case Effect.SHARD_MAP | Effect.TRACE if path.is_exposed:
             graph.stop(Hazard.SIGNATURE, handing.node)
-    calls.invoke(graph, callee.target, Handing(handing.node, slot, path, resume, given))
+    calls.invoke(graph, callee.target, Handing(handing.node, slot, path, resume, given, bindings))
 
 
 def _result(
@@ -149,7 +150,7 @@ def _run(graph: Graph, function: ir.Node | None, handing: Handing) -> None:
         calls.invoke_all(graph, function, handing)
 
 
-def _given_back(graph: Graph, handing: Handing, resume: Resume) -> None:
+def given_back(graph: Graph, handing: Handing, resume: Resume) -> None:
     """The key lies in a function that the library calls."""
     for case in handing.path.cases():
         if case.kind in (Kind.RESULT, Kind.MADE):
@@ -182,7 +183,7 @@ def loop(graph: Graph, entry: Entry, handing: Handing) -> None:
                 handing.resume(each.stacked().inside(item(1)))
 
     if slot.is_at(*body):
-        _given_back(graph, handing, stepped)
+        given_back(graph, handing, stepped)
     if slot.is_at(*entry.at("carry")):
         carry("init", path)
     if slot.is_at(*entry.at("xs")) and (each := sliced(graph, node, path)):
@@ -194,7 +195,7 @@ def lax_map(graph: Graph, entry: Entry, handing: Handing) -> None:
         handing.resume(result.stacked())
 
     if handing.slot.is_at(*entry.at("function")):
-        _given_back(graph, handing, resume)
+        given_back(graph, handing, resume)
     elif each := sliced(graph, handing.node, handing.path):
         _run(graph, handing.argument(*entry.at("function")), handing.onward(Slot(0), each, resume))
 
@@ -226,10 +227,10 @@ def branch(graph: Graph, entry: Entry, handing: Handing) -> None:
             for side, function in enumerate(functions):
                 calls.invoke(graph, function, handing.onward(operand, resume=met(side, len(functions))))
     elif effect is Effect.COND and path.steps and not slot.is_at(*entry.at("selector")):
-        _given_back(graph, handing, met(int(slot.is_at(*entry.at("false_fun")))))
+        given_back(graph, handing, met(int(slot.is_at(*entry.at("false_fun")))))
     elif effect is Effect.SWITCH and path.kind is Kind.ITEM:
         index = path.steps[0].position
-        _given_back(graph, replace(handing, path=path.rest), met(index, 1 if index is None else len(arms) or 2))
+        given_back(graph, replace(handing, path=path.rest), met(index, 1 if index is None else len(arms) or 2))
     elif path.kind is not Kind.ATTRIBUTE:
         graph.stop(Hazard.LOST, node)
 
@@ -244,7 +245,7 @@ def call_first(graph: Graph, entry: Entry, handing: Handing) -> None:
             graph.stop(Hazard.INSPECTED, handing.node)
 
     if handing.slot.is_at(*entry.at("function")):
-        _given_back(graph, handing, resume)
+        given_back(graph, handing, resume)
     else:
         _run(graph, handing.argument(*entry.at("function")), handing.onward(handing.slot.shifted(-1), resume=resume))
 
@@ -260,7 +261,7 @@ def _meet_other_trees(graph: Graph, handing: Handing) -> None:
 def tree_map(graph: Graph, entry: Entry, handing: Handing) -> None:
     slot = handing.slot
     if slot.is_at(*entry.at("function")):
-        _given_back(graph, handing, lambda result: handing.resume(result.scattered()))
+        given_back(graph, handing, lambda result: handing.resume(result.scattered()))
         if not slot.is_open:
             return
     if slot.position is not None:

@@ -37,9 +37,7 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
             graph.stop(Hazard.PRINTED, node)
     elif path.kind in (Kind.RESULT, Kind.MADE):
         _function(graph, callee, handing)
-    elif (hazard := _hazard(callee)) and (
-        path.is_exposed or (hazard is Hazard.LOST and path.kind is not Kind.ATTRIBUTE)
-    ):
+    elif (hazard := _hazard(callee)) and (path.is_exposed or (hazard is Hazard.LOST and not path.is_hidden)):
         lose(graph, callee, handing) if hazard is Hazard.LOST else graph.stop(hazard, node)
     elif name in passage.SAME_OBJECT and handing.slot.position is None and not callee.name.endswith("()"):
         streams.run_model(graph, callee, handing)  # linen's `bind` takes `rngs`

@@ -59,7 +59,7 @@ def value(graph: Graph, node: ir.Node, path: AccessPath) -> None:
             for capture in (name for branch in parent.branches for name in branch.captures):
                 graph.go(stores.target, capture, path.scattered() if path.steps else path)
                 graph.go(stores.target, capture, path.rest.inside(DEEP) if path.kind is Kind.ATTRIBUTE else None)
-        case ir.Simple(keyword="raise") if path.kind not in (Kind.RESULT, Kind.MADE):
+        case ir.Simple(keyword="raise") if path.kind not in (Kind.RESULT, Kind.MADE, Kind.ATTRIBUTE):
             graph.stop(Hazard.LOST, parent)
         case _ if not isinstance(parent, stores.BLOCKS | None):  # no raw key can stand in a test or a base
             graph.stop(Hazard.LOST, node)

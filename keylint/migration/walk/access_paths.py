@@ -76,6 +76,11 @@ class AccessPath(NamedTuple):
         return all(step.kind in _CONTAINERS for step in self.steps)
 
     @property
+    def is_hidden(self) -> bool:
+        """Whether the key is in a plain object, whose attribute is found by its name wherever the object goes."""
+        return self.leaf[1].kind is Kind.ATTRIBUTE
+
+    @property
     def is_array_like(self) -> bool:
         """Whether a function of arrays would take the value and meet the key."""
         return all(step.kind in (Kind.ITEM, Kind.DEEP) for step in self.steps)

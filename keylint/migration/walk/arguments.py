@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from keylint.migration.walk.access_paths import AccessPath
 from keylint.migration.walk.graph import Resume
-from keylint.semantic.points_to.values import Given
+from keylint.semantic.points_to.values import Bindings, Given
 from keylint.syntax import ir
 
 
@@ -36,6 +36,8 @@ class Handing:
     path: AccessPath
     resume: Resume
     given: Given | None = None
+    bindings: Bindings = ()
+    """The context of what is `given`."""
 
     def onward(self, slot: Slot, path: AccessPath | None = None, resume: Resume | None = None) -> Handing:
         """The key as a library hands it to a function."""

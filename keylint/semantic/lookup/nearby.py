@@ -4,10 +4,8 @@ An answer from it may lack something, as one from the whole program does not. In
 """
 
 from collections.abc import Iterable
-from pathlib import Path
 
-from keylint.knowledge.conventions import is_test_file
-from keylint.semantic.lookup.program import ProgramIndex
+from keylint.semantic.lookup.program import ProgramIndex, is_test
 from keylint.semantic.lookup.trees import Trees
 from keylint.semantic.lookup.variables import Variables
 from keylint.syntax import ir
@@ -38,6 +36,10 @@ class NearbyIndex(ProgramIndex):
     def loads_by_name(self) -> bool:
         return False
 
+    @property
+    def is_closed(self) -> bool:
+        return False
+
     def computed_reads(self, word: str) -> list[ir.Call]:
         return []
 
@@ -45,5 +47,5 @@ class NearbyIndex(ProgramIndex):
         for module in list(self._modules) if self._follows_importers else ():
             if any(unit.kind in ("def", "class") for unit in module.binders_of(word)):
                 importers = self.project.importers(module, word)
-                self._modules |= {each: None for each in importers if not is_test_file(Path(each.path).stem)}
+                self._modules |= {each: None for each in importers if not is_test(each)}
         return list(self._modules)

@@ -55,6 +55,11 @@ class ProgramIndex:
     def loads_by_name(self) -> bool:
         return self._files.loads_by_name
 
+    @property
+    def is_closed(self) -> bool:
+        """Whether all the code that calls into the program is in sight, as it is for a test."""
+        return is_test(self.home) and self._files.is_searched and not (self.loads_by_name or self.unread)
+
     def is_used_bare(self, module: Module, name: str) -> bool:
         """Whether the name stands anywhere but in an import with no attribute taken of it."""
         index = index_of(module)
@@ -65,6 +70,9 @@ class ProgramIndex:
             others = map(self._module_in, sorted(self.imports.mentioning(word, self._paths)))
             self._having[word] = list(dict.fromkeys([self.home, *filter(None, others)]))
         return self._having[word]
+
+    def spells(self, text: str) -> bool:
+        return bool(self.imports.mentioning(text, self._paths))
 
     def words_with(self, module: Module, part: str) -> list[str]:
         def search() -> list[str]:
@@ -117,6 +125,9 @@ class ProgramIndex:
                 unread = trees.unread(trees.module(call), Unread(call.start, call.end, "reflection"))
                 yield unread, unread
 
+    def calls(self, word: str, sought: Sought = "call") -> Iterator[ir.Call]:
+        return filter(None, map(self.trees.call_of, self.find(word, sought)))
+
     def computed_reads(self, word: str) -> list[ir.Call]:
         """Each `getattr` of a computed name, in the modules that have the word."""
         if word not in self._computed:
@@ -153,6 +164,10 @@ class ProgramIndex:
     def starred(self, module: Module, name: str) -> list[tuple[Module, str]]:
         stars = (star.target for star in module.bindings("*") if isinstance(star, ir.Alias))
         return [target for star in stars for target in self.imports.targets(module, star[:-1] + name)]
+
+
+def is_test(module: Module) -> bool:
+    return is_test_file(module.source.path.stem)
 
 
 def name_of_module(module: Module) -> str:

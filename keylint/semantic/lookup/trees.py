@@ -28,6 +28,8 @@ Sought = Literal[
     "written",
     "computed",
     "call",
+    "called anew",
+    "unpacking",
 ]
 """Which mentions of a word are wanted. It only spares parsing: others may be found too."""
 
@@ -39,6 +41,7 @@ _PATTERNS: dict[Sought, tuple[str, str]] = {
     "initialiser": (r"""[(,]\s*|["']""", r"""\s*=(?!=)|["']:"""),
     "written": (r"""(?:\.|["'])""", r"""(?:,[\w., ]*\)?|\)|\s*:[^=\n]*)?\s+=\s|=(?!=)|["'],"""),
     "call": ("", r"\("),
+    "unpacking": ("", r"\((?:[^()]|\([^()]*\))*\*\*"),
     "computed": ("", r"""\((?![\w.]+, *["']\w+["'][,)])"""),
     "variable": (r"(?<![\w)\]]\.)", ""),
 }
@@ -254,6 +257,9 @@ def _may_be_code(module: Module, start: int, end: int, sought: Sought) -> bool:
         units = index_of(module).units_at(start)[-1:]
         plain = (unit for unit in units if unit.kind == "other")
         return any(module.is_compound(unit) or "=" not in module.masked[unit.start : start] for unit in plain)
+    if sought == "called anew":
+        is_chained = text.endswith("super().", 0, start) or text.startswith("(self", end)
+        return before == "." and not (is_chained and index_of(module).units_at(start)[-1].name == "__init__")
     if sought == "base":
         opening = text.rfind("class ", 0, start)
         return opening >= 0 and "(" in (head := module.masked[opening:start]) and ":" not in head

@@ -75,12 +75,20 @@ class Variable:
             return True
         written = self._stretches[write].start
         last = max((each.start for each in self._stretches.values() if each.start <= read.start < each.end), default=-1)
-        if last <= written <= read.start:
+        if last <= written <= read.start and not self._is_in_later_arm(write, read):
             return True
         if written > read.start and (not self._is_direct(read) or self._is_lazy(read)):
             return True
         loops = (above for above in self._trees.above(read) if type(above) is ir.Loop)
         return any(last < loop.start <= write.start < loop.end for loop in loops)
+
+    def _is_in_later_arm(self, write: ir.Node, read: ir.Node) -> bool:
+        parent = self._trees.parent
+        arms = (each for each in self._trees.above(write) if type(each) is ir.Branch and each.body)
+        chains = (
+            (arm, parent[arm]) for arm in arms if arm.body[0].start <= write.start and arm.body[-1].end <= read.start
+        )
+        return any(type(chain) is ir.If and read.start < chain.end for _, chain in chains)
 
     def _is_lazy(self, read: ir.Node) -> bool:
         """Whether it lies in a generator expression that is not consumed where it stands."""

@@ -13,7 +13,7 @@ from keylint.knowledge.entry import Effect
 from keylint.knowledge.lookup import KEY_LIBRARIES, canonical
 from keylint.knowledge.passage import ARRAY_ATTRIBUTES, RARE_ARRAY_ATTRIBUTES, SAME_FUNCTION, SAME_OBJECT
 from keylint.semantic.lookup.trees import Definition, Unread, function_of
-from keylint.semantic.points_to import callers, contents, references, results
+from keylint.semantic.points_to import callers, contents, contexts, references, results
 from keylint.semantic.points_to.classes import tuple_fields
 from keylint.semantic.points_to.values import (
     OUTSIDE,
@@ -43,7 +43,8 @@ _PATCHERS = ("setattr", "__setattr__", "object")
 
 
 def attribute(solver: PointsTo, base: Value, name: str) -> Values:
-    if name in ("shape", "dtype", "ndim") and (base is UNKNOWN or (isinstance(base, Library) and "()" in base.name)):
+    is_array = base is UNKNOWN or (isinstance(base, Library) and "()" in base.name)
+    if name in ("__name__", "__qualname__", "__module__") or (name in ("shape", "dtype", "ndim") and is_array):
         return (PLAIN,)
     return solver.ask((base, name), lambda: _attribute(solver, base, name))
 
@@ -58,7 +59,7 @@ def _attribute(solver: PointsTo, base: Value, name: str) -> Iterator[Value]:
             yield from _of_class(solver, base, name)
         case Library():
             yield from _of_library(solver, base, name)
-        case Container() if isinstance(base.node, ir.Call) and ir.last_name(base.node) != "dict":
+        case Container() if isinstance(base.node, ir.Call) and ir.last_name(base.node) not in contents.COLLECTORS:
             kinds = solver.of(base.node.callee, base.bindings)
             fields = tuple_fields(kinds[0]) if len(kinds) == 1 and isinstance(kinds[0], Library) else []
             given = ir.argument(base.node.arguments, fields.index(name), name) if name in fields else None
@@ -129,19 +130,22 @@ def _of_class(solver: PointsTo, base: Instance | Class | Parent, name: str) -> I
             writes += classes.members(subclass, name, skip=classes.mro(subclass).index(cls) + 1)
     else:
         writes = classes.members(cls, name, is_exact=base.is_exact)
-    for write in writes:
-        values = member(solver, write, on_class=isinstance(base, Class))
-        is_inherited = isinstance(base, Instance) and solver.trees.class_of(write) in classes.mro(cls)[1:]
-        yield from (_on(base, each) if is_inherited and isinstance(base, Instance) else each for each in values)
+    receiver = base if isinstance(base, Instance) else base.receiver if isinstance(base, Parent) else None
+    for write in (
+        each for each in writes if solver.trees.class_of(each) in classes.mro(cls) or references.may_run(solver, each)
+    ):
+        # A subclass's method knows more of its receiver than that it is of this class.
+        is_known = receiver and (receiver.made or solver.trees.class_of(write) in classes.mro(receiver.node)[1:])
+        yield from member(solver, write, on_class=isinstance(base, Class), receiver=receiver if is_known else None)
     if not (solver.is_rough or isinstance(base, Parent) or base.is_exact):
         unread = (node for node in solver.program.find(name, "provider") if type(node) is Unread)
         yield from (UNKNOWN for node in unread if _may_define(solver, node))  # an override, perhaps
     is_method = bool(writes) and all(isinstance(write, Definition) for write in writes)
-    stored = () if is_method and solver.is_rough else tuple(_stored(solver, name, cls))
-    yield from stored
+    assigned = () if is_method and solver.is_rough else tuple(stored(solver, name, base))
+    yield from assigned
     if not is_method and any(classes.methods(cls, _sets_any)):
         yield UNKNOWN
-    if not (writes or stored):
+    if not (writes or assigned):
         outer = classes.outer_bases(cls)
         yield from (Library(f"{each}().{name}", owner=cls) for each in outer)
         if outer and not solver.is_rough:
@@ -155,35 +159,32 @@ def _sets_any(_: str, code: str) -> bool:
     return ("setattr(" in code or "__dict__" in code or "vars(" in code) and bool(_SETS_ANY.search(code))
 
 
-def _on(receiver: Instance, method: Value) -> Value:
-    """An inherited method in the context of this subclass, so that its calls on `self` skip the other subclasses."""
-    if isinstance(method, Wrapped):
-        return replace(method, target=_on(receiver, method.target))
-    if isinstance(method, Function) and not method.bindings:
-        return replace(method, bindings=((method.node, receiver),))
-    return method
-
-
-def member(solver: PointsTo, write: ir.Node, *, on_class: bool = False) -> Iterator[Value]:
+def member(
+    solver: PointsTo, write: ir.Node, *, on_class: bool = False, receiver: Instance | None = None
+) -> Iterator[Value]:
     trees = solver.trees
     if subject := function_of(write):
         if ir.is_property(subject):
-            yield from results.returned(solver, Function(subject))
+            yield from results.returned(solver, Function(subject, bindings=((subject, receiver),) if receiver else ()))
         elif not ir.is_decorated(subject, "setter", "overload"):
             is_static = on_class or ir.is_decorated(subject, "staticmethod")
             binds = ir.is_decorated(subject, "classmethod") or not is_static
-            yield from (bound(value) if binds else value for value in solver.written(write))
+            for value in solver.written(write):
+                value = contexts.on(receiver, subject, value) if receiver else value
+                yield bound(value) if binds else value
         return
     statement, owner = trees.assignment_of(write), trees.class_of(write)
     annotation = statement.annotation if isinstance(statement, ir.Assign) else None
     if is_plain_type(annotation):
         yield PLAIN
         return
-    is_field = annotation is not None
-    if solver.keeps_defaults or not (owner and callers.is_always_given(solver, owner, ir.last_name(write))):
-        yield from (value if is_field or on_class else bound(value) for value in solver.written(write))
-    if is_field and owner and isinstance(write, ir.Name):
-        yield from callers.given_for_field(solver, owner, write.name)
+    if annotation is None or owner is None:
+        yield from (value if on_class else bound(value) for value in solver.written(write))
+        return
+    made = contexts.construction(solver, receiver) if receiver else None
+    cls, name = receiver.node if receiver and made else owner, ir.last_name(write)
+    yield from () if callers.is_always_given(solver, cls, name, made) else solver.written(write)
+    yield from callers.given_for_field(solver, cls, name, made)
 
 
 def bound(value: Value) -> Value:
@@ -194,19 +195,27 @@ def bound(value: Value) -> Value:
     return value
 
 
-def _writes(solver: PointsTo, name: str, is_holder: Callable[[Value], bool]) -> Iterator[tuple[ir.Node, Values]]:
+def _writes(
+    solver: PointsTo, name: str, is_holder: Callable[[Value], bool], owner: Value = UNKNOWN
+) -> Iterator[tuple[ir.Node, Values]]:
     """What `holder.name = ...` or `setattr` stores on the objects that are asked for, each with its holder."""
     for node in solver.program.find(name, "written"):
         if type(node) is ir.Attribute and solver.trees.assignment_of(node):
-            if any(map(is_holder, solver.rough.of(node.value))):
-                yield node.value, solver.written(node)
+            if any(map(is_holder, solver.rough.of(node.value))) and references.may_run(solver, node):
+                yield node.value, solver.written(node, contexts.of_write(solver, owner, node.value))
         elif (call := solver.program.naming_call(node)) and ir.last_name(call) in _PATCHERS:
             if any(map(is_holder, solver.rough.of(holder := call.arguments[0].value))):
-                yield holder, solver.of(call.arguments[-1].value)
+                yield holder, solver.of(call.arguments[-1].value, contexts.of_write(solver, owner, holder))
 
 
-def _stored(solver: PointsTo, name: str, cls: ir.Class) -> Iterator[Value]:
-    for holder, values in _writes(solver, name, lambda each: references.may_be_instance(solver, each, cls)):
+def stored(solver: PointsTo, name: str, base: Instance | Class | Parent) -> Iterator[Value]:
+    def is_holder(value: Value) -> bool:
+        if isinstance(base, Instance) and base.is_exact and isinstance(value, Instance):
+            if not solver.classes.members(value.node, "__setattr__"):
+                return value.node in solver.classes.mro(base.node)
+        return references.may_be_instance(solver, value, base.node)
+
+    for holder, values in _writes(solver, name, is_holder, base):
         yield from map(bound, values) if any(type(each) is Class for each in solver.rough.of(holder)) else values
 
 
@@ -234,11 +243,11 @@ def _by_name(solver: PointsTo, name: str) -> Iterator[Value]:
             yield from [UNKNOWN] if _may_define(solver, node) else ()
         elif isinstance(node, Definition) or (type(node) is ir.Name and trees.assignment_of(node)):
             if trees.class_of(node):
-                yield from member(solver, node)
+                yield from member(solver, node) if references.may_run(solver, node) else ()
             elif not trees.function_around(node) and references.is_handed_about(solver, trees.module(node)):
                 yield from solver.written(node)
         elif type(node) is ir.Attribute and trees.assignment_of(node):
-            yield from solver.written(node)
+            yield from solver.written(node) if references.may_run(solver, node) else ()
         elif call and ir.last_name(call) in _PATCHERS:
             yield from solver.of(call.arguments[-1].value)
         elif isinstance(node, ir.Argument) and isinstance(maker := trees.parent[node], ir.Call):
@@ -265,7 +274,7 @@ def _models(solver: PointsTo, name: str) -> Iterator[Value]:
         if isinstance(node, Definition) and (cls := trees.class_of(node)) and solver.classes.is_linen(cls):
             yield Library(f"flax.linen.Module().{name}", owner=cls)
     for word in ("transform", "transform_with_state"):
-        for call in filter(None, map(trees.call_of, solver.program.find(word, "any"))):
+        for call in solver.program.calls(word):
             made = (each for each in solver.of(call) if isinstance(each, Library) and each.name.startswith("haiku."))
             yield from (replace(each, name=f"{each.name}.{name}") for each in made)
 

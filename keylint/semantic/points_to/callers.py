@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from itertools import dropwhile
 from typing import TYPE_CHECKING
 
@@ -54,29 +55,46 @@ def passed_to(solver: PointsTo, parameter: ir.Parameter, bindings: Bindings) -> 
         yield Container(parameter, bindings)
     else:
         yield from arguments_for(solver, parameter, bindings)
-        if parameter.default and (solver.keeps_defaults or not _is_always_passed(solver, function, parameter)):
+        if not parameter.default:
+            return
+        sites = _known_sites(function, bindings) or _seen(solver, _sites_of(solver, function))
+        is_replaced = (
+            site and ir.argument(site.given, _position(function, parameter, site), parameter.name) for site in sites
+        )
+        if not (sites and all(is_replaced)):
             yield from solver.of(parameter.default)
 
 
-def _is_always_passed(solver: PointsTo, function: ir.Function, parameter: ir.Parameter) -> bool:
-    position = function.parameters.index(parameter) if parameter.kind == "positional" else len(function.parameters) + 1
-    sites = list(_sites_of(solver, function)) if solver.may_look_for_callers() else []
-    return bool(sites) and all(s and ir.argument(s.given, position - s.is_bound, parameter.name) for s in sites)
-
-
-def is_always_given(solver: PointsTo, cls: ir.Class, name: str) -> bool:
-    """Whether instances are made in sight, and none with the field's default."""
+def is_always_given(solver: PointsTo, cls: ir.Class, name: str, made: Site | None) -> bool:
+    """Whether no instance is made with the field's default."""
     fields = solver.classes.fields(cls)
-    sites = list(_constructions(solver, cls, None)) if name in fields and solver.may_look_for_callers() else []
-    return bool(sites) and all(site and ir.argument(site.given, fields.index(name), name) for site in sites)
+    if name not in fields or solver.classes.members(cls, "__init__"):
+        return False
+    sites = [made] if made else _seen(solver, _constructions(solver, cls, None))
+    position = fields.index(name) if sites and solver.classes.has_known_order(cls) else None
+    return bool(sites) and all(site and ir.argument(site.given, position, name) for site in sites)
 
 
-def arguments_for(solver: PointsTo, parameter: ir.Parameter, bindings: Bindings) -> Iterator[Value]:
-    """For `*args` and `**kwargs`, these are their items."""
+def _seen(solver: PointsTo, sites: Iterator[Site | None]) -> list[Site | None]:
+    return list(sites) if not solver.keeps_defaults and solver.may_look_for_callers() else []
+
+
+def _known_sites(function: ir.Function, bindings: Bindings) -> list[Site | None]:
+    return [site for each, site in bindings if each is function and isinstance(site, Site)]
+
+
+def _position(function: ir.Function, parameter: ir.Parameter, site: Site) -> int | None:
+    return function.parameters.index(parameter) - site.is_bound if parameter.kind == "positional" else None
+
+
+def arguments_for(
+    solver: PointsTo, parameter: ir.Parameter, bindings: Bindings, keyword: str | None = None
+) -> Iterator[Value]:
+    """For `*args` and `**kwargs`, these are their items: all, or those under a `keyword`."""
     function = solver.trees.parent[parameter]
     assert isinstance(function, ir.Function)
     is_called = False
-    known = [site for each, site in bindings if each is function and isinstance(site, Site)]
+    known = _known_sites(function, bindings)
     if not known and not solver.may_look_for_callers():
         yield UNKNOWN
         return
@@ -85,14 +103,15 @@ def arguments_for(solver: PointsTo, parameter: ir.Parameter, bindings: Bindings)
         if site is None:
             yield UNKNOWN
             return
-        position = function.parameters.index(parameter) - site.is_bound
         if parameter.kind in ("*", "**"):
+            position = function.parameters.index(parameter) - site.is_bound
             rest = site.given[max(position, 0) :] if parameter.kind == "*" else site.given
             rest = tuple(each for each in rest if (each.keyword in (None, "*")) == (parameter.kind == "*"))
             named = {each.name for each in function.parameters}
-            yield from _values(solver, (each for each in rest if each.keyword not in named), None, site.bindings)
+            rest = tuple(each for each in rest if keyword is None or each.keyword in (keyword, "**"))
+            yield from _values(solver, (each for each in rest if each.keyword not in named), keyword, site.bindings)
         else:
-            yield from _given_as(solver, site, position if parameter.kind == "positional" else None, parameter.name)
+            yield from _given_as(solver, site, _position(function, parameter, site), parameter.name)
     if not known:
         cases = list(_test_cases(solver, function, parameter))
         # What a caller outside gives in place of a default function is taken to act like it.
@@ -159,7 +178,8 @@ def _sites_of(solver: PointsTo, function: ir.Function) -> Iterator[Site | None]:
             continue  # a metaclass or a decorator takes it, and hands on the arguments of a construction
         on_class = isinstance(read, ir.Attribute) and any(type(each) is Class for each in solver.rough.of(read.value))
         is_unbound = on_class and not ir.is_decorated(function, "classmethod")
-        yield site._replace(is_bound=False) if site and is_unbound else site
+        if references.may_run(solver, read):
+            yield replace(site, is_bound=False) if site and is_unbound else site
 
 
 def _constructions(solver: PointsTo, cls: ir.Class, constructor: ir.Function | None) -> Iterator[Site | None]:
@@ -174,7 +194,8 @@ def _constructions(solver: PointsTo, cls: ir.Class, constructor: ir.Function | N
         if made and solver.trees.definition[made].value is not made:
             yield from (site for _, site in _calls_of(solver, made, Site((), True), set(), only_decorators=True))
         for read in references.reads_of(solver, maker, references.name_of(maker)):
-            yield from (site for _, site in _calls_of(solver, read, Site((), True), set()))
+            if references.may_run(solver, read):
+                yield from (site for _, site in _calls_of(solver, read, Site((), True), set()))
 
 
 def _calls_of(
@@ -198,7 +219,7 @@ def _calls_of(
                 return
             callees = solver.rough.of(call.callee)
             effects = {results.effect_of(each) for each in callees}
-            is_decorator = call in trees.decorations and all(map(_keeps_arguments, callees))
+            is_decorator = call in trees.decorations and all(map(keeps_arguments, callees))
             if call.arguments[0] is parent and (is_decorator or effects <= results.WRAPPERS):
                 bound = call.arguments[1:] if Effect.PARTIAL in effects else ()
                 more = Site((*site.given, *bound), site.is_bound)
@@ -226,7 +247,7 @@ def _calls_of(
                 yield node, None
 
 
-def _keeps_arguments(decorator: Value) -> bool:
+def keeps_arguments(decorator: Value) -> bool:
     """Any other may give the function arguments of its own, as gin and Hydra do."""
     library = decorator.name.partition(".")[0] if isinstance(decorator, Library) else ""
     return library in KEY_LIBRARIES or library in NEVER_FOLLOWED or library in CHECKERS
@@ -240,21 +261,32 @@ def _only_names(node: ir.Node, holder: ir.Node) -> bool:
     return isinstance(holder, ir.Class | ir.Attribute)
 
 
-def given_for_field(solver: PointsTo, cls: ir.Class, name: str) -> Iterator[Value]:
+def given_for_field(solver: PointsTo, cls: ir.Class, name: str, made: Site | None) -> Iterator[Value]:
     """What a dataclass or a named tuple is made with, or is given by `replace`."""
     fields, is_made = solver.classes.fields(cls), False
     if solver.classes.members(cls, "__init__") or name not in fields:
         return
-    if not solver.may_look_for_callers():
+    if not made and not solver.may_look_for_callers():
         yield UNKNOWN
         return
-    for site in _constructions(solver, cls, None):
+    for site in [made] if made else _constructions(solver, cls, None):
         is_made = True
         if site is None:
             yield UNKNOWN
             return
-        yield from _given_as(solver, site, fields.index(name), name)
+        for position in [fields.index(name)] if solver.classes.has_known_order(cls) else range(len(site.given) + 1):
+            yield from _given_as(solver, site, position, name)
     yield from given_by_keyword(solver, name, SAME_OBJECT)
+    for call in (call for word in ("replace", "_replace") for call in solver.program.calls(word, "unpacking")):
+        around = solver.trees.function_around(call)
+        if not (around and around.name in SAME_OBJECT):  # whose own calls are found here
+            originals = [*ir.children(call.callee), *(each.value for each in call.arguments if not each.keyword)]
+            if any(
+                references.may_be_instance(solver, each, cls)
+                for node in originals[-1:]
+                for each in solver.rough.of(node)
+            ):
+                yield from _values(solver, (each for each in call.arguments if each.keyword == "**"), name, ())
     if not is_made:
         yield OUTSIDE
 
@@ -270,7 +302,6 @@ def argument_nodes(solver: PointsTo, parameter: ir.Parameter) -> Iterator[ir.Nod
     function = solver.trees.parent[parameter]
     assert isinstance(function, ir.Function)
     for site in _sites_of(solver, function):
-        position = function.parameters.index(parameter) - site.is_bound if site else None
-        node = site and ir.argument(site.given, position if parameter.kind == "positional" else None, parameter.name)
+        node = ir.argument(site.given, _position(function, parameter, site), parameter.name) if site else None
         if node or not site or any(each.keyword in ("*", "**") for each in site.given):
             yield node

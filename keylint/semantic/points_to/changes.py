@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from keylint import bounds
 from keylint.semantic.lookup.trees import Unread
 from keylint.semantic.points_to import references
-from keylint.semantic.points_to.values import UNKNOWN, Container, Library, Value, Values, Wrapped
+from keylint.semantic.points_to.values import UNKNOWN, Bindings, Container, Library, Value, Values, Wrapped
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
@@ -28,27 +28,29 @@ def added_to(solver: PointsTo, container: Container) -> Values:
 
 def _added_to(solver: PointsTo, container: Container) -> Iterator[Value]:
     start = container.node
-    pending: list[ir.Node | None] = [*_reads(solver, start)] if isinstance(start, ir.Parameter) else [start]
+    reads = _reads(solver, start) if isinstance(start, ir.Parameter) else [start]
+    pending: list[tuple[ir.Node | None, Bindings]] = [(each, container.bindings) for each in reads]
     seen = set(pending)
-    for node in pending:
+    for node, bindings in pending:
         if node is None or type(node) is Unread or len(seen) > bounds.ALIASES.limit:
             yield UNKNOWN
             return
-        yield from _added_at(solver, node, container)
+        yield from _added_at(solver, node, bindings)
         for alias in _aliases(solver, node):
-            if alias not in seen:
-                seen.add(alias)
-                pending.append(alias)
+            # Another run of the function that made it may get at it through an attribute.
+            if (step := (alias, () if isinstance(alias, ir.Attribute | ir.Call) else bindings)) not in seen:
+                seen.add(step)
+                pending.append(step)
 
 
-def _added_at(solver: PointsTo, read: ir.Node, container: Container) -> Iterator[Value]:
-    trees, bindings = solver.trees, container.bindings
+def _added_at(solver: PointsTo, read: ir.Node, bindings: Bindings) -> Iterator[Value]:
+    trees = solver.trees
     parent = trees.parent[read]
     if type(parent) is ir.Subscript and parent.value is read:
         statement = trees.assignment_of(parent)
         if isinstance(statement, ir.Assign) and statement.value and parent in statement.targets:
             yield Container(ir.Dict(0, 0, [parent.index], [statement.value]), bindings)
-        elif statement or any(_added_at(solver, parent, container)):
+        elif statement or any(_added_at(solver, parent, bindings)):
             yield UNKNOWN
     elif type(parent) is ir.AugmentedAssign and parent.target is read:
         yield from solver.of(parent.value, bindings)

@@ -11,6 +11,9 @@ from keylint.semantic.points_to.values import UNKNOWN, Class, Library, Values
 from keylint.syntax import ir
 from keylint.syntax.module import WORD
 
+_NO_FIELDS = ("typing", "collections", "flax.linen", "flax.struct", "equinox")
+_NOT_POSITIONAL = re.compile(r"\binit *= *False|kw_only|KW_ONLY")
+_EXCEPTION = re.compile(r"builtins\.\w*(?:Error|Exception)")
 _METACLASS = re.compile(r"metaclass\s*=\s*(?:\w+\.)*(\w+)")
 
 
@@ -46,11 +49,14 @@ class Classes:
     def is_linen(self, cls: ir.Class) -> bool:
         return any(name.startswith(("flax.linen.", "flax.nn.", ".")) for name in self.outer_bases(cls))
 
+    def is_exception(self, cls: ir.Class) -> bool:
+        return any(map(_EXCEPTION.fullmatch, self.outer_bases(cls)))
+
     def is_plain(self, cls: ir.Class) -> bool:
         """Whether no library takes an instance for a tree of its attributes, or prints them."""
         if any(each.decorators or self.own(each, "tree_flatten") for each in self.mro(cls)):
             return False
-        if not all(name.startswith(passage.TEST_BASES) for name in self.outer_bases(cls)):
+        if not all(name.startswith(passage.TEST_BASES) or _EXCEPTION.fullmatch(name) for name in self.outer_bases(cls)):
             return False
         return not any("register_" in self._trees.module(each).masked for each in self.mro(cls))
 
@@ -107,6 +113,12 @@ class Classes:
             for unit in owner.members:
                 if unit.kind == "def" and is_wanted(unit.name, module.text[unit.start : unit.end]):
                     yield from filter(None, map(function_of, self.own(owner, unit.name)))
+
+    def has_known_order(self, cls: ir.Class) -> bool:
+        """Whether its constructor takes just its `fields` by position. Those of a library's base would come first."""
+        texts = (self._trees.module(each).code(each) for each in self.mro(cls))
+        is_own = all(base.startswith(_NO_FIELDS) for base in self.outer_bases(cls))
+        return is_own and not any(map(_NOT_POSITIONAL.search, texts))
 
     def fields(self, cls: ir.Class) -> list[str]:
         """The parameters of the constructor that a dataclass or a named tuple is given."""

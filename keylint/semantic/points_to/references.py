@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import TYPE_CHECKING
 
-from keylint.semantic.lookup.program import name_of_module
+from keylint.knowledge.passage import ONLY_WRAP
+from keylint.semantic.lookup.program import is_test, name_of_module
 from keylint.semantic.lookup.trees import Definition, Unread
 from keylint.semantic.lookup.variables import Variable
 from keylint.semantic.points_to import attributes
-from keylint.semantic.points_to.values import UNKNOWN, Class, Instance, Library, Namespace, Parent, Value
+from keylint.semantic.points_to.values import UNKNOWN, Class, Instance, Library, Namespace, Parent, Value, unwrapped
 from keylint.syntax import ir
 from keylint.syntax.module import Module
 
 if TYPE_CHECKING:
     from keylint.semantic.points_to.solver import PointsTo
+
+_READS_ANY = re.compile(r"(?<![\w.])(?:(?:globals|vars|locals)\(\)|eval\(|exec\(|sys\.modules)")
 
 
 def reads_of(solver: PointsTo, write: ir.Node, name: str) -> Iterator[ir.Node]:
@@ -102,26 +107,53 @@ def may_be_instance(solver: PointsTo, value: Value, cls: ir.Class) -> bool:
     return value is UNKNOWN
 
 
-def is_named_by(solver: PointsTo, node: ir.Node, module: Module) -> bool:
-    """Whether the module, or code that runs on import, may name the definition around the node, however indirectly."""
-    trees = solver.trees
-    pending, seen = [node], set[ir.Node]()
-    for each in pending:
-        *_, top = each, *trees.above(each)
-        if trees.module(top) is module or not isinstance(top, Definition) or _may_be_registered(solver, top):
+def is_named(solver: PointsTo, node: ir.Node) -> bool:
+    """Whether the checked file, a test or code that runs on import may name the definition around the node."""
+    *_, top = node, *solver.trees.above(node)
+    if top not in solver.named:
+        solver.named[top] = True  # what a question that leads back here sees
+        solver.named[top] = _is_named(solver, top)
+    return solver.named[top]
+
+
+def _is_named(solver: PointsTo, start: ir.Node) -> bool:
+    trees, program = solver.trees, solver.program
+    pending, seen = [iter([start])], set[ir.Node]()
+    for node in chain.from_iterable(pending):
+        *_, top = node, *trees.above(node)
+        module = trees.module(top)
+        if module is program.home or is_test(module) or not isinstance(top, Definition):
             return True
-        if top not in seen:
+        if top not in seen and (top is start or solver.named.get(top) is not False):
             seen.add(top)
-            pending += reads_of(solver, top, top.name)
+            if _may_be_registered(solver, top) or (top is not start and top in solver.named):
+                return True
+            pending.append(reads_of(solver, top, top.name))
     return False
 
 
+def may_run(solver: PointsTo, node: ir.Node) -> bool:
+    """Nothing outside calls a test, so a definition that no test leads to has no part in what becomes of its keys."""
+    return solver.is_rough or not solver.program.is_closed or is_named(solver.rough, node)
+
+
 def _may_be_registered(solver: PointsTo, definition: Definition) -> bool:
-    """Whether a decorator of the project's, or its own base, may put it in a table."""
-    subject = definition.subject
-    if isinstance(subject, ir.Class) and solver.classes.members(subject, "__init_subclass__"):
+    """Whether a decorator or its own base may put it in a table, or code may find it without its name."""
+    subject, module = definition.subject, solver.trees.module(definition)
+    if isinstance(subject, ir.Class) and subject.bases:
+        if solver.classes.members(subject, "__init_subclass__") or any(solver.classes.metaclasses(subject)):
+            return True
+        if solver.program.spells("__subclasses__"):
+            return True
+    namespace = f"{name_of_module(module)}.__dict__"
+    if _READS_ANY.search(module.masked) or is_a_value(solver, module) or solver.program.spells(namespace):
         return True
-    return any(not isinstance(value, Library) for each in subject.decorators for value in solver.rough.of(each))
+    names = (
+        value.name if isinstance(value, Library) else ""
+        for each in subject.decorators
+        for value in map(unwrapped, solver.rough.of(each))
+    )
+    return not all(name.startswith(ONLY_WRAP) and "()." not in name for name in names)
 
 
 def makers_of(solver: PointsTo, cls: ir.Class) -> Iterator[ir.Node]:

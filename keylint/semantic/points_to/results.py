@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from keylint import bounds
 from keylint.knowledge import passage
 from keylint.knowledge.entry import Effect
-from keylint.semantic.points_to import attributes, contents
+from keylint.semantic.points_to import attributes, contents, contexts
 from keylint.semantic.points_to.values import (
+    ANY,
     OUTSIDE,
     PLAIN,
     UNKNOWN,
@@ -23,7 +23,6 @@ from keylint.semantic.points_to.values import (
     Library,
     Parent,
     Rules,
-    Site,
     Value,
     Values,
     Wrapped,
@@ -39,7 +38,6 @@ WRAPPERS = frozenset(
 _ALIKE = {Effect.CHECKPOINT: Effect.TRANSPARENT, Effect.AXES_SCAN: Effect.TRACE}
 """Effects that differ in nothing that bears on the form of a key."""
 _HANDS_BACK = frozenset({Effect.SAME, Effect.COPY, Effect.REPLACE, Effect.CONSTRAIN, Effect.AWAIT, Effect.REPEAT})
-_SAME_ITEMS = frozenset({"list", "tuple", "set", "frozenset", "sorted", "reversed", "iter"})
 _GIVE_ARRAYS = ("jax.numpy.", "jax.lax.", "jax.nn.", "jax.random.", "jax.scipy.", "jax.tree", PLAIN.name)
 LOWER, COMPILE = "lower", "compile"
 """The names of the `Wrapped` methods that take a jitted function to its next stage."""
@@ -68,31 +66,18 @@ def returned(solver: PointsTo, function: Function) -> Values:
     return solver.ask((function.node, function.bindings, "returned"), work)
 
 
-def called_with(function: Function, given: Given, bindings: Bindings) -> Function:
-    """Only the two innermost calls are told apart, and the outer only if it hands on a parameter or a closure."""
-    names = {each.value.name for each in given if type(each.value) is ir.Name}
-    has_closure = any(type(each.value) is ir.Function for each in given)
-    outer = tuple(
-        (caller, site._replace(bindings=()) if isinstance(site, Site) else site)
-        for caller, site in bindings
-        if has_closure or any(each.name in names for each in caller.parameters)
-    )
-    others = [each for each in function.bindings if each[0] is not function.node or isinstance(each[1], Instance)]
-    return replace(function, bindings=(*others[-2:], (function.node, Site(given, function.is_bound, outer))))
-
-
 def result(solver: PointsTo, callee: Value, given: Given, call: ir.Call, bindings: Bindings) -> Iterator[Value]:
     match callee:
         case Function():
-            yield from returned(solver, called_with(callee, given, bindings))
+            yield from returned(solver, contexts.called_with(callee, given, bindings))
         case Class():
-            yield Instance(callee.node, callee.is_exact)
+            yield contexts.constructed(callee, given, bindings)
         case Instance():
             for method in attributes.attribute(solver, callee, "__call__"):
                 is_code = isinstance(method, Function | Wrapped | Library)
                 yield from result(solver, method, given, call, bindings) if is_code else [UNKNOWN]
         case Wrapped(effect=None, target=Container() as container):
-            yield from _of_container(solver, container, callee.name, given)
+            yield from _of_container(solver, container, callee.name, given, call, bindings)
         case Wrapped(effect=None) if not isinstance(callee.target, Library):
             yield from result(solver, callee.target, (RECEIVER, *given), call, bindings)
         case Wrapped() if callee.name == LOWER:
@@ -104,6 +89,7 @@ def result(solver: PointsTo, callee: Value, given: Given, call: ir.Call, binding
             if callee.effect is Effect.GRAD:
                 yield UNKNOWN
             else:
+                bindings = contexts.joined(solver, callee, call, bindings) if bound else bindings
                 yield from result(solver, callee.target, in_order((*bound, *given)), call, bindings)
         case Library():
             yield from _of_library(solver, callee, given, call, bindings)
@@ -113,7 +99,7 @@ def result(solver: PointsTo, callee: Value, given: Given, call: ir.Call, binding
             yield UNKNOWN
 
 
-RECEIVER = ir.Argument(0, 0, None, ir.Operation(0, 0, "yield", []))
+RECEIVER = ir.Argument(0, 0, None, ANY)
 """Stands for an argument of which nothing is known."""
 
 
@@ -121,12 +107,23 @@ def in_order(given: Given) -> Given:
     return tuple(sorted(given, key=lambda each: each.keyword not in (None, "*")))
 
 
-def _of_container(solver: PointsTo, container: Container, method: str, given: Given) -> Iterator[Value]:
+def _of_container(
+    solver: PointsTo, container: Container, method: str, given: Given, call: ir.Call, bindings: Bindings
+) -> Iterator[Value]:
     if method in contents.TAKERS:
         yield from contents.select(solver, container, ir.argument(given, 0))
         yield from solver.of(default) if (default := ir.argument(given, 1)) else ()
+    elif (
+        method in ("items", "values") and isinstance(call.callee, ir.Attribute) and _is_as_written(call, method, given)
+    ):
+        yield Container(call, bindings)
     else:
-        yield container if method in ("values", "copy") else UNKNOWN
+        yield container if method == "copy" else UNKNOWN
+
+
+def _is_as_written(call: ir.Call, name: str, given: Given) -> bool:
+    """Whether the call spells its function and all its arguments out, as a container is told by those."""
+    return ir.last_name(call) == name and call.arguments == list(given)
 
 
 def _of_library(solver: PointsTo, callee: Library, given: Given, call: ir.Call, bindings: Bindings) -> Iterator[Value]:
@@ -143,7 +140,9 @@ def _of_library(solver: PointsTo, callee: Library, given: Given, call: ir.Call, 
             if effect is Effect.JIT and is_jitted and not any("shard" in (each.keyword or "") for each in options):
                 yield target  # as in `model.apply = jit(model.apply)`, which would otherwise nest without end
                 continue
-            yield Wrapped(name, effect, target, options, row) if _depth(target) < _MOST_WRAPPERS else UNKNOWN
+            is_partial = effect is Effect.PARTIAL and entry and len(given) > 1 and call.arguments == list(given)
+            made = Wrapped(name, effect, target, options, row, bindings if is_partial else ())
+            yield made if _depth(target) < _MOST_WRAPPERS else UNKNOWN
     elif entry and effect in _HANDS_BACK:
         yield from values(*entry.at("value"))
     elif effect is Effect.FIELD:
@@ -152,10 +151,10 @@ def _of_library(solver: PointsTo, callee: Library, given: Given, call: ir.Call, 
             yield from result(solver, factory, (), call, bindings)
     elif effect is Effect.NAMESPACE or callee.name == "builtins.dict":
         yield Container(call, bindings) if call.arguments == list(given) else UNKNOWN
-    elif name in passage.LOADERS:
+    elif name in passage.LOADERS and not callee.name.startswith("json."):
         yield UNKNOWN
     elif callee.name.startswith("builtins.") and "()" not in callee.name:
-        yield from _of_builtin(solver, name, values(0), given, call)
+        yield from _of_builtin(solver, name, values(0), given, call, bindings)
     else:
         if callee.owner and name in passage.SAME_OBJECT:
             yield Instance(callee.owner, is_exact=False)
@@ -177,10 +176,14 @@ def _depth(value: Value) -> int:
     return 1 + _depth(value.target) if isinstance(value, Wrapped) else 0
 
 
-def _of_builtin(solver: PointsTo, name: str, firsts: Values, given: Given, call: ir.Call) -> Iterator[Value]:
+def _of_builtin(
+    solver: PointsTo, name: str, firsts: Values, given: Given, call: ir.Call, bindings: Bindings
+) -> Iterator[Value]:
     if name == "super":
         classes = (above for above in solver.trees.above(call) if isinstance(above, ir.Class))
-        yield Parent(cls) if (cls := next(classes, None)) else UNKNOWN
+        method = None if given else solver.trees.function_around(call)
+        receiver = next((each for owner, each in bindings if owner is method and isinstance(each, Instance)), None)
+        yield Parent(cls, receiver) if (cls := next(classes, None)) else UNKNOWN
     elif name == "getattr":
         text = ir.text_in(ir.argument(given, 1))
         for base in firsts:
@@ -189,12 +192,12 @@ def _of_builtin(solver: PointsTo, name: str, firsts: Values, given: Given, call:
     elif name == "type" and len(given) == 1:
         yield from (Class(each.node, each.is_exact) if isinstance(each, Instance) else UNKNOWN for each in firsts)
     elif name == "next":
-        yield from (each for base in firsts for each in contents.select(solver, base, None))
+        yield from (each for base in firsts for each in contents.select(solver, base, contents.EACH))
     elif name == "staticmethod":
         yield from firsts
-    elif name in _SAME_ITEMS and given:
-        yield Container(ir.Display(0, 0, "list", [ir.Starred(0, 0, given[0].value)]))
-    elif name in ("map", "filter", "max", "min", "sum", "type", "list", "set", "property"):
+    elif name in contents.COLLECTORS and given and _is_as_written(call, name, given):
+        yield Container(call, bindings)
+    elif name in ("map", "filter", "max", "min", "sum", "type", "property", *contents.COLLECTORS):
         yield UNKNOWN
     else:
         yield Library(f"builtins.{name}()")

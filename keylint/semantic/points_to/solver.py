@@ -53,6 +53,7 @@ class PointsTo:
         self.program, self.trees, self.variables = program, program.trees, program.variables
         self.rough, self.is_rough = rough or self, rough is None
         self.classes: Classes = rough.classes if rough else Classes(program, self._afresh)
+        self.named: dict[ir.Node, bool] = {}
         self._known: dict[Hashable, Values] = {}
         self._open: dict[Hashable, int] = {}
         """The questions that are being answered, each with its depth."""
@@ -247,7 +248,9 @@ class PointsTo:
             case ir.AugmentedAssign():
                 return self.of(parent.value, bindings)
             case ir.Loop(head=whole) | ir.Clause(iterable=whole):
-                return (each for value in self.of(whole, bindings) for each in contents.select(self, value, None))
+                return (
+                    each for value in self.of(whole, bindings) for each in contents.select(self, value, contents.EACH)
+                )
         return (UNKNOWN,)
 
     def imported(self, importer: Module, dotted: str) -> list[Value]:

@@ -1,7 +1,7 @@
 """What an expression may be, as far as that decides which code a call of it runs."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 from keylint.knowledge.entry import Effect, Entry
 from keylint.knowledge.lookup import library_entry
@@ -16,12 +16,25 @@ Bindings = tuple[tuple[ir.Function, "Site | Instance"], ...]
 """The calling context: for some of the functions around an expression, the one call that they are in, or `self`."""
 
 
-class Site(NamedTuple):
+@dataclass(frozen=True)
+class Site:
     """A call's arguments, and their own context. With `is_bound`, they follow a receiver."""
 
     given: Given
     is_bound: bool
     bindings: Bindings = ()
+
+    @cached_property
+    def depth(self) -> int:
+        sites = (each if isinstance(each, Site) else each.made for _, each in self.bindings)
+        return 1 + max((each.depth for each in sites if each), default=0)
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.given, self.bindings))
+
+    def __hash__(self) -> int:
+        return self._hash  # contexts nest, and are part of every question
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +56,11 @@ class Class:
 
 @dataclass(frozen=True, slots=True)
 class Instance:
+    """`made` is the call of its class, if that is known."""
+
     node: ir.Class
     is_exact: bool = True
+    made: Site | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +68,7 @@ class Parent:
     """What `super()` gives in a class."""
 
     node: ir.Class
+    receiver: Instance | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +124,7 @@ class Wrapped:
     target: "Value"
     given: Given
     entry: Entry | None = None
+    bindings: Bindings = ()
     lowered_at: ir.Call | None = None
     """The call that fixed the signature of a function that is compiled ahead of time."""
 
@@ -129,6 +147,8 @@ Values = tuple[Value, ...]
 UNKNOWN, OUTSIDE = Unknown(), Library(".()")
 PLAIN = Library(".Plain()")
 """An array, a number or a string."""
+ANY = ir.Operation(0, 0, "yield", [])
+"""Stands for an expression of which nothing is known."""
 
 
 def unwrapped(value: Value) -> Value:
