@@ -150,6 +150,7 @@ _USUAL_SIGNATURES = {
     Effect.STREAM: "key, *, tag",
     **dict.fromkeys((Effect.SAME, Effect.CONSTRAIN, Effect.AWAIT, Effect.COPY, Effect.REPLACE), "_: value"),
     **dict.fromkeys((Effect.REPEAT, Effect.TREE_OF, Effect.REFERENCE, Effect.STATE_AXES), "_: value"),
+    **dict.fromkeys((Effect.MOVE, Effect.STACK, Effect.SHAPE_OF), "_: value"),
     **dict.fromkeys((Effect.PARTIAL, Effect.WITH_STATE), "_: function"),
     Effect.STARMAP: "_: function, _: xs",
     **dict.fromkeys((Effect.TRACE, Effect.TRANSPARENT, Effect.CHECKPOINT, Effect.SOLVE, Effect.DRY_RUN), FUNCTION),

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from keylint.flow.domain.run import Run
 
 
+class MissingArgumentError(Exception):
+    """A call lacks an argument that its handler needs, or hides it behind a `*`."""
+
+
 class LibraryCall(NamedTuple):
     """A call of a function that a table names."""
 
@@ -29,6 +33,11 @@ class LibraryCall(NamedTuple):
 
     def get(self, role: Role) -> Value | None:
         return self.arguments.get(*self.entry.at(role))
+
+    def need(self, role: Role) -> Value:
+        if (value := self.get(role)) is None:
+            raise MissingArgumentError
+        return value
 
     @property
     def name(self) -> str:
@@ -46,7 +55,7 @@ class LibraryCall(NamedTuple):
 
 
 Handler = Callable[["Run", LibraryCall], Value | None]
-"""Gives None for a call that lacks the arguments that it needs."""
+"""Gives None for a call that it has no case for."""
 MethodHandler = Callable[["Run", Value, str, Arguments], Value | None]
 
 

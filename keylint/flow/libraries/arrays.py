@@ -30,22 +30,20 @@ from keylint.flow.python import operators, sequences
 from keylint.knowledge.jax import FRACTIONS
 
 
-def constrain(run: Run, call: LibraryCall) -> Value | None:
-    array = call.arguments.get(0)
-    if array and call.function == "asarray" and is_sequence(array) and (_is_literal(array) or run.holds_key(array)):
+def constrain(run: Run, call: LibraryCall) -> Value:
+    array = call.need("value")
+    if call.function == "asarray" and is_sequence(array) and (_is_literal(array) or run.holds_key(array)):
         return _stack(run, array)
     return array
 
 
-def wait_for(run: Run, call: LibraryCall) -> Value | None:
-    array = call.arguments.get(0)
-    run.reach(Sink.TIMED, array or run.none)
+def wait_for(run: Run, call: LibraryCall) -> Value:
+    run.reach(Sink.TIMED, array := call.need("value"))
     return array
 
 
-def move(run: Run, call: LibraryCall) -> Value | None:
-    array = call.arguments.get(0)
-    return array and spread(run, array, lambda option: _move(run, option, call.arguments.after(1)))
+def move(run: Run, call: LibraryCall) -> Value:
+    return spread(run, call.need("value"), lambda option: _move(run, option, call.arguments.after(1)))
 
 
 def _move(run: Run, array: Value, arguments: Arguments) -> Value:
@@ -60,10 +58,8 @@ def _move(run: Run, array: Value, arguments: Arguments) -> Value:
     return moved
 
 
-def stack(run: Run, call: LibraryCall) -> Value | None:
-    if (parts := call.arguments.get(0)) is None:
-        return None
-    return spread(run, parts, lambda option: _stack(run, option))
+def stack(run: Run, call: LibraryCall) -> Value:
+    return spread(run, call.need("value"), lambda option: _stack(run, option))
 
 
 def _stack(run: Run, parts: Value) -> Value:
@@ -87,10 +83,9 @@ def _is_literal(parts: Value) -> bool:
     return is_pair and all(each.fixed and isinstance(each.number, int) for each in contents(parts))
 
 
-def repeat(run: Run, call: LibraryCall) -> Value | None:
+def repeat(run: Run, call: LibraryCall) -> Value:
     """`broadcast_to`, `tile` and their kin."""
-    if (item := call.arguments.get(0)) is None:
-        return None
+    item = call.need("value")
     if call.function == "repeat" and isinstance(item, Split) and item.form.rank == 1:
         # Neighbours are now equal, and the first two stand for any of them.
         item = sequences.element(run, item, run.terms.constant(0), call.node)
@@ -146,10 +141,8 @@ def _mask_arms(run: Run, condition: Value, first: Value, second: Value) -> None:
         masks.mask(run, second, condition, False, first)
 
 
-def shape_of(run: Run, call: LibraryCall) -> Value | None:
-    if (array := call.arguments.get(0)) is None:
-        return None
-    run.trail.probes[array] += 1
+def shape_of(run: Run, call: LibraryCall) -> Value:
+    run.trail.probes[call.need("value")] += 1
     return run.fresh(*call.arguments.values()[1:])
 
 

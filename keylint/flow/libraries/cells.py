@@ -20,10 +20,9 @@ def holding(run: Run, content: Value) -> Cell:
     return cell
 
 
-def access(run: Run, call: LibraryCall) -> Value | None:
+def access(run: Run, call: LibraryCall) -> Value:
     """Give the content, and put the row's `data` in its place or add its `num` to it."""
-    if (cell := call.get("value")) is None:
-        return None
+    cell = call.need("value")
     index, new, added = call.get("selector"), call.get("data"), call.get("num")
     index = run.terms.constant(...) if index is None or is_none(index) else index
     old = sequences.subscript(run, cell, index, call.node)

@@ -51,10 +51,8 @@ def loop(run: Run, region: Region, init: Value, step: Callable[[Value, Value], V
     return _carried(run, carry, region)
 
 
-def scan(run: Run, call: LibraryCall) -> Value | None:
-    body, init, xs, length = call.get("function"), call.get("carry"), call.get("xs") or run.none, call.get("length")
-    if body is None or init is None:
-        return None
+def scan(run: Run, call: LibraryCall) -> Value:
+    body, init, xs, length = call.need("function"), call.need("carry"), call.get("xs") or run.none, call.get("length")
     region, outputs = _region(run, call), [run.none]
 
     def step(index: Value, carry: Value) -> Value:
@@ -67,10 +65,8 @@ def scan(run: Run, call: LibraryCall) -> Value | None:
     return run.record("tuple", [carry, pytrees.stacked(run, *outputs[::-1])])
 
 
-def fori_loop(run: Run, call: LibraryCall) -> Value | None:
-    first, body, init = call.get("lower") or run.terms.constant(0), call.get("function"), call.get("carry")
-    if body is None or init is None:
-        return None
+def fori_loop(run: Run, call: LibraryCall) -> Value:
+    first, body, init = call.get("lower") or run.terms.constant(0), call.need("function"), call.need("carry")
     region = _region(run, call)
 
     def step(index: Value, carry: Value) -> Value:
@@ -79,10 +75,8 @@ def fori_loop(run: Run, call: LibraryCall) -> Value | None:
     return loop(run, region, init, step, None)
 
 
-def while_loop(run: Run, call: LibraryCall) -> Value | None:
-    test, body, init = call.get("condition"), call.get("function"), call.get("carry")
-    if body is None or init is None:
-        return None
+def while_loop(run: Run, call: LibraryCall) -> Value:
+    test, body, init = call.get("condition"), call.need("function"), call.need("carry")
     region = _region(run, call)
     if test and underlying(test):
         with run.inside(region):
@@ -90,10 +84,8 @@ def while_loop(run: Run, call: LibraryCall) -> Value | None:
     return loop(run, region, init, lambda _, carry: _run_body(run, region, body, carry), None)
 
 
-def lax_map(run: Run, call: LibraryCall) -> Value | None:
-    body, xs = call.get("function"), call.get("xs") if call.entry.has("xs") else run.fresh()
-    if body is None or xs is None:
-        return None
+def lax_map(run: Run, call: LibraryCall) -> Value:
+    body, xs = call.need("function"), call.need("xs") if call.entry.has("xs") else run.fresh()
     region, results = _region(run, call), [run.none]
 
     def iterate(index: Value) -> None:
@@ -121,30 +113,21 @@ def _operands(call: LibraryCall) -> Arguments:
     return Arguments([single] if single else arguments.positional[skipped:], {}, arguments.loose, arguments.open)
 
 
-def cond(run: Run, call: LibraryCall) -> Value | None:
+def cond(run: Run, call: LibraryCall) -> Value:
     arguments = call.arguments
-    predicate, then, otherwise = call.get("selector"), call.get("true_fun"), call.get("false_fun")
-    operands = [_operands(call)] * 2
-    if (
-        len(arguments.positional) == 5
-        and not underlying(then)
-        and underlying(otherwise)
-        and underlying(arguments.get(4))
-    ):
+    predicate, then, otherwise = call.need("selector"), call.need("true_fun"), call.need("false_fun")
+    operands, last = [_operands(call)] * 2, arguments.positional[4].value if len(arguments.positional) == 5 else None
+    if last and underlying(last) and underlying(otherwise) and not underlying(then):
         # The older form gives each branch its own operand, before the branch.
         operands = [Arguments([arguments.positional[i]]) for i in (1, 3)]
-        then, otherwise = otherwise, arguments.get(4)
-    if predicate is None or then is None or otherwise is None:
-        return None
+        then, otherwise = otherwise, last
     run.observe(predicate, sink=Sink.SELECTS)
     holds = run.paths.truth(predicate)
     return _branches(run, [(holds, then, operands[0]), (run.paths.negate(holds), otherwise, operands[1])])
 
 
-def switch(run: Run, call: LibraryCall) -> Value | None:
-    index, branches = call.get("selector"), call.get("branches")
-    if index is None or branches is None:
-        return None
+def switch(run: Run, call: LibraryCall) -> Value:
+    index, branches = call.need("selector"), call.need("branches")
     run.observe(index, sink=Sink.SELECTS)
     functions = sequences.some_items(run, branches, call.node)[: bounds.ITEMS.limit] or [run.fresh()]
     cases = (run.paths.case(("switch", index.identity), position) for position in range(len(functions)))
@@ -152,14 +135,12 @@ def switch(run: Run, call: LibraryCall) -> Value | None:
     return _branches(run, [(case, each, operands) for case, each in zip(cases, functions, strict=True)])
 
 
-def call_first(run: Run, call: LibraryCall) -> Value | None:
-    function = call.get("function")
-    return function and run.fresh(calls.call(run, function, Arguments(call.arguments.positional[1:])))
+def call_first(run: Run, call: LibraryCall) -> Value:
+    return run.fresh(calls.call(run, call.need("function"), Arguments(call.arguments.positional[1:])))
 
 
-def dry_run(run: Run, call: LibraryCall) -> Value | None:
-    if (function := call.get("function")) is None:
-        return None
+def dry_run(run: Run, call: LibraryCall) -> Value:
+    function = call.need("function")
     with run.under(run.ambient._replace(recording=False)):
         calls.call(run, function, call.arguments.after(1))
     if closure := underlying(function):

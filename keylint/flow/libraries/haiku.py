@@ -14,10 +14,8 @@ _VARIABLES = ("params", "state")
 """What `apply` takes before its key. It takes the state only if it was transformed with one."""
 
 
-def transform(run: Run, call: LibraryCall) -> Value | None:
-    if (function := call.get("function")) is None:
-        return None
-    pair, function = run.record("object"), inference.refine(run, function, call.node)
+def transform(run: Run, call: LibraryCall) -> Value:
+    pair, function = run.record("object"), inference.refine(run, call.need("function"), call.node)
 
     def half(name: str, function: Value) -> Value:
         return Transformed(name, call.entry, function, call.arguments, run.top)

@@ -74,10 +74,9 @@ def seed(run: Run, call: LibraryCall) -> Seed:
     return key
 
 
-def split(run: Run, call: LibraryCall) -> Value | None:
+def split(run: Run, call: LibraryCall) -> Value:
     default = run.terms.constant(2) if call.entry.has("num") else run.fresh()
-    key, size = call.get("key"), call.get("num") or default
-    return key and spread(run, key, lambda option: _split(run, option, size))
+    return spread(run, call.need("key"), lambda option: _split(run, option, call.get("num") or default))
 
 
 def _split(run: Run, key: Value, size: Value) -> Value:
@@ -94,9 +93,9 @@ def _split(run: Run, key: Value, size: Value) -> Value:
     return children
 
 
-def fold_in(run: Run, call: LibraryCall) -> Value | None:
-    key, data = call.get("key"), call.get("data") or run.fresh()
-    return key and spread(run, key, lambda option: spread(run, data, lambda one: _fold(run, option, one)))
+def fold_in(run: Run, call: LibraryCall) -> Value:
+    key, data = call.need("key"), call.get("data") or run.fresh()
+    return spread(run, key, lambda option: spread(run, data, lambda one: _fold(run, option, one)))
 
 
 def _fold(run: Run, key: Value, data: Value) -> Value:
@@ -136,23 +135,20 @@ def _may_have_moved(number: Value) -> bool:
     return any(holder.epoch for term in terms for holder in lineage(term)[1:])
 
 
-def clone(run: Run, call: LibraryCall) -> Value | None:
-    if (key := call.get("key")) is None:
-        return None
+def clone(run: Run, call: LibraryCall) -> Value:
+    key = call.need("key")
     prove_keys(run, key)
     return blend(run, *possible(run, key))
 
 
-def key_data(run: Run, call: LibraryCall) -> Value | None:
-    if (key := call.get("key")) is None:
-        return None
+def key_data(run: Run, call: LibraryCall) -> Value:
+    key = call.need("key")
     prove_keys(run, key)
     return KeyData(run.varying | taint_of(key), key, run.top)
 
 
-def wrap_key_data(run: Run, call: LibraryCall) -> Value | None:
-    if (data := call.get("key")) is None:
-        return None
+def wrap_key_data(run: Run, call: LibraryCall) -> Value:
+    data = call.need("key")
     choice = _chosen_generator(call)
     if choice is None and not call.arguments.open:
         run.note(Wrapped(run.now(), data, run.ambient.configuration.generator))

@@ -57,13 +57,12 @@ def agreed(run: Run, call: LibraryCall) -> Value:
     return result
 
 
-def same(run: Run, call: LibraryCall) -> Value | None:
-    return call.get("value")
+def same(run: Run, call: LibraryCall) -> Value:
+    return call.need("value")
 
 
-def replace(run: Run, call: LibraryCall) -> Value | None:
-    original = call.arguments.get(0)
-    return original and objects.replace(run, original, call.arguments.keywords)
+def replace(run: Run, call: LibraryCall) -> Value:
+    return objects.replace(run, call.need("value"), call.arguments.keywords)
 
 
 def indices(run: Run, call: LibraryCall) -> Value | None:
@@ -71,9 +70,8 @@ def indices(run: Run, call: LibraryCall) -> Value | None:
     return builtins.indices(run, limits) if limits else None
 
 
-def starmap(run: Run, call: LibraryCall) -> Value | None:
-    function, rows = call.get("function"), call.get("xs")
-    return function and rows and builtins.mapped(run, function, [rows], call.node, unpacks=True)
+def starmap(run: Run, call: LibraryCall) -> Value:
+    return builtins.mapped(run, call.need("function"), [call.need("xs")], call.node, unpacks=True)
 
 
 def encode(run: Run, text: Value, name: str, arguments: Arguments) -> Value | None:
@@ -85,9 +83,8 @@ def field(run: Run, call: LibraryCall) -> Value:
     return calls.call(run, factory, Arguments()) if factory else call.arguments.get(None, "default") or run.fresh()
 
 
-def partial(run: Run, call: LibraryCall) -> Value | None:
-    function = call.get("function")
-    return function and Partial(function, call.arguments.after(1), run.top)
+def partial(run: Run, call: LibraryCall) -> Value:
+    return Partial(call.need("function"), call.arguments.after(1), run.top)
 
 
 def partition_spec(run: Run, call: LibraryCall) -> Value:

@@ -80,9 +80,8 @@ def stacked(run: Run, tree: Value, *earlier: Value) -> Value:
     return rebuild(run, tree, lambda item: reshaped(run, item, item.form.stacked(), draws))
 
 
-def broadcast(run: Run, call: LibraryCall) -> Value | None:
-    leaf = call.get("value")
-    return leaf and sequences.repeated(run, leaf, listed=True)
+def broadcast(run: Run, call: LibraryCall) -> Value:
+    return sequences.repeated(run, call.need("value"), listed=True)
 
 
 def _leaf(run: Run, tree: Value, index: Value) -> Value:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from keylint.flow.domain.choices import spread
 from keylint.flow.domain.program import LibraryCall
 from keylint.flow.domain.run import Run
-from keylint.flow.domain.stack import Argument, Arguments
+from keylint.flow.domain.stack import Arguments
 from keylint.flow.domain.values import Computed, Constant, Partial, Value, is_none
 from keylint.flow.libraries import jax_random, streams
 from keylint.flow.python import calls
@@ -54,9 +54,9 @@ def _key_of(run: Run, call: LibraryCall, given: Value) -> Value:
     return jax_random.seed(run, LibraryCall(call.callee, Entry(Effect.SEED), Arguments.of(given), call.node))
 
 
-def split(run: Run, call: LibraryCall) -> Value | None:
+def split(run: Run, call: LibraryCall) -> Value:
     """`split_seed`, which folds its salt in first."""
-    key, size, salt = call.get("key"), call.get("num") or run.terms.constant(2), call.get("salt")
-    if key is not None and salt is not None and not is_none(salt):
+    key, size, salt = call.need("key"), call.get("num") or run.terms.constant(2), call.get("salt")
+    if salt is not None and not is_none(salt):
         key = jax_random.fold_in(run, call._replace(entry=Entry(Effect.FOLD), arguments=Arguments.of(key, salt)))
-    return key and jax_random.split(run, call._replace(arguments=Arguments([Argument(key), Argument(size)])))
+    return jax_random.split(run, call._replace(arguments=Arguments.of(key, size)))

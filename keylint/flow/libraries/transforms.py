@@ -92,19 +92,15 @@ def forward_and_backward(run: Run, call: LibraryCall) -> Value:
     return run.record("tuple", [wrap(run, call._replace(entry=Entry(Effect.GRAD))), run.fresh()])
 
 
-def call_on_primals(run: Run, call: LibraryCall) -> Value | None:
+def call_on_primals(run: Run, call: LibraryCall) -> Value:
     """`jvp`, which takes the function's arguments as a tuple."""
-    function, primals = call.get("function"), call.get("primals")
-    if function is None or primals is None:
-        return None
-    items = sequences.items(run, primals, call.node)
+    function, items = call.need("function"), sequences.items(run, call.need("primals"), call.node)
     return run.fresh(calls.call(run, function, Arguments(open=True) if items is None else Arguments.of(*items)))
 
 
-def call_traced(run: Run, call: LibraryCall) -> Value | None:
+def call_traced(run: Run, call: LibraryCall) -> Value:
     """A solver or a parallel scan, which traces its function and runs it any number of times."""
-    if (function := call.get("function")) is None:
-        return None
+    function = call.need("function")
     traced = Transformed(call.function, _TRACED, inference.refine(run, function, call.node), Arguments(), run.top)
     return apply(run, traced, call.arguments.after(1))
 

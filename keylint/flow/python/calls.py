@@ -4,7 +4,7 @@ from pathlib import Path
 
 from keylint.flow.domain.choices import spread
 from keylint.flow.domain.hindsight import Dispatch
-from keylint.flow.domain.program import LibraryCall
+from keylint.flow.domain.program import LibraryCall, MissingArgumentError
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Argument, Arguments, Frame
 from keylint.flow.domain.structure import within
@@ -132,8 +132,11 @@ def _call_outside(run: Run, callee: Value, arguments: Arguments) -> Value:
 
 def _call_library(run: Run, callee: Value, entry: Entry, arguments: Arguments) -> Value:
     handlers, library_call = run.program.handlers, LibraryCall(callee, entry, arguments, run.top.node)
-    handler = handlers.effects.get(entry.effect)
-    return (handler and handler(run, library_call)) or handlers.other(run, library_call)
+    try:
+        result = handlers.effects.get(entry.effect, handlers.other)(run, library_call)
+    except MissingArgumentError:
+        result = None
+    return result or handlers.other(run, library_call)
 
 
 def _custom_entry(run: Run, callee: Value) -> Entry | None:
