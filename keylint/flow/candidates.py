@@ -67,16 +67,23 @@ def some_draws(run: Run, dispatch: Dispatch, slot: Slot, *, is_key: bool, depth:
 def all_ignore(run: Run, dispatch: Dispatch, slot: Slot) -> bool:
     """Whether the project shows every function that the callee may be, and none does anything with that argument."""
     program, question = run.program, _question(dispatch, slot)
-    if question not in program.dispatched:
-        solver, callees = _callees(run, dispatch, follows_importers=True)
+
+    def count_idle(*, follows_importers: bool) -> int | None:
+        """None if any is not idle."""
+        solver, callees = _callees(run, dispatch, follows_importers=follows_importers)
         # What a caller outside gives in place of the project's own functions is taken to act like them.
         code = (each for value in callees if value != may.OUTSIDE for each in _code(solver, value))
         found = [each for each in code if not _is_abstract(each)]
         inner = map(may.unwrapped, found)
         is_shown = all(isinstance(each, may.Function) or _effect(each) is Effect.IGNORE for each in inner)
         trials = (_trial(program, solver, each, dispatch, slot) for each in found)
-        is_few = 0 < len(found) <= bounds.IMPLEMENTATIONS.limit
-        program.dispatched[question] = is_shown and is_few and all(map(_ignores, trials))
+        is_few = len(found) <= bounds.IMPLEMENTATIONS.limit
+        return len(found) if is_shown and is_few and all(map(_ignores, trials)) else None
+
+    if question not in program.dispatched:
+        # The files that the run met mostly have one that is not, which spares the search.
+        is_open = count_idle(follows_importers=False) is not None
+        program.dispatched[question] = is_open and bool(count_idle(follows_importers=True))
     return program.dispatched[question]
 
 

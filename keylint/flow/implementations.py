@@ -52,10 +52,12 @@ def settle_dispatches(run: Run) -> set[Hashable]:
 def _void_idle_uses(run: Run) -> None:
     """An assumed use beside a known draw is a finding, unless the project shows that the callee ignores its key.
 
-    A key that the caller has split is handed on by mistake, whoever gets it.
+    A key that the caller has split is handed on by mistake, whoever gets it. Calls in other files are not looked up:
+    every file that leads to them would pay for the search.
     """
-    trail, dispatches = run.trail, {each.call: each for each in run.hindsight.dispatches}
-    for uses in _alike(trail):
+    trail = run.trail
+    dispatches = {each.call: each for each in run.hindsight.dispatches if each.call.frame.module is trail.module}
+    for uses in _alike(trail) if dispatches else ():
         known = [use for use in uses if use.is_known and use.key.is_key]
         for use in (use for use in uses if known and not use.is_known and use.call in dispatches):
             met = [each for each in known if can_meet(trail, use, each)]
