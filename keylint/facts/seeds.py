@@ -47,16 +47,6 @@ class ProcessKeyForGlobalArray(Fact):
     mixed: Span | None = None
 
 
-@dataclass(frozen=True)
-class ChainLink:
-    """`key, subkey = split(key)` in a loop over `step`, where nothing else reads that key."""
-
-    statement: Span
-    key: str
-    subkey: str
-    step: str
-
-
 @dataclass(frozen=True, kw_only=True)
 class Restart(Fact):
     """A stream begins again. `source` is the seed that does not change, or the key that is not restored."""
@@ -67,7 +57,6 @@ class Restart(Fact):
     source: Span | None = None
     repeater: Repeater | None = None
     method: str = ""
-    link: ChainLink | None = None
     stream: Literal["splits", "count", "streams"] = "splits"
     """What a resumed run starts again."""
     checkpoints: tuple[Span, ...] = ()

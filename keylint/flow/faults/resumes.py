@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from keylint.facts import Span
-from keylint.facts.seeds import ChainLink, Restart
+from keylint.facts.seeds import Restart
 from keylint.flow.domain.stack import Region, RegionKind
 from keylint.flow.domain.streams import HandedKey, KeyHanded, LeftOut
-from keylint.flow.domain.structure import length, lineage
+from keylint.flow.domain.structure import lineage
 from keylint.flow.domain.trail import Trail, Use
 from keylint.flow.domain.values import (
     Choice,
@@ -150,7 +150,6 @@ def _in_loop(trail: Trail, use: Use, loop: Region, step: Value) -> Restart | Non
         source=own.span if (own := own_call(trail, made)) and own is not start else None,
         repeater=repeater(loop),
         checkpoints=tuple(dict.fromkeys(span for span in left_out if span.module is trail.module)),
-        link=_link(loop, chain[-1]) if chain and start is chain[-1].call else None,
     )
 
 
@@ -184,29 +183,6 @@ def _may_be_replaced(split: Use) -> bool:
     given = split.call.arguments.values()
     options = [option for value in given if isinstance(value, Choice) for _, option in value.options]
     return len({origin(option) for option in options}) > 1 or len({len(lineage(option)) for option in options}) > 1
-
-
-def _link(loop: Region, split: Use) -> ChainLink | None:
-    if isinstance(loop.iterable, Range) and loop.iterable.first.fixed:
-        return None  # the counter starts afresh too
-    statement, node = split.result.statement if isinstance(split.result, Split) else None, loop.body
-    if not isinstance(node, ir.Loop) or statement not in node.body or not isinstance(loop.iterable, Range):
-        return None
-    assert statement is not None
-    target, *others = statement.targets
-    items = target.items if isinstance(target, ir.Display) and not others else []
-    names = [each.name for each in items if isinstance(each, ir.Name)]
-    if len(names) != 2 or length(split.result or loop.iterable) != 2 or not isinstance(node.target, ir.Name):
-        return None
-    if any(name == node.target.name for name, _ in ir.bindings(node.body)):
-        return None  # the counter no longer tells the step
-    function = loop.frame.function
-    rest = function.body if function else [each for unit in loop.frame.module.units for each in unit.statements]
-    read = [each for each in ir.walk(rest) if isinstance(each, ir.Name) and each.name == names[0]]
-    later = [each for each in read if each.start > node.start]
-    if len(later) != 2 or not all(statement.start <= each.start < statement.end for each in later):
-        return None
-    return ChainLink(loop.frame.span(statement), names[0], names[1], node.target.name)
 
 
 # An object that restores its count of steps, and not what its keys come from

@@ -1,6 +1,6 @@
 """A key where it is handed to a call, and whether it is sure to be one: `split` raises on None and on a seed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from keylint.facts import Proof
 from keylint.knowledge.conventions import is_key_name
@@ -36,6 +36,20 @@ def may_be_none(key: Key, statement: Site) -> bool:
     is_used_as_key = proof is not Proof.SOMETIMES and key.is_on_every_path_from(statement)
     require(is_declared or is_used_as_key or proof is Proof.MADE)
     return False
+
+
+def above_loops(key: Key, statement: Site) -> Key:
+    """A loop may run no times, and then a use in its body does not show that the key is one."""
+    around = (each.node for each in key.below(require(key.beside(statement))))
+    if key.proof in (Proof.NEEDED, Proof.LIKELY) and any(isinstance(n, ir.Loop | ir.Comprehension) for n in around):
+        return key if _is_only_assigned_keys(key) else replace(key, proof=Proof.SOMETIMES)
+    return key
+
+
+def _is_only_assigned_keys(key: Site) -> bool:
+    found = index_of(key.module).occurrences(key.node.name) if isinstance(key.node, ir.Attribute) else ()
+    values = [getattr(key.of(each.node).statement.node, "value", each.node) for each in found if each.role == "write"]
+    return bool(values) and all(value and key.of(value).function.startswith("jax.random.") for value in values)
 
 
 def _types(key: Site) -> list[str]:

@@ -37,8 +37,8 @@ def _candidates(fact: Fact, facts: Facts) -> Iterator[Cure]:
         require(not any(meant.may_be_shared(key, repeat) for key in _keys(use, facts)))
     if isinstance(fact, MixedSeed):
         yield partial(folds.fold_index, seed=fact)
-    elif isinstance(fact, Restart) and fact.link:
-        yield partial(folds.fold_step, link=fact.link)
+    elif isinstance(fact, Restart) and (fact.cause, fact.stream) == ("resume", "splits"):
+        yield partial(folds.fold_step, span=fact.span)
     elif isinstance(fact, HostsShareKey) and fact.is_argument:
         yield partial(folds.fold_process, span=fact.span)
     elif isinstance(fact, StuckKey):
@@ -79,9 +79,10 @@ def _in_callees(use: KeyUse, facts: Facts) -> Iterator[Cure]:
     """A callee that hands the used key back, or leaves it in its object, is where to mend that."""
     for key in _keys(use, facts):
         yield partial(renew_field, key=key)
-        later = (each for each in key.mentions(key.text) if each.node.start > key.statement.node.end)
+        later = (each for each in key.mentions(key.text) if each.node.start > key.node.end)
         is_returned = any(isinstance(each.node, ir.Return) for mention in later for each in mention.outwards())
-        if is_returned or (isinstance(key.node, ir.Attribute) and not meant.must_stay_fixed(key)):
+        is_stored = isinstance(key.node, ir.Attribute) and not meant.must_stay_fixed(key)
+        if is_stored or (is_returned and not meant.may_be_replayed(key)):
             yield partial(advance, keys=[key])
 
 
@@ -91,6 +92,8 @@ def _for_reuse(reuse: Reuse, facts: Facts) -> Iterator[Cure]:
         return
     earlier = reuse.use if reuse.carried else reuse.other or reuse.use
     if reuse.repeater is None:
+        first, second = _shown(earlier, facts), _shown(reuse.use, facts)
+        require(not (first and second and meant.is_handed_back(first, second)))
         yield from _for_sequence(reuse, facts)
     elif reuse.repeater.name == "tree.map":
         call = Site.at(reuse.repeater.span).parent
@@ -155,6 +158,7 @@ def _for_lanes(reuse: Reuse, facts: Facts) -> Iterator[Cure]:
 
 def _for_escape(escape: Escape, facts: Facts) -> Iterator[Cure]:
     if key := _shown(escape.use, facts):
+        require(not meant.may_be_replayed(key))
         yield partial(use_spares, keys=[key])
         if escape.span.start < key.node.start:
             yield partial(lend, key=key, statement=common_statement(Site.at(escape.span), key))

@@ -1,11 +1,11 @@
 """Cures that fold in what a seed or a key lacks: an index, the step of a resumed run, or the process."""
 
 from keylint.facts import Span
-from keylint.facts.seeds import ChainLink, MixedSeed
-from keylint.rewrite.cures.counts import counter_as_data
+from keylint.facts.seeds import MixedSeed
+from keylint.rewrite.cures.counts import counter_as_data, for_loops
 from keylint.rewrite.cures.draft import Draft
 from keylint.rewrite.cures.keys import folded
-from keylint.rewrite.cures.splits import FOLD
+from keylint.rewrite.cures.splits import FOLD, SEEDS, unpacking
 from keylint.rewrite.sites import Site, argument, of_kind, require
 from keylint.semantic.index import index_of
 from keylint.semantic.names import dotted_name
@@ -14,12 +14,17 @@ from keylint.syntax import ir
 _SEEDING = ("key", "PRNGKey", "Rngs", "PRNGSequence")
 
 
-def fold_step(draft: Draft, link: ChainLink) -> None:
+def fold_step(draft: Draft, span: Span) -> None:
     """`key, subkey = split(key)` becomes a fold of the step, which is often -1 where there is no checkpoint."""
-    statement = Site.at(link.statement).statement
-    require(len(statement.loops) == 1)  # each epoch would count the same steps again
-    step = counter_as_data(link.step, statement)
-    draft.replace(statement.node, f"{link.subkey} = {folded(draft, statement, link.key, step)}")
+    statement = Site.at(span).statement
+    split, loop = require(unpacking(statement)), require(next(for_loops(statement), None))
+    # Each epoch would count the same steps again, and so would a loop that starts afresh.
+    require(statement.loops == [loop.body] == [statement.parent] and loop.is_range and not loop.starts_at_constant)
+    key, names = split.key.text, [each.text for each in split.targets]
+    require(len(names) == 2 and names[0] == key and names[1].isidentifier() and not split.fallback)
+    require(all(statement.holds(each) for each in statement.mentions(key) if each.node.start > loop.node.start))
+    step = counter_as_data(loop.target.text, statement)
+    draft.replace(statement.node, f"{names[1]} = {folded(draft, statement, key, step)}")
 
 
 def fold_process(draft: Draft, span: Span) -> None:
@@ -42,7 +47,7 @@ def fold_index(draft: Draft, seed: MixedSeed) -> None:
     require(seed.is_small and (not seed.process or seed.only_noise))
     (base, index), call = require(seed.parts), Site.at(seed.span)
     # Other things that take a seed do not give a key.
-    require(call.function in ("jax.random.key", "jax.random.PRNGKey") and "#" not in call.text)
+    require(call.function in SEEDS and "#" not in call.text)
     require(not _may_seed_another_key(call, Site.at(base)))
     has_no_sign = seed.process or isinstance(Site.at(index).node, ir.Constant)
     data = index.text if has_no_sign else counter_as_data(index.text, call)

@@ -1,6 +1,6 @@
 """The statements that give one use a key of its own, and hand on a successor in place of the used key."""
 
-from keylint.rewrite.cures.certainty import Key, may_be_none
+from keylint.rewrite.cures.certainty import Key, above_loops, may_be_none
 from keylint.rewrite.cures.draft import Draft
 from keylint.rewrite.cures.naming import subkey, subkeys
 from keylint.rewrite.cures.splits import FOLD, SPLIT, bare_advance, origin_to_widen, unpacking
@@ -13,7 +13,7 @@ from keylint.syntax import ir
 def split_above(draft: Draft, key: Key, statement: Site, *targets: str) -> None:
     require_same_value(key, statement)
     call = f"{draft.spell(SPLIT, statement)}({key.text}{'' if len(targets) == 2 else f', {len(targets)}'})"
-    if may_be_none(key, statement):
+    if may_be_none(above_loops(key, statement), statement):
         call = f"({', '.join(['None'] * len(targets))}) if {key.text} is None else {call}"
     draft.insert_above(statement, f"{', '.join(targets)} = {call}")
 

@@ -11,7 +11,7 @@ from keylint.rewrite.cures.draft import Cure, Draft
 from keylint.rewrite.cures.keys import advance, folded, own_parent
 from keylint.rewrite.cures.naming import subkey
 from keylint.rewrite.cures.sequences import split_once, use_spares
-from keylint.rewrite.cures.splits import FOLD, SPLIT
+from keylint.rewrite.cures.splits import FOLD, SEEDS, SPLIT
 from keylint.rewrite.cures.variables import sources
 from keylint.rewrite.sites import Site, argument, is_lambda, is_path, require
 from keylint.syntax import ir
@@ -21,11 +21,15 @@ def in_python_loop(key: Key, repeater: Repeater, neighbours: list[Key]) -> Itera
     """`neighbours` are all the faulty uses of the same variable in the loop."""
     start = repeater.span.start if repeater.span.module is key.module else None
     loops = [each for each in for_loops(key) if each.node.start == start]
+    # A key that each iteration makes from its seed again is no newer for being split, and is often meant to repeat.
+    seeded = (each for each in sources(key) if each.function in SEEDS)
+    require(not any(loop.body.holds(each) for each in seeded for loop in loops))
     yield from (partial(_complete_fold, key=key, loop=loop) for loop in loops)
     around = (each.node for each in key.statement.outwards() if each != key.statement)
     if any(isinstance(node, ir.Loop) and node.start == start for node in around):
         yield from _in_each_iteration(key, neighbours)
-    yield from (partial(cure, key=key, loop=loop) for loop in loops for cure in (_iterate_over_split, _fold_counter))
+    # A fold runs only where the use does, while `split(key, n)` raises where a negative `n` ends the loop at once.
+    yield from (partial(_fold_counter, key=key, loop=loop) for loop in loops)
 
 
 def in_lax_loop(key: Key, repeater: Repeater, neighbours: list[Key]) -> Iterator[Cure]:
@@ -79,18 +83,6 @@ def _complete_fold(draft: Draft, key: Key, loop: ForLoop) -> None:
         draft.replace(data.node, name)
     else:
         draft.replace(parent.node, folded(draft, fold, parent.text, name))
-
-
-def _iterate_over_split(draft: Draft, key: Key, loop: ForLoop) -> None:
-    node, target, iterable, body = loop
-    require(iterable.calls_builtin("range") and _is_ignored(target, body) and "-" not in iterable.text)
-    require(not argument(iterable.node, 1))
-    # An inner clause is evaluated again for each item of the outer one.
-    require(not isinstance(body.node, ir.Comprehension) or body.node.clauses[0] is node)
-    parent, count = own_parent(draft, key, body.statement), body.of(require(argument(iterable.node, 0)))
-    draft.replace(target.node, name := draft.variable(key, "subkey", "k"))
-    draft.replace(iterable.node, f"{draft.spell(SPLIT, iterable)}({parent}, {count.text})")
-    draft.replace(key.node, name)
 
 
 def _fold_counter(draft: Draft, key: Key, loop: ForLoop) -> None:

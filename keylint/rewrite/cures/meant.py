@@ -5,8 +5,9 @@ from itertools import combinations
 
 from keylint.facts import Repeat
 from keylint.knowledge.conventions import DRAWING_METHODS, is_class_name, is_key_name, words
-from keylint.rewrite.cures.variables import same_value
-from keylint.rewrite.sites import Site
+from keylint.rewrite.cures.variables import last_binding, same_value
+from keylint.rewrite.sites import Site, of_kind
+from keylint.semantic.index import index_of
 from keylint.syntax import ir
 
 _NAMED_SHARED = frozenset({"shared", "common", "same", "fixed", "dummy", "fake"})
@@ -58,6 +59,41 @@ def _is_recorded(mention: Site) -> bool:
     """A replay from such a record needs the uses that follow to get this very key."""
     is_entry = mention.parent is not None and isinstance(mention.parent.node, ir.Dict) and is_key_name(mention.label)
     return is_entry or (mention.call is not None and ir.last_name(mention.call.node) == "append")
+
+
+def may_be_replayed(key: Site) -> bool:
+    """Whether the key goes out so that its draw can be made again, as nothing in the file is seen to go on with it."""
+    for each in key.mentions(key.text):
+        match each.parent and each.parent.node, each.statement.node:
+            case ir.Dict() | ir.Assign(targets=[ir.Attribute()]), _ if not (each.is_target or each.nearest_call):
+                if not re.search(rf"split\([^()]*[.'\"]{re.escape(each.label)}\b", key.module.text):
+                    return True
+            case ir.Display(items=items) as result, ir.Return(value=value) if value is result and each.scope:
+                found = [*index_of(key.module).occurrences(of_kind(each.scope.node, ir.Function).name)]
+                calls = (key.of(site.call) for site in found if site.call and site.role == "call")
+                # A function that is handed on is the body of a loop, and returns its carry.
+                is_body = any(site.role == "read" for site in found)
+                if not is_body and not any(_goes_on(call, items.index(each.node)) for call in calls):
+                    return True
+    return False
+
+
+def is_handed_back(earlier: Site, later: Site) -> bool:
+    """Whether the later use takes its key out of the earlier one's result, and not as a successor."""
+    return last_binding(later, later.text) == earlier.statement and not _succeeds(later.text, earlier.statement)
+
+
+def _goes_on(call: Site, position: int) -> bool:
+    match call.statement.node:
+        case ir.Assign(targets=[ir.Display(items=items)]):
+            return any(_succeeds(call.of(target).text, call) for target in items[position : position + 1])
+    return False
+
+
+def _succeeds(result: str, given: Site) -> bool:
+    """Whether a result takes the place of something that the code was given, or is named as the next one."""
+    reads = (each for each in given.mentions(result) if given.holds(each) and not each.is_target)
+    return any(reads) or not {"new", "next"}.isdisjoint(words(result))
 
 
 def must_stay_fixed(key: Site) -> bool:

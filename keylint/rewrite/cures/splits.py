@@ -10,6 +10,7 @@ from keylint.rewrite.sites import Site, argument, by_offset, is_path, require
 from keylint.syntax import ir
 
 SPLIT, FOLD = "jax.random.split", "jax.random.fold_in"
+SEEDS = ("jax.random.key", "jax.random.PRNGKey")
 
 
 @dataclass(frozen=True)
