@@ -188,6 +188,7 @@ class Purpose(Enum):
     COMPARED = "variants meet the same random numbers, and their results are kept apart"
     EVALUATED = "a model is evaluated on fixed noise, and the result trains nothing"
     CHOSEN = "an option puts this key in the place of another subkey of its split"
+    STATED = "a comment says so"
     DECLARED = "the code says where the lanes are to differ, and this is not such a place"
 
 
@@ -360,6 +361,8 @@ class Mishandled(Fact):
     problem: Literal["arithmetic", "word", "buffer axis", "array", "generator lost", "as data", "first key only"]
     detail: str = ""
     cause: Span | None = None
+    raises: bool = False
+    """For arithmetic: the key is known to be typed."""
 
 
 @dataclass(frozen=True)

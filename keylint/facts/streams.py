@@ -26,11 +26,11 @@ class EqualStreams(Fact):
     """Two streams, or one in several lanes, hand out equal keys. `other` is where the first one starts."""
 
     cause: StreamCause
-    other: Span | None
+    other: Span | None = None
     draws: tuple[Span, ...]
     repeater: Repeater | None
-    weights: bool
-    certain: bool
+    weights: bool = False
+    certain: bool = False
     name: str = ""
 
     @property

@@ -10,7 +10,8 @@ def check(facts: Facts) -> Iterator[Report]:
     for key in facts.of(Mishandled):
         if key.problem == "arithmetic":
             message = f"`{key.span.quote}` does arithmetic on a key: typed keys raise, and raw ones may collide"
-            yield Report(key, message, "derive a key with `jax.random.fold_in(key, data)`", "not a way to derive keys")
+            advice = "derive a key with `jax.random.fold_in(key, data)`"
+            yield Report(key, message, advice, "not a way to derive keys", [], None if key.raises else "warning")
 
 
 RULE = Rule(

@@ -118,8 +118,6 @@ class CountDropped(Event):
     handed: Sequence[KeyHanded]
     is_returned: bool
     """The copy is in the result, for the caller to keep."""
-    is_final: bool = False
-    """Every later call is known to start from the same state."""
 
 
 @dataclass(slots=True, eq=False)

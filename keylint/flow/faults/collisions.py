@@ -16,8 +16,8 @@ from keylint.flow.faults.blame import is_handed_state, locate, nodes_of, repeate
 from keylint.flow.faults.causes import cause_of, second_naming
 from keylint.flow.faults.culprits import calls_to_show, is_plain_in, is_same_call
 from keylint.flow.faults.ingredients import origin
-from keylint.flow.faults.meetings import can_meet, loop_between, parting_calls
-from keylint.flow.faults.pairs import inputs_changed, is_gradient
+from keylint.flow.faults.meetings import can_meet, inputs_changed, loop_between, parting_calls
+from keylint.flow.faults.pairs import is_gradient
 from keylint.flow.faults.repeats import Repeats
 from keylint.flow.faults.subkeys import are_refolded, has_unread_twin, take_other_subkeys
 from keylint.flow.faults.verdicts import judge
@@ -88,8 +88,6 @@ class Collisions:
         for twin in earlier:
             if self._verdict(twin, use).purpose in _TIES:
                 rivals = [other for other in earlier if is_fault(other, use)]
-                if (calls := parting_calls(twin, use)) and any(calls[0] in each.call.chain() for each in rivals):
-                    continue  # the twin's call does more with the key, and that is repeated too
                 pairs = (sorted((twin, other), key=earlier.index) for other in rivals)
                 if all(is_fault(*pair) for pair in pairs) and (tie := self._pair(twin, use)):
                     return tie

@@ -60,6 +60,7 @@ def are_equal(one: Value | None, other: Value | None) -> bool:
     return one is not None and other is not None and one.identity == other.identity
 
 
-def changed_arguments(one: Call, other: Call) -> list[Value]:
+def inputs_changed(one: Call, other: Call) -> list[Value]:
+    """The arguments, other than keys, in which the second call differs from the first."""
     pairs = zip_longest(one.arguments.values(), other.arguments.values())
-    return [now or before for before, now in pairs if not are_equal(before, now)]
+    return [now or before for before, now in pairs if not are_equal(before, now) and not (now or before).is_key]

@@ -25,7 +25,8 @@ from keylint.flow.domain.values import (
     underlying,
 )
 from keylint.flow.faults.blame import nodes_of
-from keylint.flow.faults.meetings import Calls, changed_arguments
+from keylint.flow.faults.ingredients import origin
+from keylint.flow.faults.meetings import Calls, inputs_changed
 from keylint.knowledge.conventions import is_display, is_parameters, is_replica, words
 from keylint.knowledge.entry import Effect
 from keylint.semantic.callers import destination, enclosing
@@ -63,6 +64,8 @@ class Differs(Flag):
     """The key is a literal that drives an unseen environment or model once, to learn its shapes."""
     OPTION = auto()
     """One call has a subkey of its own, and gets the other's only under a condition."""
+    SEED = auto()
+    """Each side makes the key from its seed again, and is not just another trial of a loop."""
     SELECTED = auto()
     """The array that the draws only pick from or reorder."""
     DATA = auto()
@@ -135,10 +138,6 @@ def has_replica(calls: Calls) -> bool:
     return sum(is_replica(destination(call.frame.module, call.node)) for call in calls) == 1
 
 
-def inputs_changed(one: Call, other: Call) -> list[Value]:
-    return [value for value in changed_arguments(one, other) if not value.is_key]
-
-
 def is_gradient(call: Call) -> bool:
     return isinstance(call.callee, Transformed) and call.callee.entry.effect is Effect.GRAD
 
@@ -182,20 +181,33 @@ def _is_setting(value: Value) -> bool:
     return all(part.fixed or isinstance(part, Callable | Class | External) for part in parts)
 
 
-def is_sweep(loop: Region) -> bool:
-    """Whether the loop computes with items that are literals, or that it also writes into a label. Data is neither."""
-    body, is_literal = loop.body, isinstance(loop.iterable, Record) and _is_setting(loop.iterable)
-    if not isinstance(body, ir.Loop | ir.Comprehension) or not has_variants(loop):
-        return False
+def _items_of(loop: Region) -> tuple[set[str], set[str], set[str]]:
+    """The names that a Python loop binds, those that it computes with, and those that it writes into labels."""
+    body, labels, inputs = loop.body, set[str](), set[str]()
+    if not isinstance(body, ir.Loop | ir.Comprehension):
+        return set(), inputs, labels
     targets = [body.target] if isinstance(body, ir.Loop) else [clause.target for clause in body.clauses]
-    items = {ir.last_name(leaf) for target in targets if target for leaf in ir.targets(target)}
-    labels, inputs = set[str](), set[str]()
     for node in ir.walk([body]):
         if isinstance(node, ir.Operation):
             (labels if node.operator == "format" else inputs).update(map(ir.last_name, node.operands))
         elif isinstance(node, ir.Call) and not is_display(ir.last_name(node)):
             inputs.update(each.name for each in ir.walk([*node.arguments]) if isinstance(each, ir.Name))
-    return bool(items & inputs) if is_literal else len(items) == 1 and items <= inputs & labels
+    return {ir.last_name(leaf) for target in targets if target for leaf in ir.targets(target)}, inputs, labels
+
+
+def is_sweep(loop: Region) -> bool:
+    """Whether the loop computes with items that are literals, or that it also writes into a label. Data is neither."""
+    items, inputs, labels = _items_of(loop)
+    if isinstance(loop.iterable, Record) and _is_setting(loop.iterable):
+        return bool(items & inputs)
+    return has_variants(loop) and len(items) == 1 and items <= inputs & labels
+
+
+def is_seeded_again(first: Use, second: Use, loop: Region | None) -> bool:
+    """A loop that computes with none of its items repeats one trial, for which equal numbers are of no use."""
+    one, other = origin(first.key), origin(second.key)
+    items, inputs, _ = _items_of(loop) if loop else ((), set[str](), ())
+    return isinstance(one, Seed) and one is not other and not (loop and inputs.isdisjoint(items))
 
 
 def are_alike(ones: list[Use], others: list[Use]) -> bool:

@@ -62,10 +62,10 @@ def _operations(node: ir.Node) -> frozenset[ir.Node]:
 
 def _arithmetic(trail: Trail, event: ArithmeticDone) -> Iterator[Fact]:
     options = (_options(trail, event, operand) for operand in event.operands)
-    has_key = any(all(key.is_key and key.form.rank is not None for key in keys) for keys in options)
-    if has_key and not any(operand.fixed and operand.number == 0 for operand in event.operands):
-        node = event.at.node
-        yield Mishandled(span=event.at.frame.span(node), problem="arithmetic", fault=Fault(calls=_operations(node)))
+    keys = [key for keys in options if all(key.is_key and key.form.rank is not None for key in keys) for key in keys]
+    if keys and not any(operand.fixed and operand.number == 0 for operand in event.operands):
+        span, fault = event.at.frame.span(event.at.node), Fault(calls=_operations(event.at.node))
+        yield Mishandled(span=span, problem="arithmetic", fault=fault, raises=any(k.form.raw is False for k in keys))
 
 
 def _not_one_key(trail: Trail, event: OneKeyTaken, call: Call) -> Iterator[Fact]:

@@ -56,9 +56,9 @@ def _made_again(trail: Trail, uses: list[Use], first: Use, second: Use, seed: Se
         # A constant start beside a key that varies is the control of an experiment. A draw's own key may move on too.
         starts = any(is_initialiser(ir.last_name(each.node)) for each in second.call.chain()[loop.depth :])
         others = uses if starts else [use for use in uses if use.call.node is second.call.node]
-        if has_moving_key(others, loop) or judge(trail, Repeats(trail, []), first, second).purpose:
+        if has_moving_key(others, loop) or (verdict := judge(trail, Repeats(trail, []), first, second)).purpose:
             return None
-        is_step = not isinstance(loop.iterable, Record)
+        is_step = not isinstance(loop.iterable, Record) and (varies or not verdict.is_tied)
     elif not varies or (seed.fixed and function and function.name in CONSTRUCTORS):
         return None  # or fixed random features
     elif is_constant and seed.seed not in trail.defaults:

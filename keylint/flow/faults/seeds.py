@@ -1,7 +1,7 @@
 """Faults in the numbers that keys are made from."""
 
 from collections.abc import Iterator
-from typing import Literal, TypeGuard
+from typing import Literal
 
 from keylint.facts import Fact, Mishandled, Span
 from keylint.facts.seeds import MixedSeed, OutOfRange
@@ -100,7 +100,8 @@ def _is_shifted_out(term: Value) -> bool:
 
 
 def _mixing(trail: Trail, event: Seeded, call: Call, seed: Value, terms: list[Value]) -> Iterator[Fact]:
-    leaves = [term for term in terms if (term.operands[0] if _has_operands(term) else term.parent) not in terms]
+    inner: dict[Value, Value] = {t: t.operands[0] for t in terms if isinstance(t, Computed) and t.operands}
+    leaves = [term for term in terms if inner.get(term, term.parent) not in terms]
     process = next(filter(_is_process_index, (event.constructed.get(leaf, leaf) for leaf in leaves)), None)
     mixes = [term for term in terms if isinstance(term, Computed) and _is_written_mix(term)]
     # Where another file makes the key, its own check reports the sums that it spells out.
@@ -136,13 +137,8 @@ def _mixing(trail: Trail, event: Seeded, call: Call, seed: Value, terms: list[Va
 
 def _is_swept(value: Value) -> bool:
     """Whether it is a loop's counter, or an item of a list of literals."""
-    options = (
-        value.stands_for
-        if isinstance(value, Symbol)
-        else value.parent.items
-        if isinstance(value.parent, Record)
-        else ()
-    )
+    items = value.parent.items if isinstance(value.parent, Record) else ()
+    options = value.stands_for if isinstance(value, Symbol) else items
     return isinstance(value, Counter | Range) or (len(options) > 1 and all(option.fixed for option in options))
 
 
@@ -151,17 +147,10 @@ def _is_small(value: Value) -> bool:
     return (is_literal or isinstance(value, Counter)) and 0 <= (value.number or 0) < 2**31
 
 
-def _has_operands(value: Value) -> TypeGuard[Computed]:
-    return isinstance(value, Computed) and bool(value.operands)
-
-
 def _is_written_mix(value: Computed) -> bool:
     """Whether the code spells out an addition, as opposed to a `range` that starts somewhere."""
-    is_spelled = isinstance(value.node, ir.Operation | ir.AugmentedAssign) or ir.last_name(value.node) in (
-        "add",
-        "subtract",
-    )
-    return value.operator in _MIXING and is_spelled
+    is_operator = isinstance(value.node, ir.Operation | ir.AugmentedAssign)
+    return value.operator in _MIXING and (is_operator or ir.last_name(value.node) in ("add", "subtract"))
 
 
 def _is_strided(seed: Value) -> bool:

@@ -65,7 +65,7 @@ class _Repeats:
             place = handed.start.root.identity, handed.stream.is_pytree, handed.position
             partners = equals.setdefault((handed.at.scenario, place), [])
             pairs = (self._judge(other, draw) for other in partners[: -bounds.PARTNERS.limit - 1 : -1])
-            if fact := next(filter(None, pairs), None) or self._alone(draw):
+            if fact := next(filter(None, pairs), None) or self._in_lanes(draw):
                 yield fact
             partners.append(draw)
 
@@ -79,15 +79,11 @@ class _Repeats:
             return self._dropped(drop, first)
         return self._copied(first, second)
 
-    def _alone(self, draw: Draw) -> Fact | None:
-        """The faults that one key shows: its transform always starts over, or its lanes build equal models."""
+    def _in_lanes(self, draw: Draw) -> Fact | None:
+        """Lanes that build equal models, which one key shows by itself."""
         handed, use = draw
-        if not self._trail.can_happen(use.guard):
-            return None
-        if (drop := self._drops.get(handed)) and drop.is_final and not drop.is_returned:
-            return self._dropped(drop, draw)
         for region in (each.region for each in use.iterations if use.initialises and use.action is Action.DRAW):
-            if region.kind is RegionKind.LANES and region.name == "vmap" and not _varies(handed, use, region):
+            if region.name == "vmap" and not _varies(handed, use, region) and self._trail.can_happen(use.guard):
                 return self._equal("lanes", repeater(region).span, draw, draw, region)
         return None
 
@@ -160,14 +156,7 @@ class _Repeats:
         ]
         return all(any(layer.taint & bit for layer in layers) for bit in bits)
 
-    def _equal(
-        self,
-        cause: StreamCause,
-        span: Span,
-        first: Draw,
-        second: Draw,
-        loop: Region | None = None,
-    ) -> Fact:
+    def _equal(self, cause: StreamCause, span: Span, first: Draw, second: Draw, loop: Region | None = None) -> Fact:
         earlier = own_call(self._trail, first.handed.start.at.call)
         return EqualStreams(
             span=span,
@@ -227,15 +216,7 @@ def _captured(trail: Trail, event: Captured, use: Use) -> Iterator[Fact]:
     if event.region.kind is not RegionKind.LANES:
         yield from stateful_key(trail, event.region, event.at, from_rngs=is_from_rngs(event.key))
     elif lanes.span.module is trail.module and not use.initialises:
-        yield EqualStreams(
-            span=lanes.span,
-            cause="shared",
-            other=None,
-            draws=(use.call.span,),
-            repeater=lanes,
-            weights=False,
-            certain=False,
-        )
+        yield EqualStreams(span=lanes.span, cause="shared", draws=(use.call.span,), repeater=lanes)
 
 
 def _unsplit(trail: Trail, event: Unsplit) -> Iterator[Fact]:
@@ -246,9 +227,7 @@ def _unsplit(trail: Trail, event: Unsplit) -> Iterator[Fact]:
             span=event.at.frame.span(event.at.node),
             cause="not split",
             name=event.name,
-            other=None,
             draws=tuple(use.call.span for use in draws[:1]),
             repeater=Repeater(transform.span, ir.last_name(transform.node)),
             weights=not draws,
-            certain=False,
         )

@@ -57,7 +57,7 @@ def _unvarying(trail: Trail, use: Use, region: Region, ancestors: list[Value]) -
         return
     shown, inside = seen_from(head, call), nodes_of(head.call.chain()[region.depth :])
     if region.kind is RegionKind.LANES:
-        draw, copying = seen_from(use, call), _copying(trail, use, region, ancestors)
+        draw = seen_from(use, call)
         shown = draw if draw.dropout else shown
         reuse = Reuse(
             span=shown.span,
@@ -65,9 +65,9 @@ def _unvarying(trail: Trail, use: Use, region: Region, ancestors: list[Value]) -
             repeat=Repeat.LANES,
             use=shown,
             repeater=repeater(region),
-            cause=copying,
+            cause=_copying(trail, use, region, ancestors),
             evident=evident and (use.is_known or not _has_named_axis(region)),
-            verdict=judge_lanes(trail, use, region, is_copied=copying is not None),
+            verdict=judge_lanes(trail, use, region),
         )
         yield reuse, None
     elif evident and not any(use.key.taint & i.region.bit for i in use.iterations if i.region.kind is RegionKind.JIT):

@@ -11,13 +11,13 @@ from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, Folded, Trail, Use
 from keylint.flow.domain.values import Record, Value, is_none
 from keylint.flow.faults import pairs
-from keylint.flow.faults.blame import is_handed_state, seen_from
-from keylint.flow.faults.meetings import Calls, loop_between, parting_calls
+from keylint.flow.faults.blame import is_handed_state, occurrences, seen_from
+from keylint.flow.faults.meetings import Calls, inputs_changed, loop_between, parting_calls
 from keylint.flow.faults.outcomes import Outcome, are_asserted_alike, are_subtracted, is_trained_apart, outcome
 from keylint.flow.faults.pairs import Callees, Differs
 from keylint.flow.faults.repeats import Repeats
 from keylint.flow.faults.subkeys import has_unread_twin, stands_in
-from keylint.knowledge.conventions import SAMPLING_METHODS, is_evaluation, is_initialiser, is_parameters, words
+from keylint.knowledge.conventions import SAMPLING_METHODS, is_evaluation, is_initialiser, is_parameters, states_sharing
 from keylint.syntax import ir
 
 
@@ -44,7 +44,7 @@ MEANT = {
     Pair(Callees.TWO, Differs.PLACEHOLDER, _ANY_END): Purpose.DRY_RUN,
     Pair(_ANYONE, Differs.OPTION, _ANY_END): Purpose.CHOSEN,
     Pair(_ANYONE, Differs.FIRST_TIME, ~Outcome.COMBINED): Purpose.ONCE,
-    Pair(Callees.ONE, Differs.NOTHING, Outcome.DROPPED): Purpose.RECOMPUTED,
+    Pair(Callees.ONE, _ANYTHING, Outcome.DROPPED): Purpose.RECOMPUTED,
     Pair(Callees.ONE, Differs.TRANSFORM, _ANY_END): Purpose.RECOMPUTED,
     Pair(Callees.ONE, Differs.ROLE, _ANY_END): Purpose.REPLICA,
     Pair(~Callees.TWO, Differs.SELECTED, _ANY_END): Purpose.ALIGNED,
@@ -62,11 +62,16 @@ MEANT = {
 }
 """The pairs that share a key on purpose, or to no effect. The first row that fits decides."""
 
-UNCLEAR = Pair(Callees.ONE, Differs.SETTING | Differs.PARAMETERS, _SEPARATE | Outcome.TOGETHER)
+UNCLEAR = (
+    Pair(Callees.ONE, Differs.SETTING | Differs.PARAMETERS, _SEPARATE | Outcome.TOGETHER),
+    Pair(_ANYONE, Differs.SEED, _UNMET & ~Outcome.ACTED_ON | Outcome.TOGETHER),
+)
 """A comparison under common random numbers and a bug look the same here."""
 
 
 def judge(trail: Trail, repeats: Repeats, first: Use, second: Use) -> Verdict:
+    if _is_said_to_be_meant(trail, first, second):
+        return Verdict(purpose=Purpose.STATED, is_tied=True)
     loop, draws = loop_between(first, second), repeats.between(first, second)
     shown = tuple(seen_from(draw, draw.call) for draw in draws or ())
     if (calls := parting_calls(first, second)) is None:
@@ -79,7 +84,7 @@ def judge(trail: Trail, repeats: Repeats, first: Use, second: Use) -> Verdict:
     if pair.outcome & _UNMET and _are_in_two_cells(calls):
         return Verdict("note", draws=shown)
     # What two streams draw from the key that seeds them is out of sight, and they may well build a model and its copy.
-    if pair.fits(UNCLEAR) or (not loop and any(draw.takes_seed and not draw.bit for draw in draws or ())):
+    if any(map(pair.fits, UNCLEAR)) or (not loop and any(draw.takes_seed and not draw.bit for draw in draws or ())):
         return Verdict(draws=shown, is_tied=True)
     if draws:
         is_written_out = all(draw.call.frame is call.frame for draw, call in zip(draws, calls, strict=True))
@@ -87,22 +92,39 @@ def judge(trail: Trail, repeats: Repeats, first: Use, second: Use) -> Verdict:
     else:
         is_error = pair.callees is Callees.ONE and _repeats_unseen(trail, repeats, (first, second), calls, pair)
     # Less than what excuses a pair is enough to keep a cure away from it.
-    may_be_meant = pairs.has_replica(calls) or (draws is not None and _may_be_aligned(trail, *draws, loop))
-    may_be_meant |= are_asserted_alike(trail, first, second)
+    may_be_meant = Differs.ROLE in pair.differs or (pair.callees is Callees.ONE and pairs.has_replica(calls))
+    may_be_meant |= are_asserted_alike(trail, first, second) or bool(draws and _may_be_aligned(trail, *draws, loop))
     if first.dropout and second.dropout and not loop:
         # A model's derivative is that of one mask, and so is a loss on how its output changes with the input.
-        arrays = [value for value in pairs.inputs_changed(*calls) if not isinstance(value, Record)]
+        arrays = [value for value in inputs_changed(*calls) if not isinstance(value, Record)]
         is_varied = pair.callees is Callees.ONE and bool(arrays)
         may_be_meant |= any(map(pairs.is_derivative, calls)) or (is_varied and are_subtracted(trail, first, second))
     if pair.callees is Callees.ONE and not (is_error or second.dropout or second.initialises):
         may_be_meant |= not pair.differs & Differs.NOTHING and pair.outcome is not Outcome.COMBINED
+    if loop and not is_error and first.call.node is second.call.node:
+        # An iteration with a loop of its own is a whole run, as of an evaluation or of one setting.
+        inner = (each for end in repeats.ends(second) for each in end.iterations if each not in second.iterations)
+        may_be_meant |= any(each.region.kind is RegionKind.PYTHON_LOOP for each in inner)
     return Verdict("error" if is_error else "warning", draws=shown, is_tied=may_be_meant)
+
+
+def _is_said_to_be_meant(trail: Trail, *uses: Use) -> bool:
+    """Whether a comment above or beside a call that is handed the key says that it is shared on purpose."""
+    module = trail.module
+    for call in (call for use in uses for call in use.call.chain() if occurrences(call, use.key)):
+        if call.frame.module is module:
+            above = len(module.masked[: module.text.rfind("\n", 0, call.node.start) + 1].rstrip())
+            lines = module.text[module.masked.find("\n", above) + 1 : module.masked.find("\n", call.node.end)]
+            if states_sharing(" ".join(line.partition("#")[2] for line in lines.splitlines())):
+                return True
+    return False
 
 
 def _may_be_aligned(trail: Trail, one: Use, other: Use, loop: Region | None) -> bool:
     """Two like draws that both choose among data may keep two arrays in step, unless those are a loop's batches."""
     is_stepwise = loop is not None and not (loop.kind is RegionKind.LEAVES or loop.over_leaves)
-    chooses = one.callee == "permutation" or all(pairs.selections(trail, each) for each in (one, other))
+    are_like = not any(value.fixed for value in inputs_changed(one.call, other.call))
+    chooses = one.callee == "permutation" or (are_like and all(pairs.selections(trail, each) for each in (one, other)))
     return chooses and one.callee == other.callee and not is_stepwise
 
 
@@ -115,12 +137,7 @@ def _are_in_two_cells(calls: Calls) -> bool:
 
 
 def _describe(
-    trail: Trail,
-    repeats: Repeats,
-    uses: tuple[Use, Use],
-    calls: Calls,
-    loop: Region | None,
-    has_draws: bool,
+    trail: Trail, repeats: Repeats, uses: tuple[Use, Use], calls: Calls, loop: Region | None, has_draws: bool
 ) -> Pair:
     (first, second), ends = uses, (repeats.ends(uses[0]), repeats.ends(uses[1]))
     builds = all(any(end.initialises for end in side) for side in ends) or is_trained_apart(trail, first, second)
@@ -133,11 +150,13 @@ def _describe(
         what = Differs.DATA
     if who is Callees.TWO:
         given = [value for call in calls for value in call.arguments.values() if not value.is_key]
-        what = Differs.NOTHING if given and not pairs.inputs_changed(*calls) else Differs.DATA
+        what = Differs.NOTHING if given and not inputs_changed(*calls) else Differs.DATA
     if builds and (pairs.has_variants(loop) if loop else who is Callees.ONE):
         what |= Differs.EXPERIMENT
     if builds and not loop and pairs.has_replica(calls):
         what |= Differs.ROLE
+    if pairs.is_seeded_again(first, second, loop):
+        what |= Differs.SEED
     if not loop and pairs.is_dry_run(first, second):
         what |= Differs.PLACEHOLDER
     if not loop and (stands_in(trail, first.key, *calls) or stands_in(trail, second.key, *calls[::-1])):
@@ -183,7 +202,7 @@ def is_consequential(trail: Trail, use: Use) -> bool:
     return samples and not use.initialises and bool(use.bit & trail.fates.observed)
 
 
-def judge_lanes(trail: Trail, use: Use, lanes: Region, *, is_copied: bool) -> Verdict:
+def judge_lanes(trail: Trail, use: Use, lanes: Region) -> Verdict:
     """Lanes are a pair of which only one side is run. What differs between them is what is mapped."""
     mapped = [value for value in lanes.inputs if value.taint & lanes.bit]
     models = (each for each in trail.uses if each.initialises and each.bit & trail.fates.differentiated)
@@ -197,12 +216,13 @@ def judge_lanes(trail: Trail, use: Use, lanes: Region, *, is_copied: bool) -> Ve
     is_population = len(mapped) == 1 and not use.dropout and _are_candidates(trail, mapped[0], lanes)
     if is_sweep or is_estimate or is_population:
         return Verdict(purpose=Purpose.COMPARED, is_tied=True)
-    # Copies of a key that only start environments ask for several episodes from one start.
-    names = (use.callee, *(call.frame.function.name for call in use.call.chain()[lanes.depth :] if call.frame.function))
-    is_one_start = is_copied and len(lanes.inputs) == 1 and any("reset" in words(name) for name in names)
-    if is_one_start or _is_declared_common(trail, use, lanes):
+    if _is_declared_common(trail, use, lanes):
         return Verdict(purpose=Purpose.DECLARED, is_tied=True)
-    return Verdict()
+    if _is_said_to_be_meant(trail, use):
+        return Verdict(purpose=Purpose.STATED, is_tied=True)
+    # Lanes that only pick from their arrays may have to pick the same places.
+    picks = (each for each in pairs.selections(trail, use) if any(i.region is lanes for i in each.iterations))
+    return Verdict(is_tied=any(picks))
 
 
 def _are_candidates(trail: Trail, mapped: Value, lanes: Region) -> bool:

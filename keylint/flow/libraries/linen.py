@@ -31,7 +31,8 @@ def use_streams(run: Run, streams: Record, method: str, arguments: Arguments) ->
     initialises = conventions.is_initialiser(method)
     for step, key in streams.fields.values():
         is_idle = any(each.key is key for each in uses) if initialises else _is_off(text_of(step) or "", arguments)
-        if not is_idle:
+        # Beside other streams, that of the parameters is only left over from `init`.
+        if not is_idle and (initialises or text_of(step) != "params" or len(streams.fields) == 1):
             take_one(run, key)
             prove_keys(run, key)
             for each in use(run, key, Action.CONVENTION, method):

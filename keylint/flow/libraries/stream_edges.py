@@ -54,9 +54,7 @@ def detach(run: Run, stream: Stream) -> Stream:
     return twin
 
 
-def across(
-    run: Run, wrapped: Transformed, given: Sequence[Value], body: Callable[[], Value], *, is_final: bool = False
-) -> Value:
+def across(run: Run, wrapped: Transformed, given: Sequence[Value], body: Callable[[], Value]) -> Value:
     """Run the body of a transform that works on copies of the streams in `given`, and does not copy them back."""
     copied = (stream for stream in streams_in(run.terms, *given) if stream.is_pytree and not stream.is_pure)
     before = {stream: (stream.start, stream.position) for stream in copied}
@@ -69,6 +67,6 @@ def across(
     for stream in moved:
         events = (event for event in run.trail.events[first:] if isinstance(event, KeyHanded))
         handed = [event for event in events if event.stream is stream and event.start is before[stream][0]]
-        run.note(CountDropped(at, wrapped.name, wrapped.call, handed, stream in returned, is_final))
+        run.note(CountDropped(at, wrapped.name, wrapped.call, handed, stream in returned))
         stream.start, stream.position = before[stream]
     return with_streams(run, result, lambda stream: moved.get(stream, stream)) if returned else result
