@@ -56,6 +56,9 @@ EXPLAINED_STEPS = Bound(8, "steps on one way of a lineage", "those in the middle
 KEY_STEPS = Bound(20_000, "steps in following one raw key", "its fix is unsafe")
 KEY_DEPTH = Bound(4, "containers around a raw key", "it may lie anywhere in the outermost")
 CONTEXT = Bound(5, "calls through which a callee was handed", "it may be that of any of the outermost one's callers")
+VALUES = Bound(
+    24, "values of one expression", "they lose their contexts, and beside an unknown one the rest are dropped"
+)
 ALIASES = Bound(100, "places that a table of functions gets to", "a raw key that is handed to one of them is lost")
 QUESTIONS = Bound(3_000, "expressions looked at to tell one callee", "a raw key that it is handed is lost")
 WAY_BACK = Bound(30, "parameters through which a callee was passed", "a raw key that it is handed is lost")

@@ -109,6 +109,8 @@ class Graph:
         self.takes_code: dict[ir.Function, bool] = {}
         """Whether each function calls one of its parameters."""
         self._edges: dict[Place, dict[Vertex, None]] = {}
+        self._costs: dict[Place, int] = {}
+        """Each walk pays for a place as the first did, or every key would go further than the one before."""
         self._callers: dict[Entry, list[tuple[Place, Resume, bool]]] = {}
         self._exits: dict[Entry, dict[AccessPath, None]] = {}
         self._seen: dict[Vertex, Place | None] = {}
@@ -124,10 +126,9 @@ class Graph:
 
     def walk(self, start: Place, *, to_the_end: bool = False, limit: int = bounds.KEY_STEPS.limit) -> Walk:
         """It ends at the first hazard that needs a raw key, unless it goes `to_the_end`."""
-        walk, is_sure, asked = Walk(start), True, self.solver.asked
+        walk, is_sure, steps = Walk(start), True, 0
         self._seen, self._pending = {start: None}, (deque([start]), deque(), deque())
         while any(self._pending) and (to_the_end or not walk.is_decided):
-            steps = len(self._seen) + (self.solver.asked - asked) // _QUESTIONS_A_STEP
             match vertex := next(filter(None, self._pending)).popleft():
                 case Meeting():
                     walk.meetings.append(vertex)
@@ -140,9 +141,10 @@ class Graph:
                     self._reach(vertex.vertex)
                 case Place(entry=None) if vertex.node is not self.anchor and self.are_apart(start.node, vertex.node):
                     pass
-                # What holds a key spreads far, and is not worth much work once the fix is unsafe.
-                case Place() if steps <= (min(limit, NEARBY) if walk.stop and vertex.path.steps else limit):
+                # Once the fix is unsafe, a hazard is not worth a long search.
+                case Place() if steps <= (min(limit, NEARBY) if walk.stop else limit):
                     self._visit(vertex)
+                    steps += self._costs[vertex]
                 case _:
                     walk.note(Hazard.TOO_FAR, start.node)
                     walk.is_cut_short = True
@@ -156,6 +158,7 @@ class Graph:
             return
         self.program.project.workspace.check_cancelled()
         self._edges[place], self._calls, self._tries = {}, set(), 0
+        asked = self.solver.asked + self.solver.rough.asked
         try:
             if type(place.node) is Unread:
                 self.stop(UNREAD.get(place.node.cause, Hazard.REFLECTION), place.node)
@@ -164,6 +167,8 @@ class Graph:
         except RecursionError:
             self.current = place
             self.stop(Hazard.TOO_DEEP, place.node)
+        work = self.solver.asked + self.solver.rough.asked - asked + self._tries
+        self._costs[place] = 1 + work // _QUESTIONS_A_STEP
 
     def _reach(self, vertex: Vertex) -> None:
         if vertex not in self._seen and self.current in self._seen:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 from keylint.facts import Span
@@ -83,6 +84,7 @@ class Trees:
         self._homes: dict[ir.Node, tuple[Module, ir.Unit]] = {}
         self._words: dict[ir.Unit, dict[str, list[ir.Node]]] = {}
         self._found: dict[tuple[Module, str, Sought], list[ir.Node]] = {}
+        self._is_normal = cache(lambda module: unicodedata.is_normalized("NFKC", module.text))
         self._exits: dict[ir.Function, list[ir.Node]] = {}
 
     def above(self, node: ir.Node) -> Iterator[ir.Node]:
@@ -140,7 +142,7 @@ class Trees:
     def _search(self, module: Module, word: str, sought: Sought, start: int, end: int) -> list[ir.Node]:
         index, text = index_of(module), module.text
         units: dict[ir.Unit, None] = {}
-        if text.isascii() or unicodedata.is_normalized("NFKC", text):
+        if self._is_normal(module):
             while (start := text.find(word, start, end)) >= 0:
                 if _may_be_code(module, start, start + len(word), sought):
                     units |= dict.fromkeys(index.units_at(start)[-1:])

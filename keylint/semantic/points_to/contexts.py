@@ -12,7 +12,19 @@ from keylint import bounds
 from keylint.knowledge.entry import Effect
 from keylint.semantic.lookup.trees import function_of
 from keylint.semantic.points_to import attributes, callers, references
-from keylint.semantic.points_to.values import Bindings, Class, Function, Given, Instance, Parent, Site, Value, Wrapped
+from keylint.semantic.points_to.values import (
+    Bindings,
+    Class,
+    Container,
+    Function,
+    Given,
+    Instance,
+    Library,
+    Parent,
+    Site,
+    Value,
+    Wrapped,
+)
 from keylint.syntax import ir
 
 if TYPE_CHECKING:
@@ -39,6 +51,17 @@ def _limited(site: Site, depth: int) -> Site:
         return replace(inner, made=inner.made and _limited(inner.made, depth - 1))
 
     return replace(site, bindings=tuple((each, cut(inner)) for each, inner in site.bindings) if depth > 1 else ())
+
+
+def dropped(value: Value) -> Value:
+    match value:
+        case Instance():
+            return Instance(value.node, value.is_exact)
+        case Wrapped():
+            return replace(value, target=dropped(value.target), bindings=())
+        case Function() | Container() | Library() if value.bindings:
+            return replace(value, bindings=())
+    return value
 
 
 def joined(solver: PointsTo, callee: Wrapped, call: ir.Node, bindings: Bindings) -> Bindings:

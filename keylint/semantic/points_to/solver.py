@@ -14,7 +14,7 @@ from keylint.knowledge.python import ARITHMETIC
 from keylint.semantic.lookup.program import ProgramIndex
 from keylint.semantic.lookup.trees import Definition, Unread
 from keylint.semantic.lookup.variables import Variable
-from keylint.semantic.points_to import attributes, callers, contents, results
+from keylint.semantic.points_to import attributes, callers, contents, contexts, results
 from keylint.semantic.points_to.classes import Classes
 from keylint.semantic.points_to.values import (
     PLAIN,
@@ -106,7 +106,7 @@ class PointsTo:
         self._partial.append({})
         outer, self._circular, self._open[question] = self._circular, _MOST_NESTED, depth
         try:
-            values = tuple(dict.fromkeys(work()))
+            values = _widened(work())
         finally:
             del self._open[question]
             self._partial.pop()
@@ -286,6 +286,16 @@ class PointsTo:
                     pending += [Instance(value.owner)] if value.owner else []
                 elif not isinstance(value, Namespace):
                     yield value
+
+
+def _widened(values: Iterable[Value]) -> Values:
+    """Beside `UNKNOWN`, the others only help to name a hazard."""
+    found: dict[Value, None] = {}
+    for value in values:
+        found[contexts.dropped(value) if len(found) >= bounds.VALUES.limit else value] = None
+        if len(found) >= bounds.VALUES.limit and UNKNOWN in found:
+            break
+    return tuple(found)
 
 
 def has_row(dotted: str) -> bool:
