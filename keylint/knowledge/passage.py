@@ -81,7 +81,7 @@ TAKE_KEYS = GIVE_KEYS | {"random", "rngs", "sample", "init", "initialize", "rese
 HAND_KEYS_ON = ("clu.deterministic_data.", "hydra.", "fiddle.")
 """They ask for a key, and hand it to TensorFlow, or to code that a configuration names."""
 LAYERS = ("jax.example_libraries.stax.", "jax.experimental.stax.")
-"""The parts of JAX whose members are layers that ignore a key, and not functions of arrays."""
+"""The parts of JAX whose members are no functions of arrays, but make layers or are layers that ignore a key."""
 ONLY_WRAP = ("functools.", "contextlib.", "dataclasses.", "typing.", "jax.", "flax.", "equinox.", "haiku.", "chex.")
 """Their decorators put a definition nowhere but under its name."""
 ALSO_LOG = frozenset({"warn", "critical", "exception", "fatal"})

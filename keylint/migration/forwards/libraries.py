@@ -51,8 +51,9 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
         builtins.call(graph, callee.last, handing)
     elif callee.name.startswith(("jax.stages.", "jax.export.", "jax.experimental.export.")):
         graph.stop(Hazard.SIGNATURE, handing.node)
-    elif callee.name.startswith(passage.LAYERS) and "()" not in callee.name:
-        pass
+    elif callee.name.startswith(passage.LAYERS):
+        if "()" in callee.name:
+            unseen.call(graph, callee, handing)
     elif callee.name == "dataclasses.asdict":
         handing.resume(methods.as_dict(handing.path))
     elif entry is None or entry.effect in _LIKE_UNSEEN:
