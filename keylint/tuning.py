@@ -5,9 +5,9 @@ import gc
 from functools import partial
 from typing import Any
 
-# Most of what a check makes lives as long as its project, and `Projects` collects when it drops one. At Python's
-# default thresholds, collecting is a fifth of a run. These bound the garbage of one large project to about 100 MB.
-_COLLECTOR_THRESHOLDS = (1_000_000, 2)
+# What outlives its check lives as long as its project, so the collector looks at each object once, while it is young.
+# `Projects` sees to the old ones. At Python's default thresholds, collecting is a fifth of a run.
+_COLLECTOR_THRESHOLDS = (5_000, 300)
 _dataclass = dataclasses.dataclass
 
 

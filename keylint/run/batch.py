@@ -51,13 +51,13 @@ def perform_all(
 def _performed(tasks: Sequence[Task], jobs: int, cache: "Cache | None") -> Generator[tuple[Task, Outcome], None, None]:
     jobs = min(jobs, len(tasks) // _FILES_WORTH_A_WORKER)
     if jobs <= 1:
-        work = _performer(bool(cache), cache.projects if cache else None)
-        yield from ((task, work(task)) for task in tasks)
+        projects = cache.projects if cache else Projects()
+        yield from ((task, perform(task, projects, bool(cache))) for task in tasks)
         return
 
-    from keylint.run.workers import Death, in_workers
+    from keylint.run.workers import Death, in_workers, retire
 
-    with closing(in_workers(partial(_performer, bool(cache)), tasks, jobs)) as finished:
+    with closing(in_workers(partial(_performer, bool(cache), retire), tasks, jobs)) as finished:
         for index, outcome in finished:
             if isinstance(outcome, Death):
                 error = NotAnalysedError(f"the process that was checking this file died: {outcome.cause}")
@@ -65,8 +65,8 @@ def _performed(tasks: Sequence[Task], jobs: int, cache: "Cache | None") -> Gener
             yield tasks[index], outcome
 
 
-def _performer(with_basis: bool, projects: Projects | None = None) -> Callable[[Task], Outcome]:
-    return partial(perform, projects=projects or Projects(), with_basis=with_basis)
+def _performer(with_basis: bool, free: Callable[[], object]) -> Callable[[Task], Outcome]:
+    return partial(perform, projects=Projects(free=free), with_basis=with_basis)
 
 
 def settle(tasks: Sequence[Task], perform_round: Callable[[Sequence[Task]], list[Outcome]]) -> list[Result]:

@@ -2,7 +2,8 @@
 
 import gc
 import os
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from keylint.source.file import MEGABYTE, Source
@@ -11,7 +12,8 @@ from keylint.syntax.project import Project
 
 MAX_MODULES = 2_000
 MAX_BYTES = 100 * MEGABYTE
-_OBJECTS_WORTH_COLLECTING = 300_000
+_BLOCKS_WORTH_FREEING = 2_500_000
+"""About 200 MB."""
 
 
 def takes_shortcuts() -> bool:
@@ -23,10 +25,13 @@ def new_project(workspace: Workspace) -> Project:
 
 
 class Projects:
-    """For one round of checks, during which no file is written. Only the latest project is kept, to bound memory."""
+    """For one round of checks, during which no file is written. Only the latest project is kept, to bound memory.
 
-    def __init__(self, unsaved: Sequence[Source] = ()) -> None:
-        self._unsaved = unsaved
+    `free` is called when those that were dropped have left much garbage.
+    """
+
+    def __init__(self, unsaved: Sequence[Source] = (), free: Callable[[], object] = gc.collect) -> None:
+        self._unsaved, self._free = unsaved, free
         self._project = new_project(Workspace(unsaved))
         self._root: str | None = None
         self._bytes = 0
@@ -35,9 +40,10 @@ class Projects:
         """The project for a file as it is on disk."""
         root = self._project.layout.project_root(str(path.parent))
         if root != self._root or self._project.size > MAX_MODULES or self._bytes > MAX_BYTES:
+            had_work = self._project.size > 0
             self._project, self._root, self._bytes = new_project(Workspace(self._unsaved)), root, 0
-            if gc.get_count()[0] > _OBJECTS_WORTH_COLLECTING:
-                gc.collect()  # Just now nearly all is garbage, so little is looked at in vain.
+            if had_work and sys.getallocatedblocks() > _BLOCKS_WORTH_FREEING:
+                self._free()
         return self._project
 
     def read(self, path: Path) -> tuple[Project, bytes]:

@@ -5,6 +5,7 @@ costs one item, and each worker keeps to a stretch of neighbours, which tend to 
 """
 
 import multiprocessing
+import os
 import signal
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
@@ -21,6 +22,8 @@ Result = TypeVar("Result")
 
 _MAX_WORKERS = 61
 """Windows cannot wait for more connections at once."""
+_RETIRED = 75
+"""The exit status of a worker that leaves its item to a new one."""
 
 
 @dataclass(frozen=True)
@@ -74,18 +77,26 @@ def in_workers(
             for connection in wait([worker.connection for worker, _ in busy.values()]):
                 worker, index = busy.pop(connection)
                 try:
-                    result = worker.connection.recv()
+                    result, has_retired = worker.connection.recv(), False
                 except (EOFError, OSError):
                     result = _death(worker)
+                    if has_retired := worker.process.exitcode == _RETIRED:
+                        worker.stretch.appendleft(index)
                     worker = start(worker.stretch)
                 feed(worker)
-                yield index, result
+                if not has_retired:
+                    yield index, result
     finally:
         for worker in workers:
             worker.process.kill()
         for worker in workers:
             worker.process.join()
             worker.connection.close()
+
+
+def retire() -> None:
+    """End this worker, and have a new one do its item. That frees its memory far faster than collecting would."""
+    os._exit(_RETIRED)
 
 
 def _serve(connection: Connection, prepare: Callable[[], Callable[[Item], Result]], items: Sequence[Item]) -> None:
