@@ -37,6 +37,8 @@ class Ambient(NamedTuple):
     """False while a value that was made elsewhere is worked out, such as a global."""
     in_fallback: bool = False
     """The code runs because something was not given."""
+    in_prototype: bool = False
+    """A constructor is run only to see what it stores. The objects that it builds have prototypes of their own."""
     stream: StreamSource | None = None
     """What a library's "next key" is taken from."""
 
@@ -234,12 +236,13 @@ class Run:
         return self.under(self.ambient._replace(in_fallback=True))
 
     @contextmanager
-    def off_the_record(self, frame: Frame) -> Iterator[None]:
+    def off_the_record(self, frame: Frame, *, in_prototype: bool = False) -> Iterator[None]:
         """Work out a value that was made elsewhere, such as a global, without recording how."""
         raised = len(self.paths.raised)
         outer = self.scenario, self.frame, self.guard, self.call, self.iterations, self.varying, self.ambient
         self.scenario, self.frame, self.guard, self.call = Scenario(), frame, ALWAYS, None
-        self.iterations, self.varying, self.ambient = (), 0, self.ambient._replace(recording=False)
+        self.iterations, self.varying = (), 0
+        self.ambient = self.ambient._replace(recording=False, in_prototype=in_prototype)
         try:
             yield
         finally:

@@ -114,7 +114,7 @@ def _constructed(run: Run, cls: Class, name: str) -> Value | None:
     if cls.prototype is None:
         if not any(_may_store(owner, name) for owner in cls.mro):
             return None
-        with run.off_the_record(cls.frame):
+        with run.off_the_record(cls.frame, in_prototype=True):
             cls.prototype = prototype = run.record("object", exact=False)
             prototype.type = Type(cls=cls)
             for constructor in CONSTRUCTORS:

@@ -237,6 +237,8 @@ def instantiate(run: Run, cls: Class, arguments: Arguments) -> Value | None:
     instance, node = run.record("object", exact=False), run.top.node
     instance.type = Type(cls=cls)
     if constructor := from_class(run, instance, cls.mro, "__init__", node):
+        if run.ambient.in_prototype:
+            return instance
         passed_over = len(run.hindsight.passed_over)
         calls.call(run, constructor, arguments)
         run.program.handlers.built(run, instance, arguments)
