@@ -23,7 +23,16 @@ def _lean_dataclass(cls: Any = None, /, **options: Any) -> Any:
         return partial(_lean_dataclass, **options)
     if cls.__module__.startswith("libcst._nodes."):
         options |= {"frozen": False, "eq": False, "repr": False}
+        _validate_less(cls)
     elif cls.__module__.startswith(("keylint.facts", "keylint.flow.", "keylint.semantic.", "keylint.syntax.")):
         options["repr"] = False
         cls.__doc__ = cls.__doc__ or cls.__name__  # Otherwise one is made from its signature.
     return _dataclass(cls, **options)
+
+
+def _validate_less(node: Any) -> None:
+    """libcst validates each node as it is built. Of a parsed tree, only some kinds of node can fail: on bad syntax."""
+    if node.__name__ == "CSTNode":
+        del node.__post_init__
+    elif "_validate" in vars(node) and node.__name__ not in ("SimpleWhitespace", "Name"):
+        node.__post_init__ = lambda self: self._validate()
