@@ -11,6 +11,8 @@ from keylint.flow.domain.values import Record, Transformed, Value
 from keylint.knowledge.custom import CustomFunctions
 from keylint.knowledge.entry import Effect, Entry
 from keylint.knowledge.signatures import Role
+from keylint.semantic.lookup.trees import Trees
+from keylint.semantic.lookup.variables import Variables
 from keylint.semantic.summaries import Summaries
 from keylint.syntax import ir
 from keylint.syntax.project import Project
@@ -83,3 +85,5 @@ class Program:
     """The name, attribute or subscript whose values the trail is to keep."""
     dispatched: dict[Hashable, bool] = field(default_factory=dict)
     """What the implementations of an abstract method or callable field do with a given argument."""
+    variables: Variables = field(default_factory=lambda: Variables(Trees()))
+    """The searches for those implementations share what they have read."""

@@ -6,7 +6,6 @@ An answer from it may lack something, as one from the whole program does not. In
 from collections.abc import Iterable
 
 from keylint.semantic.lookup.program import ProgramIndex, is_test
-from keylint.semantic.lookup.trees import Trees
 from keylint.semantic.lookup.variables import Variables
 from keylint.syntax import ir
 from keylint.syntax.module import Module
@@ -26,9 +25,11 @@ class _PlainImports:
 class NearbyIndex(ProgramIndex):
     """Without `follows_importers`, it keeps to the modules that it is given."""
 
-    def __init__(self, project: Project, modules: Iterable[Module], *, follows_importers: bool) -> None:
+    def __init__(
+        self, project: Project, modules: Iterable[Module], variables: Variables, *, follows_importers: bool
+    ) -> None:
         self._modules, self._follows_importers = dict.fromkeys(modules), follows_importers
-        super().__init__(project, next(iter(self._modules)), Variables(Trees()))
+        super().__init__(project, next(iter(self._modules)), variables)
         self.imports = _PlainImports(project)  # type: ignore[assignment]
         self.unread, self.classes_on_variables, self._patched = [], [], []
 
