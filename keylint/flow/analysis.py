@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 
 from keylint.facts import Escape, Fact, Facts, Gap, Need, Ran, Sharing
 from keylint.flow.domain.hindsight import Premises
@@ -72,11 +71,12 @@ def _faults(
     def is_wanted(unit: ir.Unit) -> bool:
         if not wanted:
             return False
-        is_worth_running = partial(program.summaries.is_worth_running, module, unit, by_name=premises.by_name)
         if not in_tests & ~Need.FORMS and (supports_tests or is_test(module, unit)):
-            facts.skipped_tests = facts.skipped_tests or (bool(wanted & ~Need.FORMS) and is_worth_running())
-            return bool(in_tests) and program.summaries.may_itself(module, unit, KEYS | CONVERTS_KEY)
-        return not program.project.shortcuts or is_worth_running()
+            names_keys = program.summaries.may_itself(module, unit, KEYS | CONVERTS_KEY)
+            facts.skipped_tests |= bool(wanted & ~Need.FORMS) and (names_keys or is_test(module, unit))
+            return bool(in_tests) and names_keys
+        is_worth_running = program.summaries.is_worth_running
+        return not program.project.shortcuts or is_worth_running(module, unit, by_name=premises.by_name)
 
     # Tests have a ledger of their own, so that running them or not changes nothing that is said of the program.
     ledgers = {False: Ledger(program.project, module), True: Ledger(program.project, module)}

@@ -51,6 +51,7 @@ class Classes:
     def __init__(self, names: Globals) -> None:
         self._names = names
         self._ancestors: dict[ir.Unit, list[Code]] = {}
+        self._families: dict[ir.Unit, set[Code]] = {}
         self._members: dict[ir.Unit, dict[str, list[ir.Unit]]] = {}
 
     def ancestors(self, module: Module, cls: ir.Unit) -> list[Code]:
@@ -65,8 +66,10 @@ class Classes:
 
     def family(self, module: Module, cls: ir.Unit) -> set[Code]:
         """Where an instance may find a member: the class, its subclasses in the same file, and all their ancestors."""
-        classes = (cls, *derived_from(index_of(module), [cls.name]))
-        return {ancestor for each in classes for ancestor in self.ancestors(module, each)}
+        if cls not in self._families:
+            classes = (cls, *derived_from(index_of(module), [cls.name]))
+            self._families[cls] = {ancestor for each in classes for ancestor in self.ancestors(module, each)}
+        return self._families[cls]
 
     def members(self, module: Module, cls: ir.Unit) -> dict[str, list[ir.Unit]]:
         """The units of its own body that may define each attribute, or set it on `self`."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from keylint.knowledge.entry import Effect
 from keylint.knowledge.lookup import canonical, entries_through, library_entry, overrules_source
@@ -21,6 +22,7 @@ _RENAMING = re.compile(r"\w+ *(?::[^=]*)?= *([\w.]+)\s*")
 _ASSIGNED = re.compile(r"[ \t]*(?:(?:[,:)\]\[][^\n=]*)?[-+*/|&:]?=(?!=)|,[\w, ()]* in )")
 
 
+@lru_cache(maxsize=8192)
 def is_in_tables(dotted: str) -> bool:
     """Whether a row describes this name, and is to be believed even inside the library's own source."""
     entry = library_entry(canonical(dotted))

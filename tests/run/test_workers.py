@@ -25,3 +25,29 @@ def test_every_other_item_is_done(shell, write, start_method):
     assert [result if isinstance(result, int) else result[:6] for result in results] == [
         "Killed" if number % 10 == 3 else number * number for number in range(30)
     ]
+
+
+RETIRING = """
+import json, os
+from keylint.run.workers import in_workers, retire
+
+def prepare():
+    done = []
+
+    def work(number):
+        if len(done) == 2:
+            retire()
+        done.append(number)
+        return os.getpid()
+
+    return work
+
+if __name__ == "__main__":
+    print(json.dumps(sorted(in_workers(prepare, range(7), 2))))
+"""
+
+
+def test_a_worker_that_retires_leaves_its_item_to_a_new_one(shell, write, start_method):
+    indices, workers = zip(*json.loads(shell("python", write("program.py", RETIRING)).out), strict=True)
+    assert indices == tuple(range(7))
+    assert all(isinstance(worker, int) and workers.count(worker) <= 2 for worker in workers)

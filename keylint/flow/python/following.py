@@ -75,7 +75,9 @@ def is_wanted(run: Run) -> bool:
 
 def _may_matter(run: Run, closure: Closure, *, traced: bool) -> bool:
     may = partial(run.program.summaries.may, closure.frame.module, closure.source)
-    wanted = effects.TAKES_KEY | effects.GIVES_KEY | effects.CONFIGURES | (effects.HOST_RANDOMNESS if traced else 0)
+    wanted = effects.GIVES_KEY | effects.CONFIGURES | (effects.HOST_RANDOMNESS if traced else 0)
+    if run.ambient.recording or closure.frame.module is run.frame.module:
+        wanted |= effects.TAKES_KEY
     stream = run.ambient.stream
     # A draw from a model's stream counts under a transform of the model's own, and where Haiku or a lift asks about it.
     is_watched = stream is not None and (stream.key is not None or run.scenario.function is None)
