@@ -59,6 +59,7 @@ CONTEXT = Bound(5, "calls through which a callee was handed", "it may be that of
 VALUES = Bound(
     24, "values of one expression", "they lose their contexts, and beside an unknown one the rest are dropped"
 )
+ALL_VALUES = Bound(100, "values of one expression, even without contexts", "it may be anything")
 ALIASES = Bound(100, "places that a table of functions gets to", "a raw key that is handed to one of them is lost")
 QUESTIONS = Bound(3_000, "expressions looked at to tell one callee", "a raw key that it is handed is lost")
 WAY_BACK = Bound(30, "parameters through which a callee was passed", "a raw key that it is handed is lost")

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 
 from keylint.fix.errors import FixError
 from keylint.run.check import Checked, unchecked
+from keylint.run.mend import Change, is_outdated
 from keylint.run.projects import Projects
 from keylint.run.tasks import Outcome, Task, perform
 from keylint.source.errors import NotAnalysedError
+from keylint.source.file import display_name
 
 if TYPE_CHECKING:
     from keylint.run.cache import Cache
@@ -79,15 +81,17 @@ def settle(tasks: Sequence[Task], perform_round: Callable[[Sequence[Task]], list
     results = {task.path: Result(task, Checked()) for task in tasks}
     for _ in range(_MAX_ROUNDS):
         # One project serves the whole of the next round, so checking a changed file there is cheaper than on its own.
-        written, defers = set(), len(tasks) > 1
+        written, defers = dict[str, Change](), len(tasks) > 1
         for task, outcome in zip(tasks, perform_round([replace(each, defers=defers) for each in tasks]), strict=True):
             earlier = results[task.path].mended
             result = _write(task, outcome)
             results[task.path] = replace(result, mended=earlier + result.mended)
-            if result.mended:
-                written.add(task.path)
-        unsettled = (result.task for result in results.values() if _may_have_changed(result))
-        tasks = [task for task in unsettled if len(written) > (task.path in written and not defers)]
+            if result.mended and outcome.change:
+                written[display_name(task.path)] = outcome.change
+        is_cured = any(task.settings.unsafe_fixes for task in tasks)
+        unsettled = (each.task for each in results.values() if _may_have_changed(each))
+        tasks = [task for task in unsettled if len(written) > (display_name(task.path) in written and not defers)]
+        tasks = [task for task in tasks if is_cured or is_outdated(results[task.path].checked, written)]
         if not tasks:
             break
     return list(results.values())

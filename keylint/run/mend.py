@@ -1,12 +1,14 @@
 """Changing one file's bytes in memory, pass after pass, until nothing more can be changed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
 from keylint.config.selection import FILE_CODES
 from keylint.config.settings import Settings
-from keylint.findings import Fix
+from keylint.findings import Fix, Place
 from keylint.fix.choose import compatible
 from keylint.fix.errors import FixError
 from keylint.fix.noqa import noqa_fixes
@@ -59,6 +61,25 @@ def mend(data: bytes, path: Path, settings: Settings, checked: Checked, remedy: 
 def _only_renames(checked: Checked) -> bool:
     """A migration changes no key, so it brings out no other finding. A baseline or a gap would need new places."""
     return not (checked.baselined or checked.gaps) and all(each.code in MIGRATED_CODES for each in checked.findings)
+
+
+def is_outdated(checked: Checked, written: Mapping[str, Change]) -> bool:
+    """Whether safe fixes of these files change a result: its own text, a line that it shows, or a key that it meets."""
+    from keylint.migration.walk.obstacles import Hazard
+
+    def has_moved(place: Place) -> bool:
+        if (change := written.get(place.filename)) is None:
+            return False
+        rows = slice(place.location.row - 1, place.end_location.row)
+        before, after = change.before.splitlines(), change.after.splitlines()
+        return place.cell is not None or len(before) != len(after) or before[rows] != after[rows]
+
+    return any(map(has_moved, checked.gaps)) or any(
+        each.filename in written
+        or Hazard.MEETS_OTHER.reason in each.message
+        or any(map(has_moved, chain(each.related, *each.lineage or ())))
+        for each in checked.findings
+    )
 
 
 def fixes_for(checked: Checked, settings: Settings, remedy: Remedy) -> list[Fix]:

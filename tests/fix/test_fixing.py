@@ -179,3 +179,19 @@ def test_add_noqa_in_a_notebook_lists_a_line_s_codes_together(cli, write, notebo
     path = write("a.ipynb", notebook("md:text", SEEDS.rstrip()))
     cli("--add-noqa")
     assert path.read_text() == notebook("md:text", SEEDS.rstrip() + "  # noqa: KEY301, KEY401")
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        "import jax\ndef show(key):\n    return jax.random.bits(jax.random.PRNGKey(1)), key[0]\n",
+        "import jax\nNOISE = jax.random.bits(jax.random.PRNGKey(1))\ndef show(key):\n    return key[0]\n",
+        "from jax.random import PRNGKey, bits\nNOISE = bits(PRNGKey(1))\ndef show(key):\n    return key[0]\n",
+    ],
+)
+def test_what_is_left_points_into_the_fixed_files(reader, cli, write):
+    write("reader.py", reader)
+    write("main.py", "import jax, reader\nreader.show(jax.random.PRNGKey(0))\n")
+    left = cli("--fix", "--output-format=json").json
+    assert [finding["filename"] for finding in left] == ["main.py"]
+    assert left == cli("--no-cache", "--output-format=json").json

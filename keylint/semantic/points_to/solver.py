@@ -293,8 +293,8 @@ def _widened(values: Iterable[Value]) -> Values:
     found: dict[Value, None] = {}
     for value in values:
         found[contexts.dropped(value) if len(found) >= bounds.VALUES.limit else value] = None
-        if len(found) >= bounds.VALUES.limit and UNKNOWN in found:
-            break
+        if len(found) >= (bounds.VALUES if UNKNOWN in found else bounds.ALL_VALUES).limit:
+            return tuple(found | {UNKNOWN: None})
     return tuple(found)
 
 
