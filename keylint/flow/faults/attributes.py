@@ -8,7 +8,7 @@ from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, KeyStored, Trail, Use
 from keylint.flow.domain.values import Class, Seed, Split, Value
 from keylint.flow.faults.blame import seen_from
-from keylint.flow.faults.ingredients import fields_of_receiver, origin
+from keylint.flow.faults.derivations import fields_of_receiver, origin
 from keylint.knowledge.conventions import REPLACERS
 from keylint.knowledge.python import CONSTRUCTORS
 from keylint.semantic.classes import derived_from

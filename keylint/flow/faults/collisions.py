@@ -15,7 +15,7 @@ from keylint.flow.faults import derivations
 from keylint.flow.faults.blame import is_handed_state, locate, nodes_of, repeater, seen_from
 from keylint.flow.faults.causes import cause_of, second_naming
 from keylint.flow.faults.culprits import calls_to_show, is_plain_in, is_same_call
-from keylint.flow.faults.ingredients import origin
+from keylint.flow.faults.derivations import origin
 from keylint.flow.faults.meetings import can_meet, inputs_changed, loop_between, parting_calls
 from keylint.flow.faults.pairs import is_gradient
 from keylint.flow.faults.repeats import Repeats

@@ -9,7 +9,7 @@ from keylint.flow.domain.structure import terms_of
 from keylint.flow.domain.trail import Seeded, Trail, Use
 from keylint.flow.domain.values import Counter, Parameter, Seed, Value, is_none
 from keylint.flow.faults.blame import locate, nodes_of, seen_from, stalled
-from keylint.flow.faults.ingredients import draws, ingredients, origin
+from keylint.flow.faults.derivations import draws, ingredients, origin
 from keylint.semantic.callers import enclosing, is_ever_passed
 from keylint.syntax import ir
 

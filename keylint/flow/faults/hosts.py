@@ -9,7 +9,7 @@ from keylint.flow.domain.terms import PROCESS_BIT
 from keylint.flow.domain.trail import Action, Placed, Seeded, Trail, Use
 from keylint.flow.domain.values import Computed, Counter, Fold, Member, Parameter, Seed, Value, field_name
 from keylint.flow.faults.blame import locate, own_call, seen_from
-from keylint.flow.faults.ingredients import draws, ingredients, origin
+from keylint.flow.faults.derivations import draws, ingredients, origin
 from keylint.knowledge.conventions import is_host_number, is_progress
 from keylint.knowledge.jax import PROCESS_COUNTS
 from keylint.semantic.index import index_of

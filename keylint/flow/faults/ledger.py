@@ -5,9 +5,9 @@ from typing import Literal
 
 from keylint.facts import Escape, Fact, Purpose, Sharing
 from keylint.flow.domain.stack import Call
-from keylint.flow.domain.structure import whole_lineage, within
+from keylint.flow.domain.structure import within
 from keylint.flow.domain.trail import Action, Exit, JitCalled, Trail, Use
-from keylint.flow.domain.values import Record, Split, Symbol, underlying
+from keylint.flow.domain.values import Record, Symbol, underlying
 from keylint.flow.faults import traced_effects
 from keylint.flow.faults.collisions import Collisions
 from keylint.flow.faults.escapes import find_escapes
@@ -49,7 +49,7 @@ class Ledger:
         # Handing a used key to an unseen constructor whose result is returned is how it escapes, not a second use.
         returned = within(*(departure.value for departure in trail.of(Exit)))
         packing = {use for value in returned if isinstance(value, Record) for use in value.held if not use.is_known}
-        collisions = Collisions(trail, Repeats(trail, uses), stateful)
+        collisions = Collisions(trail, repeats := Repeats(trail, uses), stateful)
         plain = (
             *traced_effects.find_host_randomness(trail),
             *traced_effects.find_stateful_keys(trail, advancing),
@@ -63,7 +63,7 @@ class Ledger:
         self._pending += find_unvarying_keys(trail, uses, stateful)
         self._pending += find_escapes(trail, uses, collisions.leaves_a_faulty_loop)
         self._pending += find_fallbacks(trail, uses)
-        self._stored.read(trail, uses)
+        self._stored.read(trail, uses, repeats)
         self._hosts.read(trail, uses)
         self._called |= trail.called
         self._read_jit_calls(trail)
@@ -121,10 +121,8 @@ def _counted(trail: Trail) -> list[Use]:
     shapes = {option for value in joined for option in value.stands_for if not trail.reads.get(option)}
     uses = [use for use in trail.uses if _counts(trail, use)]
     uses = [use for use in uses if use.result not in shapes or use.bit & trail.fates.observed]
-    idle = {use for use in uses if use.action is Action.SPLIT and trail.fates.never_matters(use.bit)}
-    for end in (use for use in uses if use.action is not Action.SPLIT) if idle else ():
-        idle.difference_update(each.use for each in whole_lineage(end.key) if isinstance(each, Split))
-    return [use for use in uses if use not in idle]
+    ends, never_matters = Repeats(trail, uses).ends, trail.fates.never_matters
+    return [use for use in uses if not (use.action is Action.SPLIT and never_matters(use.bit)) or ends(use)]
 
 
 def _counts(trail: Trail, use: Use) -> bool:

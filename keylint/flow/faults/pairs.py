@@ -25,7 +25,7 @@ from keylint.flow.domain.values import (
     underlying,
 )
 from keylint.flow.faults.blame import nodes_of
-from keylint.flow.faults.ingredients import origin
+from keylint.flow.faults.derivations import origin
 from keylint.flow.faults.meetings import Calls, inputs_changed
 from keylint.knowledge.conventions import is_display, is_parameters, is_replica, words
 from keylint.knowledge.entry import Effect

@@ -10,7 +10,7 @@ from keylint.flow.domain.structure import taint_of
 from keylint.flow.domain.trail import Action, Trail, Use
 from keylint.flow.domain.values import Choice, Computed, Counter, Record, Seed, Symbol, Value
 from keylint.flow.faults.blame import argument_span, locate, own_call, repeater, seen_from, stalled
-from keylint.flow.faults.ingredients import draws, ingredients, origin
+from keylint.flow.faults.derivations import draws, ingredients, origin
 from keylint.flow.faults.meetings import can_meet, loop_between
 from keylint.flow.faults.pairs import has_moving_key, has_variants
 from keylint.flow.faults.repeats import Repeats

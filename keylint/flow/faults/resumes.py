@@ -25,7 +25,7 @@ from keylint.flow.domain.values import (
     text_of,
 )
 from keylint.flow.faults.blame import locate, own_call, repeater, seen_from, stalled
-from keylint.flow.faults.ingredients import draws, fields_of_receiver, ingredients, origin
+from keylint.flow.faults.derivations import draws, fields_of_receiver, ingredients, origin
 from keylint.knowledge.conventions import (
     EVALUATION_FLAGS,
     REPLACERS,

@@ -14,10 +14,11 @@ from keylint.flow.domain.guards import ALWAYS
 from keylint.flow.domain.stack import Call, Frame
 from keylint.flow.domain.structure import lineage, taint_of, within
 from keylint.flow.domain.trail import Action, Trail, Use
-from keylint.flow.domain.values import Counter, HostValue, Parameter, Seed, Split, Value, field_name, text_of
+from keylint.flow.domain.values import Counter, HostValue, Parameter, Seed, Value, field_name, text_of
 from keylint.flow.faults.attributes import Attributes, Lineage
 from keylint.flow.faults.blame import argument_span, calls_within, locate, own_call, seen_from, stalled
-from keylint.flow.faults.ingredients import draws, fields_of_receiver, ingredients, origin
+from keylint.flow.faults.derivations import fields_of_receiver, ingredients, origin
+from keylint.flow.faults.repeats import Repeats
 from keylint.knowledge.conventions import CACHING_DECORATORS
 from keylint.knowledge.python import CONSTRUCTORS
 from keylint.semantic.callers import Often, how_often
@@ -44,13 +45,13 @@ class StoredKeys:
         self._module, self._attributes = module, Attributes(module)
         self._suspects: list[_Suspect] = []
 
-    def read(self, trail: Trail, uses: list[Use]) -> None:
+    def read(self, trail: Trail, uses: list[Use], repeats: Repeats) -> None:
         self._attributes.read(trail, uses)
         judged = set[Value]()
         for use in uses:
             method = _method_around(use.scenario.frame)
             if method and use.is_known and use.key.is_key and not use.initialises and origin(use.key) not in judged:
-                if suspect := _suspect(trail, uses, use, method):
+                if suspect := _suspect(trail, uses, use, repeats.ends(use), method):
                     judged.add(origin(use.key))
                     self._suspects.append(suspect)
 
@@ -85,7 +86,7 @@ def _method_around(frame: Frame | None) -> Frame | None:
     return frame if isinstance(receiver, Parameter) and receiver.is_receiver else None
 
 
-def _suspect(trail: Trail, uses: list[Use], use: Use, method: Frame) -> _Suspect | None:
+def _suspect(trail: Trail, uses: list[Use], use: Use, ends: list[Use], method: Frame) -> _Suspect | None:
     assert method.function and method.owner and use.scenario.frame
     root, name = origin(use.key), method.function.name
     if use.action is Action.SPLIT and (use.key is not root or isinstance(root, Seed)):
@@ -99,7 +100,6 @@ def _suspect(trail: Trail, uses: list[Use], use: Use, method: Frame) -> _Suspect
     call = locate(trail, use, 0)
     if numbers is None or call is None or not trail.can_happen(use.guard):
         return None
-    ends = [each for each in draws(uses) if each is use or (use.result and use.result in lineage(each.key))]
     if _is_excused(trail, uses, use, ends, method, root if binding or stored else None):
         return None
     classes = tuple((cls.frame.module, cls.node) for cls in method.owner.mro)
@@ -160,16 +160,14 @@ def _binding(use: Use, root: Value) -> tuple[str, Call, Span] | None:
 
 
 def _is_excused(trail: Trail, uses: list[Use], use: Use, ends: list[Use], method: Frame, stored: Value | None) -> bool:
-    below = [each for each in uses if isinstance(use.result, Split) and use.result in lineage(each.key)]
-    leaves = [each for each in below if each.action is not Action.SPLIT]
-    if leaves and all(each.initialises or _numbers(each.key, stored) is None for each in leaves):
+    if use.action is Action.SPLIT and ends and all(e.initialises or _numbers(e.key, stored) is None for e in ends):
         return True  # something new is folded into each subkey
     if _hands_on(use, method) or _is_cached(trail, use, method) or _advances(trail, use):
         return True
     run = [each for each in uses if each.action is not Action.SPLIT and origin(each.key) is origin(use.key)]
     if any(each.initialises for each in run) and any(each.iterations and not each.initialises for each in run):
         return True  # it is the seed of a whole run, which builds a model and then takes steps
-    return method.yields is not None and any(map(_is_endless, ends or leaves))
+    return method.yields is not None and any(map(_is_endless, ends))
 
 
 def _advances(trail: Trail, use: Use) -> bool:
