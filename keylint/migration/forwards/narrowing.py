@@ -1,5 +1,8 @@
 """Type narrowing: the arms of an `if` that a bare key never takes, whether it is raw or typed."""
 
+from collections.abc import Iterator
+from itertools import pairwise, takewhile
+
 from keylint.migration.walk.access_paths import AccessPath
 from keylint.migration.walk.graph import Graph
 from keylint.semantic.points_to.values import Library
@@ -28,20 +31,23 @@ def rules_out(graph: Graph, write: ir.Node, read: ir.Node, path: AccessPath) -> 
     """Whether a test between the write and the read keeps the key from it."""
     if path.steps or path.rank is None or type(read) is not ir.Name:
         return False
-    for above in graph.trees.above(read):
-        if above.start <= write.start or type(above) is ir.Function:
-            break
-        if type(above) is ir.If and above.subject is None:
-            arms = [(each.test, each.body) for each in above.branches]
-        else:
-            arms = [(above.test, [above.then])] if type(above) is ir.Conditional else []
-        for test, body in arms:
-            if body and test and not test.start <= read.start < test.end:
-                is_taken = body[0].start <= read.start < body[-1].end
-                is_passed = read.start >= test.end and not is_taken
-                if (is_taken or is_passed) and _outcome(graph, test, read) is is_passed:
-                    return graph.trees.function_around(write) is graph.trees.function_around(read)
-    return False
+    if graph.trees.function_around(write) is not graph.trees.function_around(read):
+        return False
+    ways = takewhile(lambda pair: pair[1].start > write.start, pairwise([read, *graph.trees.above(read)]))
+    conditions = (each for part, whole in ways for each in _conditions(whole, part, read))
+    return any(test and _outcome(graph, test, read) is (not needed) for test, needed in conditions)
+
+
+def _conditions(whole: ir.Node, part: ir.Node, read: ir.Node) -> Iterator[tuple[ir.Node | None, bool]]:
+    """The tests that come before this part of a construct, each with the outcome that leads to it."""
+    match whole:
+        case ir.If(subject=None):
+            tested = (each for each in whole.branches if each.test and each.test.end <= read.start)
+            yield from ((each.test, each is part) for each in tested)
+        case ir.Conditional() if part is not whole.test:
+            yield whole.test, part is whole.then
+        case ir.Operation(operator="and" | "or"):
+            yield from ((each, whole.operator == "and") for each in whole.operands if each.end <= part.start)
 
 
 def _outcome(graph: Graph, test: ir.Node, read: ir.Name) -> bool | None:

@@ -129,7 +129,7 @@ def _source(graph: Graph, node: ir.Node, path: AccessPath) -> None:
 
 def _is_described(graph: Graph, node: ir.Node) -> bool:
     """Whether it lies in the source of a library function that a row of the tables stands for."""
-    *_, top = node, *graph.trees.above(node)
+    top = graph.trees.top(node)
     return isinstance(top, Definition) and bool(graph.solver.row(graph.trees.module(node), top.name))
 
 

@@ -91,6 +91,11 @@ class Trees:
         while parent := self.parent[node]:
             yield (node := parent)
 
+    def top(self, node: ir.Node) -> ir.Node:
+        """The statement of its module that the node is or lies in."""
+        *_, top = node, *self.above(node)
+        return top
+
     def _home(self, node: ir.Node) -> tuple[Module, ir.Unit]:
         while node not in self._homes:
             node = self.parent[node]  # type: ignore[assignment]

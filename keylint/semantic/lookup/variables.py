@@ -102,9 +102,9 @@ class Variables:
     def __init__(self, trees: Trees) -> None:
         self.trees = trees
         self._own: dict[tuple[Scope, str], Variable | None] = {}
-        self._declared = cache(self._declaration)
+        self._declared, self.of = cache(self._declaration), cache(self._of)
 
-    def of(self, node: ir.Node, name: str) -> Variable:
+    def _of(self, node: ir.Node, name: str) -> Variable:
         """The variable that `name` means where this node stands. A built-in is a global that nothing writes."""
         for scope in self._scopes_around(node):
             declared = self._declared(scope, name)

@@ -109,26 +109,20 @@ def may_be_instance(solver: PointsTo, value: Value, cls: ir.Class) -> bool:
 
 def is_named(solver: PointsTo, node: ir.Node) -> bool:
     """Whether the checked file, a test or code that runs on import may name the definition around the node."""
-    *_, top = node, *solver.trees.above(node)
-    if top not in solver.named:
-        solver.named[top] = True  # what a question that leads back here sees
-        solver.named[top] = _is_named(solver, top)
-    return solver.named[top]
-
-
-def _is_named(solver: PointsTo, start: ir.Node) -> bool:
-    trees, program = solver.trees, solver.program
+    trees, start = solver.trees, solver.trees.top(node)
+    if start in solver.named:
+        return solver.named[start]
+    solver.named[start] = True  # which is also what a question that leads back here sees
     pending, seen = [iter([start])], set[ir.Node]()
-    for node in chain.from_iterable(pending):
-        *_, top = node, *trees.above(node)
-        module = trees.module(top)
-        if module is program.home or is_test(module) or not isinstance(top, Definition):
+    for top in map(trees.top, chain.from_iterable(pending)):
+        if trees.module(top) is solver.program.home or is_test(trees.module(top)) or not isinstance(top, Definition):
             return True
-        if top not in seen and (top is start or solver.named.get(top) is not False):
+        if top not in seen and solver.named.get(top) is not False:
             seen.add(top)
-            if _may_be_registered(solver, top) or (top is not start and top in solver.named):
+            if (top is not start and top in solver.named) or _may_be_registered(solver, top):
                 return True
             pending.append(reads_of(solver, top, top.name))
+    solver.named |= dict.fromkeys(seen, False)
     return False
 
 
