@@ -117,6 +117,12 @@ def _moves(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> boo
     """Say whether the function only carries the key, to its result or to a function."""
     node, slot, path, given = handing.node, handing.slot, handing.path, handing.given
     others = [each.value for each in (given or ())[1:]]
+    is_leading = (
+        slot.position == 0
+        and given
+        and callee.name.startswith("jax.numpy.")
+        and shapes.is_leading_axis(callee.last, given, path.rank)
+    )
     match entry.effect:
         case Effect.SAME | Effect.AWAIT | Effect.COPY:
             if slot.is_at(*entry.at("value")):
@@ -151,6 +157,12 @@ def _moves(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> boo
                 handing.resume(path.inside(Step(Kind.FIELD, slot.keyword, slot.position)))
         case Effect.REPEAT | Effect.MOVE if slot.position == 0 and (reshaped := shapes.reshaped(node, path)):
             handing.resume(reshaped)
+        case Effect.REPEAT | Effect.MOVE if is_leading and not path.steps and callee.last != "concatenate":
+            handing.resume(path.stacked(int(callee.last == "expand_dims")))
+        case Effect.STACK | Effect.MOVE if (
+            is_leading and path.kind is Kind.ITEM and not path.rest.steps and callee.last != "expand_dims"
+        ):
+            _stack(graph, handing, joins=callee.last == "concatenate")
         case Effect.REPEAT if callee.name == "itertools.repeat":
             handing.resume(path.inside(ITEM))
         case Effect.REPEAT if path.is_exposed:
@@ -216,7 +228,7 @@ def _is_added_to(graph: Graph, node: ir.Node) -> bool:
     return any(isinstance(each, ir.Attribute) and each.name in changes.ADDERS | changes.MERGERS for each in methods)
 
 
-def _stack(graph: Graph, handing: Handing) -> None:
+def _stack(graph: Graph, handing: Handing, *, joins: bool = False) -> None:
     node, path = handing.node, handing.path
     if path.kind is not Kind.ITEM:
         handing.resume(path)
@@ -230,4 +242,4 @@ def _stack(graph: Graph, handing: Handing) -> None:
     if not written and (index is not None or (parts and _is_added_to(graph, parts))):
         sides = 2
     graph.meet(node, index, max(sides, 1), KEY)
-    handing.resume(AccessPath(rank=path.rank).stacked(len(path.steps)))
+    handing.resume(AccessPath(rank=path.rank).stacked(len(path.steps) - joins))

@@ -2,7 +2,10 @@
 
 from keylint.migration.walk.access_paths import AccessPath
 from keylint.migration.walk.graph import Graph
+from keylint.semantic.points_to.values import Given
 from keylint.syntax import ir
+
+_AXIS_AT = {"repeat": 2, "expand_dims": 1, "stack": 1, "concatenate": 1}
 
 
 def is_alike(graph: Graph, shape: ir.Node, path: AccessPath) -> bool:
@@ -25,6 +28,15 @@ def reshaped(call: ir.Node, path: AccessPath) -> AccessPath | None:
         return None
     is_own = type(array) is ir.Name and type(shape.value) is ir.Name and array.name == shape.value.name
     return path.stacked(added - dropped) if is_own and dropped <= (path.rank or 0) else None
+
+
+def is_leading_axis(name: str, given: Given, rank: int | None) -> bool:
+    """Whether the function of `jax.numpy` works along an axis that a typed key has too."""
+    if name not in _AXIS_AT or rank is None or any(each.keyword not in (None, "axis", "repeats") for each in given):
+        return False
+    node = ir.argument(given, _AXIS_AT[name], "axis")
+    axis = 0 if node is None and name in ("stack", "concatenate") else ir.number_in(node)
+    return axis is not None and axis < rank + (name in ("stack", "expand_dims")) and len(given) <= _AXIS_AT[name] + 1
 
 
 def _split(call: ir.Node) -> tuple[ir.Node | None, ir.Node | None, int]:
