@@ -43,7 +43,7 @@ LOADERS = frozenset(
 """Their result may be anything that the project defines."""
 TEST_CASES = frozenset({"parameters", "named_parameters", "product", "parametrize"})
 """Decorators that call a test with each of their arguments."""
-CHECKERS = frozenset({"pytest", "absl", "beartype", "jaxtyping", "typeguard", "typing_extensions"})
+CHECKERS = frozenset({"pytest", "absl", "beartype", "jaxtyping", "typeguard", "typing_extensions", "attr", "attrs"})
 """Their decorators give a function no arguments but its callers', its test cases and its fixtures."""
 CALLBACKS = {"jax.pure_callback": 2, "jax.experimental.io_callback": 2, "jax.debug.callback": 1}
 """They call their first argument on the host, with those from this position on."""

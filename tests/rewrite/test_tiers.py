@@ -499,3 +499,17 @@ def test_what_no_test_can_lead_to_has_no_part_in_a_test(name, code, decorator, t
 def test_a_library_may_be_set_up_by_a_caller_outside(write, cli):
     code = BACKENDS.format(decorator="") + "def draw():\n    CHOICE.run(jax.random.PRNGKey(0))\n"
     assert obstacle(cli, write("backends.py", code))[0] is None
+
+
+@pytest.mark.parametrize(
+    ("code", "tier"),
+    [
+        ("Net(draw=jax.random.normal).draw(KEY)", "safe"),
+        ("Net(draw=lambda key: key[0]).draw(KEY)", None),
+        ("Net(None, hook=lambda key: key[0])._hook(KEY)", None),
+        ("Net(None, hook=KEY)._hook[0]", None),
+    ],
+)
+def test_the_fields_of_an_attrs_class_are_followed(code, tier, write, cli):
+    net = "import attrs, jax\n@attrs.define\nclass Net:\n    draw: object\n    _hook: object = jax.random.bits\n"
+    assert obstacle(cli, write("main.py", net + code.replace("KEY", "jax.random.PRNGKey(0)")))[0] == tier

@@ -232,7 +232,9 @@ def _construct(graph: Graph, cls: ir.Class, handing: Handing) -> None:
 def fill_fields(graph: Graph, cls: ir.Class, handing: Handing) -> bool:
     """Do what the constructor of a dataclass or a named tuple does, and say whether the key is given for a field."""
     classes, slot = graph.solver.classes, handing.slot
-    names: list[str | None] = [name for i, name in enumerate(classes.fields(cls)) if slot.is_at(i, name)]
+    names: list[str | None] = [
+        name for i, name in enumerate(classes.fields(cls)) if slot.is_at(i, name, name.lstrip("_"))
+    ]
     if names and slot.position is not None and not classes.has_known_order(cls):
         names = [None]
     has_any = bool(names) and bool(classes.members(cls, "__post_init__"))

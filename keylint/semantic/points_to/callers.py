@@ -276,7 +276,8 @@ def given_for_field(solver: PointsTo, cls: ir.Class, name: str, made: Site | Non
             yield UNKNOWN
             return
         for position in [fields.index(name)] if solver.classes.has_known_order(cls) else range(len(site.given) + 1):
-            yield from _given_as(solver, site, position, name)
+            for keyword in dict.fromkeys([name, name.lstrip("_")]):  # as attrs spells a private field
+                yield from _given_as(solver, site, position, keyword)
     yield from given_by_keyword(solver, name, SAME_OBJECT)
     yield from _given_unpacked(solver, cls, name)
     if not is_made:
