@@ -86,7 +86,8 @@ def _start(run: Run, call: LibraryCall, given: Value, masks: bool) -> Start:
     if ("root", given) in run.terms.values:
         return Start(given, run.now(), is_rewind=True)
     if any(map(run.may_be_key, possible(run, given))):
-        entry = Entry(Effect.DRAW, dropout=masks, initialises=not masks, splits_inside=True, takes_seed=True)
+        builds = not masks and call.name.startswith("flax.")  # other libraries' streams feed no constructors
+        entry = Entry(Effect.DRAW, dropout=masks, initialises=builds, splits_inside=True, takes_seed=True)
         use(run, given, Action.DRAW, call.function, entry)
         return Start(given, run.now(), is_use=True)
     if isinstance(given, Record) or (isinstance(given, Constant) and given.number is None):
