@@ -204,6 +204,7 @@ def only_records(name: str) -> bool:
     return name in LOGGER_METHODS or not _SAVERS.isdisjoint(words(name)) or _after_log(name) in ("", *_LOGGED)
 
 
+@lru_cache(maxsize=4096)
 def is_display(name: str) -> bool:
     """Whether a function of this name shows or records what it is given, so that nothing is built on that."""
     return only_records(name) or name in _PROGRESS_BARS or not _DISPLAYS.isdisjoint(words(name))

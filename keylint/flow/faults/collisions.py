@@ -43,7 +43,7 @@ class Collisions:
             partners = equals.setdefault((use.scenario, use.key.identity), [])
             # A use that repeats itself in a loop says more than its neighbour does.
             nearest = sorted(_nearest(partners), key=lambda other: not (use.iterations and is_same_call(other, use)))
-            fact = _strongest(self._pair(other, use) for other in nearest)
+            fact = _strongest(self._pairs(nearest, use))
             if fact and fact.is_plain and len(partners) > 1:
                 fact = self._tie(use, _nearest(partners)[::-1]) or fact
             if fact is None and len(partners) > bounds.PARTNERS.limit:
@@ -63,6 +63,15 @@ class Collisions:
         return made is not None and any(
             (use.call.node, each.region) in self._carried and each in made.iterations for each in inner
         )
+
+    def _pairs(self, earlier: list[Use], use: Use) -> Iterator[Reuse | DuplicateKey]:
+        """Other iterations of a use that was judged already would say the same."""
+        judged = set[Hashable]()
+        for other in earlier:
+            way = nodes_of(other.call.chain()), loop_between(other, use)
+            if way not in judged and (fact := self._pair(other, use)):
+                judged.add(way)
+                yield fact
 
     def _pair(self, first: Use, second: Use) -> Reuse | DuplicateKey | None:
         meets = can_meet(self._trail, first, second) or self._are_no_alternatives(first, second)

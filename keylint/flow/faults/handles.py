@@ -70,25 +70,22 @@ def _is_made_in(frame: Frame | None, key: Value) -> bool:
     return isinstance(key, Seed | Fold) or (isinstance(key, Member) and isinstance(key.parent, Split))
 
 
-def path_to(key: Value, holder: Value, depth: int = bounds.NESTING.limit) -> str | None:
+def path_to(key: Value, holder: Value) -> str | None:
     """What follows the holder's name to give the key, such as `.rng` or `["key"]`."""
-    if holder is key:
-        return ""
-    if not depth:
-        return None
-    if isinstance(holder, Choice):
-        return next(
-            (path for option in _options(holder) if (path := path_to(key, option, depth - 1)) is not None), None
-        )
+    path, name = _stored_at(key, holder, bounds.NESTING.limit), field_name(key)
+    above = path_to(key.parent, holder) if path is None and key.parent and name else None
+    return path if above is None else f"{above}.{name}"
+
+
+def _stored_at(key: Value, holder: Value, depth: int) -> str | None:
+    if holder is key or not depth:
+        return "" if holder is key else None
     is_dict = isinstance(holder, Record) and holder.kind == "dict"
     steps = [(name, value) for step, value in (holder.fields or {}).values() if (name := text_of(step))]
     inner = [(f'["{name}"]' if is_dict else f".{name}", value) for name, value in steps]
-    if isinstance(holder, Record):
+    if isinstance(holder, Choice):
+        inner = [("", option) for option in _options(holder)]
+    elif isinstance(holder, Record):
         inner += [(f"[{index}]", item) for index, item in enumerate(holder.items if holder.exact else ())]
         inner += [("", holder.base)] if holder.base else []
-    for step, value in inner:
-        if (rest := path_to(key, value, depth - 1)) is not None:
-            return step + rest
-    if key.parent and (name := field_name(key)) and (above := path_to(key.parent, holder, depth - 1)) is not None:
-        return f"{above}.{name}"
-    return None
+    return next((step + rest for step, value in inner if (rest := _stored_at(key, value, depth - 1)) is not None), None)
