@@ -207,7 +207,9 @@ class Verdict:
 class Cause:
     """What keeps a key from changing: a closure, the data of a fold, a callee's `return`, or a call that copies it."""
 
-    kind: Literal["bound late", "same data", "not counted", "named twice", "returned", "copied", "repeated"]
+    kind: Literal[
+        "bound late", "same data", "not counted", "named twice", "kept twice", "returned", "copied", "repeated"
+    ]
     span: Span
     count: Span | None = None
     """What a step folds in, and hands back as it got it."""

@@ -7,6 +7,7 @@ CAUSE_NOTES = {
     "same data": "the same value is folded in each time",
     "not counted": "the count that is folded in comes back unchanged",
     "named twice": "folds in the same data as an earlier call",
+    "kept twice": "another object, or a copy of this one, keeps the same key",
     "returned": "the used key comes back unchanged",
     "copied": "makes copies of one key",
     "repeated": "repeats each key",
@@ -19,6 +20,7 @@ def mend_cause(cause: Cause, key: str) -> str:
         "same data": f"have the loop change `{cause.span.quote}`, or also fold in a count of its iterations",
         "not counted": f"add one to `{(cause.count or cause.span).quote}` in what {cause.span.line()} returns",
         "named twice": f"give `{cause.span.quote}` other data than the earlier call has",
+        "kept twice": "split the key first, and give each object a subkey of its own",
         "returned": "return the key's successor, and not the key that was passed in",
     }[cause.kind]
 

@@ -1,5 +1,8 @@
 """A message calls the key what the code at its place calls it, and says no more than is so."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 AGENT = """\
@@ -121,3 +124,26 @@ def test_help_in_a_notebook_names_cells(form, cli, write, notebook):
     draws = (f"{name} = jax.random.normal(key)" for name in "ab")
     write("a.ipynb", notebook("import jax\nkey = jax.random.key(0)", *draws, "print(a * b)"))
     assert "line 1 of cell 2" in cli(f"--output-format={form}").out
+
+
+def test_two_objects_that_keep_one_key_are_told_to_get_one_each(cli):
+    project = Path(__file__).parents[2] / "fixtures" / "projects" / "objects_from_one_key"
+    [finding] = json.loads(cli("--output-format", "json", str(project)).out)
+    assert "give each object a subkey" in finding["help"]
+    assert (6, 30) in [(each["location"]["row"], each["location"]["column"]) for each in finding["related"]]
+
+
+LANES = """\
+import haiku as hk
+import jax
+
+
+def noisy(seed, xs):
+    key = jax.random.key(seed)
+    return jax.vmap(lambda x: x + jax.random.normal(next(hk.PRNGSequence(key))))(xs)
+"""
+
+
+def test_a_haiku_sequence_in_a_lane_builds_no_weights(cli, write):
+    [finding] = json.loads(cli("--output-format", "json", write("lanes.py", LANES)).out)
+    assert finding["message"] == "every lane of `vmap` gets the same `key`"

@@ -8,6 +8,7 @@ from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Use
 from keylint.flow.domain.values import Fold, Record
 from keylint.flow.faults.blame import argument_span
+from keylint.flow.faults.culprits import keepers_of
 from keylint.flow.faults.derivations import fork
 from keylint.syntax import ir
 
@@ -105,7 +106,9 @@ def _hands_count_back(fold: Fold, loop: Region) -> Cause | None:
 
 
 def second_naming(first: Use, second: Use) -> Cause | None:
-    """The later of two calls of one helper that gave back equal folds."""
+    """The later of two calls that gave back equal folds, or objects that keep one key."""
+    if keepers := keepers_of(first, second):
+        return Cause("kept twice", next((use for use in keepers[1].held if use.key is second.key), second).call.span)
     one, other = fork(first.key, second.key) or (None, None)
     if not isinstance(one, Fold) or not isinstance(other, Fold):
         return None

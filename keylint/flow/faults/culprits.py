@@ -3,6 +3,7 @@
 from keylint.flow.domain.stack import Call, RegionKind
 from keylint.flow.domain.structure import lineage
 from keylint.flow.domain.trail import Trail, Use
+from keylint.flow.domain.values import Record
 from keylint.flow.faults import derivations
 from keylint.flow.faults.blame import argument_span, is_handed_state, locate, nodes_of, occurrences
 from keylint.flow.faults.meetings import loop_between, parting_calls
@@ -39,17 +40,35 @@ def calls_to_show(trail: Trail, first: Use, second: Use) -> tuple[Call, Call] | 
         return None
     elsewhere = all(use.call.frame.module is not home for use in (first, second))
     elsewhere = elsewhere and any(call.frame.owner for call in other[later.depth :])
-    if elsewhere and not loop and later.node is not earlier.node and not occurrences(later, second.key):
-        return None  # an object of another module kept a key that it had used, which is reported there
+    # One copy beside its original is how a target network is made, so only an object that was built anew counts.
+    keepers = keepers_of(first, second)
+    built = [use for use in keepers[1].held if use not in keepers[0].held] if keepers else []
+    is_given_twice = any(use.key is second.key and use.call.frame.module is home for use in built)
+    if elsewhere and not (loop or is_given_twice) and later.node is not earlier.node:
+        if not occurrences(later, second.key):
+            return None  # an object of another module kept a key that it had used, which is reported there
     if level < shortest and other[level].frame.module is home and not in_body:
         two_calls = one[level].node is not other[level].node
         # A method that reuses its own object's key is at fault itself, however often it is called.
         own_key = later.node is earlier.node and later.frame.owner is not None and not later.frame.in_root
-        own_key = own_key and not occurrences(other[level], second.key)
+        own_key = own_key and not (is_given_twice or occurrences(other[level], second.key))
         outside = other[level].frame.in_root and not later.frame.in_root
         if not own_key and ((two_calls and later.node is earlier.node) or outside):
             return one[level], other[level]
     return earlier, later
+
+
+def keepers_of(first: Use, second: Use) -> tuple[Record, Record] | None:
+    """The two objects, if each use is in a method of its own object that takes the key from `self`."""
+    one, other = _keeper(first), _keeper(second)
+    return (one, other) if one and other and one is not other else None
+
+
+def _keeper(use: Use) -> Record | None:
+    receiver = next(iter(use.call.frame.parameters.items()), None) if use.call.frame.owner else None
+    argument = argument_span(use.call, use.key) if receiver else None
+    is_own = receiver and argument and argument.text.startswith(f"{receiver[0]}.")
+    return receiver[1] if receiver and is_own and isinstance(receiver[1], Record) else None
 
 
 def _come_in_together(first: Use, second: Use, call: Call) -> bool:
