@@ -11,7 +11,7 @@ from keylint.flow.domain.stack import Arguments, Frame, Omission
 from keylint.flow.domain.streams import holds_stream
 from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Exit
-from keylint.flow.domain.values import Closure, Constant, Parameter, Record, Seed, Value
+from keylint.flow.domain.values import Closure, Constant, Member, Parameter, Record, Seed, Symbol, Value
 from keylint.flow.python import definitions, expressions, following, inference, statements
 from keylint.syntax import ir
 
@@ -40,7 +40,9 @@ def follow(run: Run, closure: Closure, arguments: Arguments) -> Value:
         if not is_subject:
             run.trail.called.add(function)
     run.frame = frame
+    run.paths.present |= (supplied := _supplied(run, function, frame))
     statements.execute_block(run, function.body)
+    run.paths.present -= supplied
     results = [(path, value) for path, value, _ in frame.returns]
     if run.guard and not (results and _never_ends(function.body)):
         results.append((run.guard, run.none))
@@ -52,6 +54,16 @@ def follow(run: Run, closure: Closure, arguments: Arguments) -> Value:
     if frame.yields is not None:
         return run.record("iterator", frame.yields)
     return run.fresh(*(value for _, value in results)) if frame.lost_a_return else choose(run, results)
+
+
+def _supplied(run: Run, function: ir.Function, frame: Frame) -> set[Value]:
+    """The unknown values that the call gives for optional parameters. They are taken not to be None in the callee.
+
+    One that the caller was given itself, or has tested, may well be.
+    """
+    values = (frame.parameters[each.name] for each in function.parameters if ir.is_none(each.default))
+    unknown = {value for value in values if type(value) in (Symbol, Member) and value not in run.paths.absent}
+    return unknown - run.paths.present
 
 
 def _never_ends(block: list[ir.Node]) -> bool:
