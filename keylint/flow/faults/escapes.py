@@ -114,8 +114,10 @@ def _is_only_recorded(trail: Trail, departure: Exit, key: Value, held: Held, use
     function, node = departure.at.frame.function, departure.at.node
     assert function is not None
     if departure.stored:
-        # An object that is built around the key has methods of its own, which are judged where they use it.
-        if departure.value.type.cls and key in contents(departure.value):
+        # Of a record of streams, each field is read on its own.
+        fields = (departure.value.fields or {}).values() if departure.value.type.cls else ()
+        names = [name for step, inner in fields if inner is key and (name := text_of(step))]
+        if names and not _is_read_whole(trail, function, ir.last_name(node), names):
             return True
         return isinstance(node, ir.Attribute) and not _is_read_later(trail, function, node.name)
     for each in index_of(trail.module).occurrences(function.name):
@@ -126,6 +128,16 @@ def _is_only_recorded(trail: Trail, departure: Exit, key: Value, held: Held, use
     fresh = [value for value in held if value.is_key and value not in used]
     in_report = any(isinstance(value, Record) and value.kind == "dict" and key in contents(value) for value in held)
     return any(key in lineage(value) or (in_report and value.parent is key.parent) for value in fresh)
+
+
+def _is_read_whole(trail: Trail, function: ir.Function, name: str, fields: list[str]) -> bool:
+    """Whether another function may get at these fields of the attribute, and not only at its others."""
+    for each in index_of(trail.module).occurrences(name):
+        if each.role != "write" and not each.unit.start <= function.start < each.unit.end:
+            nodes = ir.walk(each.unit.statements)
+            if not any(type(n) is ir.Attribute and n.value is each.node and n.name not in fields for n in nodes):
+                return True
+    return function.name not in CONSTRUCTORS
 
 
 def _is_read_later(trail: Trail, function: ir.Function, name: str) -> bool:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from keylint.facts import ConstantKey, Fact, Fault, Span
 from keylint.facts.seeds import SeedNotForwarded
 from keylint.flow.domain.stack import Frame, Omission
-from keylint.flow.domain.structure import terms_of
+from keylint.flow.domain.structure import lineage, terms_of
 from keylint.flow.domain.trail import Seeded, Trail, Use
-from keylint.flow.domain.values import Counter, Parameter, Seed, Value, is_none
+from keylint.flow.domain.values import Counter, Member, Parameter, Seed, Value, field_name, is_none
 from keylint.flow.faults.blame import locate, nodes_of, seen_from, stalled
 from keylint.flow.faults.derivations import draws, ingredients, origin
 from keylint.semantic.callers import enclosing, is_ever_passed
+from keylint.semantic.names import dotted_name
 from keylint.syntax import ir
 
 
@@ -72,16 +73,26 @@ def _not_forwarded(trail: Trail, use: Use, omission: Omission) -> SeedNotForward
     )
 
 
+def _seeds(trail: Trail) -> list[Value]:
+    return [term for event in trail.of(Seeded) for term in terms_of(event.key.seed)]
+
+
 def _seed_in_reach(trail: Trail, omission: Omission) -> str | None:
     """What the caller calls a seed or key that its own caller chooses."""
     frame = omission.call.frame
     if frame.function is None:
         return None
-    seeds = {*(term for event in trail.of(Seeded) for term in terms_of(event.key.seed)), *trail.host_seeds}
-    for name, value in frame.parameters.items():
-        if isinstance(value, Parameter) and value not in omission.call.arguments.values():
-            if value.is_key or value in seeds or (name == omission.parameter.name and not value.not_key):
+    seeds = dict.fromkeys([*_seeds(trail), *trail.host_seeds])
+    given: dict[Value, str] = {value: name for name, value in frame.parameters.items() if isinstance(value, Parameter)}
+    for value, name in given.items():
+        if value.is_key or value in seeds or (name == omission.parameter.name and not value.not_key):
+            if value not in omission.call.arguments.values():
                 return name
+    spelled = [dotted_name(node) for node in ir.walk(frame.function.body) if isinstance(node, ir.Attribute)]
+    for value in (value for value in seeds if isinstance(value, Member) and lineage(value)[-1] in given):
+        path = ".".join([given[lineage(value)[-1]], *(field_name(step) or "" for step in lineage(value)[-2::-1])])
+        if path in spelled and set(lineage(value)).isdisjoint(omission.call.arguments.values()):
+            return path
     return None
 
 
