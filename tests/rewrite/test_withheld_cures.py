@@ -127,3 +127,12 @@ def test_a_stored_key_is_split_above_a_loop_only_if_it_was_made_in_sight(stored,
     method = "    def draws(self, n):\n        return [jax.random.normal(self.key) for _ in range(n)]\n"
     write("a.py", f"import jax\n\nclass A:\n    def __init__(self, given):\n        self.key = {stored}\n{method}")
     assert cures(cli) == [("KEY103", is_cured)]
+
+
+@pytest.mark.parametrize(("read", "is_cured"), [("key", False), ("other", True)])
+def test_a_resumed_chain_keeps_advancing_for_a_closure(read, is_cured, write, cli):
+    closure = f"    def evaluate(): return jax.random.normal(jax.random.fold_in({read}, 99))\n"
+    loop = "    for step in range(restore_checkpoint()['step'], n):\n        key, sub = jax.random.split(key)\n"
+    step = f"        print(jax.random.normal(sub), {'None' if is_cured else 'evaluate()'})\n"
+    write("a.py", f"import jax\n\ndef train(n, other):\n    key = jax.random.key(0)\n{closure}{loop}{step}")
+    assert cures(cli) == [("KEY305", is_cured)]

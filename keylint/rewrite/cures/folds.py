@@ -2,7 +2,7 @@
 
 from keylint.facts import Span
 from keylint.facts.seeds import MixedSeed
-from keylint.rewrite.cures.counts import counter_as_data, for_loops
+from keylint.rewrite.cures.counts import ForLoop, counter_as_data, for_loops
 from keylint.rewrite.cures.draft import Draft
 from keylint.rewrite.cures.keys import folded
 from keylint.rewrite.cures.splits import FOLD, SEEDS, unpacking
@@ -22,9 +22,15 @@ def fold_step(draft: Draft, span: Span) -> None:
     require(statement.loops == [loop.body] == [statement.parent] and loop.is_range and not loop.starts_at_constant)
     key, names = split.key.text, [each.text for each in split.targets]
     require(len(names) == 2 and names[0] == key and names[1].isidentifier() and not split.fallback)
-    require(all(statement.holds(each) for each in statement.mentions(key) if each.node.start > loop.node.start))
+    # The key no longer advances, and a function that reads it may be called at any step.
+    later = (each for each in statement.mentions(key) if each.node.start > loop.node.start or _is_deferred(each, loop))
+    require(all(map(statement.holds, later)))
     step = counter_as_data(loop.target.text, statement)
     draft.replace(statement.node, f"{names[1]} = {folded(draft, statement, key, step)}")
+
+
+def _is_deferred(mention: Site, loop: ForLoop) -> bool:
+    return any(isinstance(each.node, ir.Function) and not each.holds(loop.body) for each in mention.outwards())
 
 
 def fold_process(draft: Draft, span: Span) -> None:
