@@ -70,7 +70,7 @@ def analyse(
         if Need.MIGRATION in needs and with_migration:
             from keylint.migration.tiers import add_mentions
 
-            add_mentions(facts)
+            add_mentions(facts, is_thorough=cures == "all")
         elif Need.MIGRATION in needs:
             facts.found += find_mentions(facts.module)
         reports = list(_one_per_fault(facts, rules))

@@ -24,19 +24,19 @@ _MADE = AccessPath((MADE,))
 _MAKE_ARRAYS = ("array", "asarray", "zeros", "ones", "full", "empty")
 
 
-def add_mentions(facts: Facts) -> None:
-    """Add each `PRNGKey` and removed type of the file to its facts."""
+def add_mentions(facts: Facts, *, is_thorough: bool = False) -> None:
+    """Add each `PRNGKey` and removed type of the file to its facts. Be thorough where unsafe fixes are applied."""
     mentions = find_mentions(facts.module)
     raw = [mention for mention in mentions if isinstance(mention, LegacyKey)]
     facts.found += (mention for mention in mentions if not isinstance(mention, LegacyKey))
     if raw:
         with facts.project.on_behalf_of(facts.module):
-            facts.found += _judged(facts, raw)
+            facts.found += _judged(facts, raw, is_thorough)
 
 
-def _judged(facts: Facts, raw: list[LegacyKey]) -> Iterator[LegacyKey]:
+def _judged(facts: Facts, raw: list[LegacyKey], is_thorough: bool) -> Iterator[LegacyKey]:
     program = ProgramIndex(facts.project, facts.module)
-    graph = Graph(PointsTo(program, PointsTo(program)), raw[0].node)
+    graph = Graph(PointsTo(program, PointsTo(program)), raw[0].node, is_thorough=is_thorough)
     for mention in raw:
         graph.trees.words_of(facts.module, index_of(facts.module).units_at(mention.node.start)[-1])
     walks = {each.node: graph.walk(Place(uses.value, each.node, _MADE, None)) for each in raw}

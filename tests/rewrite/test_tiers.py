@@ -487,6 +487,9 @@ def debug():
         ("unused.py", "", "import atexit\n@atexit.register", None),
         ("unused.py", "", "def start(name): globals()[name]()", None),
         ("unused.py", "", "def start(name): eval(name)()", None),
+        ("unused.py", "", "def __getattr__(name): return debug", None),
+        ("conftest.py", "from backends import debug\ndef start(name): globals()[name]()", "", None),
+        ("conftest.py", "from backends import *\ndef start(name): globals()[name]()", "", None),
     ],
 )
 def test_what_no_test_can_lead_to_has_no_part_in_a_test(name, code, decorator, tier, write, cli):
@@ -513,3 +516,31 @@ def test_a_library_may_be_set_up_by_a_caller_outside(write, cli):
 def test_the_fields_of_an_attrs_class_are_followed(code, tier, write, cli):
     net = "import attrs, jax\n@attrs.define\nclass Net:\n    draw: object\n    _hook: object = jax.random.bits\n"
     assert obstacle(cli, write("main.py", net + code.replace("KEY", "jax.random.PRNGKey(0)")))[0] == tier
+
+
+@pytest.mark.parametrize(
+    ("body", "use"),
+    [
+        ("key: object = attrs.field(converter=list)", "Net(KEY)"),
+        ("key: object = attrs.field(alias='rng')", "Net(rng=KEY).key[0]"),
+        ("key: object = attrs.field()\n@key.validator\ndef check(self, _, value): value[0]", "Net(KEY)"),
+        ("key: object = attrs.field()\n@key.default\ndef make(self): return KEY", "Net().key[0]"),
+        ("key = attr.ib()", "Net(KEY).key[0]"),
+        ("draw = attr.ib()", "Net(lambda key: key[0]).draw(KEY)"),
+        ("draw: object = attrs.field(converter=logged)", "Net(jax.random.normal).draw(KEY)"),
+        ("key: object\nsize: int", "@attrs.define\nclass Sub(Net):\n    key: object\nSub(1, KEY).key[0]"),
+    ],
+)
+def test_a_field_that_attrs_treats_in_its_own_way_has_no_safe_fix(body, use, write, cli):
+    code = "import attr, attrs, jax\n@attrs.define\nclass Net:\n    " + body.replace("\n", "\n    ") + f"\n{use}\n"
+    assert obstacle(cli, write("main.py", code.replace("KEY", "jax.random.PRNGKey(0)")))[0] != "safe"
+
+
+def test_unsafe_fixes_look_far_for_the_hazard_of_a_lost_key(write, cli):
+    steps = "".join(f"def step{i}(key): return step{i + 1}(key)\n" for i in range(600))
+    start = "root = jax.random.PRNGKey(0)\neval('root')\nstep0(root)\n"
+    code = f"import jax\n{steps}def step600(key): return key[0]\n{start}"
+    path = write("main.py", code)
+    assert obstacle(cli, path)[0] == "unsafe"
+    cli("--select=KEY401", "--fix", "--unsafe-fixes")
+    assert path.read_text() == code

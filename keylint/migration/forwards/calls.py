@@ -225,6 +225,8 @@ def _construct(graph: Graph, cls: ir.Class, handing: Handing) -> None:
         for method in (value for write in writes for value in attributes.member(graph.solver, write)):
             invoke(graph, method, replace(handing, resume=ignore))
     elif not fill_fields(graph, cls, handing):
+        if cls.decorators and not (classes.outer_bases(cls) or handing.slot.is_open or handing.path.is_hidden):
+            graph.stop(Hazard.LOST, handing.node)  # the decorator has made a constructor with other parameters
         for base in classes.outer_bases(cls):
             libraries.call(graph, Library(base + "().__init__", owner=cls), handing)
 
@@ -237,6 +239,8 @@ def fill_fields(graph: Graph, cls: ir.Class, handing: Handing) -> bool:
     ]
     if names and slot.position is not None and not classes.has_known_order(cls):
         names = [None]
+    if any(classes.is_hooked(cls, each) for each in classes.fields(cls) if None in names or each in names):
+        graph.stop(Hazard.LOST, handing.node)
     has_any = bool(names) and bool(classes.members(cls, "__post_init__"))
     passing = [each for each in classes.fields(cls) if has_any and _is_passed_on(graph, cls, each)]
     for name in names:

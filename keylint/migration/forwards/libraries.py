@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from keylint.knowledge import passage
 from keylint.knowledge.conventions import words
 from keylint.knowledge.entry import Effect, Entry
-from keylint.migration.forwards import builtins, methods, shapes, streams, transforms, unseen
+from keylint.migration.forwards import builtins, calls, methods, shapes, streams, transforms, unseen
 from keylint.migration.walk.access_paths import DEEP, ITEM, KEY, STREAM, AccessPath, Kind, Step
 from keylint.migration.walk.arguments import Handing
 from keylint.migration.walk.graph import Graph
@@ -32,6 +32,7 @@ _CARRY_ON = frozenset(
     | {Effect.WITH_STATE, Effect.DEREFERENCE}
 )
 """They hand their arguments on untouched, in ways that are not modelled here."""
+_CONSTANT_KEYS = ("jax.numpy.zeros_like", "jax.numpy.ones_like")
 
 
 def call(graph: Graph, callee: Library, handing: Handing) -> None:
@@ -52,8 +53,7 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
     elif callee.name.startswith(("jax.stages.", "jax.export.", "jax.experimental.export.")):
         graph.stop(Hazard.SIGNATURE, handing.node)
     elif callee.name.startswith(passage.LAYERS):
-        if "()" in callee.name:
-            unseen.call(graph, callee, handing)
+        _layer(graph, callee, handing)
     elif callee.name == "dataclasses.asdict":
         handing.resume(methods.as_dict(handing.path))
     elif entry is None or entry.effect in _LIKE_UNSEEN:
@@ -64,6 +64,16 @@ def call(graph: Graph, callee: Library, handing: Handing) -> None:
         unseen.lose(graph, callee, handing)
     elif not (_derives(graph, callee, entry, handing) or _moves(graph, callee, entry, handing)):
         _computes(graph, callee, entry, handing)
+
+
+def _layer(graph: Graph, callee: Library, handing: Handing) -> None:
+    """A layer takes a key first in its `init`, or as `rng`, and hands its keywords on to the layers within it."""
+    if "()" in callee.name:
+        unseen.call(graph, callee, handing)
+        for _, inner in graph.solver.handed(callee) if handing.slot.position is None else ():
+            calls.invoke(graph, inner, handing.onward(handing.slot))
+    elif handing.path.steps or not handing.slot.is_at(0, "rng"):
+        unseen.lose(graph, callee, handing)
 
 
 def _computes(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> None:
@@ -129,9 +139,7 @@ def _moves(graph: Graph, callee: Library, entry: Entry, handing: Handing) -> boo
                 handing.resume(path)
             elif path.is_exposed:
                 unseen.lose(graph, callee, handing)
-        case Effect.SHAPE_OF if callee.last in ("zeros_like", "ones_like") and not (
-            others or path.steps or slot.position
-        ):
+        case Effect.SHAPE_OF if callee.name in _CONSTANT_KEYS and not (others or path.steps or slot.position):
             handing.resume(path)  # a key of the same words
         case Effect.CONSTRAIN if callee.last == "asarray" and path.kind is Kind.ITEM and not others:
             _stack(graph, handing)

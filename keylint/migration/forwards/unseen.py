@@ -12,6 +12,7 @@ from keylint.migration.walk.arguments import Handing, Slot
 from keylint.migration.walk.graph import Graph
 from keylint.migration.walk.obstacles import Hazard
 from keylint.semantic.points_to import attributes
+from keylint.semantic.points_to.classes import EXCEPTION
 from keylint.semantic.points_to.values import UNKNOWN, Class, Function, Instance, Library, Value, unwrapped
 from keylint.syntax import ir
 from keylint.syntax.layout import NEVER_FOLLOWED
@@ -76,7 +77,7 @@ def _hazard(callee: Library) -> Hazard | None:
     is_general = "()" in callee.name or callee.entry or conventions.is_test_framework(callee.name)
     if conventions.is_comparer(name) or (conventions.is_assertion(name) and is_general):
         return Hazard.NUMERIC
-    if name in ("format", "join", "format_map"):
+    if name in ("format", "join", "format_map") or (name == "__init__" and EXCEPTION.match(callee.name)):
         return Hazard.PRINTED
     if name in ("send", "asend"):
         return Hazard.LOST  # a generator gets it as the value of some `yield`
@@ -94,7 +95,8 @@ def _function(graph: Graph, callee: Library, handing: Handing) -> None:
     """The library is handed a function that gives a key."""
     node, path, name = handing.node, handing.path, callee.last
     is_decorator = node in graph.trees.decorations
-    if path.kind is Kind.MADE or (_hazard(callee) is Hazard.LOST and not is_decorator):
+    fills_field = is_decorator and name == "default"
+    if path.kind is Kind.MADE or fills_field or (_hazard(callee) is Hazard.LOST and not is_decorator):
         graph.stop(Hazard.LOST, node)
         return
     is_wrapper = is_decorator or (handing.slot.position == 0 and not conventions.is_class_name(name))

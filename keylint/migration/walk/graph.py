@@ -102,7 +102,9 @@ class Walk:
 
 
 class Graph:
-    def __init__(self, solver: PointsTo, anchor: ir.Node) -> None:
+    def __init__(self, solver: PointsTo, anchor: ir.Node, *, is_thorough: bool = False) -> None:
+        self._is_thorough = is_thorough
+        """A bare key is followed in full even once its fix is unsafe. What holds a key spreads too far for that."""
         self.anchor = anchor
         """Stands for the place of a step that has none of its own."""
         self.solver, self.trees, self.program = solver, solver.trees, solver.program
@@ -141,14 +143,16 @@ class Graph:
                     self._reach(vertex.vertex)
                 case Place(entry=None) if vertex.node is not self.anchor and self.are_apart(start.node, vertex.node):
                     pass
-                # Once the fix is unsafe, a hazard is not worth a long search.
-                case Place() if steps <= (min(limit, NEARBY) if walk.stop else limit):
+                case Place() if steps <= (min(limit, NEARBY) if self._is_in_haste(walk, vertex) else limit):
                     self._visit(vertex)
                     steps += self._costs[vertex]
                 case _:
                     walk.note(Hazard.TOO_FAR, start.node)
                     walk.is_cut_short = True
         return walk
+
+    def _is_in_haste(self, walk: Walk, place: Place) -> bool:
+        return walk.stop is not None and (bool(place.path.steps) or not self._is_thorough)
 
     def _visit(self, place: Place) -> None:
         self.current = place

@@ -178,6 +178,8 @@ def member(
     if is_plain_type(annotation):
         yield PLAIN
         return
+    if owner and solver.classes.is_hooked(owner, ir.last_name(write)):
+        yield UNKNOWN
     if annotation is None or owner is None:
         yield from (value if on_class else bound(value) for value in solver.written(write))
         return
@@ -190,6 +192,8 @@ def member(
 def bound(value: Value) -> Value:
     if isinstance(value, Function):
         return replace(value, is_bound=True)
+    if isinstance(value, Wrapped) and value.name == results.STATIC:
+        return value.target
     if isinstance(value, Wrapped) or (isinstance(value, Library) and value.name.endswith("()") and value.given):
         return Wrapped("", None, value, ())
     return value

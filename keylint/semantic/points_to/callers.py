@@ -23,7 +23,6 @@ from keylint.semantic.points_to.values import (
     Library,
     Site,
     Value,
-    is_open,
 )
 from keylint.syntax import ir
 from keylint.syntax.layout import NEVER_FOLLOWED
@@ -285,16 +284,15 @@ def given_for_field(solver: PointsTo, cls: ir.Class, name: str, made: Site | Non
 
 
 def _given_unpacked(solver: PointsTo, cls: ir.Class, name: str) -> Iterator[Value]:
-    """What `replace(**changes)` may put in the field. Unknown changes to an unknown object would lose every field."""
+    """What `replace(**changes)` may put in the field."""
     for call in (call for word in ("replace", "_replace") for call in solver.program.calls(word, "unpacking")):
         around = solver.trees.function_around(call)
         if around and around.name in SAME_OBJECT:
             continue  # its own calls are found like this one
         originals = [*ir.children(call.callee), *(each.value for each in call.arguments if not each.keyword)]
         found = (each for node in originals[-1:] for each in solver.receivers(node))
-        if holders := [each for each in found if references.may_be_instance(solver, each, cls)]:
-            values = _values(solver, (each for each in call.arguments if each.keyword == "**"), name, ())
-            yield from (each for each in values if not (is_open(each) and all(map(is_open, holders))))
+        if any(references.may_be_instance(solver, each, cls) for each in found):
+            yield from _values(solver, (each for each in call.arguments if each.keyword == "**"), name, ())
 
 
 def given_by_keyword(solver: PointsTo, keyword: str, callees: Collection[str]) -> Iterator[Value]:

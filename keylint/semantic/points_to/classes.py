@@ -12,8 +12,10 @@ from keylint.syntax import ir
 from keylint.syntax.module import WORD
 
 _NO_FIELDS = ("typing", "collections", "flax.linen", "flax.struct", "equinox")
+_ATTRS = ("define", "frozen", "mutable", "s", "attrs")
 _NOT_POSITIONAL = re.compile(r"\binit *= *False|kw_only|KW_ONLY")
-_EXCEPTION = re.compile(r"builtins\.\w*(?:Error|Exception)")
+EXCEPTION = re.compile(r"builtins\.\w*(?:Error|Exception)")
+_HOOKED = re.compile(r"\b(?:converter|validator|alias) *=|= *(?:attr\.ib|(?:attr\.)?attrib)\(")
 _METACLASS = re.compile(r"metaclass\s*=\s*(?:\w+\.)*(\w+)")
 
 
@@ -50,13 +52,13 @@ class Classes:
         return any(name.startswith(("flax.linen.", "flax.nn.", ".")) for name in self.outer_bases(cls))
 
     def is_exception(self, cls: ir.Class) -> bool:
-        return any(map(_EXCEPTION.fullmatch, self.outer_bases(cls)))
+        return any(map(EXCEPTION.fullmatch, self.outer_bases(cls)))
 
     def is_plain(self, cls: ir.Class) -> bool:
         """Whether no library takes an instance for a tree of its attributes, or prints them."""
         if any(each.decorators or self.own(each, "tree_flatten") for each in self.mro(cls)):
             return False
-        if not all(name.startswith(passage.TEST_BASES) or _EXCEPTION.fullmatch(name) for name in self.outer_bases(cls)):
+        if not all(name.startswith(passage.TEST_BASES) or EXCEPTION.fullmatch(name) for name in self.outer_bases(cls)):
             return False
         return not any("register_" in self._trees.module(each).masked for each in self.mro(cls))
 
@@ -118,7 +120,18 @@ class Classes:
         """Whether its constructor takes just its `fields` by position. Those of a library's base would come first."""
         texts = (self._trees.module(each).code(each) for each in self.mro(cls))
         is_own = all(base.startswith(_NO_FIELDS) for base in self.outer_bases(cls))
-        return is_own and not any(map(_NOT_POSITIONAL.search, texts))
+        # attrs moves a field that is declared again to the end, where a dataclass leaves it in its place.
+        is_moved = self.mro(cls)[1:] and any(ir.is_decorated(each, *_ATTRS) for each in self.mro(cls))
+        return is_own and not is_moved and not any(map(_NOT_POSITIONAL.search, texts))
+
+    def is_hooked(self, cls: ir.Class, name: str) -> bool:
+        """Whether code that is not followed converts, checks or fills the field, as in attrs and Equinox."""
+        for write in self.members(cls, name):
+            module, statement = self._trees.module(write), self._trees.assignment_of(write)
+            if isinstance(statement, ir.Assign) and isinstance(statement.value, ir.Call):
+                if f"@{name}." in module.masked or _HOOKED.search(module.code(statement)):
+                    return True
+        return False
 
     def fields(self, cls: ir.Class) -> list[str]:
         """The parameters of the constructor that a dataclass or a named tuple is given."""

@@ -35,13 +35,9 @@ def reads_of(solver: PointsTo, write: ir.Node, name: str) -> Iterator[ir.Node]:
 def foreign_reads(solver: PointsTo, variable: Variable) -> Iterator[ir.Node]:
     """The reads of a global through imports, and as an attribute of its module or of one that imports it."""
     program, pending = solver.program, [variable]
-    for each in pending:
-        if not isinstance(each.scope, Module):
-            continue
-        for taken, alias in program.imports_of(each):
-            if taken not in pending:
-                pending.append(taken)
-                yield from taken.reads_after(alias) if alias else taken.reads
+    for taken, alias in _imported_as(solver, variable):
+        pending.append(taken)
+        yield from taken.reads_after(alias) if alias else taken.reads
     for name in dict.fromkeys(each.name for each in pending):
         holders = [each.scope for each in pending if each.name == name and isinstance(each.scope, Module)]
         for read, receiver in program.attribute_reads(name):
@@ -52,6 +48,16 @@ def foreign_reads(solver: PointsTo, variable: Variable) -> Iterator[ir.Node]:
     for call in (call for holder in holders for call in program.computed_reads(name_of_module(holder))):
         if any(Namespace(holder) in solver.rough.of(call.arguments[0].value) for holder in holders):
             yield call
+
+
+def _imported_as(solver: PointsTo, variable: Variable) -> Iterator[tuple[Variable, ir.Node | None]]:
+    """The variables that a global becomes through any chain of imports, each with its import unless that is a star."""
+    pending = [variable]
+    for each in pending:
+        for taken, alias in solver.program.imports_of(each) if isinstance(each.scope, Module) else ():
+            if taken not in pending:
+                pending.append(taken)
+                yield taken, alias
 
 
 def _may_be_module(solver: PointsTo, receiver: ir.Node, modules: list[Module]) -> bool:
@@ -139,8 +145,10 @@ def _may_be_registered(solver: PointsTo, definition: Definition) -> bool:
             return True
         if solver.program.spells("__subclasses__"):
             return True
-    namespace = f"{name_of_module(module)}.__dict__"
-    if _READS_ANY.search(module.masked) or is_a_value(solver, module) or solver.program.spells(namespace):
+    if definition.name == "__getattr__" or _is_read_blindly(solver, module):
+        return True
+    importers = (each.scope for each, _ in _imported_as(solver, solver.variables.at_top(module, definition.name)))
+    if any(isinstance(each, Module) and _READS_ANY.search(each.masked) for each in importers):
         return True
     names = (
         value.name if isinstance(value, Library) else ""
@@ -148,6 +156,18 @@ def _may_be_registered(solver: PointsTo, definition: Definition) -> bool:
         for value in map(unwrapped, solver.rough.of(each))
     )
     return not all(name.startswith(ONLY_WRAP) and "()." not in name for name in names)
+
+
+def _is_read_blindly(solver: PointsTo, module: Module) -> bool:
+    """Whether code may find a global of the module without its name, also where a star has imported it."""
+    pending, program = [module], solver.program
+    for each in pending:
+        name = name_of_module(each)
+        if _READS_ANY.search(each.masked) or is_a_value(solver, each) or program.spells(f"{name}.__dict__"):
+            return True
+        if program.spells(star := f"{name} import *"):
+            pending += [other for other in program.having(name) if star in other.masked and other not in pending]
+    return False
 
 
 def makers_of(solver: PointsTo, cls: ir.Class) -> Iterator[ir.Node]:

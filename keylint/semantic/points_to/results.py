@@ -41,6 +41,7 @@ _HANDS_BACK = frozenset({Effect.SAME, Effect.COPY, Effect.REPLACE, Effect.CONSTR
 _GIVE_ARRAYS = ("jax.numpy.", "jax.lax.", "jax.nn.", "jax.random.", "jax.scipy.", "jax.tree", PLAIN.name)
 LOWER, COMPILE = "lower", "compile"
 """The names of the `Wrapped` methods that take a jitted function to its next stage."""
+STATIC = "staticmethod"
 _MOST_GIVEN = 24
 _MOST_WRAPPERS = 6
 
@@ -193,8 +194,9 @@ def _of_builtin(
         yield from (Class(each.node, each.is_exact) if isinstance(each, Instance) else UNKNOWN for each in firsts)
     elif name == "next":
         yield from (each for base in firsts for each in contents.select(solver, base, contents.EACH))
-    elif name == "staticmethod":
-        yield from firsts
+    elif name == STATIC:
+        is_decorator = call in solver.trees.decorations
+        yield from (each if is_decorator else Wrapped(STATIC, Effect.TRANSPARENT, each, ()) for each in firsts)
     elif name in contents.COLLECTORS and given and _is_as_written(call, name, given):
         yield Container(call, bindings)
     elif name in ("map", "filter", "max", "min", "sum", "type", "property", *contents.COLLECTORS):
