@@ -1,11 +1,9 @@
 """Look names up and bind them. A module's globals are worked out one at a time, when they are first read."""
 
-from functools import partial, reduce
-
 from keylint import bounds
 from keylint.flow.domain.run import Run
 from keylint.flow.domain.stack import Frame
-from keylint.flow.domain.values import Callable, Choice, Constant, Imported, Record, Symbol, Type, Value
+from keylint.flow.domain.values import Choice, Constant, Imported, Record, Symbol, Type, Value
 from keylint.flow.python import builtins, definitions, statements
 from keylint.semantic.effects import INHERITED
 from keylint.semantic.index import index_of
@@ -84,9 +82,7 @@ def _define(run: Run, module: Module, unknown: Symbol) -> Value:
         return imported(run, module, node.target)
     if isinstance(node, ir.Function | ir.Class):
         with run.off_the_record(frame):
-            value = definitions.define(run, node)
-        later = (each for each in nodes[nodes.index(node) :] if isinstance(each, ir.Assign))
-        return reduce(partial(_wrapped, run, frame, name), later, value)
+            return definitions.define(run, node)
     if not isinstance(node, ir.Assign):
         return unknown
     with run.off_the_record(Frame(module, parent=frame)):
@@ -101,14 +97,6 @@ def _define(run: Run, module: Module, unknown: Symbol) -> Value:
     if isinstance(value, Record):
         value.exact = value.exact and value.kind != "list"
     return value
-
-
-def _wrapped(run: Run, frame: Frame, name: str, definition: Value, statement: ir.Assign) -> Value:
-    """What `f = wrap(f)` makes of a definition. As with a decorator, it stays as it is if nothing known comes of it."""
-    with run.off_the_record(Frame(frame.module, parent=frame, variables={name: definition})):
-        statements.execute(run, statement)
-        value = run.frame.variables[name]
-    return value if isinstance(value, Callable | Record) else definition
 
 
 def _is_plain_data(run: Run, module: Module, unit: ir.Unit) -> bool:
