@@ -188,7 +188,6 @@ class Purpose(Enum):
     COMPARED = "variants meet the same random numbers, and their results are kept apart"
     EVALUATED = "a model is evaluated on fixed noise, and the result trains nothing"
     CHOSEN = "an option puts this key in the place of another subkey of its split"
-    STATED = "a comment says so"
     DECLARED = "the code says where the lanes are to differ, and this is not such a place"
 
 

@@ -54,9 +54,6 @@ _TRAINING = frozenset({"train", "training", "trainer", "fit", "epoch", "epochs",
 _RESTORERS = frozenset({"restore", "resume", "checkpoint", "ckpt", "latest"})
 _SWITCHES = frozenset({"use", "with", "add", "apply", "enable", "do"})
 _HOSTS = frozenset({"process", "proc", "host", "rank", "shard", "worker"})
-_STATED = re.compile(r"\b((re)?us(e|ing)|keep)( the)? same|\bintentional|\bdeliberate|\bon purpose|\bantithetic")
-_RANDOMNESS = frozenset({"key", "keys", "rng", "rngs", "prng", "seed", "noise", "randomness"})
-_DOUBTS = frozenset({"not", "t", "never", "avoid", "todo", "fixme", "bug", "wrong", "bad", "incorrect", "otherwise"})
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 
 
@@ -218,12 +215,6 @@ def is_replica(name: str) -> bool:
 def is_parameters(name: str) -> bool:
     """Whether a value of this name is a model's parameters, other than those that a chain or a search starts from."""
     return not {"params", "theta", "thetas"}.isdisjoint(words(name)) and _RESUMED.isdisjoint(words(name))
-
-
-def states_sharing(comment: str) -> bool:
-    """Whether a comment says that random numbers are to repeat, and does not deny, doubt or regret it."""
-    said = words(comment) if _STATED.search(comment.lower()) and "?" not in comment else ()
-    return not _RANDOMNESS.isdisjoint(said) and _DOUBTS.isdisjoint(said)
 
 
 def is_evaluation(name: str) -> bool:

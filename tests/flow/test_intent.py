@@ -59,20 +59,6 @@ CASES = {
         ("(0, None, None)", "(None, None, 0)"),
         ("KEY105", "warning"),
     ),
-    "a comment": (
-        """
-        def run(key, x, y):
-            # Use the same key for both, so that the noise cancels.
-            return perturbed(x, key, 1) + evaluate(y, key)
-        """,
-        ("Use the", "Do not use the"),
-        ("KEY101", "error"),
-    ),
-    "a comment beside the lanes": (
-        "def run(key, xs): return jax.vmap(evaluate, (0, None))(xs, key)  # one key, on purpose",
-        ("one key", "no jit"),
-        ("KEY105", "warning"),
-    ),
     "a warm-up on a smaller input": (
         """
         def run(key, params, small, large):

@@ -11,13 +11,13 @@ from keylint.flow.domain.structure import lineage, within
 from keylint.flow.domain.trail import Action, Folded, Trail, Use
 from keylint.flow.domain.values import Record, Value, is_none
 from keylint.flow.faults import pairs
-from keylint.flow.faults.blame import is_handed_state, occurrences, seen_from
+from keylint.flow.faults.blame import is_handed_state, seen_from
 from keylint.flow.faults.meetings import Calls, inputs_changed, loop_between, parting_calls
 from keylint.flow.faults.outcomes import Outcome, are_asserted_alike, are_subtracted, is_trained_apart, outcome
 from keylint.flow.faults.pairs import Callees, Differs
 from keylint.flow.faults.repeats import Repeats
 from keylint.flow.faults.subkeys import has_unread_twin, stands_in
-from keylint.knowledge.conventions import SAMPLING_METHODS, is_evaluation, is_initialiser, is_parameters, states_sharing
+from keylint.knowledge.conventions import SAMPLING_METHODS, is_evaluation, is_initialiser, is_parameters
 from keylint.syntax import ir
 
 
@@ -70,8 +70,6 @@ UNCLEAR = (
 
 
 def judge(trail: Trail, repeats: Repeats, first: Use, second: Use) -> Verdict:
-    if _is_said_to_be_meant(trail, first, second):
-        return Verdict(purpose=Purpose.STATED, is_tied=True)
     loop, draws = loop_between(first, second), repeats.between(first, second)
     shown = tuple(seen_from(draw, draw.call) for draw in draws or ())
     if (calls := parting_calls(first, second)) is None:
@@ -106,18 +104,6 @@ def judge(trail: Trail, repeats: Repeats, first: Use, second: Use) -> Verdict:
         inner = (each for end in repeats.ends(second) for each in end.iterations if each not in second.iterations)
         may_be_meant |= any(each.region.kind is RegionKind.PYTHON_LOOP for each in inner)
     return Verdict("error" if is_error else "warning", draws=shown, is_tied=may_be_meant)
-
-
-def _is_said_to_be_meant(trail: Trail, *uses: Use) -> bool:
-    """Whether a comment above or beside a call that is handed the key says that it is shared on purpose."""
-    module = trail.module
-    for call in (call for use in uses for call in use.call.chain() if occurrences(call, use.key)):
-        if call.frame.module is module:
-            above = len(module.masked[: module.text.rfind("\n", 0, call.node.start) + 1].rstrip())
-            lines = module.text[module.masked.find("\n", above) + 1 : module.masked.find("\n", call.node.end)]
-            if states_sharing(" ".join(line.partition("#")[2] for line in lines.splitlines())):
-                return True
-    return False
 
 
 def _may_be_aligned(trail: Trail, one: Use, other: Use, loop: Region | None) -> bool:
@@ -218,8 +204,6 @@ def judge_lanes(trail: Trail, use: Use, lanes: Region) -> Verdict:
         return Verdict(purpose=Purpose.COMPARED, is_tied=True)
     if _is_declared_common(trail, use, lanes):
         return Verdict(purpose=Purpose.DECLARED, is_tied=True)
-    if _is_said_to_be_meant(trail, use):
-        return Verdict(purpose=Purpose.STATED, is_tied=True)
     # Lanes that only pick from their arrays may have to pick the same places.
     picks = (each for each in pairs.selections(trail, use) if any(i.region is lanes for i in each.iterations))
     return Verdict(is_tied=any(picks))
