@@ -166,7 +166,7 @@ def test_a_large_callee_does_not_hide_a_later_reuse(found, write):
     layers = "".join(f"    key, subkey = jax.random.split(key)\n    layer(subkey, {n})\n" for n in range(400))
     helpers = "def layer(key, n):\n    return jax.random.normal(key, (n,))\ndef initialise(key):\n" + layers
     program = helpers + HEAD + "    key, subkey = jax.random.split(key)\n    initialise(subkey)\n"
-    program += "    layer(key, 1)\n    return layer(key, 2)\n"
+    program += "    first = layer(key, 1)\n    return first + layer(key, 2)\n"
     assert found(write("train.py", program)) == [last_line(program)]
 
 
