@@ -193,3 +193,16 @@ def test_new_code_that_no_check_has_run_may_change_a_result(files, path, added, 
     before = cli("use.py").out
     write(path, HEAD + files.get(path, "") + added)
     assert cli("use.py").out == cli("use.py", "--no-cache").out != before
+
+
+def test_a_search_for_overrides_does_not_rest_on_the_tests_that_it_leaves_out(cli, write, checked):
+    policy = "class Policy:\n    def act(self, key): ...\n"
+    use = "def run(policy: Policy):\n    key = jax.random.key(0)\n    return policy.act(key), policy.act(key)\n"
+    write("policy.py", HEAD + policy + use)
+    test = "from policy import Policy\ndef test_it():\n    assert Policy\n"
+    write("test_policy.py", test)
+    cli()
+    checked()
+    write("test_policy.py", test + "def test_more():\n    assert Policy()\n")
+    cli()
+    assert checked() == ["test_policy.py"]

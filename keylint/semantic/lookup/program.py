@@ -4,6 +4,7 @@ import builtins
 import re
 from collections.abc import Iterator
 from functools import cache, cached_property
+from pathlib import Path
 
 from keylint.knowledge.conventions import is_test_file
 from keylint.knowledge.lookup import KEY_LIBRARIES
@@ -167,7 +168,7 @@ class ProgramIndex:
 
 
 def is_test(module: Module) -> bool:
-    return is_test_file(module.source.path.stem)
+    return is_test_file(Path(module.path).stem)  # its `source` would make a cached result rest on its text
 
 
 def name_of_module(module: Module) -> str:
